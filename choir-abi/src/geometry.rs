@@ -1,0 +1,122 @@
+//! The grid of a launch, and which entry it takes.
+
+use crate::{Code, Kernel, ParamKind, Target};
+
+/// How an entry shares an `Out` among threads. The compiler passes one of these to the kernel as a constant.
+pub mod partition {
+    /// Thread `t` of `n` owns `t`, `t + n`, and so on. It suits any grid on a GPU.
+    pub const STRIDED: u32 = 0;
+    /// Each thread owns one run of equal length. It suits any grid on a CPU.
+    pub const RUNS: u32 = 1;
+    /// As `RUNS`, and the grid has a thread for each row of a 2-D output.
+    pub const ROW_RUNS: u32 = 2;
+    /// The grid covers the output once: each thread owns one chunk, which may be cut short.
+    pub const CHUNK: u32 = 3;
+    /// As `CHUNK`, and this thread's chunk is whole.
+    pub const WHOLE_CHUNK: u32 = 4;
+}
+
+/// The sizes that a CPU entry takes.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct CpuDims {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+}
+
+/// Runs the blocks `first..end` of a grid, counted with x fastest, and stops early at a panic.
+///
+/// `arguments` is the packed block of [`crate::Slots`], at any alignment. `scratch` is this worker's own, aligned to
+/// 128: [`Code::scratch`] bytes, and then the dynamic shared memory. It needs no clearing between calls.
+pub type CpuEntry =
+    unsafe extern "C" fn(arguments: *const u8, dims: *const CpuDims, first: u64, end: u64, scratch: *mut u8);
+
+/// What the grid depends on in a launch's arguments.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Outputs {
+    /// The kind of the first `Out`.
+    kind: Option<ParamKind>,
+    rows: u64,
+    columns: u64,
+    /// The low bits of every buffer's address.
+    address_bits: u64,
+}
+
+impl Outputs {
+    /// Takes note of a buffer argument. One that is not 2-D is a single row.
+    #[inline]
+    pub fn note(&mut self, kind: ParamKind, address: u64, rows: u64, columns: u64) {
+        self.address_bits |= address;
+        if kind.is_out() && *self.kind.get_or_insert(kind) == kind {
+            self.rows = self.rows.max(rows);
+            self.columns = self.columns.max(columns);
+        }
+    }
+}
+
+/// What the user asked for, and what the device can do.
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    pub grid: Option<[u64; 3]>,
+    /// The handle's block size, or else the kernel's.
+    pub block: Option<[u64; 3]>,
+    pub outputs: Outputs,
+    /// The most threads that a block of this kernel can have on the device.
+    pub max_block: u64,
+    /// CPU only: threads in the pool.
+    pub workers: u64,
+}
+
+/// The shape of one launch. The caller still checks it against the device's limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Geometry {
+    pub grid: [u64; 3],
+    pub block: [u64; 3],
+    /// Whether to take [`Code::fast`].
+    pub fast: bool,
+}
+
+const DEFAULT_BLOCK: u64 = 256;
+/// Enough blocks that uneven work still balances across a CPU's workers.
+const BLOCKS_PER_WORKER: u64 = 64;
+/// Elements that keep a CPU thread in its vector loop.
+const SHORTEST_RUN: u64 = 64;
+
+impl Geometry {
+    /// Fills in the defaults. It gives `None` if there is neither a grid nor an `Out` to take one from.
+    #[inline]
+    pub fn choose(kernel: &Kernel<'_>, code: &Code<'_>, request: &Request) -> Option<Self> {
+        let Outputs { kind, rows, columns, address_bits } = request.outputs;
+        let on_cpu = matches!(code.target, Target::Cpu(_));
+        let in_runs = on_cpu && !kernel.observes_grid;
+        let threads = DEFAULT_BLOCK.min(request.max_block).max(1);
+        let block = request.block.unwrap_or(match kind {
+            Some(_) if in_runs => [1, 1, 1],
+            Some(ParamKind::OutGrid) if threads >= 32 => [32, threads / 32, 1],
+            _ => [threads, 1, 1],
+        });
+        if let Some(grid) = request.grid {
+            return Some(Self { grid, block, fast: false });
+        }
+
+        let [x, y, z] = block.map(|size| size.max(1));
+        let fast = code.fast.as_ref().filter(|fast| fast.chunk == 1 || address_bits % 16 == 0);
+        let each = if in_runs {
+            let runs_in_row = (request.workers * BLOCKS_PER_WORKER).div_ceil(rows.max(1)).max(1);
+            let run = columns.div_ceil(runs_in_row).max(1);
+            if run > SHORTEST_RUN { run.next_multiple_of(SHORTEST_RUN) } else { run }
+        } else {
+            fast.map_or(1, |fast| fast.chunk.into())
+        };
+        let across = columns.div_ceil(each);
+        let wanted = match kind? {
+            ParamKind::OutRows => [rows, 1],
+            ParamKind::OutGrid => [across.div_ceil(x), rows.div_ceil(y.saturating_mul(z))],
+            _ => [across.div_ceil(x.saturating_mul(y).saturating_mul(z)), 1],
+        };
+        // HIP counts threads in 32 bits, and CUDA has 16 bits for y. The general entry loops over what is left.
+        let most = [(u64::from(u32::MAX) / x).min(i32::MAX as u64), if on_cpu { i32::MAX as u64 } else { 65_535 }];
+        let grid = [wanted[0].min(most[0]), wanted[1].min(most[1]), 1];
+        Some(Self { grid, block, fast: fast.is_some() && grid[..2] == wanted })
+    }
+}

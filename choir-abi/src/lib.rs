@@ -1,0 +1,15 @@
+//! What compiled kernels and the runtime agree on.
+//!
+//! This crate is internal to choir. Its Rust API may change in any release; the stored format is versioned.
+
+mod bundle;
+mod geometry;
+mod report;
+mod signature;
+mod target;
+
+pub use bundle::{BundleError, Code, FORMAT_VERSION, FastEntry, Kernel, MAGIC};
+pub use geometry::{CpuDims, CpuEntry, Geometry, Outputs, Request, partition};
+pub use report::{Fault, Piece, Site, ValueKind};
+pub use signature::{MAX_ARGUMENT_BYTES, MAX_PARAMS, Param, ParamKind, Slot, SlotKind, Slots, words};
+pub use target::{Gfx, Isa, Sm, Target};

@@ -1,0 +1,146 @@
+//! A kernel's parameters, and the machine-level arguments that carry them.
+
+use serde::{Deserialize, Serialize};
+
+/// The most parameters that a kernel may have.
+pub const MAX_PARAMS: usize = 32;
+/// The most bytes of arguments that every driver takes.
+pub const MAX_ARGUMENT_BYTES: usize = 4096;
+
+/// How a parameter is passed. New kinds go last: the order is part of the stored format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ParamKind {
+    /// The value's bytes.
+    Value,
+    /// `&[T]`: address, length.
+    Slice,
+    /// `&T`: address. The view has exactly one element.
+    Ref,
+    /// `Out<T>`: address, length.
+    Out,
+    /// `Out<T, Rows>`: address, rows, columns.
+    OutRows,
+    /// `Out<T, Grid>`: address, rows, columns.
+    OutGrid,
+    /// `Scatter<T>`: address, length.
+    Scatter,
+    /// `Shared<T>`: byte offset into dynamic shared memory (a multiple of 16 and of `T`'s alignment), length.
+    Shared,
+    /// An MLIR memref: address, then `words` 64-bit numbers (its dynamic sizes and strides).
+    MemRef { words: u8, writes: bool },
+}
+
+impl ParamKind {
+    /// Whether the first slot is a device address.
+    pub fn is_buffer(self) -> bool {
+        !matches!(self, Self::Value | Self::Shared)
+    }
+
+    /// Whether the kernel may write the buffer.
+    pub fn writes(self) -> bool {
+        self.is_out() || matches!(self, Self::Scatter | Self::MemRef { writes: true, .. })
+    }
+
+    /// Whether it is any form of `Out`.
+    pub fn is_out(self) -> bool {
+        matches!(self, Self::Out | Self::OutRows | Self::OutGrid)
+    }
+
+    /// How many 64-bit numbers follow the address, if there is one.
+    pub fn lengths(self) -> usize {
+        match self {
+            Self::Value | Self::Ref => 0,
+            Self::Slice | Self::Out | Self::Scatter => 1,
+            Self::OutRows | Self::OutGrid | Self::Shared => 2,
+            Self::MemRef { words, .. } => words.into(),
+        }
+    }
+}
+
+/// One parameter of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Param {
+    pub name: String,
+    /// The type as the user wrote it.
+    pub type_name: String,
+    pub kind: ParamKind,
+    /// Bytes in the value, or in one element.
+    pub size: u64,
+    /// Alignment of the value, or of one element.
+    pub align: u64,
+}
+
+/// What one machine-level argument holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SlotKind {
+    Bytes,
+    Address,
+    Length,
+}
+
+/// One machine-level argument: a PTX `.param`, or an explicit argument of a code object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    /// The parameter that it belongs to; `None` for the address of the launch's [`crate::Fault`].
+    pub param: Option<usize>,
+    pub kind: SlotKind,
+    /// Where it lies in the packed block that a CPU entry takes.
+    pub offset: usize,
+    pub size: usize,
+    pub align: usize,
+}
+
+/// A kernel's machine-level arguments, in order. The last is always the address of the launch's [`crate::Fault`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Slots {
+    pub slots: Vec<Slot>,
+    /// Bytes in the packed block.
+    pub size: usize,
+}
+
+impl Slots {
+    /// Lays the arguments out as a C struct would be. A value of no size takes no slot.
+    pub fn of(params: &[Param]) -> Self {
+        let mut all = Self { slots: Vec::new(), size: 0 };
+        for (index, param) in params.iter().enumerate() {
+            if param.kind.is_buffer() {
+                all.push(Some(index), SlotKind::Address, 8, 8);
+            } else if param.kind == ParamKind::Value && param.size > 0 {
+                all.push(Some(index), SlotKind::Bytes, param.size as usize, param.align as usize);
+            }
+            for _ in 0..param.kind.lengths() {
+                all.push(Some(index), SlotKind::Length, 8, 8);
+            }
+        }
+        all.push(None, SlotKind::Address, 8, 8);
+        all
+    }
+
+    fn push(&mut self, param: Option<usize>, kind: SlotKind, size: usize, align: usize) {
+        let offset = self.size.next_multiple_of(align);
+        self.slots.push(Slot { param, kind, offset, size, align });
+        self.size = offset + size;
+    }
+}
+
+/// A Rust kernel's signature as an array of numbers. Both the host and the device pass evaluate it at compile time:
+/// the compiler reads the device's, and the host's must equal it.
+pub mod words {
+    use super::ParamKind;
+
+    /// Numbers before the first parameter: the fixed block size, or three zeros.
+    pub const HEADER: usize = 3;
+    /// Numbers for each parameter: an index into [`KINDS`], size, alignment, and a hash of the field layout.
+    pub const PER_PARAM: usize = 4;
+    /// The kinds that a Rust kernel can have.
+    pub const KINDS: [ParamKind; 8] = [
+        ParamKind::Value,
+        ParamKind::Slice,
+        ParamKind::Ref,
+        ParamKind::Out,
+        ParamKind::OutRows,
+        ParamKind::OutGrid,
+        ParamKind::Scatter,
+        ParamKind::Shared,
+    ];
+}

@@ -1,0 +1,156 @@
+//! The machines that a kernel can be compiled for.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// One machine to compile for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Target {
+    Cpu(Isa),
+    Nvptx(Sm),
+    Amdgpu(Gfx),
+}
+
+/// A CPU instruction set. Within one architecture, later ones are faster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Isa {
+    X86_64,
+    X86_64V3,
+    X86_64V4,
+    Aarch64,
+}
+
+/// An NVIDIA compute capability, such as 90. A `specific` one (`sm_90a`) runs on that capability alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Sm {
+    pub number: u32,
+    pub specific: bool,
+}
+
+/// An AMD chip, or a family that one code object serves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Gfx {
+    Gfx90a,
+    Gfx942,
+    Gfx11,
+    Gfx12,
+}
+
+/// Each capability, whether it is the specific form, and the first PTX version that knows it.
+const CAPABILITIES: [(u32, bool, u32); 14] = [
+    (70, false, 63),
+    (75, false, 63),
+    (80, false, 70),
+    (86, false, 71),
+    (87, false, 74),
+    (89, false, 78),
+    (90, false, 78),
+    (90, true, 80),
+    (100, false, 86),
+    (100, true, 86),
+    (103, false, 88),
+    (110, false, 90),
+    (120, false, 87),
+    (121, false, 88),
+];
+
+impl Sm {
+    /// The lowest PTX version that serves this capability, times ten.
+    pub fn lowest_ptx(self) -> u32 {
+        let row = CAPABILITIES.iter().find(|row| (row.0, row.1) == (self.number, self.specific));
+        row.map_or(90, |row| row.2)
+    }
+
+    /// Whether code for this capability runs on a device of capability `device`.
+    pub fn runs_on(self, device: u32) -> bool {
+        if self.specific { device == self.number } else { device >= self.number }
+    }
+}
+
+impl Gfx {
+    /// Lanes in a wave.
+    pub fn wave_size(self) -> u32 {
+        if matches!(self, Self::Gfx90a | Self::Gfx942) { 64 } else { 32 }
+    }
+
+    /// Whether the code runs on the chip that HIP names `device`, such as `gfx90a:sramecc+:xnack-`.
+    pub fn runs_on(self, device: &str) -> bool {
+        let chips: &[&str] = match self {
+            Self::Gfx90a => &["gfx90a"],
+            Self::Gfx942 => &["gfx942"],
+            Self::Gfx11 => &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"],
+            Self::Gfx12 => &["gfx1200", "gfx1201"],
+        };
+        device.split(':').next().is_some_and(|chip| chips.contains(&chip))
+    }
+}
+
+impl Isa {
+    /// Whether this process's CPU has the instruction set.
+    pub fn is_available(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        {
+            macro_rules! has {
+                ($($feature:tt)*) => { $(std::arch::is_x86_feature_detected!($feature))&&* };
+            }
+            let v3 = has!("avx2" "fma" "bmi1" "bmi2" "f16c" "lzcnt" "movbe" "popcnt");
+            match self {
+                Self::X86_64 => true,
+                Self::X86_64V3 => v3,
+                Self::X86_64V4 => v3 && has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl"),
+                Self::Aarch64 => false,
+            }
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        {
+            self == Self::Aarch64 && cfg!(target_arch = "aarch64")
+        }
+    }
+}
+
+impl Target {
+    /// Every target.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let cpus = [Isa::X86_64, Isa::X86_64V3, Isa::X86_64V4, Isa::Aarch64].map(Self::Cpu);
+        let nvidia = CAPABILITIES.map(|(number, specific, _)| Self::Nvptx(Sm { number, specific }));
+        let amd = [Gfx::Gfx90a, Gfx::Gfx942, Gfx::Gfx11, Gfx::Gfx12].map(Self::Amdgpu);
+        cpus.into_iter().chain(nvidia).chain(amd)
+    }
+
+    /// The targets that a user's `name` stands for. `cpu` is each instruction set of `arch`, Rust's `target_arch`.
+    pub fn named(name: &str, arch: &str) -> Result<Vec<Self>, String> {
+        let usable = Self::all().filter(|target| match target {
+            Self::Cpu(Isa::Aarch64) => arch == "aarch64",
+            Self::Cpu(_) => arch == "x86_64",
+            _ => true,
+        });
+        let (found, others): (Vec<Self>, Vec<Self>) =
+            usable.partition(|target| target.to_string() == name || (name == "cpu" && matches!(target, Self::Cpu(_))));
+        if found.is_empty() {
+            let names: Vec<String> = others.iter().map(Self::to_string).collect();
+            return Err(format!("`{name}` is not a target on {arch}; choose from cpu, {}", names.join(", ")));
+        }
+        Ok(found)
+    }
+
+    /// Lanes in a warp.
+    pub fn warp_size(self) -> u32 {
+        if let Self::Amdgpu(gfx) = self { gfx.wave_size() } else { 32 }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&match self {
+            Self::Nvptx(Sm { number, specific }) => format!("sm_{number}{}", if *specific { "a" } else { "" }),
+            Self::Cpu(Isa::X86_64) => "x86-64".into(),
+            Self::Cpu(Isa::X86_64V3) => "x86-64-v3".into(),
+            Self::Cpu(Isa::X86_64V4) => "x86-64-v4".into(),
+            Self::Cpu(Isa::Aarch64) => "aarch64".into(),
+            Self::Amdgpu(Gfx::Gfx90a) => "gfx90a".into(),
+            Self::Amdgpu(Gfx::Gfx942) => "gfx942".into(),
+            Self::Amdgpu(Gfx::Gfx11) => "gfx11".into(),
+            Self::Amdgpu(Gfx::Gfx12) => "gfx12".into(),
+        })
+    }
+}

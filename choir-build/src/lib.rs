@@ -1,0 +1,1 @@
+//! Compiles choir kernels during cargo build.

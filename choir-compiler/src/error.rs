@@ -1,0 +1,61 @@
+//! What can go wrong in a compilation.
+
+use std::fmt;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A place in the user's source.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Frame {
+    /// The function that the place is in, or nothing.
+    pub function: String,
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// Something in a kernel that cannot be compiled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub message: String,
+    /// What to do about it.
+    pub help: String,
+    /// The calls that lead there, from the kernel inwards.
+    pub frames: Vec<Frame>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The user's kernel is at fault.
+    #[error("{0}")]
+    Kernel(Diagnostic),
+    /// A tool or a library is missing or unfit.
+    #[error("{0}")]
+    Toolchain(String),
+    /// choir is at fault.
+    #[error("a bug in choir, please report it: {0}")]
+    Internal(String),
+}
+
+impl Error {
+    pub(crate) fn kernel(message: impl Into<String>, help: impl Into<String>, frames: Vec<Frame>) -> Self {
+        Self::Kernel(Diagnostic { message: message.into(), help: help.into(), frames })
+    }
+
+    pub(crate) fn internal(cause: impl fmt::Display) -> Self {
+        Self::Internal(cause.to_string())
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        for Frame { function, file, line, column } in &self.frames {
+            write!(f, "\n  at {file}:{line}:{column}")?;
+            if !function.is_empty() {
+                write!(f, ", in `{function}`")?;
+            }
+        }
+        if self.help.is_empty() { Ok(()) } else { write!(f, "\nhelp: {}", self.help) }
+    }
+}

@@ -1,0 +1,1 @@
+//! Internal to choir: the macros that choir-rt exports.
