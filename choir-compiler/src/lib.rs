@@ -3,5 +3,6 @@
 //! This crate is internal to choir, and its API may change in any release.
 
 mod error;
+mod support;
 
 pub use error::{Diagnostic, Error, Frame, Result};

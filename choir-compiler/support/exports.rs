@@ -1,0 +1,93 @@
+//! The library's symbols: C's names, after a prefix.
+
+use crate::{power, wide};
+
+macro_rules! export {
+    ($prefix:literal: $($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $function:path;)*) => {$(
+        const _: () = {
+            #[unsafe(export_name = concat!($prefix, stringify!($name)))]
+            extern "C" fn $name($($argument: $type),*) -> $result {
+                $function($($argument),*)
+            }
+        };
+    )*};
+}
+
+export! { "__choir_math_":
+    acosf(x: f32) -> f32 = libm::acosf;
+    acoshf(x: f32) -> f32 = libm::acoshf;
+    asinf(x: f32) -> f32 = libm::asinf;
+    asinhf(x: f32) -> f32 = libm::asinhf;
+    atanf(x: f32) -> f32 = libm::atanf;
+    atanhf(x: f32) -> f32 = libm::atanhf;
+    cbrtf(x: f32) -> f32 = libm::cbrtf;
+    cosf(x: f32) -> f32 = libm::cosf;
+    coshf(x: f32) -> f32 = libm::coshf;
+    erff(x: f32) -> f32 = libm::erff;
+    erfcf(x: f32) -> f32 = libm::erfcf;
+    expf(x: f32) -> f32 = libm::expf;
+    exp10f(x: f32) -> f32 = libm::exp10f;
+    exp2f(x: f32) -> f32 = libm::exp2f;
+    expm1f(x: f32) -> f32 = libm::expm1f;
+    logf(x: f32) -> f32 = libm::logf;
+    log10f(x: f32) -> f32 = libm::log10f;
+    log1pf(x: f32) -> f32 = libm::log1pf;
+    log2f(x: f32) -> f32 = libm::log2f;
+    sinf(x: f32) -> f32 = libm::sinf;
+    sinhf(x: f32) -> f32 = libm::sinhf;
+    tanf(x: f32) -> f32 = libm::tanf;
+    tanhf(x: f32) -> f32 = libm::tanhf;
+    atan2f(x: f32, y: f32) -> f32 = libm::atan2f;
+    fdimf(x: f32, y: f32) -> f32 = libm::fdimf;
+    fmodf(x: f32, y: f32) -> f32 = libm::fmodf;
+    hypotf(x: f32, y: f32) -> f32 = libm::hypotf;
+    powf(x: f32, y: f32) -> f32 = libm::powf;
+    remainderf(x: f32, y: f32) -> f32 = libm::remainderf;
+    ldexpf(x: f32, n: i32) -> f32 = libm::ldexpf;
+    powif(x: f32, n: i32) -> f32 = power::powi;
+}
+
+export! { "__choir_math_":
+    acos(x: f64) -> f64 = libm::acos;
+    acosh(x: f64) -> f64 = libm::acosh;
+    asin(x: f64) -> f64 = libm::asin;
+    asinh(x: f64) -> f64 = libm::asinh;
+    atan(x: f64) -> f64 = libm::atan;
+    atanh(x: f64) -> f64 = libm::atanh;
+    cbrt(x: f64) -> f64 = libm::cbrt;
+    cos(x: f64) -> f64 = libm::cos;
+    cosh(x: f64) -> f64 = libm::cosh;
+    erf(x: f64) -> f64 = libm::erf;
+    erfc(x: f64) -> f64 = libm::erfc;
+    exp(x: f64) -> f64 = libm::exp;
+    exp10(x: f64) -> f64 = libm::exp10;
+    exp2(x: f64) -> f64 = libm::exp2;
+    expm1(x: f64) -> f64 = libm::expm1;
+    log(x: f64) -> f64 = libm::log;
+    log10(x: f64) -> f64 = libm::log10;
+    log1p(x: f64) -> f64 = libm::log1p;
+    log2(x: f64) -> f64 = libm::log2;
+    sin(x: f64) -> f64 = libm::sin;
+    sinh(x: f64) -> f64 = libm::sinh;
+    tan(x: f64) -> f64 = libm::tan;
+    tanh(x: f64) -> f64 = libm::tanh;
+    atan2(x: f64, y: f64) -> f64 = libm::atan2;
+    fdim(x: f64, y: f64) -> f64 = libm::fdim;
+    fmod(x: f64, y: f64) -> f64 = libm::fmod;
+    hypot(x: f64, y: f64) -> f64 = libm::hypot;
+    pow(x: f64, y: f64) -> f64 = libm::pow;
+    remainder(x: f64, y: f64) -> f64 = libm::remainder;
+    ldexp(x: f64, n: i32) -> f64 = libm::ldexp;
+    powi(x: f64, n: i32) -> f64 = power::powi;
+}
+
+export! { "__choir_math_":
+    __floatuntisf(x: u128) -> f32 = wide::u128_to_f32;
+    __floattisf(x: i128) -> f32 = wide::i128_to_f32;
+    __fixunssfti(x: f32) -> u128 = wide::to_u128;
+    __fixsfti(x: f32) -> i128 = wide::to_i128;
+    __floatuntidf(x: u128) -> f64 = wide::u128_to_f64;
+    __floattidf(x: i128) -> f64 = wide::i128_to_f64;
+    __fixunsdfti(x: f64) -> u128 = wide::to_u128;
+    __fixdfti(x: f64) -> i128 = wide::to_i128;
+}
