@@ -49,6 +49,8 @@ pub struct FastEntry {
     pub entry: String,
     /// Consecutive elements of an `Out` for each GPU thread.
     pub chunk: u32,
+    /// The block size that it was compiled for.
+    pub block: [u32; 3],
 }
 
 fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {

@@ -83,24 +83,32 @@ const BLOCKS_PER_WORKER: u64 = 64;
 const SHORTEST_RUN: u64 = 64;
 
 impl Geometry {
+    /// The block size of a launch that names none. `out` is the kind of the first `Out`; `in_runs` says that the
+    /// device is a CPU and that the kernel does not observe the grid.
+    #[inline]
+    pub fn default_block(out: Option<ParamKind>, in_runs: bool, max_block: u64) -> [u64; 3] {
+        let threads = DEFAULT_BLOCK.min(max_block).max(1);
+        match out {
+            Some(_) if in_runs => [1, 1, 1],
+            Some(ParamKind::OutGrid) if threads >= 32 => [32, threads / 32, 1],
+            _ => [threads, 1, 1],
+        }
+    }
+
     /// Fills in the defaults. It gives `None` if there is neither a grid nor an `Out` to take one from.
     #[inline]
     pub fn choose(kernel: &Kernel<'_>, code: &Code<'_>, request: &Request) -> Option<Self> {
         let Outputs { kind, rows, columns, address_bits } = request.outputs;
         let on_cpu = matches!(code.target, Target::Cpu(_));
         let in_runs = on_cpu && !kernel.observes_grid;
-        let threads = DEFAULT_BLOCK.min(request.max_block).max(1);
-        let block = request.block.unwrap_or(match kind {
-            Some(_) if in_runs => [1, 1, 1],
-            Some(ParamKind::OutGrid) if threads >= 32 => [32, threads / 32, 1],
-            _ => [threads, 1, 1],
-        });
+        let block = request.block.unwrap_or_else(|| Self::default_block(kind, in_runs, request.max_block));
         if let Some(grid) = request.grid {
             return Some(Self { grid, block, fast: false });
         }
 
         let [x, y, z] = block.map(|size| size.max(1));
-        let fast = code.fast.as_ref().filter(|fast| fast.chunk == 1 || address_bits % 16 == 0);
+        let fast = code.fast.as_ref().filter(|fast| fast.block.map(u64::from) == block);
+        let fast = fast.filter(|fast| fast.chunk == 1 || address_bits % 16 == 0);
         let each = if in_runs {
             let runs_in_row = (request.workers * BLOCKS_PER_WORKER).div_ceil(rows.max(1)).max(1);
             let run = columns.div_ceil(runs_in_row).max(1);

@@ -1,0 +1,38 @@
+//! The types that a kernel's signature is made of, and what the macros expand to.
+
+mod cells;
+mod device_copy;
+mod frame;
+pub mod layout;
+mod out;
+mod partition;
+mod vector;
+
+pub use cells::{Scatter, Shared};
+pub use device_copy::DeviceCopy;
+pub use out::Out;
+pub use vector::{Lanes, Vector};
+
+/// Macro support, which `crate::__private` exports.
+pub mod glue {
+    pub use super::cells::shared_site;
+    pub use super::device_copy::{layout_of, mix_layout, pod_layout};
+    pub use super::frame::Frame;
+}
+
+/// Declares functions that the compiler supplies. On the host, each panics.
+macro_rules! supplied {
+    ($(fn $name:ident($($argument:ident: $ty:ty),*) $(-> $result:ty)?;)*) => {
+        #[cfg(choir_device)]
+        unsafe extern "C" {
+            $(fn $name($($argument: $ty),*) $(-> $result)?;)*
+        }
+        $(
+            #[cfg(not(choir_device))]
+            unsafe fn $name($(_: $ty),*) $(-> $result)? {
+                panic!("this works only inside a `#[kernel]` that was launched on a device")
+            }
+        )*
+    };
+}
+use supplied;

@@ -1,0 +1,317 @@
+//! Outputs whose elements each belong to one thread.
+
+use super::layout::{Flat, Grid, Rows};
+use super::partition::{Plan, Rank, Share};
+use core::marker::PhantomData;
+
+/// A buffer that a kernel writes by iterating over it. Each element goes to exactly one thread, whatever the grid.
+///
+/// Which thread gets it is unspecified, so that each target can take its fastest order: use the index that comes
+/// with the element. See [`layout`](crate::layout) for rows and 2-D.
+pub struct Out<'a, T, Layout = Flat> {
+    start: *mut T,
+    rows: usize,
+    columns: usize,
+    plan: Plan,
+    launch: PhantomData<(&'a mut T, Layout)>,
+}
+
+impl<T, Layout> Out<'_, T, Layout> {
+    /// # Safety
+    /// `start` holds `rows * columns` elements that only this parameter reaches, and this is the calling thread's
+    /// only `Out` for it. Every thread has the same `plan`, but for the two forms of a chunk.
+    pub(super) unsafe fn new(start: *mut T, rows: usize, columns: usize, plan: Plan) -> Self {
+        Self { start, rows, columns, plan, launch: PhantomData }
+    }
+
+    /// The number of elements in the whole output, across all threads.
+    pub fn len(&self) -> usize {
+        self.rows * self.columns
+    }
+
+    /// Whether the whole output is empty.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of rows. A flat output has one.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of elements in a row.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// Walks two outputs together, and yields `(index, (&mut T, &mut U))`. It panics if their shapes differ.
+    #[track_caller]
+    pub fn zip<B: Outputs<Layout = Layout>>(self, other: B) -> Zip<Self, B> {
+        Zip::new(self, other)
+    }
+}
+
+/// An [`Out`], or several that were zipped.
+pub trait Outputs: sealed::Storage {}
+
+mod sealed {
+    pub struct Shape {
+        pub(super) rows: usize,
+        pub(super) columns: usize,
+        pub(super) plan: super::Plan,
+    }
+
+    pub trait Storage {
+        type Layout;
+        /// `&mut T`, or a pair of such.
+        type Item;
+
+        fn shape(&self) -> Shape;
+
+        /// # Safety
+        /// `index` is in bounds and belongs to this thread, which has not taken it before.
+        unsafe fn take(&self, index: usize) -> Self::Item;
+
+        /// # Safety
+        /// The copy and the original take different indices.
+        unsafe fn duplicate(&self) -> Self;
+    }
+}
+use sealed::{Shape, Storage};
+
+impl<T, Layout> Outputs for Out<'_, T, Layout> {}
+
+impl<'a, T, Layout> Storage for Out<'a, T, Layout> {
+    type Layout = Layout;
+    type Item = &'a mut T;
+
+    fn shape(&self) -> Shape {
+        Shape { rows: self.rows, columns: self.columns, plan: self.plan }
+    }
+
+    unsafe fn take(&self, index: usize) -> &'a mut T {
+        // SAFETY: the caller has the element to itself.
+        unsafe { &mut *self.start.add(index) }
+    }
+
+    unsafe fn duplicate(&self) -> Self {
+        Self { launch: PhantomData, ..*self }
+    }
+}
+
+/// Outputs of one shape, walked together.
+pub struct Zip<A, B>(A, B);
+
+impl<A: Outputs, B: Outputs<Layout = A::Layout>> Zip<A, B> {
+    #[track_caller]
+    fn new(first: A, second: B) -> Self {
+        check_same_shape(&first, &second);
+        Self(first, second)
+    }
+
+    /// Adds one more output, and yields `(index, ((&mut T, &mut U), &mut V))`.
+    #[track_caller]
+    pub fn zip<C: Outputs<Layout = A::Layout>>(self, other: C) -> Zip<Self, C> {
+        Zip::new(self, other)
+    }
+}
+
+#[track_caller]
+fn check_same_shape(first: &impl Outputs, second: &impl Outputs) {
+    let (first, second) = (first.shape(), second.shape());
+    let (a, b) = (first.rows, second.rows);
+    assert!(a == b, "zipped outputs must have as many rows, but they have {a} and {b}");
+    let (a, b) = (first.columns, second.columns);
+    assert!(a == b, "zipped outputs must have one length, but they have {a} and {b}");
+}
+
+impl<A: Outputs, B: Outputs> Outputs for Zip<A, B> {}
+
+impl<A: Outputs, B: Outputs> Storage for Zip<A, B> {
+    type Layout = A::Layout;
+    type Item = (A::Item, B::Item);
+
+    fn shape(&self) -> Shape {
+        self.0.shape()
+    }
+
+    unsafe fn take(&self, index: usize) -> Self::Item {
+        // SAFETY: both have one shape, so the caller's index is this thread's in each.
+        unsafe { (self.0.take(index), self.1.take(index)) }
+    }
+
+    unsafe fn duplicate(&self) -> Self {
+        // SAFETY: passed on to the caller.
+        unsafe { Self(self.0.duplicate(), self.1.duplicate()) }
+    }
+}
+
+/// This thread's elements of a flat output.
+pub struct Elements<O> {
+    outputs: O,
+    share: Share,
+}
+
+impl<O: Outputs> Elements<O> {
+    fn new(outputs: O) -> Self {
+        let Shape { columns, plan, .. } = outputs.shape();
+        Self { outputs, share: plan.share(columns, Rank::thread_in_grid()) }
+    }
+
+    /// As [`Iterator::zip`], but it panics if the outputs' lengths differ, where the indices would too.
+    #[track_caller]
+    pub fn zip<P: Outputs>(
+        self,
+        other: impl IntoIterator<IntoIter = Elements<P>>,
+    ) -> core::iter::Zip<Self, Elements<P>> {
+        let other = other.into_iter();
+        check_same_shape(&self.outputs, &other.outputs);
+        core::iter::zip(self, other)
+    }
+}
+
+impl<O: Outputs> Iterator for Elements<O> {
+    type Item = (usize, O::Item);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let index = self.share.next()?;
+        // SAFETY: a share yields only this thread's indices, each once.
+        Some((index, unsafe { self.outputs.take(index) }))
+    }
+}
+
+/// This thread's elements of a 2-D output.
+pub struct GridElements<O> {
+    outputs: O,
+    row: usize,
+    later_rows: Share,
+    /// What is left of the current row.
+    columns: Share,
+    whole_row: Share,
+}
+
+impl<O: Outputs> GridElements<O> {
+    fn new(outputs: O) -> Self {
+        let Shape { rows, columns, plan } = outputs.shape();
+        let mut later_rows = Share::strided(rows, Rank::down());
+        let first = later_rows.next();
+        let whole_row = if first.is_some() { plan.share(columns, Rank::across()) } else { Share::EMPTY };
+        Self { outputs, row: first.unwrap_or(0), later_rows, columns: whole_row, whole_row }
+    }
+}
+
+impl<O: Outputs> Iterator for GridElements<O> {
+    type Item = ((usize, usize), O::Item);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let Shape { columns, plan, .. } = self.outputs.shape();
+        let column = match self.columns.next() {
+            Some(column) => column,
+            None if plan.covers_rows() => return None,
+            None => {
+                self.row = self.later_rows.next()?;
+                self.columns = self.whole_row;
+                self.columns.next()?
+            }
+        };
+        // SAFETY: the row and the column are both this thread's, and each pair comes once.
+        Some(((self.row, column), unsafe { self.outputs.take(self.row * columns + column) }))
+    }
+}
+
+/// This block's rows of an output.
+pub struct RowIter<O> {
+    outputs: O,
+    rows: Share,
+}
+
+impl<O: Outputs> RowIter<O> {
+    fn new(outputs: O) -> Self {
+        Self { rows: Share::strided(outputs.shape().rows, Rank::block_in_grid()), outputs }
+    }
+}
+
+impl<O: Outputs> Iterator for RowIter<O> {
+    type Item = (usize, Row<O>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let row = self.rows.next()?;
+        // SAFETY: each row comes once, and takes only its own indices.
+        Some((row, Row { outputs: unsafe { self.outputs.duplicate() }, row }))
+    }
+}
+
+/// One row, which belongs to this block. Iterating yields this thread's `(column, &mut T)`.
+pub struct Row<O> {
+    outputs: O,
+    row: usize,
+}
+
+impl<O: Outputs> IntoIterator for Row<O> {
+    type Item = (usize, O::Item);
+    type IntoIter = RowElements<O>;
+
+    fn into_iter(self) -> RowElements<O> {
+        let Shape { columns, plan, .. } = self.outputs.shape();
+        RowElements {
+            first: self.row * columns,
+            share: plan.share(columns, Rank::thread_in_block()),
+            outputs: self.outputs,
+        }
+    }
+}
+
+/// This thread's elements of a [`Row`].
+pub struct RowElements<O> {
+    outputs: O,
+    first: usize,
+    share: Share,
+}
+
+impl<O: Outputs> Iterator for RowElements<O> {
+    type Item = (usize, O::Item);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let column = self.share.next()?;
+        // SAFETY: the row is this block's, and a share yields only this thread's columns, each once.
+        Some((column, unsafe { self.outputs.take(self.first + column) }))
+    }
+}
+
+/// The iterator that a layout takes.
+pub trait Walk<O> {
+    type Iter: Iterator;
+
+    fn walk(outputs: O) -> Self::Iter;
+}
+
+macro_rules! walks {
+    ($($layout:ident => $iter:ident),*) => {$(
+        impl<O: Outputs<Layout = Self>> Walk<O> for $layout {
+            type Iter = $iter<O>;
+
+            fn walk(outputs: O) -> $iter<O> {
+                $iter::new(outputs)
+            }
+        }
+
+        impl<T> IntoIterator for Out<'_, T, $layout> {
+            type Item = <$iter<Self> as Iterator>::Item;
+            type IntoIter = $iter<Self>;
+
+            fn into_iter(self) -> $iter<Self> {
+                $iter::new(self)
+            }
+        }
+    )*};
+}
+walks!(Flat => Elements, Grid => GridElements, Rows => RowIter);
+
+impl<A: Outputs<Layout: Walk<Self>>, B: Outputs> IntoIterator for Zip<A, B> {
+    type Item = <Self::IntoIter as Iterator>::Item;
+    type IntoIter = <A::Layout as Walk<Self>>::Iter;
+
+    fn into_iter(self) -> Self::IntoIter {
+        A::Layout::walk(self)
+    }
+}

@@ -1,0 +1,110 @@
+//! Which indices of an output belong to the calling thread.
+
+use choir_abi::partition::{CHUNK, RUNS, STRIDED, WHOLE_CHUNK};
+
+super::supplied! {
+    // Not the `gpu` module's indices: the compiler must tell whether the user's own code observes the grid.
+    fn __choir_own_index(which: u32) -> u32;
+}
+
+/// A position, and how many positions there are.
+#[derive(Clone, Copy)]
+pub(super) struct Rank {
+    index: usize,
+    count: usize,
+}
+
+impl Rank {
+    fn read(index: u32, count: u32) -> Self {
+        // SAFETY: it only reads an index: three each of thread, block size, block and grid size.
+        unsafe { Self { index: __choir_own_index(index) as usize, count: __choir_own_index(count) as usize } }
+    }
+
+    fn thread(axis: u32) -> Self {
+        Self::read(axis, 3 + axis)
+    }
+
+    fn block(axis: u32) -> Self {
+        Self::read(6 + axis, 9 + axis)
+    }
+
+    fn within(self, outer: Self) -> Self {
+        Self { index: outer.index * self.count + self.index, count: outer.count * self.count }
+    }
+
+    pub fn thread_in_block() -> Self {
+        Self::thread(0).within(Self::thread(1).within(Self::thread(2)))
+    }
+
+    pub fn block_in_grid() -> Self {
+        Self::block(0).within(Self::block(1).within(Self::block(2)))
+    }
+
+    pub fn thread_in_grid() -> Self {
+        Self::thread_in_block().within(Self::block_in_grid())
+    }
+
+    pub fn across() -> Self {
+        Self::thread(0).within(Self::block(0))
+    }
+
+    pub fn down() -> Self {
+        Self::thread(1).within(Self::thread(2)).within(Self::block(1).within(Self::block(2)))
+    }
+}
+
+/// The indices that one thread has yet to visit.
+#[derive(Clone, Copy)]
+pub(super) struct Share {
+    next: usize,
+    end: usize,
+    step: usize,
+}
+
+impl Share {
+    pub const EMPTY: Self = Self { next: 0, end: 0, step: 1 };
+
+    pub fn strided(len: usize, rank: Rank) -> Self {
+        Self { next: rank.index, end: len, step: rank.count }
+    }
+
+    #[inline]
+    pub fn next(&mut self) -> Option<usize> {
+        let index = self.next;
+        if index >= self.end {
+            return None;
+        }
+        // SAFETY: the index is below a length, and the step at most a number of threads; both are below 2^63.
+        self.next = unsafe { index.unchecked_add(self.step) };
+        Some(index)
+    }
+}
+
+/// One of [`choir_abi::partition`]. It is a constant in each entry, so only one arm of each choice here remains.
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    pub partition: u32,
+    pub chunk: usize,
+}
+
+impl Plan {
+    /// The share of `0..len` for `rank`. The shares of all ranks are disjoint and cover it.
+    pub fn share(self, len: usize, rank: Rank) -> Share {
+        let (next, run) = match self.partition {
+            STRIDED => return Share::strided(len, rank),
+            WHOLE_CHUNK => (rank.index * self.chunk, self.chunk),
+            partition => {
+                let run = if partition == CHUNK { self.chunk } else { len.div_ceil(rank.count.max(1)) };
+                let first = rank.index * run;
+                (first, run.min(len.saturating_sub(first)))
+            }
+        };
+        // SAFETY: the sum is at most `len`, or the run is empty.
+        Share { next, end: unsafe { next.unchecked_add(run) }, step: 1 }
+    }
+
+    /// Whether the grid has a thread for every row of a 2-D output.
+    pub fn covers_rows(self) -> bool {
+        !matches!(self.partition, STRIDED | RUNS)
+    }
+}
