@@ -102,8 +102,6 @@ fn drop_panics_and_volatility(function: FunctionValue) {
 /// Runs without a target machine, so that nothing is tuned to the host.
 fn optimise(module: &Module, passes: &CStr) {
     let options = PassBuilderOptions::create();
-    options.set_loop_interleaving(false);
-    options.set_loop_unrolling(false);
     // SAFETY: the module and the options are live, and LLVM accepts a null target machine.
     let error =
         unsafe { LLVMRunPasses(module.as_mut_ptr(), passes.as_ptr(), std::ptr::null_mut(), options.as_mut_ptr()) };

@@ -1,9 +1,9 @@
 //! The library's symbols: C's names, after a prefix.
 
-use crate::{power, wide};
+use crate::{error_function, exponential, hyperbolic, logarithm, power, remainder, trigonometric, wide};
 
 macro_rules! export {
-    ($prefix:literal: $($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $function:path;)*) => {$(
+    ($prefix:literal: $($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $function:expr;)*) => {$(
         const _: () = {
             #[unsafe(export_name = concat!($prefix, stringify!($name)))]
             extern "C" fn $name($($argument: $type),*) -> $result {
@@ -15,33 +15,33 @@ macro_rules! export {
 
 export! { "__choir_math_":
     acosf(x: f32) -> f32 = libm::acosf;
-    acoshf(x: f32) -> f32 = libm::acoshf;
+    acoshf(x: f32) -> f32 = |x| hyperbolic::acosh(x, logarithm::log1p);
     asinf(x: f32) -> f32 = libm::asinf;
     asinhf(x: f32) -> f32 = libm::asinhf;
     atanf(x: f32) -> f32 = libm::atanf;
     atanhf(x: f32) -> f32 = libm::atanhf;
     cbrtf(x: f32) -> f32 = libm::cbrtf;
-    cosf(x: f32) -> f32 = libm::cosf;
-    coshf(x: f32) -> f32 = libm::coshf;
-    erff(x: f32) -> f32 = libm::erff;
-    erfcf(x: f32) -> f32 = libm::erfcf;
-    expf(x: f32) -> f32 = libm::expf;
-    exp10f(x: f32) -> f32 = libm::exp10f;
-    exp2f(x: f32) -> f32 = libm::exp2f;
-    expm1f(x: f32) -> f32 = libm::expm1f;
-    logf(x: f32) -> f32 = libm::logf;
-    log10f(x: f32) -> f32 = libm::log10f;
-    log1pf(x: f32) -> f32 = libm::log1pf;
-    log2f(x: f32) -> f32 = libm::log2f;
-    sinf(x: f32) -> f32 = libm::sinf;
-    sinhf(x: f32) -> f32 = libm::sinhf;
-    tanf(x: f32) -> f32 = libm::tanf;
-    tanhf(x: f32) -> f32 = libm::tanhf;
+    cosf(x: f32) -> f32 = trigonometric::cos;
+    coshf(x: f32) -> f32 = hyperbolic::cosh;
+    erff(x: f32) -> f32 = error_function::erf;
+    erfcf(x: f32) -> f32 = |x| error_function::erfc(x, error_function::erf);
+    expf(x: f32) -> f32 = exponential::exp;
+    exp10f(x: f32) -> f32 = exponential::exp10;
+    exp2f(x: f32) -> f32 = exponential::exp2;
+    expm1f(x: f32) -> f32 = exponential::expm1;
+    logf(x: f32) -> f32 = logarithm::log;
+    log10f(x: f32) -> f32 = logarithm::log10;
+    log1pf(x: f32) -> f32 = logarithm::log1p;
+    log2f(x: f32) -> f32 = logarithm::log2;
+    sinf(x: f32) -> f32 = trigonometric::sin;
+    sinhf(x: f32) -> f32 = hyperbolic::sinh;
+    tanf(x: f32) -> f32 = trigonometric::tan;
+    tanhf(x: f32) -> f32 = hyperbolic::tanh;
     atan2f(x: f32, y: f32) -> f32 = libm::atan2f;
     fdimf(x: f32, y: f32) -> f32 = libm::fdimf;
-    fmodf(x: f32, y: f32) -> f32 = libm::fmodf;
+    fmodf(x: f32, y: f32) -> f32 = remainder::fmod;
     hypotf(x: f32, y: f32) -> f32 = libm::hypotf;
-    powf(x: f32, y: f32) -> f32 = libm::powf;
+    powf(x: f32, y: f32) -> f32 = power::pow;
     remainderf(x: f32, y: f32) -> f32 = libm::remainderf;
     ldexpf(x: f32, n: i32) -> f32 = libm::ldexpf;
     powif(x: f32, n: i32) -> f32 = power::powi;
@@ -49,31 +49,31 @@ export! { "__choir_math_":
 
 export! { "__choir_math_":
     acos(x: f64) -> f64 = libm::acos;
-    acosh(x: f64) -> f64 = libm::acosh;
+    acosh(x: f64) -> f64 = |x| hyperbolic::acosh(x, libm::log1p);
     asin(x: f64) -> f64 = libm::asin;
     asinh(x: f64) -> f64 = libm::asinh;
     atan(x: f64) -> f64 = libm::atan;
     atanh(x: f64) -> f64 = libm::atanh;
     cbrt(x: f64) -> f64 = libm::cbrt;
-    cos(x: f64) -> f64 = libm::cos;
-    cosh(x: f64) -> f64 = libm::cosh;
+    cos(x: f64) -> f64 = trigonometric::cos;
+    cosh(x: f64) -> f64 = hyperbolic::cosh;
     erf(x: f64) -> f64 = libm::erf;
-    erfc(x: f64) -> f64 = libm::erfc;
-    exp(x: f64) -> f64 = libm::exp;
-    exp10(x: f64) -> f64 = libm::exp10;
-    exp2(x: f64) -> f64 = libm::exp2;
-    expm1(x: f64) -> f64 = libm::expm1;
+    erfc(x: f64) -> f64 = |x| error_function::erfc(x, libm::erf);
+    exp(x: f64) -> f64 = exponential::exp;
+    exp10(x: f64) -> f64 = exponential::exp10;
+    exp2(x: f64) -> f64 = exponential::exp2;
+    expm1(x: f64) -> f64 = exponential::expm1;
     log(x: f64) -> f64 = libm::log;
     log10(x: f64) -> f64 = libm::log10;
     log1p(x: f64) -> f64 = libm::log1p;
     log2(x: f64) -> f64 = libm::log2;
-    sin(x: f64) -> f64 = libm::sin;
-    sinh(x: f64) -> f64 = libm::sinh;
-    tan(x: f64) -> f64 = libm::tan;
-    tanh(x: f64) -> f64 = libm::tanh;
+    sin(x: f64) -> f64 = trigonometric::sin;
+    sinh(x: f64) -> f64 = hyperbolic::sinh;
+    tan(x: f64) -> f64 = trigonometric::tan;
+    tanh(x: f64) -> f64 = hyperbolic::tanh;
     atan2(x: f64, y: f64) -> f64 = libm::atan2;
     fdim(x: f64, y: f64) -> f64 = libm::fdim;
-    fmod(x: f64, y: f64) -> f64 = libm::fmod;
+    fmod(x: f64, y: f64) -> f64 = remainder::fmod;
     hypot(x: f64, y: f64) -> f64 = libm::hypot;
     pow(x: f64, y: f64) -> f64 = libm::pow;
     remainder(x: f64, y: f64) -> f64 = libm::remainder;

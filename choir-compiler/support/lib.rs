@@ -4,9 +4,19 @@
 
 #![no_std]
 
+mod error_function;
+mod exponential;
 mod exports;
+mod float;
+mod hyperbolic;
+mod logarithm;
 mod memory;
+mod pair;
+mod polynomials;
 mod power;
+mod quadrant;
+mod remainder;
+mod trigonometric;
 mod wide;
 
 #[panic_handler]

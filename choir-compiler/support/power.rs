@@ -1,11 +1,14 @@
-//! Integer powers.
+//! Powers.
 
-use core::ops::{Div, Mul};
+use crate::exponential::{clamp, near_zero, reduce};
+use crate::float::Float;
+use crate::logarithm::log_pair;
+use core::f64::consts::LN_2;
 
 /// Multiplies in the order that the host's `powi` does, and so gives the same bits.
-pub fn powi<F: Copy + From<f32> + Mul<Output = F> + Div<Output = F>>(mut base: F, power: i32) -> F {
+pub fn powi<F: Float>(mut base: F, power: i32) -> F {
     let mut left = power.unsigned_abs();
-    let mut product = F::from(1.0);
+    let mut product = F::ONE;
     while left != 0 {
         if left & 1 == 1 {
             product = product * base;
@@ -13,5 +16,24 @@ pub fn powi<F: Copy + From<f32> + Mul<Output = F> + Div<Output = F>>(mut base: F
         base = base * base;
         left >>= 1;
     }
-    if power < 0 { F::from(1.0) / product } else { product }
+    if power < 0 { F::ONE / product } else { product }
+}
+
+pub fn pow(x: f32, y: f32) -> f32 {
+    let exponent = log_pair(x.abs()).times(y);
+    let held = clamp(exponent.high, LN_2);
+    let (biased, r) = reduce(held);
+    let low = if held == exponent.high { exponent.low } else { 0.0 };
+    signed(x, y, near_zero(r.plus_low(low).round()).scale(biased))
+}
+
+/// `x^y` by IEEE 754's rules, given `exp(y ln|x|)`.
+pub fn signed(x: f32, y: f32, size: f32) -> f32 {
+    let whole = y.trunc() == y;
+    let odd = whole & ((0.5 * y).trunc() * 2.0 != y);
+    let one = (y == 0.0) | (x == 1.0) | ((x == -1.0) & whole);
+    let undefined = (x < 0.0) & (x > f32::NEG_INFINITY) & !whole;
+    let size = if one { 1.0 } else { size };
+    let signed = if odd { size.copysign(x) } else { size };
+    if undefined { f32::NAN } else { signed }
 }
