@@ -1,8 +1,10 @@
 //! Builds what the compiler embeds.
 
+mod dialects;
 mod support;
 mod support_bitcode;
 
 fn main() {
+    dialects::build();
     support::build();
 }

@@ -2,7 +2,11 @@
 //!
 //! This crate is internal to choir, and its API may change in any release.
 
+mod dialects;
 mod error;
+mod mlir;
+mod ops;
+mod passes;
 mod support;
 
 pub use error::{Diagnostic, Error, Frame, Result};

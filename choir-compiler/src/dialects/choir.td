@@ -1,0 +1,76 @@
+// The device operations that upstream's dialects lack. docs/device-operations.md gives their meaning.
+//
+// None is declared pure: each is an exchange between threads, which must not be merged, moved or dropped.
+
+include "mlir/IR/OpBase.td"
+
+def Choir_Dialect : Dialect {
+  let name = "choir";
+  let cppNamespace = "::choir";
+}
+
+class Choir_Op<string mnemonic, list<Trait> traits = []> : Op<Choir_Dialect, mnemonic, traits>;
+
+class OneOf<list<string> words> : StringBasedAttr<
+    Or<!foreach(word, words, CPred<"::llvm::isa<::mlir::StringAttr>($_self) && "
+        "::llvm::cast<::mlir::StringAttr>($_self).getValue() == \"" # word # "\"">)>,
+    "one of " # !interleave(words, ", ")>;
+
+def Choir_Combiner : OneOf<["add", "mul", "minsi", "minui", "maxsi", "maxui", "and", "or", "xor",
+                            "minnumf", "maxnumf", "minimumf", "maximumf"]>;
+def Choir_Number : AnyTypeOf<[I1, I8, I16, I32, I64, F16, BF16, F32, F64]>;
+defvar KeepsType = [AllTypesMatch<["value", "result"]>];
+
+def Choir_AlignedBarrierOp : Choir_Op<"aligned_barrier"> {
+  let summary = "A block barrier that every thread of a warp reaches together";
+  let assemblyFormat = "attr-dict";
+}
+
+def Choir_SyncWarpOp : Choir_Op<"sync_warp"> {
+  let summary = "Waits for the live lanes of a mask, and orders their memory accesses";
+  let arguments = (ins I64:$mask);
+  let assemblyFormat = "$mask attr-dict";
+}
+
+def Choir_ActiveMaskOp : Choir_Op<"active_mask"> {
+  let summary = "The lanes that happen to run this operation together";
+  let results = (outs I64:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def Choir_BallotOp : Choir_Op<"ballot"> {
+  let summary = "The live lanes of a mask whose predicate holds";
+  let arguments = (ins I64:$mask, I1:$predicate);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$mask `,` $predicate attr-dict";
+}
+
+def Choir_ShuffleOp : Choir_Op<"shuffle", KeepsType> {
+  let summary = "Another lane's value, within segments of `width` lanes";
+  let arguments = (ins OneOf<["idx", "up", "down", "xor"]>:$mode, I64:$mask,
+                       AnyTypeOf<[Choir_Number, FixedVectorOfRankAndType<[1], [Choir_Number]>]>:$value,
+                       I32:$offset, I32:$width);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$mode $mask `,` $value `,` $offset `,` $width attr-dict `:` type($value)";
+}
+
+def Choir_WarpReduceOp : Choir_Op<"warp_reduce", KeepsType> {
+  let summary = "Combines the values of the live lanes of a mask";
+  let arguments = (ins Choir_Combiner:$op, I64:$mask, Choir_Number:$value);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$op $mask `,` $value attr-dict `:` type($value)";
+}
+
+def Choir_WarpScanOp : Choir_Op<"warp_scan", KeepsType> {
+  let summary = "Combines the values of the live lanes of a mask, up to this one";
+  let arguments = (ins Choir_Combiner:$op, I64:$mask, Choir_Number:$value, UnitAttr:$exclusive);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$op (`exclusive` $exclusive^)? $mask `,` $value attr-dict `:` type($value)";
+}
+
+def Choir_BlockScanOp : Choir_Op<"block_scan", KeepsType> {
+  let summary = "Combines the values of the live threads of the block, up to this one";
+  let arguments = (ins Choir_Combiner:$op, Choir_Number:$value, UnitAttr:$exclusive);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$op (`exclusive` $exclusive^)? $value attr-dict `:` type($value)";
+}

@@ -1,0 +1,13 @@
+//! Our own dialects. Each is declared in ODS, and the build script compiles its syntax and registration.
+
+use melior::dialect::{DialectHandle, DialectRegistry};
+use mlir_sys::MlirDialectHandle;
+
+unsafe extern "C" {
+    safe fn mlirGetDialectHandle__choir__() -> MlirDialectHandle;
+}
+
+pub(crate) fn register(registry: &DialectRegistry) {
+    // SAFETY: the handle points at a static table of hooks.
+    unsafe { DialectHandle::from_raw(mlirGetDialectHandle__choir__()) }.insert_dialect(registry);
+}

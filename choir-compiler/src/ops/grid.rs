@@ -1,0 +1,39 @@
+//! Indices, block barriers, and questions about the target.
+
+use super::Function;
+use crate::passes::mlir::Requirement;
+use choir_abi::Target;
+
+pub(super) fn define(f: &mut Function, name: &[&str]) -> Option<()> {
+    let s = &f.snippet;
+    match *name {
+        ["pure", of @ ("thread" | "block"), "idx", axis @ ("x" | "y" | "z")] => {
+            f.result = Some(s.index(format!("gpu.{of}_id {axis}")));
+        }
+        ["pure", of @ ("block" | "grid"), "dim", axis @ ("x" | "y" | "z")] => {
+            f.result = Some(s.index(format!("gpu.{of}_dim {axis}")));
+        }
+        ["pure", "lane", "id"] => f.result = Some(s.index("gpu.lane_id")),
+        ["pure", "warp", "id"] => f.result = Some(s.index("gpu.subgroup_id : index")),
+        ["pure", "target", ref question @ ..] => f.result = Some(s.int("i32", answer(question, f.target)?.into())),
+        ["barrier"] => s.line("gpu.barrier"),
+        ["barrier", "aligned"] => s.line("choir.aligned_barrier"),
+        _ => return None,
+    }
+    Some(())
+}
+
+fn answer(question: &[&str], target: Target) -> Option<u32> {
+    let has = |requirement: Requirement| requirement.check("", target).is_ok().into();
+    Some(match question {
+        ["warp", "size"] => target.warp_size(),
+        ["is", "cpu"] => matches!(target, Target::Cpu(_)).into(),
+        ["is", "amd"] => has(Requirement::Amd),
+        ["sm"] => match target {
+            Target::Nvptx(sm) => sm.number,
+            _ => 0,
+        },
+        ["has", "wgmma"] => has(Requirement::WGMMA),
+        _ => return None,
+    })
+}

@@ -1,0 +1,30 @@
+//! Lowers block and warp barriers.
+
+use super::{cpu, rewrite};
+use crate::{Result, mlir};
+use choir_abi::Target;
+use melior::ir::OperationRef;
+
+pub(super) fn lower_barriers(module: OperationRef<'_, '_>, target: Target) -> Result<()> {
+    rewrite(module, &["gpu.barrier", "choir.aligned_barrier", "choir.sync_warp"], |s, op, operands| {
+        match (target, operands) {
+            (Target::Cpu(_), &[mask]) => _ = cpu::meet(s, mask, &[]),
+            (Target::Cpu(_), _) => cpu::tell(s, "barrier", &[]),
+            (Target::Nvptx(_), &[mask]) => s.line(format!("nvvm.bar.warp.sync {} : i32", s.resize(mask, "i32"))),
+            // Upstream's `bar.sync` is undefined once a thread of the warp has gone another way.
+            (Target::Nvptx(_), _) if mlir::name(op) == "gpu.barrier" => {
+                let id = s.int("i32", 0);
+                s.line(format!("llvm.call_intrinsic \"llvm.nvvm.barrier.cta.sync.all\"({id}) : (i32) -> ()"));
+            }
+            (Target::Nvptx(_), _) => s.line("nvvm.barrier0"),
+            // A wave runs in lockstep, so only the compiler needs holding back.
+            (Target::Amdgpu(_), [_]) => {
+                s.line("llvm.fence syncscope(\"wavefront\") release");
+                s.line("llvm.call_intrinsic \"llvm.amdgcn.wave.barrier\"() : () -> ()");
+                s.line("llvm.fence syncscope(\"wavefront\") acquire");
+            }
+            (Target::Amdgpu(_), _) => s.line("rocdl.barrier"),
+        }
+        Ok(Some(Vec::new()))
+    })
+}

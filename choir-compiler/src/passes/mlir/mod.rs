@@ -1,0 +1,45 @@
+//! Lowers a `gpu.module` to the `llvm` dialect for one target. Device operations and users' files share it.
+
+mod call_math_library;
+mod check;
+mod convert_to_llvm;
+mod cpu;
+mod lower_barriers;
+mod lower_indices;
+mod requirements;
+mod rewrite;
+mod scope_atomics;
+pub(crate) mod snippet;
+mod tidy_symbols;
+
+pub(crate) use requirements::Requirement;
+pub(crate) use rewrite::rewrite;
+
+use crate::Result;
+use choir_abi::Target;
+use melior::ir::OperationRef;
+
+type Pass = fn(OperationRef<'_, '_>, Target) -> Result<()>;
+
+/// Each of these may leave operations for the later ones.
+const EXPANSIONS: &[Pass] = &[
+    check::check_input,
+    lower_barriers::lower_barriers,
+    lower_indices::lower_indices,
+    scope_atomics::scope_atomics,
+    call_math_library::call_math_library,
+];
+
+/// Lowers `module`, a `gpu.module`, in place. It gives the lowest PTX version that its operations need, times ten.
+pub(crate) fn lower(module: OperationRef<'_, '_>, target: Target) -> Result<u32> {
+    // Errors name the user's operation, and not what it would have become.
+    let written = check::check_requirements(module, target, "nvgpu.")?;
+    for pass in EXPANSIONS {
+        pass(module, target)?;
+    }
+    let expanded = check::check_requirements(module, target, "")?;
+    convert_to_llvm::convert_to_llvm(module, target)?;
+    tidy_symbols::tidy_symbols(module, target)?;
+    check::check_converted(module, target)?;
+    Ok(written.max(expanded))
+}
