@@ -51,7 +51,9 @@ fn llvm_directory(flag: &str) -> PathBuf {
 fn output(command: &mut Command) -> String {
     let program = command.get_program().display().to_string();
     let output = command.output().unwrap_or_else(|error| {
-        panic!("cannot run {program}: {error}\nhelp: install MLIR 22's tools, and set MLIR_SYS_220_PREFIX to their root")
+        panic!(
+            "cannot run {program}: {error}\nhelp: install MLIR 22's tools, and set MLIR_SYS_220_PREFIX to their root"
+        )
     });
     assert!(output.status.success(), "{program} failed:\n{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8_lossy(&output.stdout).into_owned()

@@ -40,14 +40,25 @@ pub(crate) fn parse_own<'c>(context: &'c Context, text: &str) -> Result<Module<'
     capture(context, || Module::parse(context, text)).map_err(|error| Error::internal(format!("{error}\n{text}")))
 }
 
-pub(crate) fn context_of<'c>(op: OperationRef<'c, '_>) -> &'c Context {
-    // SAFETY: a context outlives its operations, as `'c` says.
-    unsafe { op.context().to_ref() }
+/// The context of an operation, as melior's constructors want it.
+pub(crate) struct ContextOf<'c>(melior::ContextRef<'c>);
+
+impl std::ops::Deref for ContextOf<'_> {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        // SAFETY: `to_ref` points at the handle itself, whatever its lifetime claims. Here it lives no longer.
+        unsafe { self.0.to_ref() }
+    }
+}
+
+pub(crate) fn context_of<'c>(op: OperationRef<'c, '_>) -> ContextOf<'c> {
+    ContextOf(op.context())
 }
 
 /// Runs upstream's passes on `op`. `pipeline` is as on `mlir-opt`'s command line, without the outermost anchor.
 pub(crate) fn run(op: OperationRef<'_, '_>, pipeline: &str) -> Result<()> {
-    let (context, anchor) = (context_of(op), name(op));
+    let (context, anchor) = (&context_of(op), name(op));
     // SAFETY: the context is live, the anchor is copied, and the new manager has no other owner.
     let manager = unsafe {
         let anchor = StringRef::new(&anchor).to_raw();
@@ -65,7 +76,7 @@ pub(crate) fn run(op: OperationRef<'_, '_>, pipeline: &str) -> Result<()> {
 /// Translates a module in the `llvm` dialect, builtin or `gpu.module`, to bitcode.
 pub(crate) fn to_bitcode(module: OperationRef<'_, '_>) -> Result<Vec<u8>> {
     let llvm = inkwell::context::Context::create();
-    let translated = capture(context_of(module), || {
+    let translated = capture(&context_of(module), || {
         // SAFETY: both handles are live, and both crates' pointers are LLVM's own.
         let raw = unsafe { mlir_sys::mlirTranslateModuleToLLVMIR(module.to_raw(), llvm.raw().cast()) };
         // SAFETY: the module is new, so it is ours, and it is dropped before `llvm`.

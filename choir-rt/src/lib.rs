@@ -1,5 +1,6 @@
 //! Write GPU kernels in Rust, and launch them safely.
 
+pub mod gpu;
 mod kernel;
 
 pub use kernel::{DeviceCopy, Lanes, Out, Scatter, Shared, Vector, layout};

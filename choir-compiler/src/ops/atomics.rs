@@ -26,7 +26,9 @@ pub(super) fn define(f: &mut Function, name: &[&str]) -> Option<()> {
             let (s, align) = (&f.snippet, bits(ty) / 8);
             f.result = s.switch(scope, Some(ty), &SCOPES, |scope| {
                 let access = format!("atomic {scope} monotonic {{alignment = {align}}}");
-                Some(s.op(ty, format!("llvm.load {pointer} {access} : !llvm.ptr -> {ty}")))
+                let value = s.op(ty, format!("llvm.load {pointer} {access} : !llvm.ptr -> {ty}"));
+                // Nothing may have written this shared memory yet.
+                Some(s.typed(ty, format!("llvm.freeze {value}")))
             });
         }
         ["atomic", "store", ty @ ("i32" | "i64")] => {
@@ -51,14 +53,17 @@ pub(super) fn define(f: &mut Function, name: &[&str]) -> Option<()> {
         ["atomic", operation, ty] => {
             let operation = match (operation, ty) {
                 ("and" | "or" | "xor", "i32" | "i64") => format!("_{operation}"),
-                ("xchg" | "add" | "sub" | "nand" | "min" | "max" | "umin" | "umax", "i32" | "i64")
+                ("xchg" | "add" | "nand" | "min" | "max" | "umin" | "umax", "i32" | "i64")
                 | ("fadd" | "fmin" | "fmax", "f32" | "f64") => operation.into(),
                 _ => return None,
             };
             let [pointer, value, scope] = f.takes(["!llvm.ptr", ty, "i32"]);
             let s = &f.snippet;
             f.result = s.switch(scope, Some(ty), &SCOPES, |scope| {
-                Some(s.op(ty, format!("llvm.atomicrmw {operation} {pointer}, {value} {scope} monotonic : !llvm.ptr, {ty}")))
+                Some(s.op(
+                    ty,
+                    format!("llvm.atomicrmw {operation} {pointer}, {value} {scope} monotonic : !llvm.ptr, {ty}"),
+                ))
             });
         }
         _ => return None,

@@ -4,6 +4,8 @@
 
 mod atomics;
 mod grid;
+#[cfg(test)]
+mod tests;
 
 use crate::passes::mlir::snippet::{Snippet, Value};
 use crate::passes::mlir::{self as passes, Requirement};
@@ -66,7 +68,8 @@ pub(crate) fn lower(target: Target, symbols: &[String]) -> Result<Lowered> {
     let mut functions = Vec::new();
     for symbol in &symbols {
         let Some(function) = define(symbol, target) else {
-            let reason = format!("`{symbol}` is not a device operation: choir-rt and choir-build must be of one version");
+            let reason =
+                format!("`{symbol}` is not a device operation: choir-rt and choir-build must be of one version");
             lowered.unsupported.push((symbol.clone(), reason));
             continue;
         };
@@ -80,7 +83,8 @@ pub(crate) fn lower(target: Target, symbols: &[String]) -> Result<Lowered> {
             }
         }
     }
-    let entry = CACHE.lock().unwrap_or_else(PoisonError::into_inner).entry((class, symbols.clone())).or_default().clone();
+    let entry =
+        CACHE.lock().unwrap_or_else(PoisonError::into_inner).entry((class, symbols.clone())).or_default().clone();
     lowered.bitcode = entry.get_or_init(|| compile(target, functions)).clone()?;
     Ok(lowered)
 }

@@ -30,7 +30,8 @@ pub(super) fn call_math_library(module: OperationRef<'_, '_>, _: Target) -> Resu
             return Ok(Some(vec![call(operands[0])]));
         }
         let flat = format!("vector<{}x{element}>", bits(&whole) / bits(element));
-        let results: Vec<_> = s.elements(s.cast("vector.shape_cast", operands[0], &flat)).into_iter().map(call).collect();
+        let results: Vec<_> =
+            s.elements(s.cast("vector.shape_cast", operands[0], &flat)).into_iter().map(call).collect();
         Ok(Some(vec![s.cast("vector.shape_cast", s.vector(&results), &whole)]))
     })
 }

@@ -61,7 +61,8 @@ pub(super) fn check_converted(module: OperationRef<'_, '_>, target: Target) -> R
         Target::Nvptx(_) => "nvvm.",
         Target::Amdgpu(_) => "rocdl.",
     };
-    let is_left = |op: &OperationRef<'_, '_>| !["llvm.", own].iter().any(|dialect| mlir::name(*op).starts_with(dialect));
+    let is_left =
+        |op: &OperationRef<'_, '_>| !["llvm.", own].iter().any(|dialect| mlir::name(*op).starts_with(dialect));
     // A cast is only the trace of some other operation that was left.
     let left = mlir::descendants(module).into_iter().filter(is_left);
     left.min_by_key(|&op| mlir::name(op).starts_with("builtin.")).map_or(Ok(()), |op| Err(no_lowering(op, target)))

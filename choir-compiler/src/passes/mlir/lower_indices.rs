@@ -43,7 +43,10 @@ fn read(s: &Snippet, target: Target, name: &str, axis: usize) -> Value {
     let hidden = |start: i64, ty: &str, size: u32| {
         let arguments = s.intrinsic("!llvm.ptr<4>", "amdgcn.implicitarg.ptr", &[]);
         let address = s.offset(arguments, "i8", s.int("i64", start + axis as i64 * i64::from(size)));
-        s.resize(s.op(ty, format!("llvm.load {address} invariant {{alignment = {size}}} : !llvm.ptr<4> -> {ty}")), "i32")
+        s.resize(
+            s.op(ty, format!("llvm.load {address} invariant {{alignment = {size}}} : !llvm.ptr<4> -> {ty}")),
+            "i32",
+        )
     };
     match (target, name) {
         (Target::Cpu(_), _) => cpu::ask(s, name, &[s.int("i32", axis as i64)]),

@@ -22,7 +22,9 @@ impl Requirement {
     pub fn check(self, operation: &str, target: Target) -> Result<u32, String> {
         let needed = match (self, target) {
             (Self::Since(first, ptx), Target::Nvptx(Sm { number, .. })) if number >= first => return Ok(ptx),
-            (Self::Specific(numbers), Target::Nvptx(sm)) if sm.specific && numbers.contains(&sm.number) => return Ok(0),
+            (Self::Specific(numbers), Target::Nvptx(sm)) if sm.specific && numbers.contains(&sm.number) => {
+                return Ok(0);
+            }
             (Self::Amd, Target::Amdgpu(_)) => return Ok(0),
             (Self::Since(first, _), _) => format!("sm_{first} or later"),
             (Self::Specific(numbers), _) => {

@@ -5,8 +5,8 @@ use crate::{Error, Result, mlir};
 use melior::IrRewriter;
 use melior::ir::operation::{OperationLike, OperationMutLike};
 use melior::ir::{BlockLike, Module, OperationRef, RegionLike, ValueLike};
-use std::collections::hash_map::{Entry, HashMap};
 use std::collections::HashSet;
+use std::collections::hash_map::{Entry, HashMap};
 
 /// Offers each operation in `module` whose name starts with one of `prefixes` to `expand`, with its operands.
 ///
@@ -16,10 +16,10 @@ pub(crate) fn rewrite<'c>(
     prefixes: &[&str],
     mut expand: impl FnMut(&Snippet, OperationRef<'c, '_>, &[Value]) -> Result<Option<Vec<Value>>>,
 ) -> Result<()> {
-    let context = mlir::context_of(module);
+    let context = &mlir::context_of(module);
     let mut symbols: HashSet<String> =
         mlir::children(module).into_iter().filter_map(|op| mlir::word(op, "sym_name")).collect();
-    let mut parsed: HashMap<String, Module<'c>> = HashMap::new();
+    let mut parsed: HashMap<String, Module<'_>> = HashMap::new();
     for op in mlir::descendants(module) {
         let name = mlir::name(op);
         if !prefixes.iter().any(|prefix| name.starts_with(prefix)) {
@@ -42,13 +42,14 @@ pub(crate) fn rewrite<'c>(
 }
 
 /// Copies the template's function in place of `op`, and its other symbols to `module`.
-fn splice<'c>(
-    module: OperationRef<'c, '_>,
-    op: OperationRef<'c, '_>,
-    template: OperationRef<'c, '_>,
+fn splice(
+    module: OperationRef<'_, '_>,
+    op: OperationRef<'_, '_>,
+    template: OperationRef<'_, '_>,
     symbols: &mut HashSet<String>,
 ) -> Option<()> {
-    let owner = IrRewriter::new(mlir::context_of(module));
+    let context = mlir::context_of(module);
+    let owner = IrRewriter::new(&context);
     let rewriter = owner.as_rewriter_base();
     let parts = mlir::children(template);
     let (&function, needed) = parts.split_last()?;

@@ -6,9 +6,9 @@ use super::rewrite;
 use super::snippet::{Snippet, Value};
 use crate::{Result, mlir};
 use choir_abi::Target;
+use melior::ir::OperationRef;
 use melior::ir::attribute::StringAttribute;
 use melior::ir::operation::OperationMutLike;
-use melior::ir::OperationRef;
 
 pub(super) fn scope_atomics(module: OperationRef<'_, '_>, target: Target) -> Result<()> {
     for op in mlir::descendants(module) {
@@ -28,7 +28,7 @@ pub(super) fn scope_atomics(module: OperationRef<'_, '_>, target: Target) -> Res
                 return Err(mlir::error_at(op, format!("{target} has no scope {scope:?}"), help));
             }
         };
-        mlir::owner(op).set_attribute("syncscope", StringAttribute::new(mlir::context_of(op), own).into());
+        mlir::owner(op).set_attribute("syncscope", StringAttribute::new(&mlir::context_of(op), own).into());
     }
     if let Target::Nvptx(_) = target {
         rewrite(module, &["llvm.atomicrmw"], |s, op, operands| Ok(spell_out(s, op, operands[0], operands[1])))?;
@@ -89,9 +89,17 @@ fn spell_out(s: &Snippet, op: OperationRef<'_, '_>, pointer: Value, value: Value
         let pointer = s.cast("llvm.addrspacecast", pointer, "!llvm.ptr");
         let text = format!("\"atom.relaxed.sys.{instruction}.{kind}{} $0, [$1], $2;\"", &ty[1..]);
         let constraints = format!("\"={register},l,{register},~{{memory}}\"");
-        s.op(&ty, format!("llvm.inline_asm has_side_effects {text}, {constraints} {pointer}, {value} : (!llvm.ptr, {ty}) -> {ty}"))
+        s.op(
+            &ty,
+            format!(
+                "llvm.inline_asm has_side_effects {text}, {constraints} {pointer}, {value} : (!llvm.ptr, {ty}) -> {ty}"
+            ),
+        )
     } else {
-        s.op(&ty, format!("llvm.atomicrmw {name} {pointer}, {value} syncscope({scope:?}) monotonic : {pointer_type}, {ty}"))
+        s.op(
+            &ty,
+            format!("llvm.atomicrmw {name} {pointer}, {value} syncscope({scope:?}) monotonic : {pointer_type}, {ty}"),
+        )
     };
     if matches!(ordering, ACQUIRE | ACQUIRE_RELEASE | SEQUENTIAL) {
         fence("acquire");

@@ -203,7 +203,13 @@ impl Snippet {
     }
 
     /// Runs one of two arms, each of which gives a `ty`.
-    pub fn either(&self, condition: Value, ty: &str, then: impl FnOnce() -> Value, or: impl FnOnce() -> Value) -> Value {
+    pub fn either(
+        &self,
+        condition: Value,
+        ty: &str,
+        then: impl FnOnce() -> Value,
+        or: impl FnOnce() -> Value,
+    ) -> Value {
         let result = self.op(ty, format_args!("scf.if {condition} -> {ty} {{"));
         self.terminate("scf.yield", &[then()]);
         self.line("} else {");
@@ -231,7 +237,13 @@ impl Snippet {
     }
 
     /// Runs the arm that `selector` counts to, or else the last. Each gives a `ty`, or nothing.
-    pub fn switch<T>(&self, selector: Value, ty: Option<&str>, arms: &[T], arm: impl Fn(&T) -> Option<Value>) -> Option<Value> {
+    pub fn switch<T>(
+        &self,
+        selector: Value,
+        ty: Option<&str>,
+        arms: &[T],
+        arm: impl Fn(&T) -> Option<Value>,
+    ) -> Option<Value> {
         let selector = self.cast("arith.index_castui", selector, "index");
         let result = ty.map(|ty| self.op(ty, format_args!("scf.index_switch {selector} -> {ty}")));
         if result.is_none() {

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 const WRAPPER: &str = "_mlir_ciface_";
 
 pub(super) fn tidy_symbols(module: OperationRef<'_, '_>, _: Target) -> Result<()> {
-    let context = mlir::context_of(module);
+    let context = &mlir::context_of(module);
     let owner = IrRewriter::new(context);
     let rewriter = owner.as_rewriter_base();
     let attribute = |text| Attribute::parse(context, text).expect("the attribute is well formed");
@@ -35,7 +35,8 @@ pub(super) fn tidy_symbols(module: OperationRef<'_, '_>, _: Target) -> Result<()
         }
         if declared.contains(&name) {
             rewriter.set_insertion_point_before(op);
-            mlir::owner(rewriter.clone_op_without_regions(op)).set_attribute("linkage", attribute("#llvm.linkage<external>"));
+            mlir::owner(rewriter.clone_op_without_regions(op))
+                .set_attribute("linkage", attribute("#llvm.linkage<external>"));
             rewriter.erase_op(op);
         } else if name.starts_with("__dynamic_shmem_") {
             mlir::owner(op).set_attribute("linkage", attribute("#llvm.linkage<external>"));

@@ -1,0 +1,37 @@
+//! Questions about the target that the kernel is being compiled for.
+//!
+//! Each answer is a constant, so the other arm of an `if` is dropped, and may use what this target lacks.
+
+mod op {
+    operations! {
+        safe fn pure_target_is_cpu() -> u32;
+        safe fn pure_target_is_amd() -> u32;
+        safe fn pure_target_sm() -> u32;
+        safe fn pure_target_has_wgmma() -> u32;
+    }
+}
+
+/// Whether the target is a CPU.
+pub fn is_cpu() -> bool {
+    op::pure_target_is_cpu() != 0
+}
+
+/// Whether the target is an NVIDIA GPU.
+pub fn is_nvidia() -> bool {
+    sm() != 0
+}
+
+/// Whether the target is an AMD GPU.
+pub fn is_amd() -> bool {
+    op::pure_target_is_amd() != 0
+}
+
+/// The NVIDIA compute capability being compiled for, such as 90, or 0 for other targets. The device may be newer.
+pub fn sm() -> u32 {
+    op::pure_target_sm()
+}
+
+/// Whether the target is `sm_90a`, which has all of `gpu::hopper`.
+pub fn has_wgmma() -> bool {
+    op::pure_target_has_wgmma() != 0
+}
