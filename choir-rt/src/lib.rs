@@ -1,12 +1,18 @@
 //! Write GPU kernels in Rust, and launch them safely.
 
 pub mod gpu;
+mod host;
 mod kernel;
 
+pub use host::{
+    Backend, Buffer, Device, Error, ErrorKind, Event, Extent, Graph, KernelInfo, Loan, Occupancy, Pinned, Properties,
+    Queue, Recorder, Result, Shaped, ShapedMut, Stream, View,
+};
 pub use kernel::{DeviceCopy, Lanes, Out, Scatter, Shared, Vector, layout};
 
 /// What the macros expand to. It is no part of the public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::host::{Arg, Config, Image, info, launch, raw, targets};
     pub use crate::kernel::glue::*;
 }

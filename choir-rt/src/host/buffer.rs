@@ -1,0 +1,110 @@
+//! Owned device memory.
+
+use super::allocation::{Allocation, bytes_for};
+use super::engine::Place;
+use super::queue::Destination;
+use super::{Device, Error, Result, View, transfer};
+use crate::kernel::DeviceCopy;
+use bytemuck::Zeroable;
+use std::any::type_name;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+/// Elements in a device's memory, aligned to 256 bytes. It derefs to a [`View`].
+///
+/// It may be dropped at any time and on any thread: work in flight keeps the memory.
+pub struct Buffer<T> {
+    allocation: Arc<Allocation>,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: DeviceCopy> Buffer<T> {
+    /// A buffer that `initialise` writes in full. If that fails, nobody sees the memory.
+    pub(super) fn new(
+        on: Destination<'_>,
+        place: Place,
+        len: usize,
+        initialise: impl FnOnce(&mut View<T>) -> Result<()>,
+    ) -> Result<Self> {
+        let made = bytes_for::<T>(len).and_then(|bytes| {
+            let allocation = Allocation::new(on.device, on.port, place, bytes)?;
+            let mut buffer = Self { allocation, len, element: PhantomData };
+            initialise(&mut buffer).map(|()| buffer)
+        });
+        made.map_err(|error| error.during(format_args!("allocate [{}; {len}]", type_name::<T>()), on.device.engine()))
+    }
+
+    pub(super) fn upload(on: Destination<'_>, values: &[T]) -> Result<Self> {
+        Self::new(on, Place::Device, values.len(), |view| transfer::write(on, view, values))
+    }
+
+    pub(super) fn filled(on: Destination<'_>, len: usize, value: T) -> Result<Self> {
+        Self::new(on, Place::Device, len, |view| transfer::fill(on, view, value))
+    }
+
+    pub(super) fn zeros(on: Destination<'_>, len: usize) -> Result<Self>
+    where
+        T: Zeroable,
+    {
+        Self::new(on, Place::Device, len, |view| transfer::zero(on, view))
+    }
+
+    /// Takes in memory that another library allocated, with no copy.
+    ///
+    /// `owner` is whatever keeps the memory alive, or `()`. Dropping the buffer waits for choir's work on the memory,
+    /// and then drops `owner`. It fails if `address` is null or not aligned for `T`.
+    ///
+    /// # Safety
+    /// `address` is that of `len` valid elements on `device` (in its primary context, on CUDA), and stays so until
+    /// `owner` is dropped. Earlier work on them is complete, and later work goes through this buffer or
+    /// [`View::lend`] and [`View::lend_mut`].
+    pub unsafe fn from_raw(device: &Device, address: u64, len: usize, owner: impl Send + 'static) -> Result<Self> {
+        let adopted = bytes_for::<T>(len).and_then(|bytes| {
+            if bytes != 0 && (address == 0 || !address.is_multiple_of(align_of::<T>() as u64)) {
+                return Err(Error::invalid(format_args!("the address {address:#x} is null or misaligned")));
+            }
+            Allocation::foreign(device, address, bytes, Box::new(owner))
+        });
+        let failed = |error: Error| error.during(format_args!("adopt [{}; {len}]", type_name::<T>()), device.engine());
+        Ok(Self { allocation: adopted.map_err(failed)?, len, element: PhantomData })
+    }
+}
+
+impl<T> Deref for Buffer<T> {
+    type Target = View<T>;
+
+    #[inline]
+    fn deref(&self) -> &View<T> {
+        // SAFETY: the allocation holds `len` elements, and lives as long as this borrow.
+        unsafe { &*View::at(self.allocation.key, 0, self.len) }
+    }
+}
+
+impl<T> DerefMut for Buffer<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut View<T> {
+        // SAFETY: as for `deref`, and no other buffer has this allocation.
+        unsafe { &mut *View::at(self.allocation.key, 0, self.len) }
+    }
+}
+
+impl<T> AsRef<View<T>> for Buffer<T> {
+    fn as_ref(&self) -> &View<T> {
+        self
+    }
+}
+
+impl<T> AsMut<View<T>> for Buffer<T> {
+    fn as_mut(&mut self) -> &mut View<T> {
+        self
+    }
+}
+
+impl<T> fmt::Debug for Buffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        View::fmt(self, f)
+    }
+}

@@ -1,0 +1,181 @@
+//! Opening a device, and allocating on it.
+
+use super::engine::{Engine, Place, Port};
+use super::gpu::{self, Vendor};
+use super::queue::Destination;
+use super::{Backend, Buffer, Error, ErrorKind, Event, Pinned, Properties, Result, transfer};
+use crate::kernel::DeviceCopy;
+use bytemuck::Zeroable;
+use std::fmt;
+use std::sync::Arc;
+
+const VENDORS: [Vendor; 2] = [Vendor::Cuda, Vendor::Hip];
+
+/// The CPU or a GPU, with a stream of its own. A clone is the same handle.
+///
+/// Each [`Device::open`] gives a new stream and its own panic reports, so that independent parts of a program do not
+/// see each other's. Buffers can be used with any handle of the same device, and keep it open.
+#[derive(Clone)]
+pub struct Device(Arc<Session>);
+
+struct Session {
+    engine: &'static Engine,
+    port: Port,
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.engine.close_lane(self.port);
+        self.engine.close_session(self.port.session);
+    }
+}
+
+impl Device {
+    /// The device that `CHOIR_DEVICE` names. If that is unset or empty, the first GPU, or else the CPU.
+    pub fn best() -> Result<Self> {
+        if let Some(name) = std::env::var_os("CHOIR_DEVICE").filter(|name| !name.is_empty()) {
+            return Self::open(&name.to_string_lossy()).map_err(|error| error.and("CHOIR_DEVICE names it"));
+        }
+        // A GPU that is there but fails to open is an error: the CPU in its place would only look like a slow GPU.
+        let first = VENDORS.into_iter().find(|&vendor| gpu::count(vendor).is_ok_and(|count| count > 0));
+        Self::open(&first.map_or("cpu".into(), |vendor| format!("{}:0", vendor.prefix())))
+    }
+
+    /// Opens `cpu`, `cuda:N` or `hip:N`. `cuda` and `hip` alone mean the first.
+    pub fn open(name: &str) -> Result<Self> {
+        let opened = parse(name)
+            .and_then(Engine::get)
+            .and_then(|engine| engine.open_session().map(|port| Self(Arc::new(Session { engine, port }))));
+        opened.map_err(|error| Error::new(error.kind(), format_args!("cannot open the device `{name}`: {error}")))
+    }
+
+    /// The names of this machine's devices: its GPUs, and then `cpu`.
+    pub fn list() -> Vec<String> {
+        let gpus = |vendor| (0..gpu::count(vendor).unwrap_or(0)).map(move |n| format!("{}:{n}", vendor.prefix()));
+        VENDORS.into_iter().flat_map(gpus).chain(["cpu".into()]).collect()
+    }
+
+    /// The name that opens it, such as `cuda:0`.
+    pub fn name(&self) -> &str {
+        &self.0.engine.name
+    }
+
+    /// The kind of device.
+    pub fn backend(&self) -> Backend {
+        self.properties().backend
+    }
+
+    /// Its identity and limits.
+    pub fn properties(&self) -> &Properties {
+        &self.0.engine.properties
+    }
+
+    /// A buffer with a copy of `values`.
+    pub fn upload<T: DeviceCopy>(&self, values: &[T]) -> Result<Buffer<T>> {
+        Buffer::upload(self.destination(), values)
+    }
+
+    /// A buffer of `len` zeros.
+    pub fn zeros<T: DeviceCopy + Zeroable>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::zeros(self.destination(), len)
+    }
+
+    /// A buffer of `len` copies of `value`.
+    pub fn filled<T: DeviceCopy>(&self, len: usize, value: T) -> Result<Buffer<T>> {
+        Buffer::filled(self.destination(), len, value)
+    }
+
+    /// `len` zeros in page-locked host memory.
+    pub fn pinned<T: DeviceCopy + Zeroable>(&self, len: usize) -> Result<Pinned<T>> {
+        Buffer::new(self.destination(), Place::Pinned, len, transfer::zero_from_host).map(Pinned)
+    }
+
+    /// A copy of `values` in page-locked host memory.
+    pub fn pinned_from<T: DeviceCopy>(&self, values: &[T]) -> Result<Pinned<T>> {
+        let on = self.destination();
+        Buffer::new(on, Place::Pinned, values.len(), |view| transfer::write(on, view, values)).map(Pinned)
+    }
+
+    /// An event after the work that is now in the device's own stream.
+    pub fn event(&self) -> Result<Event> {
+        Event::record(self.destination())
+    }
+
+    /// Makes later work in the device's own stream wait for `event`. See [`Stream::wait`](crate::Stream::wait).
+    pub fn wait(&self, event: &Event) -> Result<()> {
+        event.precede(self.destination())
+    }
+
+    /// Waits for the work in its own stream and in every stream made from it.
+    ///
+    /// It fails if one of those kernels panicked and no call has reported that yet. The device stays usable.
+    pub fn synchronize(&self) -> Result<()> {
+        let Session { engine, port } = *self.0;
+        let others = |other: &Port| other.session == port.session && other.identity != port.identity;
+        let waited = engine.drain_where(others).and_then(|()| engine.drain(port));
+        waited.map_err(|error| error.during("synchronize", engine))?;
+        engine.report_panics(|other| other.session == port.session)
+    }
+
+    /// Bytes that new buffers can take on a GPU: what the driver has free, and what the pool keeps. `None` on the CPU.
+    pub fn available_memory(&self) -> Result<Option<usize>> {
+        let engine = self.engine();
+        let free = engine.enter().and_then(|gpu| gpu.map(|gpu| gpu.free_memory()).transpose());
+        Ok(free
+            .map_err(|error| error.during("ask for the free memory", engine))?
+            .map(|free| free + engine.kept_bytes()))
+    }
+
+    /// Waits for all work on the device, and gives the memory of dropped buffers back to the driver.
+    ///
+    /// That happens by itself when an allocation would fail. Call it to make room for another library.
+    pub fn trim(&self) -> Result<()> {
+        self.engine().trim().map_err(|error| error.during("trim the memory pool", self.engine()))
+    }
+
+    #[inline]
+    pub(super) fn engine(&self) -> &'static Engine {
+        self.0.engine
+    }
+
+    #[inline]
+    pub(super) fn destination(&self) -> Destination<'_> {
+        Destination { device: self, port: self.0.port, recorder: None }
+    }
+}
+
+/// The GPU that `name` stands for, or `None` for the CPU.
+fn parse(name: &str) -> Result<Option<(Vendor, usize)>> {
+    let (kind, ordinal) = name.split_once(':').unwrap_or((name, "0"));
+    let ordinal = ordinal.parse().ok().filter(|_| ordinal.bytes().all(|digit| digit.is_ascii_digit()));
+    match (VENDORS.into_iter().find(|vendor| vendor.prefix() == kind), ordinal) {
+        _ if name == "cpu" => Ok(None),
+        (Some(vendor), Some(ordinal)) => Ok(Some((vendor, ordinal))),
+        (None, Some(_)) if kind == "npu" || ["aie-sim", "ascend-sim"].contains(&name) => {
+            Err(Error::new(ErrorKind::Unsupported, "this release has no such back end; use cpu, cuda:N or hip:N"))
+        }
+        _ => Err(Error::invalid("that is no device's name; use cpu, cuda:N or hip:N")),
+    }
+}
+
+/// Two handles are equal if they are of the same physical device.
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.engine() == other.engine()
+    }
+}
+
+impl Eq for Device {}
+
+/// Its name and model: `cuda:0 (NVIDIA H100 80GB HBM3)`.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.engine().to_string())
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,233 @@
+//! Blocks of memory, and the pool that keeps dropped ones for the next allocation.
+//!
+//! A block remembers the work that uses it, in the pool too. So a drop never waits, and whoever gets the block next
+//! is ordered after that work like any other user.
+
+use super::faults::Taint;
+use super::{Engine, State};
+use crate::host::gpu::Current;
+use crate::host::{ErrorKind, Result, cpu};
+use std::collections::{BTreeMap, VecDeque};
+
+/// Every allocation starts at a multiple of this.
+pub(crate) const ALIGNMENT: usize = 256;
+/// Drivers hand out large blocks in pages of this size.
+const LARGE_PAGE: usize = 2 << 20;
+/// With this many dropped blocks of a size busy in other streams, waiting for one is better than taking more memory.
+const MOST_BUSY: usize = 8;
+const MOST_KEPT_ON_THE_CPU: usize = 1 << 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Place {
+    /// The device's own memory.
+    Device,
+    /// Page-locked host memory that a GPU can reach.
+    Pinned,
+    /// Device memory that somebody else frees.
+    Foreign,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Memory {
+    pub place: Place,
+    /// Where the device sees it.
+    pub address: u64,
+    /// Where the host sees it, or null.
+    pub host: *mut u8,
+    pub bytes: usize,
+}
+
+// SAFETY: this only describes memory; every access goes through the engine's ordering.
+unsafe impl Send for Memory {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Memory {}
+
+impl Memory {
+    /// No bytes, at an address that is aligned and not null, as a slice's must be.
+    pub const NONE: Self = Self {
+        place: Place::Foreign,
+        address: ALIGNMENT as u64,
+        host: std::ptr::without_provenance_mut(ALIGNMENT),
+        bytes: 0,
+    };
+
+    /// `bytes` is not zero.
+    pub fn allocate(gpu: Option<Current<'_>>, place: Place, bytes: usize) -> Result<Self> {
+        let (host, address) = match (gpu, place) {
+            (Some(gpu), Place::Pinned) => gpu.allocate_pinned(bytes)?,
+            (Some(gpu), _) => (std::ptr::null_mut(), gpu.allocate(bytes)?),
+            (None, _) => cpu::allocate(bytes).map(|host| (host, host.expose_provenance() as u64))?,
+        };
+        Ok(Self { place, address, host, bytes })
+    }
+
+    /// A failure leaves the memory with the driver, which is all that a destructor can do about it.
+    ///
+    /// # Safety
+    /// Nothing uses the memory any more.
+    pub unsafe fn free(self, gpu: Option<Current<'_>>) {
+        // SAFETY: the caller's promise; each kind goes back to where `allocate` got it.
+        unsafe {
+            match (gpu, self.place) {
+                (_, Place::Foreign) => {}
+                (Some(gpu), Place::Pinned) => drop(gpu.free_pinned(self.host)),
+                (Some(gpu), Place::Device) => drop(gpu.free(self.address)),
+                (None, _) => cpu::free(self.host, self.bytes),
+            }
+        }
+    }
+}
+
+/// The last operations of one lane on a block.
+#[derive(Clone, Copy)]
+pub(super) struct Use {
+    pub lane: usize,
+    /// Zero if the lane has only read the block since the last write.
+    pub write: u64,
+    pub last: u64,
+}
+
+impl Use {
+    /// The operation that must be complete before a read, or before a write.
+    #[inline]
+    pub fn conflict(self, writes: bool) -> u64 {
+        if writes { self.last } else { self.write }
+    }
+}
+
+pub(super) struct Block {
+    memory: Memory,
+    /// The last write, and every lane's last read since.
+    pub uses: Vec<Use>,
+    pub taints: Vec<Taint>,
+}
+
+#[derive(Default)]
+pub(super) struct Pool {
+    /// Dropped blocks by size, oldest first.
+    kept: BTreeMap<(usize, Place), VecDeque<usize>>,
+    kept_bytes: usize,
+    /// Entries of [`State::blocks`] that have no memory.
+    vacant: Vec<usize>,
+}
+
+/// Rounds up by at most an eighth, so that similar sizes share blocks.
+fn size_class(bytes: usize) -> usize {
+    bytes.next_multiple_of((bytes.next_power_of_two() / 16).clamp(ALIGNMENT, 16 * LARGE_PAGE))
+}
+
+impl Engine {
+    /// A block of at least `bytes`, with unknown contents, for use in `lane` first. `bytes` is not zero.
+    pub fn allocate(&self, place: Place, bytes: usize, lane: usize) -> Result<(usize, Memory)> {
+        let size = size_class(bytes);
+        if let Some(found) = self.lock().take_kept(place, size, lane) {
+            return Ok(found);
+        }
+        let memory = match Memory::allocate(self.enter()?, place, size) {
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+                self.trim()?;
+                Memory::allocate(self.enter()?, place, bytes.next_multiple_of(ALIGNMENT))?
+            }
+            other => other?,
+        };
+        Ok((self.adopt(memory), memory))
+    }
+
+    /// Starts to track `memory` as a block.
+    pub fn adopt(&self, memory: Memory) -> usize {
+        let mut state = self.lock();
+        let block = Block { memory, uses: Vec::with_capacity(4), taints: Vec::new() };
+        if let Some(index) = state.pool.vacant.pop() {
+            state.blocks[index] = block;
+            return index;
+        }
+        state.blocks.push(block);
+        state.blocks.len() - 1
+    }
+
+    /// Waits for the work on a foreign block, and stops tracking it.
+    pub fn disown(&self, block: usize) -> Result<()> {
+        self.wait_for_block(block, true)?;
+        self.lock().vacate(block);
+        Ok(())
+    }
+
+    /// Puts a block in the pool. Work in flight may still use it.
+    pub fn release(&self, block: usize) {
+        let most = self.properties.memory_bytes.map_or(MOST_KEPT_ON_THE_CPU, |bytes| bytes / 4);
+        let mut state = self.lock();
+        let memory = state.blocks[block].memory;
+        state.pool.kept.entry((memory.bytes, memory.place)).or_default().push_back(block);
+        state.pool.kept_bytes += memory.bytes;
+        if state.pool.kept_bytes > most {
+            drop(state);
+            let _ = self.shrink(most);
+        }
+    }
+
+    /// Waits for all work, and frees every block in the pool.
+    pub fn trim(&self) -> Result<()> {
+        self.drain_where(|_| true)?;
+        self.shrink(0)
+    }
+
+    fn shrink(&self, most: usize) -> Result<()> {
+        let gpu = self.enter()?;
+        let evicted = self.lock().evict(most);
+        // SAFETY: no buffer has the memory, and the work that used it is complete.
+        evicted.into_iter().for_each(|memory| unsafe { memory.free(gpu) });
+        Ok(())
+    }
+
+    /// Blocks until the host may read the block, or write it.
+    pub fn wait_for_block(&self, block: usize, writes: bool) -> Result<()> {
+        if self.gpu.is_none() {
+            return Ok(());
+        }
+        let uses = self.lock().blocks[block].uses.clone();
+        uses.iter().try_for_each(|used| self.wait(used.lane, used.conflict(writes)))
+    }
+
+    /// Bytes that the pool holds and no buffer has.
+    pub fn kept_bytes(&self) -> usize {
+        self.lock().pool.kept_bytes
+    }
+}
+
+impl State {
+    fn take_kept(&mut self, place: Place, size: usize, lane: usize) -> Option<(usize, Memory)> {
+        let kept = self.pool.kept.get_mut(&(size, place))?;
+        let ready = |&block: &usize| {
+            self.blocks[block].uses.iter().all(|used| used.lane == lane || self.lanes[used.lane].completed >= used.last)
+        };
+        // The newest block is the likeliest to be in a cache.
+        let newest = kept.iter().rev().take(MOST_BUSY).position(ready).map(|back| kept.len() - 1 - back);
+        let block = kept.remove(newest.or((kept.len() >= MOST_BUSY).then_some(0))?)?;
+        self.pool.kept_bytes -= size;
+        Some((block, self.blocks[block].memory))
+    }
+
+    /// Takes idle blocks out of the pool, the largest first, until it holds at most `most` bytes.
+    pub(super) fn evict(&mut self, most: usize) -> Vec<Memory> {
+        let mut evicted = Vec::new();
+        for (&(size, _), kept) in self.pool.kept.iter_mut().rev() {
+            kept.retain(|&block| {
+                let idle = self.blocks[block].uses.iter().all(|used| self.lanes[used.lane].completed >= used.last);
+                let goes = idle && self.pool.kept_bytes > most;
+                if goes {
+                    self.pool.kept_bytes -= size;
+                    evicted.push(block);
+                }
+                !goes
+            });
+        }
+        self.pool.kept.retain(|_, kept| !kept.is_empty());
+        evicted.into_iter().map(|block| self.vacate(block)).collect()
+    }
+
+    fn vacate(&mut self, index: usize) -> Memory {
+        self.pool.vacant.push(index);
+        let vacant = Block { memory: Memory::NONE, uses: Vec::new(), taints: Vec::new() };
+        std::mem::replace(&mut self.blocks[index], vacant).memory
+    }
+}

@@ -1,0 +1,77 @@
+//! The one error type of the runtime.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// The result of a runtime call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a runtime call failed. Its text names the operation, the device and, where there is one, the kernel.
+#[derive(Clone)]
+pub struct Error(Arc<(ErrorKind, String)>);
+
+/// The class of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The device, or its driver, is not there.
+    NoDevice,
+    /// An argument is out of range, too large, or belongs to another device.
+    InvalidArgument,
+    /// The device has no room for an allocation.
+    OutOfMemory,
+    /// The device cannot run any code that the kernel was built with, or lacks the feature.
+    Unsupported,
+    /// A kernel panicked.
+    Panic,
+    /// The driver reported a failure.
+    Driver,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self(Arc::new((kind, message.to_string())))
+    }
+
+    #[cold]
+    pub(crate) fn invalid(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::InvalidArgument, message)
+    }
+
+    /// Names the operation that failed, and where.
+    #[cold]
+    pub(crate) fn during(self, operation: impl fmt::Display, device: impl fmt::Display) -> Self {
+        match self.kind() {
+            // A panic already names its own kernel and device, and is not the fault of the call that found it.
+            ErrorKind::Panic => self,
+            kind => Self::new(kind, format_args!("cannot {operation} on {device}: {self}")),
+        }
+    }
+
+    /// Adds a remark to the end.
+    #[cold]
+    pub(crate) fn and(self, remark: impl fmt::Display) -> Self {
+        Self::new(self.kind(), format_args!("{self}; {remark}"))
+    }
+
+    /// The class of the failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.0
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.1)
+    }
+}
+
+/// The same as `Display`, since this is what `unwrap` and a failed `main` print.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}

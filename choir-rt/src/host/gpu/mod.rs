@@ -1,0 +1,56 @@
+//! The CUDA and HIP back ends. `sys` has the raw functions, and [`Gpu`] and [`Current`] wrap them in `Result`s.
+
+mod calls;
+mod module;
+mod open;
+pub(crate) mod sys;
+
+pub(crate) use module::Module;
+pub(crate) use open::count;
+pub(crate) use sys::{Handle, Vendor};
+
+use super::Result;
+use std::marker::PhantomData;
+use sys::{Api, call};
+
+/// One GPU. On CUDA it holds the primary context, for the life of the process.
+pub(crate) struct Gpu {
+    pub api: &'static Api,
+    /// The driver's number for the device.
+    pub device: i32,
+    pub context: Handle,
+    /// As the driver reports it: 12040 for CUDA 12.4.
+    pub driver_version: u32,
+    /// CUDA only: the compute capability, such as 90.
+    pub capability: u32,
+}
+
+/// Proof that a GPU is the calling thread's current one. It is good until this thread enters another.
+#[derive(Clone, Copy)]
+pub(crate) struct Current<'a> {
+    gpu: &'a Gpu,
+    api: &'static Api,
+    on_this_thread: PhantomData<*const ()>,
+}
+
+impl Gpu {
+    /// Makes this GPU the calling thread's current one, and leaves it so, as the vendors' own runtimes do.
+    #[inline]
+    pub fn enter(&self) -> Result<Current<'_>> {
+        let api = self.api;
+        // SAFETY: the context is never released, and the pointer is to a local.
+        unsafe {
+            if api.vendor == Vendor::Hip {
+                call!(api, hip_set_device(self.device))?;
+            } else {
+                // Other libraries on this thread may have changed it, so it cannot be cached.
+                let mut current = Handle::NULL;
+                call!(api, cuda_get_context(&mut current))?;
+                if current != self.context {
+                    call!(api, cuda_set_context(self.context))?;
+                }
+            }
+        }
+        Ok(Current { gpu: self, api, on_this_thread: PhantomData })
+    }
+}

@@ -1,0 +1,119 @@
+//! Finds GPUs and asks what they can do.
+
+use super::Gpu;
+use super::sys::{Api, Handle, Vendor, call};
+use crate::host::{Backend, Error, ErrorKind, Properties, Result};
+use std::ffi::CStr;
+
+/// A device attribute's number in CUDA and in HIP.
+type Attribute = (i32, i32);
+
+const MAX_THREADS_PER_BLOCK: Attribute = (1, 56);
+const MAX_BLOCK: [Attribute; 3] = [(2, 26), (3, 27), (4, 28)];
+const MAX_GRID: [Attribute; 3] = [(5, 29), (6, 30), (7, 31)];
+const WARP_SIZE: Attribute = (10, 87);
+const MULTIPROCESSORS: Attribute = (16, 63);
+const L2_BYTES: Attribute = (38, 19);
+const MAX_THREADS_PER_MULTIPROCESSOR: Attribute = (39, 57);
+const CAPABILITY: [Attribute; 2] = [(75, 23), (76, 61)];
+/// On CUDA, the limit that a function can opt in to.
+const MAX_SHARED_BYTES: Attribute = (97, 74);
+
+/// The size of `hipDeviceProp_tR0600`, and where its `gcnArchName` lies.
+const HIP_PROPERTIES_BYTES: usize = 1472;
+const HIP_ARCHITECTURE_OFFSET: usize = 1160;
+
+/// How many GPUs the vendor's driver has.
+pub(crate) fn count(vendor: Vendor) -> Result<usize> {
+    let api = Api::get(vendor)?;
+    let mut count = 0;
+    // SAFETY: the driver may be initialised any number of times, and the pointer is to a local.
+    let counted = unsafe { call!(api, init(0)).and_then(|()| call!(api, device_count(&mut count))) };
+    counted
+        .map_err(|error| Error::new(ErrorKind::NoDevice, format_args!("the driver finds no usable GPU: {error}")))?;
+    Ok(count as usize)
+}
+
+impl Gpu {
+    pub fn open(vendor: Vendor, ordinal: usize) -> Result<(Self, Properties)> {
+        let count = count(vendor)?;
+        if ordinal >= count {
+            let message = format_args!("the driver has {count} device(s), numbered from 0");
+            return Err(Error::new(ErrorKind::NoDevice, message));
+        }
+        let api = Api::get(vendor)?;
+        let (mut device, mut version) = (0, 0);
+        // SAFETY: the pointers are to locals.
+        unsafe {
+            call!(api, device_get(&mut device, ordinal as i32))?;
+            call!(api, driver_version(&mut version))?;
+        }
+        let mut gpu = Self { api, device, context: Handle::NULL, driver_version: version as u32, capability: 0 };
+        if vendor == Vendor::Cuda {
+            gpu.capability = (gpu.attribute(CAPABILITY[0])? * 10 + gpu.attribute(CAPABILITY[1])?) as u32;
+        }
+        let properties = gpu.properties()?;
+        if vendor == Vendor::Cuda {
+            // SAFETY: the pointer is to a field of a local.
+            unsafe { call!(api, cuda_retain_context(&mut gpu.context, device))? };
+        }
+        Ok((gpu, properties))
+    }
+
+    /// The driver's version as its vendor writes it.
+    pub fn driver_name(&self) -> String {
+        let version = self.driver_version;
+        match self.api.vendor {
+            Vendor::Cuda => format!("CUDA {}.{}", version / 1000, version % 1000 / 10),
+            Vendor::Hip => format!("HIP {}.{}", version / 10_000_000, version / 100_000 % 100),
+        }
+    }
+
+    fn attribute(&self, (cuda, hip): Attribute) -> Result<usize> {
+        let mut value = 0;
+        // SAFETY: the pointer is to a local.
+        unsafe { call!(self.api, device_attribute(&mut value, self.api.vendor.pick(cuda, hip), self.device))? };
+        Ok(value as u32 as usize)
+    }
+
+    fn properties(&self) -> Result<Properties> {
+        let three =
+            |[x, y, z]: [Attribute; 3]| Ok::<_, Error>([self.attribute(x)?, self.attribute(y)?, self.attribute(z)?]);
+        let (mut model, mut memory_bytes) = ([0u8; 256], 0);
+        // SAFETY: the pointers are to locals, and the name's length is passed along.
+        unsafe {
+            call!(self.api, device_name(model.as_mut_ptr().cast(), model.len() as i32, self.device))?;
+            call!(self.api, device_memory(&mut memory_bytes, self.device))?;
+        }
+        Ok(Properties {
+            backend: self.api.vendor.pick(Backend::Cuda, Backend::Hip),
+            model: text(&model),
+            architecture: self.architecture()?,
+            driver: Some(self.driver_name()),
+            memory_bytes: Some(memory_bytes),
+            l2_bytes: Some(self.attribute(L2_BYTES)?),
+            multiprocessors: self.attribute(MULTIPROCESSORS)?,
+            warp_size: self.attribute(WARP_SIZE)?,
+            max_threads_per_block: self.attribute(MAX_THREADS_PER_BLOCK)?,
+            max_threads_per_multiprocessor: self.attribute(MAX_THREADS_PER_MULTIPROCESSOR)?,
+            max_block: three(MAX_BLOCK)?,
+            max_grid: three(MAX_GRID)?,
+            max_shared_bytes: self.attribute(MAX_SHARED_BYTES)?,
+        })
+    }
+
+    fn architecture(&self) -> Result<String> {
+        if self.api.vendor == Vendor::Cuda {
+            return Ok(format!("sm_{}", self.capability));
+        }
+        let mut properties = [0u64; HIP_PROPERTIES_BYTES / 8];
+        // SAFETY: the array has the size and alignment of the struct, which its `R0600` name fixes for good.
+        unsafe { call!(self.api, hip_properties(properties.as_mut_ptr().cast(), self.device))? };
+        Ok(text(&bytemuck::cast_slice(&properties)[HIP_ARCHITECTURE_OFFSET..]))
+    }
+}
+
+/// The C string that `bytes` starts with.
+pub(super) fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes)).into()
+}

@@ -1,0 +1,256 @@
+//! The raw functions of CUDA's driver and of HIP. Most have the same signature in both, and differ only in name.
+
+use crate::host::{Error, ErrorKind, Result};
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::sync::OnceLock;
+
+/// A context, stream, event, module, function or graph. Drivers let any thread use them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub(crate) struct Handle(pub *mut c_void);
+
+// SAFETY: the pointer is opaque, and both drivers are thread-safe.
+unsafe impl Send for Handle {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Handle {}
+
+impl Handle {
+    pub const NULL: Self = Self(std::ptr::null_mut());
+}
+
+/// Result codes that the two drivers share.
+pub(crate) mod code {
+    pub const OUT_OF_MEMORY: i32 = 2;
+    pub const NOT_READY: i32 = 600;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Vendor {
+    Cuda,
+    Hip,
+}
+
+impl Vendor {
+    /// What the names of its devices start with.
+    pub fn prefix(self) -> &'static str {
+        self.pick("cuda", "hip")
+    }
+
+    pub fn pick<T>(self, cuda: T, hip: T) -> T {
+        if self == Self::Cuda { cuda } else { hip }
+    }
+
+    fn libraries(self) -> &'static [&'static str] {
+        // `libcuda.so` without a number may be a development stub.
+        self.pick(&["libcuda.so.1"], &["libamdhip64.so.7", "libamdhip64.so.6"])
+    }
+}
+
+/// A function, and the name that it has in this driver. A driver may lack it: that is an error only at a call.
+pub(crate) struct Symbol<F> {
+    pub name: &'static str,
+    pub function: Option<F>,
+}
+
+macro_rules! functions {
+    ($($field:ident = $cuda:literal | $hip:literal ($($argument:ty),*) $(-> $result:ty)?;)*) => {
+        /// One loaded driver library. An empty name marks a function that only the other driver has.
+        pub(crate) struct Api {
+            pub vendor: Vendor,
+            library: Library,
+            $(pub $field: Symbol<unsafe extern "C" fn($($argument),*) -> functions!(@result $($result)?)>,)*
+        }
+
+        impl Api {
+            fn bind(vendor: Vendor, library: Library) -> Self {
+                // SAFETY: each type is the function's declaration in `cuda.h` and `hip_runtime_api.h`.
+                unsafe { Self { $($field: library.symbol(vendor.pick($cuda, $hip)),)* vendor, library } }
+            }
+
+            /// Every function that the runtime may call in this driver, and whether the library has it.
+            pub fn symbols(&self) -> Vec<(&'static str, bool)> {
+                let all = [$((self.$field.name, self.$field.function.is_some())),*];
+                all.into_iter().filter(|(name, _)| !name.is_empty()).collect()
+            }
+        }
+    };
+    (@result) => { c_int };
+    (@result $result:ty) => { $result };
+}
+
+functions! {
+    init = "cuInit" | "hipInit" (c_uint);
+    driver_version = "cuDriverGetVersion" | "hipDriverGetVersion" (*mut c_int);
+    cuda_error_name = "cuGetErrorName" | "" (c_int, *mut *const c_char);
+    hip_error_name = "" | "hipGetErrorName" (c_int) -> *const c_char;
+
+    device_count = "cuDeviceGetCount" | "hipGetDeviceCount" (*mut c_int);
+    device_get = "cuDeviceGet" | "hipDeviceGet" (*mut c_int, c_int);
+    device_name = "cuDeviceGetName" | "hipDeviceGetName" (*mut c_char, c_int, c_int);
+    device_memory = "cuDeviceTotalMem_v2" | "hipDeviceTotalMem" (*mut usize, c_int);
+    device_attribute = "cuDeviceGetAttribute" | "hipDeviceGetAttribute" (*mut c_int, c_int, c_int);
+    hip_properties = "" | "hipGetDevicePropertiesR0600" (*mut c_void, c_int);
+    can_access_peer = "cuDeviceCanAccessPeer" | "hipDeviceCanAccessPeer" (*mut c_int, c_int, c_int);
+
+    cuda_retain_context = "cuDevicePrimaryCtxRetain" | "" (*mut Handle, c_int);
+    cuda_get_context = "cuCtxGetCurrent" | "" (*mut Handle);
+    cuda_set_context = "cuCtxSetCurrent" | "" (Handle);
+    cuda_enable_peer = "cuCtxEnablePeerAccess" | "" (Handle, c_uint);
+    hip_set_device = "" | "hipSetDevice" (c_int);
+    hip_enable_peer = "" | "hipDeviceEnablePeerAccess" (c_int, c_uint);
+    synchronize = "cuCtxSynchronize" | "hipDeviceSynchronize" ();
+
+    memory_info = "cuMemGetInfo_v2" | "hipMemGetInfo" (*mut usize, *mut usize);
+    allocate = "cuMemAlloc_v2" | "hipMalloc" (*mut u64, usize);
+    free = "cuMemFree_v2" | "hipFree" (u64);
+    host_allocate = "cuMemHostAlloc" | "hipHostMalloc" (*mut *mut u8, usize, c_uint);
+    host_free = "cuMemFreeHost" | "hipHostFree" (*mut u8);
+    host_address = "cuMemHostGetDevicePointer_v2" | "hipHostGetDevicePointer" (*mut u64, *mut u8, c_uint);
+    host_register = "cuMemHostRegister_v2" | "hipHostRegister" (*mut u8, usize, c_uint);
+    host_unregister = "cuMemHostUnregister" | "hipHostUnregister" (*mut u8);
+
+    copy_in = "cuMemcpyHtoDAsync_v2" | "hipMemcpyHtoDAsync" (u64, *const u8, usize, Handle);
+    copy_out = "cuMemcpyDtoHAsync_v2" | "hipMemcpyDtoHAsync" (*mut u8, u64, usize, Handle);
+    copy_within = "cuMemcpyDtoDAsync_v2" | "hipMemcpyDtoDAsync" (u64, u64, usize, Handle);
+    cuda_copy_any = "cuMemcpyAsync" | "" (u64, u64, usize, Handle);
+    hip_copy_any = "" | "hipMemcpyAsync" (u64, u64, usize, c_int, Handle);
+    cuda_copy_peer = "cuMemcpyPeerAsync" | "" (u64, Handle, u64, Handle, usize, Handle);
+    hip_copy_peer = "" | "hipMemcpyPeerAsync" (u64, c_int, u64, c_int, usize, Handle);
+    set_8 = "cuMemsetD8Async" | "hipMemsetD8Async" (u64, u8, usize, Handle);
+    set_16 = "cuMemsetD16Async" | "hipMemsetD16Async" (u64, u16, usize, Handle);
+    set_32 = "cuMemsetD32Async" | "hipMemsetD32Async" (u64, u32, usize, Handle);
+
+    stream_create = "cuStreamCreate" | "hipStreamCreateWithFlags" (*mut Handle, c_uint);
+    stream_destroy = "cuStreamDestroy_v2" | "hipStreamDestroy" (Handle);
+    stream_synchronize = "cuStreamSynchronize" | "hipStreamSynchronize" (Handle);
+    stream_wait = "cuStreamWaitEvent" | "hipStreamWaitEvent" (Handle, Handle, c_uint);
+    event_create = "cuEventCreate" | "hipEventCreateWithFlags" (*mut Handle, c_uint);
+    event_destroy = "cuEventDestroy_v2" | "hipEventDestroy" (Handle);
+    event_record = "cuEventRecord" | "hipEventRecord" (Handle, Handle);
+    event_query = "cuEventQuery" | "hipEventQuery" (Handle);
+    event_synchronize = "cuEventSynchronize" | "hipEventSynchronize" (Handle);
+    event_elapsed = "cuEventElapsedTime" | "hipEventElapsedTime" (*mut f32, Handle, Handle);
+
+    cuda_module_load = "cuModuleLoadDataEx" | "" (*mut Handle, *const u8, c_uint, *mut c_int, *mut *mut c_void);
+    hip_module_load = "" | "hipModuleLoadData" (*mut Handle, *const u8);
+    module_unload = "cuModuleUnload" | "hipModuleUnload" (Handle);
+    module_function = "cuModuleGetFunction" | "hipModuleGetFunction" (*mut Handle, Handle, *const c_char);
+    function_attribute = "cuFuncGetAttribute" | "hipFuncGetAttribute" (*mut c_int, c_int, Handle);
+    cuda_set_function_attribute = "cuFuncSetAttribute" | "" (Handle, c_int, c_int);
+    occupancy = "cuOccupancyMaxActiveBlocksPerMultiprocessor" | "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor"
+        (*mut c_int, Handle, c_int, usize);
+    launch = "cuLaunchKernel" | "hipModuleLaunchKernel"
+        (Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle, *mut *mut c_void, *mut *mut c_void);
+
+    begin_capture = "cuStreamBeginCapture_v2" | "hipStreamBeginCapture" (Handle, c_int);
+    end_capture = "cuStreamEndCapture" | "hipStreamEndCapture" (Handle, *mut Handle);
+    graph_instantiate = "cuGraphInstantiateWithFlags" | "hipGraphInstantiateWithFlags" (*mut Handle, Handle, u64);
+    graph_destroy = "cuGraphDestroy" | "hipGraphDestroy" (Handle);
+    graph_launch = "cuGraphLaunch" | "hipGraphLaunch" (Handle, Handle);
+    executable_destroy = "cuGraphExecDestroy" | "hipGraphExecDestroy" (Handle);
+}
+
+/// Calls a driver function, and turns its code into a `Result`. It is as unsafe as the function.
+macro_rules! call {
+    ($api:expr, $field:ident($($argument:expr),* $(,)?)) => {{
+        let api: &$crate::host::gpu::sys::Api = $api;
+        match api.$field.function.map(|function| function($($argument),*)) {
+            Some(0) => Ok(()),
+            failed => Err(api.error(api.$field.name, failed)),
+        }
+    }};
+}
+pub(crate) use call;
+
+impl Api {
+    /// The vendor's library, which stays loaded for the life of the process.
+    pub fn get(vendor: Vendor) -> Result<&'static Self> {
+        static LOADED: [OnceLock<Result<Api>>; 2] = [const { OnceLock::new() }; 2];
+        let load = || Library::open(vendor).map(|library| Self::bind(vendor, library));
+        LOADED[vendor as usize].get_or_init(load).as_ref().map_err(Error::clone)
+    }
+
+    /// The address of any other function of the library.
+    pub fn address(&self, name: &str) -> Option<*mut c_void> {
+        self.library.address(name)
+    }
+
+    /// The error for a call that gave `code`, or that the library lacks.
+    #[cold]
+    pub fn error(&self, function: &str, code: Option<c_int>) -> Error {
+        let Some(code) = code else {
+            return Error::new(ErrorKind::Unsupported, format_args!("the driver has no `{function}`; upgrade it"));
+        };
+        let kind = if code == code::OUT_OF_MEMORY { ErrorKind::OutOfMemory } else { ErrorKind::Driver };
+        let error = Error::new(kind, format_args!("{function} gave {} ({code})", self.error_name(code)));
+        match code {
+            700 | 710 | 714..=719 if self.vendor == Vendor::Cuda => {
+                error.and("a kernel crashed, and the driver cannot use this device again until the process restarts")
+            }
+            _ => error,
+        }
+    }
+
+    fn error_name(&self, code: c_int) -> String {
+        let mut name = std::ptr::null();
+        // SAFETY: both functions take any code, and give null or a static C string.
+        unsafe {
+            if let Some(function) = self.cuda_error_name.function {
+                function(code, &mut name);
+            } else if let Some(function) = self.hip_error_name.function {
+                name = function(code);
+            }
+            if name.is_null() { "an unknown error".into() } else { CStr::from_ptr(name).to_string_lossy().into() }
+        }
+    }
+}
+
+#[cfg(not(choir_device))]
+struct Library(libloading::Library);
+
+#[cfg(not(choir_device))]
+impl Library {
+    fn open(vendor: Vendor) -> Result<Self> {
+        let mut reasons = Vec::new();
+        for name in vendor.libraries() {
+            // SAFETY: the vendors' libraries may be loaded at any time, and this one is never unloaded.
+            match unsafe { libloading::Library::new(name) } {
+                Ok(library) => return Ok(Self(library)),
+                Err(reason) => reasons.push(reason.to_string()),
+            }
+        }
+        let mend = vendor.pick("install NVIDIA's driver", "install ROCm 6 or later");
+        Err(Error::new(ErrorKind::NoDevice, format_args!("{}; {mend}", reasons.join("; "))))
+    }
+
+    fn address(&self, name: &str) -> Option<*mut c_void> {
+        // SAFETY: the symbol is taken as a plain address.
+        unsafe { self.0.get::<*mut c_void>(name.as_bytes()).ok().map(|symbol| *symbol) }
+    }
+}
+
+/// Host code is only type-checked in the device pass, which is quicker without the loader.
+#[cfg(choir_device)]
+struct Library;
+
+#[cfg(choir_device)]
+impl Library {
+    fn open(vendor: Vendor) -> Result<Self> {
+        Err(Error::new(ErrorKind::NoDevice, format_args!("a kernel cannot load {}", vendor.libraries()[0])))
+    }
+
+    fn address(&self, _: &str) -> Option<*mut c_void> {
+        None
+    }
+}
+
+impl Library {
+    /// # Safety
+    /// `F` is the type of a pointer to the function `name`.
+    unsafe fn symbol<F>(&self, name: &'static str) -> Symbol<F> {
+        let address = if name.is_empty() { None } else { self.address(name) };
+        // SAFETY: the caller vouches for the type, and the address is not null.
+        let function = address.filter(|address| !address.is_null()).map(|to| unsafe { std::mem::transmute_copy(&to) });
+        Symbol { name, function }
+    }
+}

@@ -1,0 +1,300 @@
+//! Work that is recorded once and replayed many times.
+
+use super::allocation::Allocation;
+use super::engine::{Command, Effect, Memory, Place, Port, Record};
+use super::gpu::{Current, Handle};
+use super::queue::Destination;
+use super::{Device, Error, Queue, Result, View, transfer};
+use crate::kernel::DeviceCopy;
+use choir_abi::Fault;
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// The addresses of fault records are fixed in a driver's graph, and each replay in flight needs its own. So a graph
+/// that can panic is instantiated up to this many times, and a replay beyond that waits for the oldest.
+const MOST_INSTANCES: usize = 8;
+
+/// Takes launches, copies and fills in place of a stream, and runs none of them. See [`Device::record`].
+pub struct Recorder {
+    device: Device,
+    recording: Mutex<Recording>,
+}
+
+#[derive(Default)]
+struct Recording {
+    commands: Vec<Command<'static>>,
+    allocations: BTreeMap<usize, Arc<Allocation>>,
+}
+
+impl Drop for Recording {
+    fn drop(&mut self) {
+        for allocation in self.allocations.values() {
+            allocation.graphs.fetch_sub(1, Ordering::Release);
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Device {
+    /// Records the work that `record` gives to its [`Recorder`], without running it.
+    ///
+    /// ```
+    /// # let dev = choir_rt::Device::open("cpu")?;
+    /// let (mut x, mut y) = (dev.zeros::<u32>(2)?, dev.zeros(2)?);
+    /// let graph = dev.record(|recorder| recorder.copy(&x, &mut y))?;
+    /// x.copy_from(&[3, 4])?;
+    /// graph.replay(&dev)?;
+    /// assert_eq!(y.to_vec()?, [3, 4]);
+    /// # choir_rt::Result::Ok(())
+    /// ```
+    pub fn record(&self, record: impl FnOnce(&Recorder) -> Result<()>) -> Result<Graph> {
+        let recorder = Recorder { device: self.clone(), recording: Mutex::default() };
+        record(&recorder)?;
+        let recording = recorder.recording.into_inner().unwrap_or_else(PoisonError::into_inner);
+        Graph::new(recorder.device, recording).map_err(|error| error.during("build a graph", self.engine()))
+    }
+}
+
+impl Recorder {
+    pub(super) fn destination(&self) -> Destination<'_> {
+        Destination { recorder: Some(self), ..self.device.destination() }
+    }
+
+    pub(super) fn push<'a>(&self, command: Command<'static>, allocations: impl Iterator<Item = &'a Allocation>) {
+        let mut recording = lock(&self.recording);
+        recording.commands.push(command);
+        allocations.for_each(|allocation| recording.keep(allocation));
+    }
+
+    /// The device that the graph is for.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Records a [`Stream::copy`](crate::Stream::copy).
+    pub fn copy<T: DeviceCopy>(&self, source: &View<T>, target: &mut View<T>) -> Result<()> {
+        let on = self.destination();
+        transfer::copy(on, source, target).map_err(|error| on.failed("record a copy", error))
+    }
+
+    /// Records a [`View::fill`].
+    pub fn fill<T: DeviceCopy>(&self, target: &mut View<T>, value: T) -> Result<()> {
+        let on = self.destination();
+        transfer::fill(on, target, value).map_err(|error| on.failed("record a fill", error))
+    }
+}
+
+impl Recording {
+    fn keep(&mut self, allocation: &Allocation) {
+        self.allocations.entry(allocation.key).or_insert_with(|| {
+            allocation.graphs.fetch_add(1, Ordering::AcqRel);
+            allocation.share()
+        });
+    }
+}
+
+/// Recorded work, from [`Device::record`]. A replay costs the host about as much as one launch.
+///
+/// A graph keeps its buffers' memory alive and borrows none of it, so they can be read, written and dropped between
+/// replays. Arguments that were passed by value are fixed. Dropping a graph waits for its replays.
+pub struct Graph {
+    recording: Recording,
+    /// Each block that the graph uses, and whether it writes there.
+    blocks: BTreeMap<usize, bool>,
+    /// How many of its launches can panic.
+    fallible: usize,
+    last_kernel: Option<&'static str>,
+    replays: Mutex<Replays>,
+    device: Device,
+}
+
+#[derive(Default)]
+struct Replays {
+    /// The least recently replayed comes first.
+    instances: VecDeque<Instance>,
+    count: usize,
+}
+
+struct Instance {
+    /// `None` if the driver is too old for graphs. Then the commands are enqueued one by one.
+    executable: Option<Handle>,
+    /// A fault record for each launch that can panic.
+    records: Memory,
+    effects: Arc<[Effect]>,
+    /// For each lane that has replayed it, the number of the last replay.
+    replayed: Vec<(usize, u64)>,
+}
+
+impl Graph {
+    fn new(device: Device, recording: Recording) -> Result<Self> {
+        let mut blocks = BTreeMap::new();
+        for command in &recording.commands {
+            command.each_block(|block, writes| {
+                *blocks.entry(block).or_default() |= writes;
+                Ok(())
+            })?;
+        }
+        let fallible = recording.commands.iter().filter(|command| command.can_panic()).count();
+        let last_kernel = recording.commands.iter().rev().find_map(Command::kernel).map(|last| &*last.kernel.name);
+        let graph = Self { recording, blocks, fallible, last_kernel, replays: Mutex::default(), device };
+        if let Some(gpu) = graph.device.engine().enter()?.filter(|_| !graph.is_empty()) {
+            lock(&graph.replays).instances.push_back(graph.instantiate(gpu)?);
+        }
+        Ok(graph)
+    }
+
+    /// The number of launches, copies and fills that a replay runs.
+    pub fn len(&self) -> usize {
+        self.recording.commands.len()
+    }
+
+    /// Whether nothing was recorded.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Runs the recorded work in order, asynchronously. Given a [`Recorder`], it adds the work to that graph.
+    ///
+    /// A panic is reported as it would be if the kernel had been launched directly.
+    pub fn replay(&self, on: impl Queue) -> Result<()> {
+        let on = on.destination();
+        self.replay_on(on).map_err(|error| on.failed("replay a graph", error))
+    }
+
+    fn replay_on(&self, on: Destination<'_>) -> Result<()> {
+        if *on.device != self.device {
+            return Err(Error::invalid(format_args!("it was recorded for another device, {}", self.device.name())));
+        }
+        if let Some(recorder) = on.recorder {
+            let mut recording = lock(&recorder.recording);
+            recording.commands.extend(self.recording.commands.iter().cloned());
+            self.recording.allocations.values().for_each(|allocation| recording.keep(allocation));
+            return Ok(());
+        }
+        let engine = self.device.engine();
+        match engine.enter()? {
+            _ if self.is_empty() => Ok(()),
+            Some(gpu) => self.replay_on_gpu(gpu, on.port),
+            None => {
+                let _alone = engine.replays.write().unwrap_or_else(PoisonError::into_inner);
+                // SAFETY: the graph keeps the memory, and every other user of it holds the lock for reading.
+                self.recording.commands.iter().try_for_each(|command| unsafe { engine.submit(on.port, command) })
+            }
+        }
+    }
+
+    fn replay_on_gpu(&self, gpu: Current<'_>, port: Port) -> Result<()> {
+        let engine = self.device.engine();
+        let mut replays = lock(&self.replays);
+        let Replays { instances, count } = &mut *replays;
+        if self.fallible > 0 {
+            let state = engine.lock();
+            let busy = instances[0].replayed.iter().any(|&(lane, number)| !state.is_complete(lane, number));
+            drop(state);
+            if busy && instances.len() < MOST_INSTANCES {
+                instances.push_front(self.instantiate(gpu)?);
+            } else if busy {
+                instances[0].wait(&self.device)?;
+            }
+        }
+
+        let instance = &mut instances[0];
+        let _alone = engine.replays.write().unwrap_or_else(PoisonError::into_inner);
+        let mut turn = engine.begin(gpu, port)?;
+        self.blocks.iter().try_for_each(|(&block, &writes)| turn.access(block, writes))?;
+        instance.replayed.retain(|&(lane, _)| lane != port.lane);
+        instance.replayed.push((port.lane, turn.number));
+        // SAFETY: the turn has ordered the stream, the graph keeps the memory, and no other replay has the records.
+        let enqueued = unsafe {
+            match instance.executable {
+                Some(executable) => gpu.launch_graph(executable, port.stream),
+                None => self.enqueue(gpu, port.stream, instance.records),
+            }
+        };
+        // If only some commands went in, their records must still be read and cleared.
+        if enqueued.is_ok() || instance.executable.is_none() {
+            turn.log(Effect::Replayed(Arc::clone(&instance.effects)));
+        }
+        self.last_kernel.into_iter().for_each(|name| turn.ran(name));
+        *count += 1;
+        if instances.len() == MOST_INSTANCES && count.is_multiple_of(MOST_INSTANCES / 2) {
+            // The host can then wait for half of the replays while the GPU runs the rest.
+            turn.mark();
+        }
+        turn.finish();
+        instances.rotate_left(1);
+        enqueued
+    }
+
+    /// Each command, with the offset of its fault record.
+    fn commands(&self) -> impl Iterator<Item = (&Command<'static>, usize)> {
+        self.recording.commands.iter().scan(0, |next, command| {
+            let offset = if command.can_panic() { std::mem::replace(next, *next + size_of::<Fault>()) } else { 0 };
+            Some((command, offset))
+        })
+    }
+
+    /// # Safety
+    /// As for [`Command::enqueue`], for every command.
+    unsafe fn enqueue(&self, gpu: Current<'_>, stream: Handle, records: Memory) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.commands()
+            .try_for_each(|(command, at)| unsafe { command.enqueue(gpu, stream, records.address + at as u64) })
+    }
+
+    fn instantiate(&self, gpu: Current<'_>) -> Result<Instance> {
+        let records = Memory::allocate(Some(gpu), Place::Pinned, self.fallible.max(1) * size_of::<Fault>())?;
+        // SAFETY: the memory is new. A captured command runs only when the graph is launched.
+        let executable = unsafe {
+            records.host.write_bytes(0, records.bytes);
+            let captured = gpu.has_graphs().then(|| gpu.capture(|stream| self.enqueue(gpu, stream, records)));
+            captured.transpose().inspect_err(|_| records.free(Some(gpu)))?
+        };
+        let mut effects = Vec::new();
+        for (command, offset) in self.commands() {
+            command.effects(Record(records.host.wrapping_add(offset).cast()), true, |effect| effects.push(effect));
+        }
+        Ok(Instance { executable, records, effects: effects.into(), replayed: Vec::with_capacity(4) })
+    }
+}
+
+impl Instance {
+    fn wait(&mut self, device: &Device) -> Result<()> {
+        self.replayed.iter().try_for_each(|&(lane, number)| device.engine().wait(lane, number))?;
+        self.replayed.clear();
+        Ok(())
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        let Ok(Some(gpu)) = self.device.engine().enter() else { return };
+        for mut instance in lock(&self.replays).instances.drain(..) {
+            // If the wait fails, the device and the lanes' logs may still use the records, so they must stay.
+            if instance.wait(&self.device).is_ok() {
+                // SAFETY: every replay is complete, and its effects have been played back.
+                unsafe {
+                    let _ = instance.executable.map(|executable| gpu.destroy_graph(executable));
+                    instance.records.free(Some(gpu));
+                }
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Graph").field("device", &self.device.name()).field("len", &self.len()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recorder").field("device", &self.device.name()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,127 @@
+//! Raw handles in and out, for other libraries on the same device.
+
+use super::gpu::Handle;
+use super::queue::Destination;
+use super::{Device, Error, Event, Queue, Result, Stream, View};
+use std::ffi::c_void;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+impl Device {
+    /// The primary `CUcontext`, on CUDA. It stays valid for the life of the process.
+    pub fn raw_context(&self) -> Option<NonNull<c_void>> {
+        self.engine().gpu.as_ref().and_then(|gpu| NonNull::new(gpu.context.0))
+    }
+
+    /// The `CUstream` or `hipStream_t` of the device's own stream. It is null on the CPU.
+    pub fn raw_stream(&self) -> *mut c_void {
+        self.destination().port.stream.0
+    }
+
+    /// Makes this the calling thread's current GPU, as calls to the driver or to the vendor's libraries need.
+    ///
+    /// Any of choir's calls on a GPU may do the same, and leave it so.
+    pub fn make_current(&self) -> Result<()> {
+        self.engine().enter().map(drop).map_err(|error| error.during("set the current device", self.engine()))
+    }
+
+    /// The address of a function in the GPU's driver library, by its exported name, such as `cuMemAlloc_v2`.
+    pub fn driver_symbol(&self, name: &str) -> Option<NonNull<c_void>> {
+        self.engine().gpu.as_ref()?.api.address(name).and_then(NonNull::new)
+    }
+}
+
+impl Stream {
+    /// The `CUstream` or `hipStream_t`. It is null on the CPU.
+    pub fn as_raw(&self) -> *mut c_void {
+        self.destination().port.stream.0
+    }
+
+    /// Takes in another library's stream. `owner` is whatever keeps it alive, or `()`, and is dropped with the result.
+    ///
+    /// # Safety
+    /// `stream` is a `CUstream` of the device's primary context or a `hipStream_t` of the device, and stays valid
+    /// until `owner` is dropped. It is not the per-thread default stream, and is not being captured.
+    pub unsafe fn from_raw(device: &Device, stream: *mut c_void, owner: impl Send + Sync + 'static) -> Result<Self> {
+        Self::open(device, Some((Handle(stream), Box::new(owner))))
+    }
+}
+
+impl Event {
+    /// The `CUevent` or `hipEvent_t`. It is null on the CPU.
+    pub fn as_raw(&self) -> *mut c_void {
+        self.handle.0
+    }
+}
+
+/// A view that another library is using in one stream, from [`View::lend`] or [`View::lend_mut`].
+///
+/// Drop it once that library's work is in the stream. choir then orders later uses, and the release of the memory,
+/// after that work.
+#[must_use = "the loan ends when this is dropped"]
+pub struct Loan<'a> {
+    on: Destination<'a>,
+    block: Option<usize>,
+    writes: bool,
+    address: u64,
+    view: PhantomData<&'a mut ()>,
+}
+
+impl<T> View<T> {
+    /// Lends the elements to another library, for reading in the stream of `on`, after the work that writes them.
+    ///
+    /// A graph that has this buffer must not be replayed during the loan. It fails for a [`Recorder`](crate::Recorder).
+    pub fn lend<'a>(&'a self, on: &'a impl Queue) -> Result<Loan<'a>> {
+        Loan::new(self, on.destination(), false)
+    }
+
+    /// As [`View::lend`], for writing, and after all work that uses the elements.
+    pub fn lend_mut<'a>(&'a mut self, on: &'a impl Queue) -> Result<Loan<'a>> {
+        Loan::new(self, on.destination(), true)
+    }
+}
+
+impl<'a> Loan<'a> {
+    fn new<T>(view: &'a View<T>, on: Destination<'a>, writes: bool) -> Result<Self> {
+        let block = view.region().map(|region| region.span.block);
+        let ordered = match on.recorder {
+            Some(_) => Err(Error::invalid("a graph cannot record another library's work; use a stream")),
+            None => view.allocation().expect_on(on.device.engine(), "it").and_then(|()| order(on, block, writes)),
+        };
+        ordered.map_err(|error| on.failed("lend a view", error))?;
+        Ok(Self { on, block, writes, address: view.as_raw(), view: PhantomData })
+    }
+
+    /// The device's address of the first element.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// The `CUstream` or `hipStream_t` that the work must go in.
+    pub fn stream(&self) -> *mut c_void {
+        self.on.port.stream.0
+    }
+}
+
+/// Orders the stream for a use of `block`, and notes a use at its present end.
+fn order(on: Destination<'_>, block: Option<usize>, writes: bool) -> Result<()> {
+    let engine = on.device.engine();
+    let (Some(gpu), Some(block)) = (engine.enter()?, block) else { return Ok(()) };
+    engine.begin(gpu, on.port)?.access(block, writes)
+}
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        if order(self.on, self.block, self.writes).is_err() {
+            // Work that is complete needs no record.
+            let _ = self.on.device.engine().drain(self.on.port);
+        }
+    }
+}
+
+impl fmt::Debug for Loan<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Loan").field("address", &self.address).field("writes", &self.writes).finish_non_exhaustive()
+    }
+}

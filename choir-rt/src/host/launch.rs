@@ -1,0 +1,258 @@
+//! Checks a launch's arguments against the kernel's parameters, packs them, and submits the launch.
+
+use super::allocation::Allocation;
+use super::engine::{Access, Command, Launch, Mode};
+use super::image::Loaded;
+use super::queue::Destination;
+use super::{Config, Error, Image, Queue, Result, ShapedMut, View};
+use choir_abi::{MAX_ARGUMENT_BYTES, MAX_PARAMS, Outputs, Param, ParamKind};
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+/// One argument of a launch, without its type.
+pub struct Arg<'a> {
+    kind: Kind<'a>,
+    /// A memref's dynamic sizes and strides.
+    words: &'a [u64],
+}
+
+enum Kind<'a> {
+    Value { bytes: *const u8, size: usize, borrow: PhantomData<&'a ()> },
+    View { allocation: &'a Allocation, offset: usize, bytes: usize, shape: [usize; 2], writes: bool },
+    Shared(usize),
+    Address(u64),
+}
+
+impl<'a> Arg<'a> {
+    #[inline]
+    fn new(kind: Kind<'a>) -> Self {
+        Self { kind, words: &[] }
+    }
+
+    #[inline]
+    fn view<T>(view: &'a View<T>, shape: [usize; 2], writes: bool) -> Self {
+        Self::new(Kind::View {
+            allocation: view.allocation(),
+            offset: view.offset(),
+            bytes: view.bytes(),
+            shape,
+            writes,
+        })
+    }
+
+    /// A value. Given a `[u8]`, it is the bytes of one.
+    #[inline]
+    pub fn value<T: ?Sized>(value: &'a T) -> Self {
+        Self::new(Kind::Value {
+            bytes: std::ptr::from_ref(value).cast(),
+            size: size_of_val(value),
+            borrow: PhantomData,
+        })
+    }
+
+    #[inline]
+    pub fn read<T>(view: &'a View<T>) -> Self {
+        Self::view(view, [1, view.len()], false)
+    }
+
+    #[inline]
+    pub fn write<T>(view: &'a mut View<T>) -> Self {
+        Self::view(view, [1, view.len()], true)
+    }
+
+    #[inline]
+    pub fn shaped<T>(matrix: ShapedMut<'a, T>) -> Self {
+        let shape = [matrix.rows(), matrix.columns()];
+        Self::view(matrix.into_view(), shape, true)
+    }
+
+    /// `len` elements of dynamic shared memory.
+    #[inline]
+    pub fn shared(len: usize) -> Self {
+        Self::new(Kind::Shared(len))
+    }
+
+    /// Device memory that choir does not track. It needs [`Arg::with_words`] for whatever follows the address.
+    pub fn address(address: u64) -> Self {
+        Self::new(Kind::Address(address))
+    }
+
+    /// The 64-bit numbers that follow the address of a memref, or of untracked memory.
+    #[must_use]
+    pub fn with_words(self, words: &'a [u64]) -> Self {
+        Self { words, ..self }
+    }
+
+    #[inline]
+    fn allocation(&self) -> Option<&'a Allocation> {
+        if let Kind::View { allocation, .. } = self.kind { Some(allocation) } else { None }
+    }
+}
+
+/// Launches a kernel, asynchronously.
+///
+/// # Safety
+/// Each argument has its parameter's type, and the kernel is sound for these arguments: at every replay, if it is
+/// being recorded.
+#[inline]
+pub unsafe fn launch(on: impl Queue, image: &'static Image, config: &Config, args: &[Arg<'_>]) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe { launch_on(on.destination(), image, config, args) }
+}
+
+/// # Safety
+/// As for [`launch`].
+unsafe fn launch_on(on: Destination<'_>, image: &'static Image, config: &Config, args: &[Arg<'_>]) -> Result<()> {
+    // SAFETY: the caller's promise.
+    let launched = unsafe { pack_and_submit(on, image, config, args) };
+    launched.map_err(|error| on.failed(format_args!("launch {}", image.describe()), error))
+}
+
+/// # Safety
+/// As for [`launch`].
+#[inline]
+unsafe fn pack_and_submit(on: Destination<'_>, image: &'static Image, config: &Config, args: &[Arg<'_>]) -> Result<()> {
+    let loaded = image.on(on.device.engine())?;
+    let params = &loaded.kernel.params;
+    if args.len() != params.len() {
+        return Err(Error::invalid(format_args!("it takes {} arguments, not {}", params.len(), args.len())));
+    }
+    let (mut block, mut accesses) = ([MaybeUninit::uninit(); MAX_ARGUMENT_BYTES], [MaybeUninit::uninit(); MAX_PARAMS]);
+    let mut packer = Packer {
+        loaded,
+        block: &mut block,
+        slot: 0,
+        accesses: &mut accesses,
+        accessed: 0,
+        outputs: Outputs::default(),
+        shared: config.shared,
+        elements: 0,
+    };
+    for (param, arg) in params.iter().zip(args) {
+        packer.push(param, arg)?;
+    }
+    let Packer { accessed, outputs, shared, elements, .. } = packer;
+    loaded.reserve_shared(shared)?;
+    let Some((dims, fast)) = config.resolve(loaded, outputs)? else { return Ok(()) };
+
+    let threads =
+        dims.grid.iter().chain(&dims.block).fold(1, |product: u64, &size| product.saturating_mul(size.into()));
+    let launch = Launch {
+        loaded,
+        fast,
+        dims,
+        shared: shared as u32,
+        size: threads.max(elements),
+        arguments: block[..loaded.slots.size].into(),
+        // SAFETY: the packer has written this many.
+        accesses: unsafe { accesses[..accessed].assume_init_ref() }.into(),
+    };
+    // SAFETY: the packer has checked that each view is on the device and is borrowed as its parameter needs.
+    unsafe { on.submit(Command::Launch(launch), args.iter().filter_map(Arg::allocation)) }
+}
+
+struct Packer<'a> {
+    loaded: &'static Loaded,
+    block: &'a mut [MaybeUninit<u8>; MAX_ARGUMENT_BYTES],
+    slot: usize,
+    accesses: &'a mut [MaybeUninit<Access>; MAX_PARAMS],
+    accessed: usize,
+    outputs: Outputs,
+    shared: usize,
+    /// The length of the longest view.
+    elements: u64,
+}
+
+impl Packer<'_> {
+    #[inline]
+    fn next_slot(&mut self, size: usize) -> &mut [MaybeUninit<u8>] {
+        self.slot += 1;
+        &mut self.block[self.loaded.slots.slots[self.slot - 1].offset..][..size]
+    }
+
+    #[inline]
+    fn word(&mut self, word: u64) {
+        self.next_slot(8).write_copy_of_slice(&word.to_ne_bytes());
+    }
+
+    #[inline]
+    fn push(&mut self, param: &Param, arg: &Arg<'_>) -> Result<()> {
+        let kind = param.kind;
+        match arg.kind {
+            Kind::Value { bytes, size, .. } if kind == ParamKind::Value && size as u64 == param.size => {
+                if size > 0 {
+                    // SAFETY: the value is borrowed, and its padding is copied as it is.
+                    self.next_slot(size).copy_from_slice(unsafe { std::slice::from_raw_parts(bytes.cast(), size) });
+                }
+            }
+            Kind::View { allocation, offset, bytes, shape, writes } if kind.is_buffer() && writes >= kind.writes() => {
+                allocation.expect_on(self.loaded.engine, format_args!("the argument `{}`", param.name))?;
+                let address = allocation.memory.address + offset as u64;
+                let [rows, columns] = shape.map(|size| size as u64);
+                self.word(address);
+                self.lengths(param, arg, rows, columns)?;
+                self.outputs.note(kind, address, rows, columns);
+                self.elements = self.elements.max(rows * columns);
+                if let Some(region) = allocation.region(offset, bytes) {
+                    let mode = match kind {
+                        _ if kind.is_out() => Mode::Out,
+                        _ if kind.writes() => Mode::Write,
+                        _ => Mode::Read,
+                    };
+                    self.accesses[self.accessed].write(Access { span: region.span, mode });
+                    self.accessed += 1;
+                }
+            }
+            Kind::Shared(len) if kind == ParamKind::Shared => {
+                let offset = self.shared.checked_next_multiple_of((param.align as usize).max(16));
+                let end =
+                    offset.zip(len.checked_mul(param.size as usize)).and_then(|(at, bytes)| at.checked_add(bytes));
+                let (Some(offset), Some(end)) = (offset, end) else {
+                    return Err(mismatch(param, format_args!("{len} elements of shared memory, whose size overflows")));
+                };
+                self.shared = end;
+                self.word(offset as u64);
+                self.word(len as u64);
+            }
+            Kind::Address(address) if kind.is_buffer() && !kind.is_out() => {
+                self.word(address);
+                self.words(param, arg)?;
+                self.outputs.note(kind, address, 1, 0);
+            }
+            Kind::Value { size, .. } => return Err(mismatch(param, format_args!("a value of {size} bytes"))),
+            Kind::View { writes: false, .. } => return Err(mismatch(param, "a read-only view")),
+            Kind::View { .. } => return Err(mismatch(param, "a view")),
+            Kind::Shared(_) => return Err(mismatch(param, "a length of shared memory")),
+            Kind::Address(_) => return Err(mismatch(param, "a bare address")),
+        }
+        Ok(())
+    }
+
+    /// Packs what follows a view's address.
+    #[inline]
+    fn lengths(&mut self, param: &Param, arg: &Arg<'_>, rows: u64, columns: u64) -> Result<()> {
+        match param.kind {
+            ParamKind::Ref if rows * columns != 1 => {
+                return Err(mismatch(param, format_args!("{} elements; slice it to exactly one", rows * columns)));
+            }
+            ParamKind::Slice | ParamKind::Out | ParamKind::Scatter => self.word(rows * columns),
+            ParamKind::OutRows | ParamKind::OutGrid => [rows, columns].into_iter().for_each(|size| self.word(size)),
+            _ => self.words(param, arg)?,
+        }
+        Ok(())
+    }
+
+    fn words(&mut self, param: &Param, arg: &Arg<'_>) -> Result<()> {
+        let (given, needed) = (arg.words.len(), param.kind.lengths());
+        if given != needed {
+            return Err(mismatch(param, format_args!("{given} sizes and strides in place of {needed}")));
+        }
+        arg.words.iter().for_each(|&word| self.word(word));
+        Ok(())
+    }
+}
+
+#[cold]
+fn mismatch(param: &Param, given: impl std::fmt::Display) -> Error {
+    Error::invalid(format_args!("the parameter `{}: {}` was given {given}", param.name, param.type_name))
+}

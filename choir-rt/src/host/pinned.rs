@@ -1,0 +1,73 @@
+//! Host memory that a GPU copies to and from while the host goes on.
+
+use super::{Buffer, Error, Result, View};
+use crate::kernel::DeviceCopy;
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+/// Page-locked host memory, from [`Device::pinned`](crate::Device::pinned).
+///
+/// It derefs to a [`View`], so [`Stream::copy`](crate::Stream::copy) moves it to and from a buffer asynchronously and
+/// at the bus's full speed. A kernel can take it too, and then reads and writes it across the bus.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let (stream, mut staging, mut x) = (dev.stream()?, dev.pinned::<f32>(2)?, dev.zeros(2)?);
+/// staging.as_mut_slice()?.copy_from_slice(&[1.0, 2.0]);
+/// stream.copy(&staging, &mut x)?;
+/// assert_eq!(x.to_vec()?, [1.0, 2.0]);
+/// # choir_rt::Result::Ok(())
+/// ```
+pub struct Pinned<T>(pub(super) Buffer<T>);
+
+impl<T: DeviceCopy> Pinned<T> {
+    /// Waits for the work that writes it, and gives its elements.
+    ///
+    /// It fails if a panic has spoiled them. It also fails while a graph has this memory, since a replay could
+    /// change it under the slice: use [`View::copy_to`] then.
+    pub fn as_slice(&self) -> Result<&[T]> {
+        // SAFETY: no work writes the elements, and none can start while they are borrowed.
+        self.host(false).map(|elements| unsafe { std::slice::from_raw_parts(elements, self.len()) })
+    }
+
+    /// Waits for all work that uses it, and gives its elements. It fails as [`Pinned::as_slice`] does.
+    pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
+        // SAFETY: no work uses the elements, and none can start while they are borrowed.
+        self.host(true).map(|elements| unsafe { std::slice::from_raw_parts_mut(elements, self.len()) })
+    }
+
+    fn host(&self, writes: bool) -> Result<*mut T> {
+        let allocation = self.allocation();
+        let engine = allocation.engine;
+        let ready = match self.region() {
+            None => Ok(()),
+            Some(_) if allocation.is_in_a_graph() => {
+                Err(Error::invalid("a graph has it, and may use it at any time; use `copy_from` and `copy_to`"))
+            }
+            Some(region) => {
+                engine.wait_for_block(region.span.block, writes).and_then(|()| engine.lock().check(region.span))
+            }
+        };
+        ready.map(|()| allocation.memory.host.cast()).map_err(|error| error.during("borrow pinned memory", engine))
+    }
+}
+
+impl<T> Deref for Pinned<T> {
+    type Target = View<T>;
+
+    fn deref(&self) -> &View<T> {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Pinned<T> {
+    fn deref_mut(&mut self) -> &mut View<T> {
+        &mut self.0
+    }
+}
+
+impl<T> fmt::Debug for Pinned<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "pinned {:?}", self.0)
+    }
+}

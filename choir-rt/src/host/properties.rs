@@ -1,0 +1,45 @@
+//! What a device is, and what it can do.
+
+/// The kind of a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Backend {
+    /// The host's processor.
+    Cpu,
+    /// An NVIDIA GPU.
+    Cuda,
+    /// An AMD GPU.
+    Hip,
+}
+
+/// A device's identity and limits.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Properties {
+    /// The kind of device.
+    pub backend: Backend,
+    /// The product's name, such as `NVIDIA H100 80GB HBM3`.
+    pub model: String,
+    /// Its instruction set, such as `sm_90`, `gfx90a:sramecc+:xnack-` or `x86-64-v3`.
+    pub architecture: String,
+    /// A GPU driver's version, such as `CUDA 12.4`.
+    pub driver: Option<String>,
+    /// A GPU's memory.
+    pub memory_bytes: Option<usize>,
+    /// A GPU's level 2 cache.
+    pub l2_bytes: Option<usize>,
+    /// Streaming multiprocessors, compute units, or threads in rayon's pool.
+    pub multiprocessors: usize,
+    /// Lanes in a warp.
+    pub warp_size: usize,
+    /// The most threads in a block. A kernel's own limit can be lower.
+    pub max_threads_per_block: usize,
+    /// The most threads that one multiprocessor holds at a time.
+    pub max_threads_per_multiprocessor: usize,
+    /// The largest block in x, y and z.
+    pub max_block: [usize; 3],
+    /// The largest grid in x, y and z.
+    pub max_grid: [usize; 3],
+    /// The most shared memory in a block, static and dynamic together.
+    pub max_shared_bytes: usize,
+}

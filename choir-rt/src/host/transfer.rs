@@ -1,0 +1,271 @@
+//! Moves data: between the host and a view, between views, and from one value to a whole view.
+
+use super::engine::{Command, Place, Region};
+use super::gpu::{Current, Handle};
+use super::queue::Destination;
+use super::{Buffer, Device, Error, ErrorKind, Result, View, cpu};
+use crate::kernel::DeviceCopy;
+use bytemuck::Zeroable;
+use std::mem::MaybeUninit;
+
+/// How much of a fill is uploaded, when the driver has no call for its pattern. Copies on the device double that.
+const SEED_BYTES: usize = 4096;
+
+impl<T: DeviceCopy> View<T> {
+    /// Waits for the work that writes the elements, and copies them to the host.
+    ///
+    /// It fails if a kernel that could write them has panicked, until they are overwritten.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let mut values = Vec::<T>::new();
+        let room = values.try_reserve_exact(self.len());
+        let room = room.map_err(|_| Error::new(ErrorKind::OutOfMemory, "the host has no room for it"));
+        // SAFETY: the vector has room for the elements, and has them all once the read succeeds.
+        let read = room.and_then(|()| unsafe { read(self, values.as_mut_ptr()).map(|()| values.set_len(self.len())) });
+        read.map(|()| values).map_err(|error| self.failed("read", error))
+    }
+
+    /// As [`View::to_vec`], into a slice of the same length.
+    pub fn copy_to(&self, values: &mut [T]) -> Result<()> {
+        // SAFETY: the slice has room for the elements.
+        let read = same_length(self.len(), values.len()).and_then(|()| unsafe { read(self, values.as_mut_ptr()) });
+        read.map_err(|error| self.failed("read", error))
+    }
+
+    /// Overwrites the elements with a slice of the same length.
+    pub fn copy_from(&mut self, values: &[T]) -> Result<()> {
+        let device = self.device().clone();
+        write(device.destination(), self, values).map_err(|error| self.failed("write", error))
+    }
+
+    /// Overwrites the elements with those of a view of the same length, which may be on any device.
+    ///
+    /// Within a device the copy is asynchronous. Between devices it is complete when the call returns.
+    pub fn copy_from_view(&mut self, source: &Self) -> Result<()> {
+        let device = self.device().clone();
+        copy_anywhere(device.destination(), source, self).map_err(|error| self.failed("copy to", error))
+    }
+
+    /// Sets every element to `value`, asynchronously.
+    pub fn fill(&mut self, value: T) -> Result<()> {
+        let device = self.device().clone();
+        fill(device.destination(), self, value).map_err(|error| self.failed("fill", error))
+    }
+
+    /// A copy in a new buffer on `device`, which may be its own.
+    pub fn to_device(&self, device: &Device) -> Result<Buffer<T>> {
+        let on = device.destination();
+        Buffer::new(on, Place::Device, self.len(), |copy| copy_anywhere(on, self, copy))
+    }
+
+    #[cold]
+    pub(super) fn failed(&self, verb: &str, error: Error) -> Error {
+        error.during(format_args!("{verb} [{}; {}]", std::any::type_name::<T>(), self.len()), self.allocation().engine)
+    }
+}
+
+fn same_length(source: usize, target: usize) -> Result<()> {
+    if source == target {
+        return Ok(());
+    }
+    Err(Error::invalid(format_args!("the source has {source} elements and the target has {target}; slice the longer")))
+}
+
+/// Makes a copy that the host waits for, with the engine unlocked: drivers block in a copy of pageable memory.
+fn copy_and_wait(
+    on: Destination<'_>,
+    gpu: Current<'_>,
+    region: Region,
+    writes: bool,
+    copy: impl FnOnce(Handle) -> Result<()>,
+) -> Result<()> {
+    let engine = on.device.engine();
+    let mut turn = engine.begin(gpu, on.port)?;
+    turn.access(region.span.block, writes)?;
+    let number = turn.number;
+    drop(turn);
+    copy(on.port.stream)?;
+    // The copy must not outlive the caller's borrow, so a failed wait is followed by the widest one there is.
+    let waited = gpu.synchronize_stream(on.port.stream).inspect_err(|_| drop(gpu.synchronize()));
+    engine.lock().waited(on.port.lane, number, waited)
+}
+
+/// # Safety
+/// `to` has room for the view's elements.
+unsafe fn read<T>(view: &View<T>, to: *mut T) -> Result<()> {
+    let Some(from) = view.region() else { return Ok(()) };
+    let _replays = view.allocation().hold_replays();
+    // SAFETY: the caller's promise, and the view is borrowed.
+    unsafe { read_region(view.device().destination(), from, to.cast())? };
+    view.allocation().engine.lock().check(from.span)
+}
+
+/// # Safety
+/// `to` has room for the region, which is borrowed, and replays are held off.
+unsafe fn read_region(on: Destination<'_>, from: Region, to: *mut u8) -> Result<()> {
+    let engine = on.device.engine();
+    // SAFETY: the caller's promise, and either way the copy follows the last write and ends within this call.
+    unsafe {
+        match engine.enter()?.filter(|_| from.host == 0) {
+            Some(gpu) => {
+                copy_and_wait(on, gpu, from, false, |stream| gpu.copy_out(to, from.address, from.bytes(), stream))
+            }
+            None => {
+                engine.wait_for_block(from.span.block, false)?;
+                cpu::copy(to, std::ptr::with_exposed_provenance(from.host), from.bytes());
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Copies `values` to the view, and is done with them when it returns.
+pub(super) fn write<T>(on: Destination<'_>, view: &mut View<T>, values: &[T]) -> Result<()> {
+    let engine = on.device.engine();
+    same_length(values.len(), view.len())?;
+    view.allocation().expect_on(engine, "the target")?;
+    let Some(to) = view.region() else { return Ok(()) };
+    let from = values.as_ptr().cast();
+    if let Some(gpu) = engine.enter()?.filter(|_| to.host == 0) {
+        let mut turn = engine.begin(gpu, on.port)?;
+        turn.access(to.span.block, true)?;
+        // SAFETY: the lengths are equal, and the turn has ordered the write.
+        if unsafe { turn.stage(to, from)? } {
+            turn.finish();
+            return Ok(());
+        }
+    }
+    let _replays = view.allocation().hold_replays();
+    // SAFETY: the lengths are equal, and the view is borrowed for writing.
+    unsafe { write_region(on, to, from)? };
+    engine.lock().set_taints(to.span, Vec::new());
+    Ok(())
+}
+
+/// # Safety
+/// `from` has as many bytes as the region, which is borrowed for writing, and replays are held off.
+unsafe fn write_region(on: Destination<'_>, to: Region, from: *const u8) -> Result<()> {
+    let engine = on.device.engine();
+    // SAFETY: the caller's promise, and either way the copy follows every use and ends within this call.
+    unsafe {
+        match engine.enter()?.filter(|_| to.host == 0) {
+            Some(gpu) => copy_and_wait(on, gpu, to, true, |stream| gpu.copy_in(to.address, from, to.bytes(), stream)),
+            None => {
+                engine.wait_for_block(to.span.block, true)?;
+                cpu::copy(std::ptr::with_exposed_provenance_mut(to.host), from, to.bytes());
+                Ok(())
+            }
+        }
+    }
+}
+
+/// An asynchronous copy within the destination's device.
+pub(super) fn copy<T>(on: Destination<'_>, source: &View<T>, target: &mut View<T>) -> Result<()> {
+    same_length(source.len(), target.len())?;
+    source.allocation().expect_on(on.device.engine(), "the source")?;
+    target.allocation().expect_on(on.device.engine(), "the target")?;
+    let (Some(from), Some(to)) = (source.region(), target.region()) else { return Ok(()) };
+    // SAFETY: both views are on the device, and are borrowed as the copy uses them.
+    unsafe { on.submit(Command::Copy { to, from }, [source.allocation(), target.allocation()].into_iter()) }
+}
+
+/// A copy to the destination's device from any.
+fn copy_anywhere<T>(on: Destination<'_>, source: &View<T>, target: &mut View<T>) -> Result<()> {
+    let (there, here) = (source.allocation().engine, target.allocation().engine);
+    if there == here {
+        return copy(on, source, target);
+    }
+    same_length(source.len(), target.len())?;
+    let (Some(from), Some(to)) = (source.region(), target.region()) else { return Ok(()) };
+    let mut both = [source.allocation(), target.allocation()];
+    both.sort_by_key(|allocation| &allocation.engine.name);
+    let _replays = both.map(|allocation| allocation.hold_replays());
+
+    there.wait_for_block(from.span.block, false)?;
+    // SAFETY: the lengths are equal, both views are borrowed, and the source's last write is complete. Host memory
+    // of the target is written only after its uses.
+    unsafe {
+        match (from.host(), to.host(), &there.gpu, &here.gpu) {
+            (Some(host), ..) => write_region(on, to, host)?,
+            (_, Some(host), ..) => {
+                here.wait_for_block(to.span.block, true)?;
+                read_region(source.device().destination(), from, host)?;
+            }
+            (.., Some(peer), Some(own)) if peer.api.vendor == own.api.vendor => {
+                let gpu = own.enter()?;
+                here.befriend(gpu, peer);
+                copy_and_wait(on, gpu, to, true, |stream| {
+                    gpu.copy_peer(to.address, peer, from.address, to.bytes(), stream)
+                })?;
+            }
+            _ => {
+                let between = cpu::allocate(to.bytes())?;
+                let read = read_region(source.device().destination(), from, between);
+                let written = read.and_then(|()| write_region(on, to, between));
+                cpu::free(between, to.bytes());
+                written?;
+            }
+        }
+    }
+    let taints = there.lock().taints(from.span);
+    here.lock().set_taints(to.span, taints);
+    Ok(())
+}
+
+pub(super) fn zero<T: Zeroable>(on: Destination<'_>, view: &mut View<T>) -> Result<()> {
+    let Some(to) = view.region() else { return Ok(()) };
+    // SAFETY: the view is on the device and is borrowed for writing, and zeros are a valid `T`.
+    unsafe { on.submit(Command::Fill { to, pattern: [0].as_slice().into() }, [view.allocation()].into_iter()) }
+}
+
+/// Zeroes new memory that the host can reach, which is quicker than a GPU's writes across the bus.
+pub(super) fn zero_from_host<T: Zeroable>(view: &mut View<T>) -> Result<()> {
+    let Some((to, Some(host))) = view.region().map(|to| (to, to.host())) else { return Ok(()) };
+    let engine = view.allocation().engine;
+    engine.wait_for_block(to.span.block, true)?;
+    // SAFETY: the view is borrowed for writing, no work uses it, and zeros are a valid `T`.
+    unsafe { cpu::fill(host, &[0], to.bytes()) };
+    engine.lock().set_taints(to.span, Vec::new());
+    Ok(())
+}
+
+pub(super) fn fill<T: DeviceCopy>(on: Destination<'_>, view: &mut View<T>, value: T) -> Result<()> {
+    let engine = on.device.engine();
+    view.allocation().expect_on(engine, "the target")?;
+    let Some(to) = view.region() else { return Ok(()) };
+    let mut frozen = MaybeUninit::new(value);
+    let bytes = freeze(&mut frozen);
+    let repeats = |&width: &usize| {
+        to.address.is_multiple_of(width as u64) && bytes.chunks(width).all(|word| Some(word) == bytes.get(..width))
+    };
+    let pattern = [1, 2, 4].into_iter().find(repeats).map(|width| &bytes[..width]);
+    if let Some(pattern) = pattern.or(engine.gpu.is_none().then_some(bytes)) {
+        // SAFETY: the view is on the device and is borrowed for writing, and the pattern repeats to whole values.
+        return unsafe { on.submit(Command::Fill { to, pattern: pattern.into() }, [view.allocation()].into_iter()) };
+    }
+
+    // Each copy moves whole elements, so the view stays valid if one of them fails.
+    let mut done = view.len().min(SEED_BYTES / size_of::<T>()).max(1);
+    let (seed, start) = (vec![value; done], view.slice_mut(..done)?);
+    if on.recorder.is_none() && to.host == 0 {
+        write(on, start, &seed)?;
+    } else {
+        copy(on, &*Buffer::upload(Destination { recorder: None, ..on }, &seed)?, start)?;
+    }
+    while done < view.len() {
+        let (filled, rest) = view.split_at_mut(done)?;
+        let more = done.min(rest.len());
+        copy(on, filled.slice(..more)?, rest.slice_mut(..more)?)?;
+        done += more;
+    }
+    Ok(())
+}
+
+/// A value's bytes, with some fixed value in place of its padding.
+fn freeze<T>(value: &mut MaybeUninit<T>) -> &[u8] {
+    let bytes = value.as_mut_ptr().cast::<u8>();
+    // SAFETY: the compiler must assume that the assembly has written every byte, and it changes none.
+    unsafe {
+        std::arch::asm!("/* {} */", in(reg) bytes, options(nostack, preserves_flags));
+        std::slice::from_raw_parts(bytes, size_of::<T>())
+    }
+}
