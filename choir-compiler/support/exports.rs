@@ -1,6 +1,6 @@
 //! The library's symbols: C's names, after a prefix.
 
-use crate::{error_function, exponential, hyperbolic, logarithm, power, remainder, trigonometric, wide};
+use crate::{error_function, exponential, fast, hyperbolic, logarithm, power, remainder, trigonometric, wide};
 
 macro_rules! export {
     ($prefix:literal: $($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $function:expr;)*) => {$(
@@ -90,4 +90,18 @@ export! { "__choir_math_":
     __floattidf(x: i128) -> f64 = wide::i128_to_f64;
     __fixunsdfti(x: f64) -> u128 = wide::to_u128;
     __fixdfti(x: f64) -> i128 = wide::to_i128;
+}
+
+export! { "__choir_fast_":
+    cosf(x: f32) -> f32 = fast::cos;
+    expf(x: f32) -> f32 = fast::exp;
+    exp10f(x: f32) -> f32 = fast::exp10;
+    exp2f(x: f32) -> f32 = fast::exp2;
+    logf(x: f32) -> f32 = fast::log;
+    log10f(x: f32) -> f32 = fast::log10;
+    log2f(x: f32) -> f32 = fast::log2;
+    sinf(x: f32) -> f32 = fast::sin;
+    tanf(x: f32) -> f32 = fast::tan;
+    tanhf(x: f32) -> f32 = fast::tanh;
+    powf(x: f32, y: f32) -> f32 = fast::pow;
 }

@@ -7,6 +7,7 @@
 mod error_function;
 mod exponential;
 mod exports;
+mod fast;
 mod float;
 mod hyperbolic;
 mod logarithm;

@@ -26,7 +26,7 @@ pub struct Reduced<F> {
 
 #[inline(always)]
 pub fn reduce<F: Angle>(x: F) -> Reduced<F> {
-    let [first, second, third] = F::QUARTER_TURN;
+    let [first, second, _] = F::QUARTER_TURN;
     // This path is short, and has no loop or call, so that a loop around it can still be vectorised.
     if x.abs() >= F::HUGE {
         let (quadrant, [a, b, c]) = x.abs().turns();
@@ -40,6 +40,13 @@ pub fn reduce<F: Angle>(x: F) -> Reduced<F> {
             pair,
         };
     }
+    reduce_moderate(x)
+}
+
+/// Accurate below [`Angle::HUGE`].
+#[inline(always)]
+pub fn reduce_moderate<F: Angle>(x: F) -> Reduced<F> {
+    let [first, second, third] = F::QUARTER_TURN;
     let rounded = x.fma(F::of(FRAC_2_PI), F::ROUNDER);
     let n = rounded - F::ROUNDER;
     let exact = n.fma(-first, x);

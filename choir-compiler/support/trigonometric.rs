@@ -5,7 +5,7 @@ use crate::pair::Pair;
 use crate::quadrant::{Angle, reduce};
 
 /// The sine of `r` plus `quadrant` quarter turns.
-fn turned_sine<F: Float>(r: F, quadrant: u32) -> F {
+pub fn turned_sine<F: Float>(r: F, quadrant: u32) -> F {
     let square = r * r;
     // Adding zero to the cube keeps the sign of a zero angle.
     let sine = square.polynomial(F::SIN).fma(square.fma(r, F::ZERO), r);

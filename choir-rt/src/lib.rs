@@ -13,6 +13,7 @@ pub use kernel::{DeviceCopy, Lanes, Out, Scatter, Shared, Vector, layout};
 /// What the macros expand to. It is no part of the public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::gpu::print::{End, ON_DEVICE, Then, print, print_on_host, printable, ptx_on_host};
     pub use crate::host::{Arg, Config, Image, info, launch, raw, targets};
     pub use crate::kernel::glue::*;
 }

@@ -2,8 +2,11 @@
 //!
 //! A symbol's name says what it does, so only the functions that a kernel asks for are written and lowered.
 
+mod approximate;
 mod atomics;
 mod grid;
+mod halves;
+mod inline_ptx;
 #[cfg(test)]
 mod tests;
 
@@ -45,7 +48,7 @@ impl Function {
 }
 
 /// Each group writes the function whose name is cut into these words, or gives `None` if it is not one of its own.
-const GROUPS: &[fn(&mut Function, &[&str]) -> Option<()>] = &[grid::define, atomics::define];
+const GROUPS: &[fn(&mut Function, &[&str]) -> Option<()>] = &[grid::define, atomics::define, approximate::define, halves::define, inline_ptx::define];
 
 fn define(symbol: &str, target: Target) -> Option<Function> {
     let words: Vec<&str> = symbol.strip_prefix(PREFIX)?.split('_').collect();

@@ -76,3 +76,13 @@ fn grid() {
 fn atomics() {
     check("atomics.check");
 }
+
+#[test]
+fn numbers() {
+    check("numbers.check");
+}
+
+#[test]
+fn inline_ptx() {
+    check("inline_ptx.check");
+}

@@ -27,8 +27,32 @@ macro_rules! operations {
     };
 }
 
+/// Wraps functions of the compiler's support library. On the host, each panics.
+macro_rules! library {
+    ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $ty:ty),*) -> $result:ty = $symbol:literal;)*) => {$(
+        $(#[$doc])*
+        #[cfg_attr(not(choir_device), allow(unused_variables))]
+        pub fn $name($($argument: $ty),*) -> $result {
+            #[cfg(choir_device)]
+            {
+                unsafe extern "C" {
+                    #[link_name = $symbol]
+                    safe fn function($($argument: $ty),*) -> $result;
+                }
+                function($($argument),*)
+            }
+            #[cfg(not(choir_device))]
+            $crate::gpu::on_host()
+        }
+    )*};
+}
+
 mod atomic;
+pub mod fast;
 mod grid;
+pub mod math;
+mod packed;
+pub(crate) mod print;
 pub mod target;
 
 pub use atomic::{Atomic, AtomicInteger, AtomicNumber, Scope, fence};
