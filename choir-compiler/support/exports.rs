@@ -1,6 +1,9 @@
 //! The library's symbols: C's names, after a prefix.
 
-use crate::{error_function, exponential, fast, hyperbolic, logarithm, power, remainder, trigonometric, wide};
+use crate::{
+    error_function, exponential, fast, hyperbolic, inverse_hyperbolic, inverse_trigonometric, logarithm, power,
+    remainder, root, trigonometric, wide,
+};
 
 macro_rules! export {
     ($prefix:literal: $($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $function:expr;)*) => {$(
@@ -14,13 +17,13 @@ macro_rules! export {
 }
 
 export! { "__choir_math_":
-    acosf(x: f32) -> f32 = libm::acosf;
-    acoshf(x: f32) -> f32 = |x| hyperbolic::acosh(x, logarithm::log1p);
-    asinf(x: f32) -> f32 = libm::asinf;
-    asinhf(x: f32) -> f32 = libm::asinhf;
-    atanf(x: f32) -> f32 = libm::atanf;
-    atanhf(x: f32) -> f32 = libm::atanhf;
-    cbrtf(x: f32) -> f32 = libm::cbrtf;
+    acosf(x: f32) -> f32 = inverse_trigonometric::acos;
+    acoshf(x: f32) -> f32 = |x| inverse_hyperbolic::acosh(x, logarithm::log);
+    asinf(x: f32) -> f32 = inverse_trigonometric::asin;
+    asinhf(x: f32) -> f32 = |x| inverse_hyperbolic::asinh(x, logarithm::log);
+    atanf(x: f32) -> f32 = inverse_trigonometric::atan;
+    atanhf(x: f32) -> f32 = |x| inverse_hyperbolic::atanh(x, logarithm::log);
+    cbrtf(x: f32) -> f32 = root::cbrt;
     cosf(x: f32) -> f32 = trigonometric::cos;
     coshf(x: f32) -> f32 = hyperbolic::cosh;
     erff(x: f32) -> f32 = error_function::erf;
@@ -37,10 +40,10 @@ export! { "__choir_math_":
     sinhf(x: f32) -> f32 = hyperbolic::sinh;
     tanf(x: f32) -> f32 = trigonometric::tan;
     tanhf(x: f32) -> f32 = hyperbolic::tanh;
-    atan2f(x: f32, y: f32) -> f32 = libm::atan2f;
+    atan2f(x: f32, y: f32) -> f32 = inverse_trigonometric::atan2;
     fdimf(x: f32, y: f32) -> f32 = libm::fdimf;
     fmodf(x: f32, y: f32) -> f32 = remainder::fmod;
-    hypotf(x: f32, y: f32) -> f32 = libm::hypotf;
+    hypotf(x: f32, y: f32) -> f32 = root::hypot;
     powf(x: f32, y: f32) -> f32 = power::pow;
     remainderf(x: f32, y: f32) -> f32 = libm::remainderf;
     ldexpf(x: f32, n: i32) -> f32 = libm::ldexpf;
@@ -49,11 +52,11 @@ export! { "__choir_math_":
 
 export! { "__choir_math_":
     acos(x: f64) -> f64 = libm::acos;
-    acosh(x: f64) -> f64 = |x| hyperbolic::acosh(x, libm::log1p);
+    acosh(x: f64) -> f64 = |x| inverse_hyperbolic::acosh(x, libm::log);
     asin(x: f64) -> f64 = libm::asin;
-    asinh(x: f64) -> f64 = libm::asinh;
+    asinh(x: f64) -> f64 = |x| inverse_hyperbolic::asinh(x, libm::log);
     atan(x: f64) -> f64 = libm::atan;
-    atanh(x: f64) -> f64 = libm::atanh;
+    atanh(x: f64) -> f64 = |x| inverse_hyperbolic::atanh(x, libm::log);
     cbrt(x: f64) -> f64 = libm::cbrt;
     cos(x: f64) -> f64 = trigonometric::cos;
     cosh(x: f64) -> f64 = hyperbolic::cosh;

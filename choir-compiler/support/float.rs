@@ -52,6 +52,13 @@ pub trait Float:
     fn polynomial(self, coefficients: &[Self]) -> Self {
         coefficients.iter().rev().copied().reduce(|sum, next| sum.fma(self, next)).unwrap_or(Self::ZERO)
     }
+
+    /// `x + x³ P(x²)`
+    #[inline(always)]
+    fn odd_series(self, coefficients: &[Self]) -> Self {
+        let square = self * self;
+        (square.polynomial(coefficients) * square).fma(self, self)
+    }
 }
 
 // The build turns these `libm` functions into LLVM's intrinsics.

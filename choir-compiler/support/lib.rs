@@ -10,6 +10,8 @@ mod exports;
 mod fast;
 mod float;
 mod hyperbolic;
+mod inverse_hyperbolic;
+mod inverse_trigonometric;
 mod logarithm;
 mod memory;
 mod pair;
@@ -17,6 +19,7 @@ mod polynomials;
 mod power;
 mod quadrant;
 mod remainder;
+mod root;
 mod trigonometric;
 mod wide;
 

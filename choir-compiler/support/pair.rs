@@ -63,6 +63,11 @@ impl<F: Float> Pair<F> {
         Self { high, low: rest * inverse }
     }
 
+    pub fn sqrt(self) -> Self {
+        let high = self.high.sqrt();
+        Self { high, low: ((-high).fma(high, self.high) + self.low) / (high + high) }
+    }
+
     pub fn round(self) -> F {
         self.high + self.low
     }
