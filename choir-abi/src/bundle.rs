@@ -20,6 +20,8 @@ pub struct Kernel<'a> {
     pub block: Option<[u32; 3]>,
     /// Whether it reads thread or block indices, shares memory or synchronises. If not, the grid cannot be observed.
     pub observes_grid: bool,
+    /// Whether it prints. If so, a [`crate::print`] log must follow its [`crate::Fault`].
+    pub prints: bool,
     pub sites: Vec<Site>,
     #[serde(borrow)]
     pub code: Vec<Code<'a>>,

@@ -14,7 +14,7 @@ use value::Reader;
 
 /// Words in a log, 4 MiB in all.
 pub const LOG_WORDS: usize = 1 << 19;
-/// The log's first words, both zero at a launch: the words that records asked for, and the records that did not fit.
+/// A log is all zeros at a launch. Its first words are two counts: the words that records asked for, and the records that did not fit.
 pub const HEADER: usize = 2;
 
 /// What a record of C's `printf` starts with. One word follows for each argument: an integer extended with its sign,
@@ -28,7 +28,6 @@ pub fn render(log: &[u64]) -> String {
     let Some((&[used, dropped], records)) = log.split_first_chunk::<HEADER>() else { return String::new() };
     let mut records = &records[..records.len().min(used as usize)];
     let mut text = String::new();
-    // The first record that does not fit leaves a length of zero.
     while let [length @ (1..), rest @ ..] = records {
         let whole = rest.split_at_checked(*length as usize).and_then(|(record, rest)| Some((one(record)?, rest)));
         let Some((printed, rest)) = whole else {

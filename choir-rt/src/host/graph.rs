@@ -108,6 +108,8 @@ pub struct Graph {
     blocks: BTreeMap<usize, bool>,
     /// How many of its launches can panic.
     fallible: usize,
+    /// Whether a launch prints. If so, the commands are submitted one by one.
+    prints: bool,
     last_kernel: Option<&'static str>,
     replays: Mutex<Replays>,
     device: Device,
@@ -141,8 +143,9 @@ impl Graph {
         }
         let fallible = recording.commands.iter().filter(|command| command.can_panic()).count();
         let last_kernel = recording.commands.iter().rev().find_map(Command::kernel).map(|last| &*last.kernel.name);
-        let graph = Self { recording, blocks, fallible, last_kernel, replays: Mutex::default(), device };
-        if let Some(gpu) = graph.device.engine().enter()?.filter(|_| !graph.is_empty()) {
+        let prints = recording.commands.iter().any(Command::prints);
+        let graph = Self { recording, blocks, fallible, prints, last_kernel, replays: Mutex::default(), device };
+        if let Some(gpu) = graph.device.engine().enter()?.filter(|_| !graph.is_empty() && !prints) {
             lock(&graph.replays).instances.push_back(graph.instantiate(gpu)?);
         }
         Ok(graph)
@@ -179,8 +182,8 @@ impl Graph {
         let engine = self.device.engine();
         match engine.enter()? {
             _ if self.is_empty() => Ok(()),
-            Some(gpu) => self.replay_on_gpu(gpu, on.port),
-            None => {
+            Some(gpu) if !self.prints => self.replay_on_gpu(gpu, on.port),
+            _ => {
                 let _alone = engine.replays.write().unwrap_or_else(PoisonError::into_inner);
                 // SAFETY: the graph keeps the memory, and every other user of it holds the lock for reading.
                 self.recording.commands.iter().try_for_each(|command| unsafe { engine.submit(on.port, command) })

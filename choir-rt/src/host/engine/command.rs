@@ -107,6 +107,11 @@ impl Command<'_> {
         self.kernel().is_some_and(|loaded| !loaded.kernel.sites.is_empty())
     }
 
+    #[inline]
+    pub fn prints(&self) -> bool {
+        self.kernel().is_some_and(|loaded| loaded.kernel.prints)
+    }
+
     /// Tells `log` what the command does to memory. Until a panic has been reported, an `Out` mends nothing.
     #[inline]
     pub fn effects(&self, record: Record, mends: bool, mut log: impl FnMut(Effect)) {
@@ -199,13 +204,29 @@ impl Engine {
     /// it is being replayed by another thread. A kernel is safe to run with its arguments.
     #[inline]
     pub unsafe fn submit(&self, port: Port, command: &Command<'_>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if command.prints() { self.submit_and_print(port, command) } else { self.submit_with(port, command, None) }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::submit`]. `own` is a zeroed record and its device address, valid until the command is complete.
+    #[inline]
+    pub(super) unsafe fn submit_with(
+        &self,
+        port: Port,
+        command: &Command<'_>,
+        own: Option<(Record, u64)>,
+    ) -> Result<()> {
         let Some(gpu) = self.enter()? else {
+            let mut fault = Fault::default();
             // SAFETY: the caller's promise.
-            return unsafe { self.run(port, command) };
+            return unsafe { self.run(port, command, own.map_or(Record(&raw mut fault), |own| own.0)) };
         };
         let mut turn = self.begin(gpu, port)?;
         command.each_block(|block, writes| turn.access(block, writes))?;
-        let (record, address) = turn.record();
+        let (record, address) = own.unwrap_or_else(|| turn.record());
         // SAFETY: the turn has ordered the stream, and the pool keeps a block until its uses are complete.
         unsafe { command.enqueue(gpu, port.stream, address)? };
         command.effects(record, turn.has_reported(), |effect| turn.log(effect));
@@ -218,9 +239,7 @@ impl Engine {
 
     /// # Safety
     /// As for [`Self::submit`].
-    unsafe fn run(&self, port: Port, command: &Command<'_>) -> Result<()> {
-        let mut fault = Fault::default();
-        let record = Record(&raw mut fault);
+    unsafe fn run(&self, port: Port, command: &Command<'_>, record: Record) -> Result<()> {
         // SAFETY: the caller's borrows rule out other users, since no work on the CPU outlives its call.
         unsafe { command.run(record.0)? };
         let mut state = self.lock();

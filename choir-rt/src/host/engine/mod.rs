@@ -7,6 +7,7 @@ mod command;
 mod faults;
 mod lanes;
 mod pool;
+mod printing;
 mod turn;
 
 pub(crate) use command::{Access, Command, Launch, Mode, Region};
