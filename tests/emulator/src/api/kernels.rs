@@ -1,0 +1,217 @@
+//! Modules, functions and launches.
+
+use super::control::SKIP_LAUNCHES;
+use super::devices::{max_resident, max_shared, reserved_shared};
+use super::{Array, Out, Text};
+use crate::driver::{self, Driver, Function, Handle, MULTIPROCESSORS, Work};
+use crate::failure::{Result, refusal, violation};
+use crate::machine::Launch;
+use crate::machine::program::Program;
+use crate::settings::SETTINGS;
+use std::sync::atomic::Ordering;
+
+const INFO_LOG: u32 = 3;
+const ERROR_LOG: u32 = 5;
+/// No register allocation happens here, so every kernel claims this many.
+const REGISTERS: u32 = 32;
+
+fn load(driver: &mut Driver, module: &Out<Handle>, image: &[u8]) -> Result {
+    if image.starts_with(b"\x7FELF") || image.starts_with(&[0x50, 0xED, 0x55, 0xBA]) {
+        return Err(refusal!(NO_BINARY_FOR_GPU, "the emulator runs only PTX"));
+    }
+    let text = str::from_utf8(image).map_err(|_| refusal!(INVALID_IMAGE, "the image is not text"))?;
+    module.set(driver.load_module(text)?)
+}
+
+/// A function of the current context, and its device.
+fn own_function(driver: &mut Driver, function: Handle) -> Result<(&mut Function, usize)> {
+    let context = driver.functions.get(function)?.context;
+    let device = driver.require_current(context, "function")?.device;
+    Ok((driver.functions.get(function)?, device))
+}
+
+fn resident_blocks(function: &Function, device: usize, threads: u32, dynamic_shared: u64) -> u32 {
+    if threads == 0 || threads > function.program.max_threads || dynamic_shared > function.max_dynamic_shared {
+        return 0;
+    }
+    let ((max_threads, max_blocks), reserved) = (max_resident(device), reserved_shared(device));
+    let shared = ((function.program.shared_size + dynamic_shared) as u32 + reserved).next_multiple_of(128).max(1);
+    max_blocks.min(max_threads / threads.next_multiple_of(32)).min((max_shared(device) + reserved) / shared)
+}
+
+fn check_geometry(function: &Function, grid: [u32; 3], block: [u32; 3], shared: u32) -> Result {
+    let within = |sizes: [u32; 3], limits: [u32; 3]| (0..3).all(|axis| (1..=limits[axis]).contains(&sizes[axis]));
+    let Program { max_threads, required_block, .. } = *function.program;
+    if !within(grid, [i32::MAX as u32, 65535, 65535]) {
+        Err(violation!(INVALID_VALUE, "the grid {grid:?} is past the device's limits"))
+    } else if !within(block, [1024, 1024, 64]) || block.iter().product::<u32>() > max_threads {
+        Err(violation!(INVALID_VALUE, "the block {block:?} is past the limits; the kernel takes {max_threads} threads"))
+    } else if let Some(required) = required_block.filter(|&required| required != block) {
+        Err(violation!(INVALID_VALUE, "the block is {block:?}, and the kernel requires {required:?}"))
+    } else if u64::from(shared) > function.max_dynamic_shared {
+        Err(violation!(
+            INVALID_VALUE,
+            "{shared} bytes of dynamic shared memory; {} are allowed",
+            function.max_dynamic_shared
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+/// # Safety
+/// `params` and `extra` are as `cuLaunchKernel` requires for this kernel.
+unsafe fn read_params(program: &Program, params: &Array<Array<u8>>, extra: &Array<usize>) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; program.param_size()];
+    // SAFETY: the caller's promise: one pointer for each parameter, or else a list of pairs that ends in 0.
+    unsafe {
+        if extra.0.is_null() {
+            for (range, value) in program.params.iter().zip(params.slice(program.params.len())?) {
+                bytes[range.clone()].copy_from_slice(value.slice(range.len())?);
+            }
+            return Ok(bytes);
+        }
+        let (mut buffer, mut size, mut next) = (Array(std::ptr::null_mut()), 0, extra.0);
+        while *next != 0 {
+            match *next {
+                1 => buffer = Array(*next.add(1) as *mut u8),
+                2 => size = *(*next.add(1) as *const usize),
+                marker => return Err(violation!(INVALID_VALUE, "`extra` holds the unknown marker {marker}")),
+            }
+            next = next.add(2);
+        }
+        if !params.0.is_null() || size < bytes.len() {
+            return Err(violation!(INVALID_VALUE, "`extra` must stand alone, and hold {} bytes", bytes.len()));
+        }
+        Ok(buffer.slice(bytes.len())?.to_vec())
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuLaunchKernel(
+    function: Handle,
+    grid_x: u32,
+    grid_y: u32,
+    grid_z: u32,
+    block_x: u32,
+    block_y: u32,
+    block_z: u32,
+    dynamic_shared: u32,
+    stream: Handle,
+    params: Array<Array<u8>>,
+    extra: Array<usize>,
+) -> u32 {
+    if SKIP_LAUNCHES.load(Ordering::Relaxed) {
+        return 0;
+    }
+    driver::call("cuLaunchKernel", &mut |driver| {
+        let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
+        let (stream, (function, _)) = (driver.own_stream(stream)?, own_function(driver, function)?);
+        check_geometry(function, grid, block, dynamic_shared)?;
+        // SAFETY: these are the caller's arguments for this kernel.
+        let params = unsafe { read_params(&function.program, &params, &extra)? };
+        let launch = Launch { program: function.program.clone(), grid, block, dynamic_shared, params };
+        driver.enqueue(stream, Work::Launch(launch.into()), Vec::new()).map(drop)
+    })
+}
+
+api! {
+    fn cuModuleLoad(driver, module: Out<Handle>, path: Text) {
+        let image = std::fs::read(path.get()?).map_err(|error| refusal!(FILE_NOT_FOUND, "{error}"))?;
+        load(driver, &module, image.strip_suffix(b"\0").unwrap_or(&image))
+    }
+
+    fn cuModuleLoadData(driver, module: Out<Handle>, image: Text) {
+        load(driver, &module, image.bytes()?)
+    }
+
+    fn cuModuleLoadDataEx(driver, module: Out<Handle>, image: Text, count: u32, keys: Array<u32>, values: Array<usize>) {
+        let outcome = load(driver, &module, image.bytes()?);
+        let error = outcome.as_ref().err().map_or("", |failure| &failure.message);
+        // SAFETY: the caller passed `count` options, and each log is followed, in the enumeration, by its size.
+        unsafe {
+            let keys = keys.slice(count as usize)?;
+            let value = |key| keys.iter().position(|&given| given == key).map(|index| values.0.add(index));
+            for (log, text) in [(INFO_LOG, ""), (ERROR_LOG, error)] {
+                if let (Some(buffer), Some(size)) = (value(log), value(log + 1)) {
+                    *size = Array(*buffer as *mut u8).write_text(*size as u32 as usize, text);
+                }
+            }
+        }
+        outcome
+    }
+
+    fn cuModuleUnload(driver, module: Handle) {
+        driver.unload_module(module)
+    }
+
+    fn cuModuleGetFunction(driver, function: Out<Handle>, module: Handle, name: Text) {
+        let (context, name) = (driver.modules.get(module)?.context, name.get()?);
+        driver.require_current(context, "module")?;
+        let mut functions = driver.modules.get(module)?.functions.iter();
+        let found = functions.find(|handle| driver.functions.0[handle].program.name == name);
+        function.set(*found.ok_or_else(|| refusal!(NOT_FOUND, "the module has no kernel `{name}`"))?)
+    }
+
+    fn cuModuleGetGlobal_v2(driver, address: Out<u64>, size: Out<u64>, module: Handle, name: Text) {
+        let (context, name) = (driver.modules.get(module)?.context, name.get()?);
+        driver.require_current(context, "module")?;
+        let found = driver.modules.get(module)?.globals.find(name);
+        let (start, len) = found.ok_or_else(|| refusal!(NOT_FOUND, "the module has no variable `{name}`"))?;
+        address.set_if_wanted(start).and(size.set_if_wanted(len))
+    }
+
+    fn cuFuncGetAttribute(driver, value: Out<u32>, attribute: u32, function: Handle) {
+        let (function, device) = own_function(driver, function)?;
+        let program = &function.program;
+        value.set(match attribute {
+            0 => program.max_threads,
+            1 => program.shared_size as u32,
+            3 => program.entry().frame_size as u32,
+            4 => program.max_registers.map_or(REGISTERS, |most| most.min(REGISTERS)),
+            5 => program.target,
+            6 => SETTINGS.devices[device],
+            8 => function.max_dynamic_shared as u32,
+            _ => return Err(refusal!(INVALID_VALUE, "the emulator does not know function attribute {attribute}")),
+        })
+    }
+
+    fn cuFuncSetAttribute(driver, function: Handle, attribute: u32, value: i32) {
+        let (function, device) = own_function(driver, function)?;
+        let most = i64::from(max_shared(device)) - function.program.shared_size as i64;
+        match attribute {
+            8 if (0..=most).contains(&value.into()) => function.max_dynamic_shared = value as u64,
+            8 => return Err(refusal!(INVALID_VALUE, "{value} bytes of dynamic shared memory; the most is {most}")),
+            9 if (-1..=100).contains(&value) => {}
+            _ => return Err(refusal!(INVALID_VALUE, "function attribute {attribute} cannot be set to {value}")),
+        }
+        Ok(())
+    }
+
+    fn cuFuncGetParamInfo(driver, function: Handle, index: usize, offset: Out<usize>, size: Out<usize>) {
+        let param = own_function(driver, function)?.0.program.params.get(index);
+        let param = param.ok_or_else(|| refusal!(INVALID_VALUE, "there is no parameter {index}"))?;
+        offset.set(param.start).and(size.set_if_wanted(param.len()))
+    }
+
+    fn cuOccupancyMaxActiveBlocksPerMultiprocessor(driver, blocks: Out<u32>, of: Handle, threads: u32, shared: u64) {
+        let (function, device) = own_function(driver, of)?;
+        blocks.set(resident_blocks(function, device, threads, shared))
+    }
+
+    fn cuOccupancyMaxPotentialBlockSize(
+        driver,
+        grid: Out<u32>,
+        block: Out<u32>,
+        function: Handle,
+        shared_for: Option<extern "C" fn(u32) -> u64>,
+        shared: u64,
+        limit: u32,
+    ) {
+        let (function, device) = own_function(driver, function)?;
+        let limit = function.program.max_threads.min(if limit == 0 { u32::MAX } else { limit });
+        let blocks = |size| resident_blocks(function, device, size, shared_for.map_or(shared, |of| of(size)));
+        let best = (32..limit).step_by(32).chain([limit]).max_by_key(|&size| size * blocks(size)).unwrap_or(limit);
+        grid.set(blocks(best) * MULTIPROCESSORS).and(block.set(best))
+    }
+}

@@ -1,0 +1,151 @@
+//! The state spaces as a running kernel sees them, with every access checked.
+
+use crate::failure::{Result, violation};
+use crate::memory::{Kind, Memory, Owner, Window};
+use crate::ptx::Space;
+use std::ops::Range;
+
+/// Where the other spaces appear among generic addresses.
+pub const SHARED_WINDOW: u64 = 0x1000_0000_0000;
+pub const LOCAL_WINDOW: u64 = 0x1100_0000_0000;
+/// The address of a kernel parameter is generic from the start, which tells it from that of a function's parameter.
+pub const PARAM_WINDOW: u64 = 0x1200_0000_0000;
+const WINDOW_SIZE: u64 = 1 << 32;
+
+/// The first local address, and the alignment of frames.
+pub const LOCAL_START: usize = 256;
+/// The first shared address. Dynamic shared memory starts at [`DYNAMIC_SHARED`], past any static variables.
+pub const SHARED_START: u64 = 1024;
+pub const DYNAMIC_SHARED: u64 = 1 << 17;
+
+/// The addresses and bytes of each variable.
+pub type SharedMemory = Vec<(Range<u64>, Vec<u8>)>;
+
+pub struct Spaces<'a> {
+    /// Global memory has been written.
+    pub changed: bool,
+    /// What the kernel has printed.
+    pub printed: Vec<u8>,
+    memory: &'a mut Memory,
+    owner: Owner,
+    peers: &'a [u64],
+    /// The windows of global memory used so far, the latest first.
+    windows: Vec<Window>,
+    /// That of the running block.
+    pub(super) shared: SharedMemory,
+    params: &'a mut [u8],
+    constant_bank: u64,
+}
+
+/// The space that a generic address is in, and its address there.
+#[inline]
+pub fn classify(address: u64) -> (Space, u64) {
+    match address & !(WINDOW_SIZE - 1) {
+        SHARED_WINDOW => (Space::Shared, address - SHARED_WINDOW),
+        LOCAL_WINDOW => (Space::Local, address - LOCAL_WINDOW),
+        PARAM_WINDOW => (Space::Param, address),
+        _ => (Space::Global, address),
+    }
+}
+
+impl<'a> Spaces<'a> {
+    pub(super) fn new(
+        memory: &'a mut Memory,
+        owner: Owner,
+        peers: &'a [u64],
+        params: &'a mut [u8],
+        constant_bank: u64,
+    ) -> Self {
+        let (printed, windows, shared) = Default::default();
+        Self { changed: false, printed, memory, owner, peers, windows, shared, params, constant_bank }
+    }
+
+    /// The bytes of one access, which must be aligned to its `len`, a power of two. `local` is the thread's memory.
+    #[inline]
+    pub fn access<'s>(
+        &'s mut self,
+        local: &'s mut [u8],
+        space: Space,
+        address: u64,
+        len: usize,
+        writes: bool,
+    ) -> Result<&'s mut [u8]> {
+        let (space, address) = match space {
+            Space::Generic => classify(address),
+            Space::Const => (Space::Global, address.wrapping_add(self.constant_bank)),
+            Space::Param if classify(address).0 != Space::Param => (Space::Local, address),
+            _ => (space, address),
+        };
+        if address & (len as u64 - 1) != 0 {
+            return Err(violation!(MISALIGNED_ADDRESS, "misaligned: {len} bytes at {space:?} address {address:#x}"));
+        }
+        let (bytes, offset) = match space {
+            Space::Shared => match self.shared.iter_mut().find(|(range, _)| range.contains(&address)) {
+                Some((range, bytes)) => (&mut bytes[..], address - range.start),
+                None => (&mut [][..], 0),
+            },
+            Space::Local if address < LOCAL_START as u64 => (&mut [][..], 0),
+            Space::Local => (local, address),
+            Space::Param if writes => return Err(violation!(ILLEGAL_ADDRESS, "a write to a kernel parameter")),
+            Space::Param => (&mut self.params[..], address - PARAM_WINDOW),
+            _ => return self.global(address, len, writes),
+        };
+        let found = bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..len));
+        found.ok_or_else(|| violation!(ILLEGAL_ADDRESS, "out of bounds: {len} bytes at {space:?} address {address:#x}"))
+    }
+
+    #[inline]
+    fn global(&mut self, address: u64, len: usize, writes: bool) -> Result<&mut [u8]> {
+        let covers = |window: &Window| {
+            let offset = address.wrapping_sub(window.start);
+            offset < window.len && len as u64 <= window.len - offset
+        };
+        if !self.windows.first().is_some_and(covers) {
+            let index = match self.windows.iter().position(covers) {
+                Some(index) => index,
+                None => self.open_window(address, len)?,
+            };
+            self.windows.swap(0, index);
+        }
+        self.changed |= writes;
+        let window = &self.windows[0];
+        if writes && window.kind == Kind::Constants {
+            return Err(violation!(ILLEGAL_ADDRESS, "a write to constant memory"));
+        }
+        // SAFETY: the window covers the range, and nothing is freed while `self` borrows the memory.
+        Ok(unsafe { std::slice::from_raw_parts_mut(window.host.add((address - window.start) as usize), len) })
+    }
+
+    #[cold]
+    fn open_window(&mut self, address: u64, len: usize) -> Result<usize> {
+        let window = self.memory.window(address, len as u64)?;
+        // Enabling peer access does not open a pool.
+        let is_peer = window.kind != Kind::Pooled && self.peers.contains(&window.owner.context);
+        if window.owner.device != self.owner.device && !window.kind.is_host() && !is_peer {
+            let device = window.owner.device;
+            return Err(violation!(ILLEGAL_ADDRESS, "{address:#x} is on device {device}, without peer access"));
+        }
+        self.windows.truncate(15);
+        self.windows.push(window);
+        Ok(self.windows.len() - 1)
+    }
+}
+
+/// Up to eight bytes as a number.
+#[inline]
+pub fn read(bytes: &[u8]) -> u64 {
+    match *bytes {
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
+        _ => bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)),
+    }
+}
+
+#[inline]
+pub fn write(bytes: &mut [u8], value: u64) {
+    match bytes.len() {
+        4 => bytes.copy_from_slice(&(value as u32).to_le_bytes()),
+        8 => bytes.copy_from_slice(&value.to_le_bytes()),
+        _ => bytes.iter_mut().zip(value.to_le_bytes()).for_each(|(byte, part)| *byte = part),
+    }
+}
