@@ -1,6 +1,8 @@
 //! What every user of MLIR here needs: a context, errors as ours, and the way out to LLVM.
 
 use crate::{Error, Frame, Result, dialects};
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::values::CallSiteValue;
 use melior::dialect::DialectRegistry;
 use melior::ir::attribute::{IntegerAttribute, StringAttribute};
 use melior::ir::operation::{OperationLike, OperationRefMut};
@@ -82,9 +84,25 @@ pub(crate) fn to_bitcode(module: OperationRef<'_, '_>) -> Result<Vec<u8>> {
         // SAFETY: the module is new, so it is ours, and it is dropped before `llvm`.
         (!raw.is_null()).then(|| unsafe { inkwell::module::Module::new(raw.cast()) })
     })?;
+    mark_convergent(&translated);
     let buffer = translated.write_bitcode_to_memory();
     // inkwell counts a closing NUL, which is no part of the bitcode.
     Ok(buffer.as_slice().split_last().map_or_else(Vec::new, |(_, bitcode)| bitcode.to_vec()))
+}
+
+/// MLIR cannot say that inline assembly may hold a warp operation, and does not say it of a function that does.
+/// Nor does LLVM say it of `mma.sync`, which it would then sink into the branch that guards its result's store.
+fn mark_convergent(module: &inkwell::module::Module<'_>) {
+    let convergent = module.get_context().create_enum_attribute(Attribute::get_named_enum_kind_id("convergent"), 0);
+    for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
+        function.add_attribute(AttributeLoc::Function, convergent);
+        let instructions = function.get_basic_block_iter().flat_map(|block| block.get_instructions());
+        for call in instructions.filter_map(|instruction| CallSiteValue::try_from(instruction).ok()) {
+            if call.get_called_fn_value().is_none_or(|callee| callee.get_name().to_string_lossy().contains("mma.")) {
+                call.add_attribute(AttributeLoc::Function, convergent);
+            }
+        }
+    }
 }
 
 /// The operations directly inside `op`.

@@ -24,7 +24,7 @@ pub(super) fn define(f: &mut Function, name: &[&str]) -> Option<()> {
 }
 
 fn answer(question: &[&str], target: Target) -> Option<u32> {
-    let has = |requirement: Requirement| requirement.check("", target).is_ok().into();
+    let has = |requirement: Requirement| requirement.is_met(target).into();
     Some(match question {
         ["warp", "size"] => target.warp_size(),
         ["is", "cpu"] => matches!(target, Target::Cpu(_)).into(),

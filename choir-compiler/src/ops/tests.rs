@@ -86,3 +86,23 @@ fn numbers() {
 fn inline_ptx() {
     check("inline_ptx.check");
 }
+
+#[test]
+fn warp() {
+    check("warp.check");
+}
+
+#[test]
+fn copies() {
+    check("copies.check");
+}
+
+#[test]
+fn matrix() {
+    check("matrix.check");
+}
+
+#[test]
+fn hopper() {
+    check("hopper.check");
+}

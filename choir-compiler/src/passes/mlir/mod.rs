@@ -1,6 +1,16 @@
 //! Lowers a `gpu.module` to the `llvm` dialect for one target. Device operations and users' files share it.
 
+mod amd_matrix;
 mod call_math_library;
+mod convert_nvgpu;
+mod emulate_async_copy;
+mod emulate_ldmatrix;
+mod emulate_mma;
+mod expand_block_collectives;
+mod expand_subgroup_ops;
+mod expand_warp_collectives;
+mod lanes;
+mod lower_lanes;
 mod check;
 mod convert_to_llvm;
 mod cpu;
@@ -24,6 +34,14 @@ type Pass = fn(OperationRef<'_, '_>, Target) -> Result<()>;
 /// Each of these may leave operations for the later ones.
 const EXPANSIONS: &[Pass] = &[
     check::check_input,
+    convert_nvgpu::convert_nvgpu,
+    emulate_async_copy::emulate_async_copy,
+    emulate_ldmatrix::emulate_ldmatrix,
+    emulate_mma::emulate_mma,
+    expand_subgroup_ops::expand_subgroup_ops,
+    expand_block_collectives::expand_block_collectives,
+    expand_warp_collectives::expand_warp_collectives,
+    lower_lanes::lower_lanes,
     lower_barriers::lower_barriers,
     lower_indices::lower_indices,
     scope_atomics::scope_atomics,

@@ -14,9 +14,14 @@ pub(crate) enum Requirement {
 
 impl Requirement {
     pub const NVIDIA: Self = Self::Since(70, 0);
+    pub const AMPERE: Self = Self::Since(80, 70);
     pub const HOPPER: Self = Self::Since(90, 80);
     pub const WGMMA: Self = Self::Specific(&[90]);
     pub const SETMAXNREG: Self = Self::Specific(&[90, 100]);
+
+    pub fn is_met(self, target: Target) -> bool {
+        self.check("", target).is_ok()
+    }
 
     /// Gives the PTX version that `operation` needs on `target`, or says why the target lacks it.
     pub fn check(self, operation: &str, target: Target) -> Result<u32, String> {
@@ -47,7 +52,7 @@ const BY_PREFIX: &[(&str, Requirement)] = &[
     ("nvgpu.tma.", Requirement::HOPPER),
     ("nvgpu.mbarrier.arrive.expect_tx", Requirement::HOPPER),
     ("nvgpu.mbarrier.try_wait", Requirement::HOPPER),
-    ("nvgpu.mbarrier.", Requirement::Since(80, 70)),
+    ("nvgpu.mbarrier.", Requirement::AMPERE),
     ("nvgpu.mma.sp", Requirement::Since(80, 71)),
     ("nvgpu.rcp", Requirement::NVIDIA),
     ("nvvm.wgmma.", Requirement::WGMMA),
@@ -68,11 +73,12 @@ const BY_PREFIX: &[(&str, Requirement)] = &[
     ("nvvm.mbarrier.expect_tx", Requirement::HOPPER),
     ("nvvm.mbarrier.complete_tx", Requirement::HOPPER),
     ("nvvm.mbarrier.try_wait", Requirement::HOPPER),
-    ("nvvm.mbarrier.", Requirement::Since(80, 70)),
+    ("nvvm.mbarrier.", Requirement::AMPERE),
     ("nvvm.mma.sp", Requirement::Since(80, 71)),
-    ("nvvm.cp.async", Requirement::Since(80, 70)),
-    ("nvvm.redux.", Requirement::Since(80, 70)),
-    ("nvvm.ldmatrix", Requirement::Since(75, 65)),
+    ("nvvm.cp.async", Requirement::AMPERE),
+    ("nvvm.redux.", Requirement::AMPERE),
+    ("nvvm.ldmatrix", Requirement::AMPERE),
+    ("nvvm.mma.", Requirement::AMPERE),
     ("nvvm.", Requirement::NVIDIA),
     ("gpu.cluster_", Requirement::HOPPER),
     ("rocdl.", Requirement::Amd),

@@ -126,6 +126,11 @@ impl Snippet {
         self.cast(if bits(&self.ty(value)) < bits(to) { "arith.extui" } else { "arith.trunci" }, value, to)
     }
 
+    /// Widens or rounds a float.
+    pub fn cast_float(&self, value: Value, to: &str) -> Value {
+        self.cast(if bits(&self.ty(value)) < bits(to) { "arith.extf" } else { "arith.truncf" }, value, to)
+    }
+
     /// The result of a `gpu` operation that gives an index, as an `i32`.
     pub fn index(&self, text: impl Display) -> Value {
         self.cast("arith.index_castui", self.op("index", text), "i32")

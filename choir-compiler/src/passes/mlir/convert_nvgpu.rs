@@ -1,0 +1,12 @@
+//! Converts the `nvgpu` dialect to `nvvm` for every target. Later passes emulate what a target lacks of that.
+
+use crate::{Result, mlir};
+use choir_abi::Target;
+use melior::ir::OperationRef;
+
+pub(super) fn convert_nvgpu(module: OperationRef<'_, '_>, _: Target) -> Result<()> {
+    if mlir::descendants(module).into_iter().any(|op| mlir::name(op).starts_with("nvgpu.")) {
+        mlir::run(module, "convert-nvgpu-to-nvvm")?;
+    }
+    Ok(())
+}
