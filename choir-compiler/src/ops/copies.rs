@@ -16,7 +16,9 @@ pub(super) fn define(f: &mut Function, name: &[&str]) -> Option<()> {
             s.line(format!("nvvm.cp.async.shared.global {to}, {from}, {size}, cache = {cache}, {length} : {types}"));
         }
         ["copy", "commit"] => f.snippet.line("nvvm.cp.async.commit.group"),
-        ["copy", "wait", pending] => f.snippet.line(format!("nvvm.cp.async.wait.group {}", pending.parse::<u8>().ok()?)),
+        ["copy", "wait", pending] => {
+            f.snippet.line(format!("nvvm.cp.async.wait.group {}", pending.parse::<u8>().ok()?))
+        }
         ["pure", "target", "copies", "from"] => {
             let [from] = f.takes(["!llvm.ptr"]);
             let s = &f.snippet;

@@ -30,7 +30,9 @@ const ROWS: &[Row] = &[
     ("mbarrier_expect", "hopper::Barrier::arrive_expecting", HOPPER, "sr", "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], $1;"),
     ("mbarrier_try_wait", "hopper::Barrier::wait", HOPPER, "=sr",
      "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [$1], $2; selp.u32 $0, 1, 0, p; }"),
-    ("tma_prefetch", "hopper::TensorMap::prefetch", HOPPER, "p", "prefetch.tensormap [$0];"),
+    ("tma_acquire", "hopper::TensorMap::prepare", Requirement::Since(90, 83), "p",
+     "fence.proxy.tensormap::generic.acquire.sys [$0], 128;"),
+    ("tma_prefetch", "hopper::TensorMap::prepare", HOPPER, "p", "prefetch.tensormap [$0];"),
     ("tma_commit", "hopper::commit_stores", HOPPER, "", "cp.async.bulk.commit_group;"),
     ("tma_wait", "hopper::wait_for_stores", HOPPER, "n", "cp.async.bulk.wait_group $0;"),
     ("tma_wait_read", "hopper::wait_for_store_sources", HOPPER, "n", "cp.async.bulk.wait_group.read $0;"),
@@ -47,8 +49,11 @@ pub(super) fn define(f: &mut Function, name: &[&str]) -> Option<()> {
     }
     match *name {
         ["tma", direction @ ("load" | "store"), rank @ ("1" | "2" | "3" | "4" | "5")] => {
-            let (known_as, fixed) =
-                if direction == "load" { ("hopper::TensorMap::load", "pss") } else { ("hopper::TensorMap::store", "ps") };
+            let (known_as, fixed) = if direction == "load" {
+                ("hopper::TensorMap::load", "pss")
+            } else {
+                ("hopper::TensorMap::store", "ps")
+            };
             let count: usize = rank.parse().ok()?;
             let tile = format!("[$0, {{{}}}]", placeholders(fixed.len(), count));
             let rest = match direction {

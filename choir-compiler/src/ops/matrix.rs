@@ -35,7 +35,8 @@ pub(super) fn define(f: &mut Function, name: &[&str]) -> Option<()> {
             };
             let [sums, a, b] = f.takes(["!llvm.ptr"; 3]);
             let s = &f.snippet;
-            let [a, b, c] = [(a, word, 4), (b, word, 2), (sums, sum, 4)].map(|(at, ty, n)| join(load_words(s, at, ty, n)));
+            let [a, b, c] =
+                [(a, word, 4), (b, word, 2), (sums, sum, 4)].map(|(at, ty, n)| join(load_words(s, at, ty, n)));
             let overflow = if sum == "i32" { "intOverflowBehavior = #nvvm.mma_int_overflow<wrapped>," } else { "" };
             let attributes = format!(
                 "layoutA = #nvvm.mma_layout<row>, layoutB = #nvvm.mma_layout<col>, {overflow} \

@@ -7,12 +7,12 @@ mod atomics;
 mod copies;
 mod grid;
 mod halves;
-mod inline_ptx;
 mod hopper;
+mod inline_ptx;
 mod matrix;
-mod warp;
 #[cfg(test)]
 mod tests;
+mod warp;
 
 use crate::passes::mlir::snippet::{Snippet, Value};
 use crate::passes::mlir::{self as passes, Requirement};
@@ -52,7 +52,17 @@ impl Function {
 }
 
 /// Each group writes the function whose name is cut into these words, or gives `None` if it is not one of its own.
-const GROUPS: &[fn(&mut Function, &[&str]) -> Option<()>] = &[grid::define, atomics::define, approximate::define, halves::define, inline_ptx::define, warp::define, copies::define, matrix::define, hopper::define];
+const GROUPS: &[fn(&mut Function, &[&str]) -> Option<()>] = &[
+    grid::define,
+    atomics::define,
+    approximate::define,
+    halves::define,
+    inline_ptx::define,
+    warp::define,
+    copies::define,
+    matrix::define,
+    hopper::define,
+];
 
 fn define(symbol: &str, target: Target) -> Option<Function> {
     let words: Vec<&str> = symbol.strip_prefix(PREFIX)?.split('_').collect();

@@ -16,7 +16,8 @@ pub(super) fn define(f: &mut Function, name: &[&str]) -> Option<()> {
         }
         ["shuffle", mode @ ("idx" | "up" | "down" | "xor"), ty @ ("i32" | "i64")] => {
             let [mask, value, offset, width] = f.takes(["i64", ty, "i32", "i32"]);
-            f.result = Some(f.snippet.typed(ty, format!("choir.shuffle \"{mode}\" {mask}, {value}, {offset}, {width}")));
+            f.result =
+                Some(f.snippet.typed(ty, format!("choir.shuffle \"{mode}\" {mask}, {value}, {offset}, {width}")));
         }
         [over @ ("warp" | "block"), kind @ ("reduce" | "inclusive" | "exclusive"), operation, rust_type] => {
             let (combiner, ty) = combiner(operation, rust_type)?;

@@ -47,13 +47,54 @@ macro_rules! library {
     )*};
 }
 
+/// Calls an operation whose name a macro puts together.
+macro_rules! named_operation {
+    ($name:expr, ($($argument:ident: $ty:ty),*) -> $result:ty) => {{
+        #[cfg(choir_device)]
+        {
+            unsafe extern "C" {
+                #[link_name = concat!("__choir_op_", $name)]
+                safe fn operation($($argument: $ty),*) -> $result;
+            }
+            operation($($argument),*)
+        }
+        #[cfg(not(choir_device))]
+        {
+            let _ = ($($argument,)*);
+            $crate::gpu::on_host()
+        }
+    }};
+}
+
+/// Defines the usual reductions in terms of the module's `reduce`.
+macro_rules! short_reductions {
+    ($member:literal) => {
+        short_reductions!($member, sum Add "sum", min Min "least", max Max "greatest");
+    };
+    ($member:literal, $($name:ident $operation:ident $result:literal),*) => {$(
+        #[doc = concat!("The ", $result, " of every ", $member, "'s `value`.")]
+        pub fn $name<T>(value: T) -> T
+        where
+            $operation: Combine<T>,
+        {
+            reduce($operation, value)
+        }
+    )*};
+}
+
 mod atomic;
+pub mod block;
+pub mod combine;
+pub mod copy;
 pub mod fast;
 mod grid;
+pub mod hopper;
 pub mod math;
+pub mod mma;
 mod packed;
 pub(crate) mod print;
 pub mod target;
+pub mod warp;
 
 pub use atomic::{Atomic, AtomicInteger, AtomicNumber, Scope, fence};
 pub use core::sync::atomic::Ordering;

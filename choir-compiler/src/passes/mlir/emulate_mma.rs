@@ -22,7 +22,11 @@ pub(super) fn emulate_mma(module: OperationRef<'_, '_>, target: Target) -> Resul
         let known = ["f16", "bf16", "tf32", "s8", "u8"];
         if !shape.contains("m = 16, n = 8,") || !kinds.iter().all(|kind| known.contains(kind)) {
             let message = format!("this shape and type of `mma.sync` need sm_80 or later, and the target is {target}");
-            return Err(mlir::error_at(op, message, "every target has the m16n8 shapes of f16, bf16, tf32 and 8-bit integers"));
+            return Err(mlir::error_at(
+                op,
+                message,
+                "every target has the m16n8 shapes of f16, bf16, tf32 and 8-bit integers",
+            ));
         }
         let halves = s.ty(operands[operands.len() - 1]) == "vector<2xf16>";
         let (factors, sums) = operands.split_at(operands.len() - if halves { 2 } else { 4 });
@@ -44,7 +48,8 @@ pub(super) fn emulate_mma(module: OperationRef<'_, '_>, target: Target) -> Resul
             "i32" => s.arith("addi", sum, product),
             _ => s.cast_float(s.arith("addf", s.cast_float(sum, "f32"), product), &s.ty(sum)),
         };
-        let sums: Vec<Value> = sums.iter().flat_map(|&sum| s.elements(sum)).zip(s.elements(products)).map(add).collect();
+        let sums: Vec<Value> =
+            sums.iter().flat_map(|&sum| s.elements(sum)).zip(s.elements(products)).map(add).collect();
         let fields = if halves { sums.chunks(2).map(|pair| s.vector(pair)).collect() } else { sums };
         let result = s.structure(&fields);
         let same_type = op.result(0).is_ok_and(|old| melior::ir::ValueLike::r#type(&old).to_string() == s.ty(result));
@@ -65,7 +70,8 @@ fn products(s: &Snippet, target: Target, words: &[Value], [a_kind, b_kind]: [&st
     let step = |[member, c0, c1, c2, c3]: [Value; 5]| {
         let mut sums = [c0, c1, c2, c3];
         for word in 0..depth {
-            let rows = [0, 1].map(|row| decode(s, exchange.read(2 * word + row, s.arith("addi", row_lanes, member), 32), a_kind));
+            let rows = [0, 1]
+                .map(|row| decode(s, exchange.read(2 * word + row, s.arith("addi", row_lanes, member), 32), a_kind));
             let columns = [0, 4].map(|column| {
                 let source = s.arith_by("addi", s.arith("addi", column_lanes, member), column);
                 decode(s, exchange.read(2 * depth + word, source, 32), b_kind)
@@ -78,7 +84,8 @@ fn products(s: &Snippet, target: Target, words: &[Value], [a_kind, b_kind]: [&st
         }
         [s.arith_by("addi", member, 1), sums[0], sums[1], sums[2], sums[3]]
     };
-    s.repeat([s.int("i32", 0), zero, zero, zero, zero], |[member, ..]| s.compare_to("ult", member, 4), step)[1..].to_vec()
+    s.repeat([s.int("i32", 0), zero, zero, zero, zero], |[member, ..]| s.compare_to("ult", member, 4), step)[1..]
+        .to_vec()
 }
 
 /// The elements of a word, widened to `f32` or `i32`.

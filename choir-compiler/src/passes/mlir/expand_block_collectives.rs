@@ -102,7 +102,13 @@ fn fold_partials(s: &Snippet, combiner: &Combiner, ty: &str, warps: Value) -> Va
 }
 
 /// Moves the region of a `gpu.all_reduce` into a function of its own.
-fn outline(module: OperationRef<'_, '_>, op: OperationRef<'_, '_>, ty: &str, name: String, s: &Snippet) -> Result<Combiner> {
+fn outline(
+    module: OperationRef<'_, '_>,
+    op: OperationRef<'_, '_>,
+    ty: &str,
+    name: String,
+    s: &Snippet,
+) -> Result<Combiner> {
     let context = mlir::context_of(module);
     let owner = IrRewriter::new(&context);
     let rewriter = owner.as_rewriter_base();

@@ -13,7 +13,8 @@ const OPERATIONS: [&str; 4] = ["gpu.shuffle", "gpu.rotate", "gpu.subgroup_broadc
 
 pub(super) fn expand_subgroup_ops(module: OperationRef<'_, '_>, target: Target) -> Result<()> {
     rewrite(module, &OPERATIONS, |s, op, operands| {
-        let value = if s.ty(operands[0]) == "index" { s.cast("arith.index_cast", operands[0], "i64") } else { operands[0] };
+        let value =
+            if s.ty(operands[0]) == "index" { s.cast("arith.index_cast", operands[0], "i64") } else { operands[0] };
         let ty = s.ty(value);
         let element = ty.trim_end_matches('>').rsplit('x').next().unwrap_or_default();
         if !["i1", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64"].contains(&element)
@@ -36,7 +37,11 @@ pub(super) fn expand_subgroup_ops(module: OperationRef<'_, '_>, target: Target) 
                 };
                 let valid = s.compare("ult", source, width);
                 // Lanes past the width may be running too, and a lane must be in its own mask.
-                let first = s.arith("shrui", s.int("i64", -1), s.resize(s.arith_by("andi", s.arith("subi", s.int("i32", 64), width), 63), "i64"));
+                let first = s.arith(
+                    "shrui",
+                    s.int("i64", -1),
+                    s.resize(s.arith_by("andi", s.arith("subi", s.int("i32", 64), width), 63), "i64"),
+                );
                 let own = s.arith("shli", s.int("i64", 1), s.resize(lane, "i64"));
                 let mask = s.select(s.compare("ult", lane, width), first, own);
                 vec![shuffle(s, "idx", mask, value, s.select(valid, source, lane), size), valid]

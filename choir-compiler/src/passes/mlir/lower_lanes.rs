@@ -45,14 +45,23 @@ fn ballot(s: &Snippet, target: Target, mask: Value, predicate: Value) -> Value {
     s.resize(votes, "i64")
 }
 
-fn shuffle(s: &Snippet, target: Target, mode: &str, mask: Value, words: &[Value], offset: Value, width: Value) -> Vec<Value> {
+fn shuffle(
+    s: &Snippet,
+    target: Target,
+    mode: &str,
+    mask: Value,
+    words: &[Value],
+    offset: Value,
+    width: Value,
+) -> Vec<Value> {
     match target {
         Target::Nvptx(_) => {
             // Bits 8 to 12 pick out the segment, and the low bits are the lane at which reading stops.
             let segment = s.arith_by("shli", s.arith("subi", s.int("i32", 32), width), 8);
             let clamp = s.arith_by("ori", segment, if mode == "up" { 0 } else { 31 });
             let (kind, mask) = (if mode == "xor" { "bfly" } else { mode }, s.resize(mask, "i32"));
-            let one = |word| s.op("i32", format!("nvvm.shfl.sync {kind} {mask}, {word}, {offset}, {clamp} : i32 -> i32"));
+            let one =
+                |word| s.op("i32", format!("nvvm.shfl.sync {kind} {mask}, {word}, {offset}, {clamp} : i32 -> i32"));
             words.iter().map(one).collect()
         }
         Target::Amdgpu(_) => {

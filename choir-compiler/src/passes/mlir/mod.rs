@@ -2,7 +2,10 @@
 
 mod amd_matrix;
 mod call_math_library;
+mod check;
 mod convert_nvgpu;
+mod convert_to_llvm;
+mod cpu;
 mod emulate_async_copy;
 mod emulate_ldmatrix;
 mod emulate_mma;
@@ -10,12 +13,9 @@ mod expand_block_collectives;
 mod expand_subgroup_ops;
 mod expand_warp_collectives;
 mod lanes;
-mod lower_lanes;
-mod check;
-mod convert_to_llvm;
-mod cpu;
 mod lower_barriers;
 mod lower_indices;
+mod lower_lanes;
 mod requirements;
 mod rewrite;
 mod scope_atomics;
