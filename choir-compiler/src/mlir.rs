@@ -85,9 +85,7 @@ pub(crate) fn to_bitcode(module: OperationRef<'_, '_>) -> Result<Vec<u8>> {
         (!raw.is_null()).then(|| unsafe { inkwell::module::Module::new(raw.cast()) })
     })?;
     mark_convergent(&translated);
-    let buffer = translated.write_bitcode_to_memory();
-    // inkwell counts a closing NUL, which is no part of the bitcode.
-    Ok(buffer.as_slice().split_last().map_or_else(Vec::new, |(_, bitcode)| bitcode.to_vec()))
+    Ok(translated.write_bitcode_to_memory().as_slice().to_vec())
 }
 
 /// MLIR cannot say that inline assembly may hold a warp operation, and does not say it of a function that does.

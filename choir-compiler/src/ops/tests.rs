@@ -52,8 +52,7 @@ fn check(file: &str) {
     for (name, prefixes) in TARGETS {
         let lowered = lower(target(name), &symbols).unwrap_or_else(|error| panic!("{name}: {error}"));
         let context = Context::create();
-        let bytes = [&lowered.bitcode[..], &[0]].concat();
-        let buffer = MemoryBuffer::create_from_memory_range(&bytes, name);
+        let buffer = MemoryBuffer::create_from_memory_range(&lowered.bitcode, name);
         let module = Module::parse_bitcode_from_buffer(&buffer, &context).unwrap();
         module.verify().unwrap();
         let section = |symbol: &String| {
