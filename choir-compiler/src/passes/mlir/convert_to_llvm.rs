@@ -14,7 +14,7 @@ pub(super) fn convert_to_llvm(module: OperationRef<'_, '_>, target: Target) -> R
         Target::Nvptx(_) | Target::Cpu(_) => "convert-gpu-to-nvvm".into(),
     };
     // Loading a pass's dialects costs more than running it, so each runs only where it has work.
-    let passes = [
+    let before = [
         (uses(&["vector."]), "convert-vector-to-scf{full-unroll=true}"),
         (uses(&["memref.", "vector."]), "memref-expand,expand-strided-metadata"),
         (uses(&["affine.", "memref.", "vector."]), "lower-affine"),
@@ -23,13 +23,20 @@ pub(super) fn convert_to_llvm(module: OperationRef<'_, '_>, target: Target) -> R
         // The `gpu` conversions would turn these into calls of libdevice or OCML.
         (uses(&["math."]), "convert-math-to-llvm"),
         (uses(&["arith.remf", "arith.maxnumf", "arith.minnumf"]), "convert-arith-to-llvm"),
-        (true, &gpu),
+    ];
+    let after = [
+        (true, &*gpu),
         (uses(&["vector."]), "convert-vector-to-llvm,convert-arith-to-llvm,convert-ub-to-llvm"),
         (uses(&["nvvm."]), "convert-nvvm-to-llvm"),
         (true, "reconcile-unrealized-casts"),
     ];
-    let wanted: Vec<&str> = passes.iter().filter(|(needed, _)| *needed).map(|(_, pass)| *pass).collect();
-    mlir::run(module, &wanted.join(","))
+    let run = |passes: &[(bool, &str)]| {
+        let wanted: Vec<&str> = passes.iter().filter(|(needed, _)| *needed).map(|(_, pass)| *pass).collect();
+        if wanted.is_empty() { Ok(()) } else { mlir::run(module, &wanted.join(",")) }
+    };
+    run(&before)?;
+    super::keep_intrinsics::keep_intrinsics(module)?;
+    run(&after)
 }
 
 /// The lowering takes no family, so each is stood for by its first chip.

@@ -12,6 +12,7 @@ mod emulate_mma;
 mod expand_block_collectives;
 mod expand_subgroup_ops;
 mod expand_warp_collectives;
+mod keep_intrinsics;
 mod lanes;
 mod lower_barriers;
 mod lower_indices;
