@@ -4,6 +4,8 @@
 
 mod dialects;
 mod error;
+#[cfg(test)]
+mod file_check;
 mod mlir;
 mod ops;
 mod passes;

@@ -21,6 +21,12 @@ def Choir_Combiner : OneOf<["add", "mul", "minsi", "minui", "maxsi", "maxui", "a
 def Choir_Number : AnyTypeOf<[I1, I8, I16, I32, I64, F16, BF16, F32, F64]>;
 defvar KeepsType = [AllTypesMatch<["value", "result"]>];
 
+def Choir_BarrierOp : Choir_Op<"barrier"> {
+  let summary = "Waits for the live threads of a scope. Lowering refuses those wider than a block";
+  let arguments = (ins OneOf<["thread", "warp", "block", "device", "system"]>:$scope);
+  let assemblyFormat = "$scope attr-dict";
+}
+
 def Choir_AlignedBarrierOp : Choir_Op<"aligned_barrier"> {
   let summary = "A block barrier that every thread of a warp reaches together";
   let assemblyFormat = "attr-dict";

@@ -13,30 +13,23 @@ pub(super) fn convert_to_llvm(module: OperationRef<'_, '_>, target: Target) -> R
         // For a CPU nothing of NVIDIA's is left to make. This pass alone maps `#gpu.address_space` as we need it.
         Target::Nvptx(_) | Target::Cpu(_) => "convert-gpu-to-nvvm".into(),
     };
+    if uses(&["vector."]) {
+        // This complains of `#gpu.address_space`, and leaves those accesses in a form that the next pass converts.
+        // It runs apart so that its complaints cannot hide a real error.
+        mlir::run(module, "convert-vector-to-scf{full-unroll=true},convert-vector-to-llvm")?;
+    }
     // Loading a pass's dialects costs more than running it, so each runs only where it has work.
-    let before = [
-        (uses(&["vector."]), "convert-vector-to-scf{full-unroll=true}"),
+    let passes = [
         (uses(&["memref.", "vector."]), "memref-expand,expand-strided-metadata"),
         (uses(&["affine.", "memref.", "vector."]), "lower-affine"),
         (uses(&["arith.ceildiv", "arith.floordiv", "affine."]), "arith-expand"),
         (uses(&["scf.", "affine.", "vector."]), "convert-scf-to-cf"),
-        // The `gpu` conversions would turn these into calls of libdevice or OCML.
-        (uses(&["math."]), "convert-math-to-llvm"),
-        (uses(&["arith.remf", "arith.maxnumf", "arith.minnumf"]), "convert-arith-to-llvm"),
-    ];
-    let after = [
-        (true, &*gpu),
-        (uses(&["vector."]), "convert-vector-to-llvm,convert-arith-to-llvm,convert-ub-to-llvm"),
+        (true, &gpu),
         (uses(&["nvvm."]), "convert-nvvm-to-llvm"),
         (true, "reconcile-unrealized-casts"),
     ];
-    let run = |passes: &[(bool, &str)]| {
-        let wanted: Vec<&str> = passes.iter().filter(|(needed, _)| *needed).map(|(_, pass)| *pass).collect();
-        if wanted.is_empty() { Ok(()) } else { mlir::run(module, &wanted.join(",")) }
-    };
-    run(&before)?;
-    super::keep_intrinsics::keep_intrinsics(module)?;
-    run(&after)
+    let wanted: Vec<&str> = passes.iter().filter(|(needed, _)| *needed).map(|(_, pass)| *pass).collect();
+    mlir::run(module, &wanted.join(","))
 }
 
 /// The lowering takes no family, so each is stood for by its first chip.

@@ -10,26 +10,33 @@ use super::snippet::{Snippet, Value, bits};
 use crate::{Error, Result, mlir};
 use choir_abi::Target;
 use melior::IrRewriter;
-use melior::ir::operation::{OperationBuilder, OperationLike};
-use melior::ir::{OperationRef, RegionLike};
+use melior::ir::attribute::StringAttribute;
+use melior::ir::operation::{OperationBuilder, OperationLike, OperationMutLike};
+use melior::ir::{OperationRef, RegionLike, ValueLike};
 
 /// A block has 1024 threads at most.
 const MOST_WARPS: u32 = 32;
 /// Partial results that one load reads.
 const GROUP: i64 = 8;
+/// The attribute that names the function which a region became.
+const OUTLINED: &str = "choir.combiner";
 
 pub(super) fn expand_block_collectives(module: OperationRef<'_, '_>, target: Target) -> Result<()> {
-    let mut outlined = 0;
+    let has_region = |op: &OperationRef<'_, '_>| mlir::name(*op) == "gpu.all_reduce" && !op.has_attribute("op");
+    for (index, op) in mlir::descendants(module).into_iter().filter(has_region).enumerate() {
+        outline(module, op, &format!("__choir_combine_{index}"))?;
+    }
     rewrite(module, &["gpu.all_reduce", "choir.block_scan"], |s, op, operands| {
         let (value, ty) = (operands[0], s.ty(operands[0]));
         if bits(&ty) > 64 || !bits(&ty).is_power_of_two() {
             return Ok(None);
         }
-        let combiner = &if op.has_attribute("op") {
-            named_combiner(op, &ty)?
-        } else {
-            outlined += 1;
-            outline(module, op, &ty, format!("__choir_combine_{outlined}"), s)?
+        let combiner = &match mlir::word(op, OUTLINED) {
+            Some(name) => {
+                s.declare(format!("func.func private @{name}({ty}, {ty}) -> {ty}"));
+                Combiner::Function(name)
+            }
+            None => named_combiner(op, &ty)?,
         };
         let warp = Warp { s, target, combiner, mask: all_lanes(s, target) };
         if mlir::name(op) == "gpu.all_reduce" {
@@ -102,13 +109,8 @@ fn fold_partials(s: &Snippet, combiner: &Combiner, ty: &str, warps: Value) -> Va
 }
 
 /// Moves the region of a `gpu.all_reduce` into a function of its own.
-fn outline(
-    module: OperationRef<'_, '_>,
-    op: OperationRef<'_, '_>,
-    ty: &str,
-    name: String,
-    s: &Snippet,
-) -> Result<Combiner> {
+fn outline(module: OperationRef<'_, '_>, op: OperationRef<'_, '_>, name: &str) -> Result<()> {
+    let ty = op.operand(0).map_err(Error::internal)?.r#type();
     let context = mlir::context_of(module);
     let owner = IrRewriter::new(&context);
     let rewriter = owner.as_rewriter_base();
@@ -127,6 +129,6 @@ fn outline(
         rewriter.insert(exit.map_err(Error::internal)?);
         rewriter.erase_op(end);
     }
-    s.declare(signature);
-    Ok(Combiner::Function(name))
+    mlir::owner(op).set_attribute(OUTLINED, StringAttribute::new(&context, name).into());
+    Ok(())
 }

@@ -6,6 +6,19 @@ use choir_abi::Target;
 use melior::ir::OperationRef;
 
 pub(super) fn lower_barriers(module: OperationRef<'_, '_>, target: Target) -> Result<()> {
+    rewrite(module, &["choir.barrier"], |s, op, _| {
+        match mlir::word(op, "scope").unwrap_or_default().as_str() {
+            "thread" => {}
+            "warp" => s.line(format!("choir.sync_warp {}", s.int("i64", -1))),
+            "block" => s.line("gpu.barrier"),
+            scope => {
+                let message =
+                    format!("a barrier cannot span the {scope}, because blocks need not run at the same time");
+                return Err(mlir::error_at(op, message, "end the kernel here, and launch another for the rest"));
+            }
+        }
+        Ok(Some(Vec::new()))
+    })?;
     rewrite(module, &["gpu.barrier", "choir.aligned_barrier", "choir.sync_warp"], |s, op, operands| {
         match (target, operands) {
             (Target::Cpu(_), &[mask]) => _ = cpu::meet(s, mask, &[]),

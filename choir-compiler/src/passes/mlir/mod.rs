@@ -1,8 +1,8 @@
 //! Lowers a `gpu.module` to the `llvm` dialect for one target. Device operations and users' files share it.
 
 mod amd_matrix;
-mod call_math_library;
 mod check;
+mod convert_math;
 mod convert_nvgpu;
 mod convert_to_llvm;
 mod cpu;
@@ -12,7 +12,6 @@ mod emulate_mma;
 mod expand_block_collectives;
 mod expand_subgroup_ops;
 mod expand_warp_collectives;
-mod keep_intrinsics;
 mod lanes;
 mod lower_barriers;
 mod lower_indices;
@@ -21,6 +20,8 @@ mod requirements;
 mod rewrite;
 mod scope_atomics;
 pub(crate) mod snippet;
+#[cfg(test)]
+mod tests;
 mod tidy_symbols;
 
 pub(crate) use requirements::Requirement;
@@ -46,7 +47,7 @@ const EXPANSIONS: &[Pass] = &[
     lower_barriers::lower_barriers,
     lower_indices::lower_indices,
     scope_atomics::scope_atomics,
-    call_math_library::call_math_library,
+    convert_math::convert_math,
 ];
 
 /// Lowers `module`, a `gpu.module`, in place. It gives the lowest PTX version that its operations need, times ten.
