@@ -51,8 +51,10 @@ impl Function {
     }
 }
 
-/// Each group writes the function whose name is cut into these words, or gives `None` if it is not one of its own.
-const GROUPS: &[fn(&mut Function, &[&str]) -> Option<()>] = &[
+/// Writes the function whose name is cut into these words, or gives `None` if it is not one of its own.
+type Group = fn(&mut Function, &[&str]) -> Option<()>;
+
+const GROUPS: &[Group] = &[
     grid::define,
     atomics::define,
     approximate::define,
