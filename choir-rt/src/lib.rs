@@ -4,6 +4,8 @@ pub mod gpu;
 mod host;
 mod kernel;
 
+#[cfg(feature = "cudarc")]
+pub use host::cudarc;
 pub use host::{
     Backend, Buffer, Device, Error, ErrorKind, Event, Extent, Graph, KernelInfo, Loan, Occupancy, Pinned, Properties,
     Queue, Recorder, Result, Shaped, ShapedMut, Stream, View,

@@ -43,6 +43,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Device {
     /// Records the work that `record` gives to its [`Recorder`], without running it.
     ///
+    /// Only that work is recorded. An allocation or an upload inside `record` happens at once, and not at a replay.
+    ///
     /// ```
     /// # let dev = choir_rt::Device::open("cpu")?;
     /// let (mut x, mut y) = (dev.zeros::<u32>(2)?, dev.zeros(2)?);
@@ -202,7 +204,7 @@ impl Graph {
             if busy && instances.len() < MOST_INSTANCES {
                 instances.push_front(self.instantiate(gpu)?);
             } else if busy {
-                instances[0].wait(&self.device)?;
+                instances[0].replayed.iter().try_for_each(|&(lane, number)| engine.wait(lane, number))?;
             }
         }
 
@@ -266,20 +268,13 @@ impl Graph {
     }
 }
 
-impl Instance {
-    fn wait(&mut self, device: &Device) -> Result<()> {
-        self.replayed.iter().try_for_each(|&(lane, number)| device.engine().wait(lane, number))?;
-        self.replayed.clear();
-        Ok(())
-    }
-}
-
 impl Drop for Graph {
     fn drop(&mut self) {
-        let Ok(Some(gpu)) = self.device.engine().enter() else { return };
-        for mut instance in lock(&self.replays).instances.drain(..) {
+        let engine = self.device.engine();
+        let Ok(Some(gpu)) = engine.enter() else { return };
+        for instance in lock(&self.replays).instances.drain(..) {
             // If the wait fails, the device and the lanes' logs may still use the records, so they must stay.
-            if instance.wait(&self.device).is_ok() {
+            if instance.replayed.iter().all(|&(lane, number)| engine.outlast(lane, number).is_ok()) {
                 // SAFETY: every replay is complete, and its effects have been played back.
                 unsafe {
                     let _ = instance.executable.map(|executable| gpu.destroy_graph(executable));

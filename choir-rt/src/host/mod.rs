@@ -10,6 +10,8 @@ mod allocation;
 mod buffer;
 mod config;
 mod cpu;
+#[cfg(feature = "cudarc")]
+pub mod cudarc;
 mod device;
 mod engine;
 mod error;

@@ -5,13 +5,17 @@ use crate::host::{Error, ErrorKind, Result};
 use choir_abi::{CpuDims, CpuEntry};
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::time::Instant;
 
 /// Work of fewer nanoseconds than this is over before a sleeping worker could join in.
 const WORTH_SHARING: f32 = 20_000.0;
 /// A launch that is expected to be short runs this fraction of its blocks before it looks at the clock.
-const PROBE: u64 = 8;
+const PROBE: u64 = 16;
+/// A probe has cold caches and the clock's own cost in it, so it overestimates.
+const PROBE_TOLERANCE: f32 = 2.0;
+/// The cost before any launch has been timed. It sends all but the smallest launches to the pool.
+const FIRST_GUESS: f32 = 8.0;
 
 #[derive(Clone, Copy)]
 #[repr(align(128))]
@@ -34,7 +38,7 @@ pub(crate) struct Entries {
 
 impl Entries {
     pub fn new(general: CpuEntry, fast: Option<CpuEntry>, scratch: usize) -> Self {
-        Self { general, fast, scratch, cost: AtomicU32::new(f32::INFINITY.to_bits()) }
+        Self { general, fast, scratch, cost: AtomicU32::new(FIRST_GUESS.to_bits()) }
     }
 
     /// Runs every block, even after one has panicked. `size` is any measure that grows with the work.
@@ -67,24 +71,29 @@ impl Entries {
 
     /// Stays on this thread if the last launch says that this one is short, unless its first blocks say otherwise.
     fn spread(&self, blocks: u64, size: f32, run: &(dyn Fn(Range<u64>) + Sync)) {
-        let start = Instant::now();
-        let nanoseconds = || start.elapsed().as_nanos() as f32;
-        let mut done = 0;
-        if f32::from_bits(self.cost.load(Ordering::Relaxed)) * size < WORTH_SHARING {
-            done = blocks.div_ceil(PROBE);
-            run(0..done);
-            if nanoseconds() * ((blocks - done) as f32) < WORTH_SHARING * done as f32 {
-                run(done..blocks);
-                return self.cost.store((nanoseconds() / size).to_bits(), Ordering::Relaxed);
+        let timed = |range| {
+            let start = Instant::now();
+            run(range);
+            start.elapsed().as_nanos() as u64
+        };
+        let expected = f32::from_bits(self.cost.load(Ordering::Relaxed));
+        let (mut done, mut busy) = (0, 0);
+        // One slow probe may only mean that the thread was interrupted, so it takes two to call for help.
+        for _ in 0..if expected * size < WORTH_SHARING { 2 } else { 0 } {
+            let probe = blocks.div_ceil(PROBE);
+            let nanoseconds = timed(done..done + probe);
+            (done, busy) = (done + probe, busy + nanoseconds);
+            let cost = nanoseconds as f32 * (blocks as f32 / probe as f32);
+            if cost < PROBE_TOLERANCE * WORTH_SHARING {
+                // The same goes for one slow launch.
+                let measured = (busy + timed(done..blocks)) as f32 / size;
+                let most = (2.0 * expected).max(WORTH_SHARING / 8.0 / size);
+                return self.cost.store(measured.min(most).to_bits(), Ordering::Relaxed);
             }
         }
         // The hand-off is left out of the cost, or a short kernel would never find its way back to one thread.
-        let busy = std::sync::atomic::AtomicU64::new(nanoseconds() as u64);
-        share(done..blocks, &|range| {
-            let start = Instant::now();
-            run(range);
-            busy.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
-        });
+        let busy = AtomicU64::new(busy);
+        share(done..blocks, &|range| _ = busy.fetch_add(timed(range), Ordering::Relaxed));
         self.cost.store((busy.into_inner() as f32 / size).to_bits(), Ordering::Relaxed);
     }
 }

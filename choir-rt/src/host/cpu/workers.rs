@@ -56,8 +56,10 @@ impl Job {
 pub(super) fn share(all: Range<u64>, work: &Work<'_>) {
     let length = all.end - all.start;
     let threads = length.min(count() as u64);
-    if threads <= 1 {
-        return work(all);
+    match threads {
+        0 => return,
+        1 => return work(all),
+        _ => {}
     }
     let job = Arc::new(Job {
         // SAFETY: only the lifetime changes; see `Job::work`.

@@ -106,6 +106,14 @@ impl Engine {
         self.lock().waited(lane, mark.number, waited)
     }
 
+    /// As [`Self::wait`], for a destructor, which cannot pass an error on. It fails only if the device has stopped.
+    pub fn outlast(&self, lane: usize, number: u64) -> Result<()> {
+        self.wait(lane, number).or_else(|_| {
+            let waited = self.enter()?.map_or(Ok(()), Current::synchronize);
+            self.lock().waited(lane, number, waited)
+        })
+    }
+
     /// Blocks until the stream is empty, of other libraries' work too.
     pub fn drain(&self, port: Port) -> Result<()> {
         let Some(gpu) = self.enter()? else { return Ok(()) };

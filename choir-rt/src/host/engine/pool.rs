@@ -147,7 +147,8 @@ impl Engine {
 
     /// Waits for the work on a foreign block, and stops tracking it.
     pub fn disown(&self, block: usize) -> Result<()> {
-        self.wait_for_block(block, true)?;
+        let uses = self.lock().blocks[block].uses.clone();
+        uses.iter().try_for_each(|used| self.outlast(used.lane, used.last))?;
         self.lock().vacate(block);
         Ok(())
     }

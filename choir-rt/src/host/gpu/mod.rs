@@ -45,8 +45,7 @@ impl Gpu {
             } else {
                 // Other libraries on this thread may have changed it, so it cannot be cached.
                 let mut current = Handle::NULL;
-                call!(api, cuda_get_context(&mut current))?;
-                if current != self.context {
+                if call!(api, cuda_get_context(&mut current)).is_err() || current != self.context {
                     call!(api, cuda_set_context(self.context))?;
                 }
             }
