@@ -3,6 +3,7 @@
 mod cells;
 mod device_copy;
 mod frame;
+mod handle;
 pub mod layout;
 mod out;
 mod partition;
@@ -10,6 +11,7 @@ mod vector;
 
 pub use cells::{Scatter, Shared};
 pub use device_copy::DeviceCopy;
+pub use handle::Kernel;
 pub use out::Out;
 pub use vector::{Lanes, Vector};
 
@@ -18,6 +20,9 @@ pub mod glue {
     pub use super::cells::shared_site;
     pub use super::device_copy::{layout_of, mix_layout, pod_layout};
     pub use super::frame::Frame;
+    pub use super::handle::{Entry, block_words, find_image, handle};
+    pub use bytemuck::Pod;
+    pub use choir_abi::CpuDims;
 }
 
 /// Declares functions that the compiler supplies. On the host, each panics.
