@@ -2,13 +2,19 @@
 //!
 //! This crate is internal to choir, and its API may change in any release.
 
+mod analysis;
 mod dialects;
 mod error;
 #[cfg(test)]
 mod file_check;
+mod ir;
 mod mlir;
 mod ops;
 mod passes;
+pub mod rust;
 mod support;
+mod symbols;
+mod targets;
 
 pub use error::{Diagnostic, Error, Frame, Result};
+pub use targets::{Emitted, Tools, Unit, emit};

@@ -20,6 +20,7 @@ mod power;
 mod quadrant;
 mod remainder;
 mod root;
+mod schedule;
 mod trigonometric;
 mod wide;
 

@@ -29,9 +29,6 @@ pub fn find(name: &str, item: &TokenStream) -> Built {
     if folder.join("skipped").exists() {
         return Built::Skipped;
     }
-    if let Ok(reason) = fs::read_to_string(folder.join("failed")) {
-        return Built::Never(reason);
-    }
     let errors = fs::read_to_string(folder.join(format!("{name}.errors"))).unwrap_or_default();
     let fields: Vec<&str> = errors.split('\0').collect();
     for [file, line, column, message] in fields.as_chunks().0 {
@@ -42,6 +39,8 @@ pub fn find(name: &str, item: &TokenStream) -> Built {
     let entries = folder.join(format!("{name}.rs"));
     if entries.exists() {
         Built::Entries(entries.to_string_lossy().into_owned())
+    } else if let Ok(reason) = fs::read_to_string(folder.join("failed")) {
+        Built::Never(reason)
     } else {
         Built::Never(format!(
             "the kernel `{name}` was not compiled: the build script does not see kernels under `cfg(test)` or in \

@@ -1,0 +1,164 @@
+//! The device pass: a nested cargo compiles one of the package's crates, and its dependencies, to unoptimised bitcode.
+
+use super::project::{Project, is_library};
+use super::toolchain::Toolchain;
+use super::{Error, REPLAY, Result, at, hash, manifest, variable, watch, write};
+use cargo_metadata::diagnostic::DiagnosticLevel;
+use cargo_metadata::{Message, Target};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+/// At any level but 0, rustc's own jump threading copies a barrier into both arms of a branch.
+const RUSTFLAGS: &[&str] = &[
+    "--cfg=choir_device",
+    "--cap-lints=allow",
+    "-Copt-level=0",
+    "-Cdebug-assertions=off",
+    "-Coverflow-checks=off",
+    "-Cpanic=abort",
+    "-Clinker-plugin-lto",
+    "-Cembed-bitcode=yes",
+    "-Cno-prepopulate-passes",
+    "-Cdebuginfo=line-tables-only",
+    "-Csymbol-mangling-version=v0",
+    "-Ccodegen-units=8",
+];
+
+/// What the outer cargo set for this build script, and must not reach those of the dependencies.
+const LEAKS: &[&str] =
+    &["CARGO_FEATURE_", "CARGO_CFG_", "DEP_", "CARGO_PROFILE_", "CARGO_MANIFEST_", "OUT_DIR", "RUSTC_WORKSPACE_WRAPPER"];
+
+pub(super) enum Outcome {
+    Library { bytes: Vec<u8>, sources: Vec<PathBuf> },
+    /// rustc's errors. It will most likely report them again, in place, when it compiles for the host.
+    Failed(String),
+}
+
+pub(super) struct DevicePass<'a> {
+    project: &'a Project,
+    toolchain: &'a Toolchain,
+    /// Holds the generated packages.
+    packages: PathBuf,
+    /// The nested cargo's target directory, which all kernel crates and profiles of one build share.
+    shared: PathBuf,
+    /// The generated packages' build script.
+    script: String,
+}
+
+impl<'a> DevicePass<'a> {
+    pub fn prepare(project: &'a Project, toolchain: &'a Toolchain, out: &Path) -> Result<Self> {
+        // Above `PROFILE/build/PACKAGE/out/choir`.
+        let shared = out.ancestors().nth(5).unwrap_or(out).join("choir");
+        let stub = shared.join(concat!("choir-build-", env!("CARGO_PKG_VERSION")));
+        let package = concat!("[package]\nname = 'choir-build'\nedition = '2024'\nversion = '", env!("CARGO_PKG_VERSION"), "'\n[workspace]\n");
+        write(&stub.join("Cargo.toml"), package)?;
+        write(&stub.join("src/lib.rs"), include_str!("../lib.rs"))?;
+        write(&stub.join("src/run.rs"), "pub(crate) fn run(_: &crate::Build) {}\n")?;
+        for file in [project.consumer.join("Cargo.lock"), project.consumer.join("Cargo.toml"), project.package.manifest_path.clone().into()] {
+            file.exists().then(|| watch(&file));
+        }
+        Ok(Self { project, toolchain, packages: out.join("device"), shared, script: replaying_script()? })
+    }
+
+    pub fn compile(&self, target: &Target) -> Result<Outcome> {
+        let folder = self.write_packages(target)?;
+        // Two packages may have crates of one name, and cargo would put both libraries in one place.
+        let lock = self.shared.join("library.lock");
+        let _turn = fs::File::create(&lock).and_then(|file| file.lock().map(|()| file)).map_err(at(&lock))?;
+        let output = self.cargo(&folder)?.output().map_err(|error| Error::Setup(format!("cannot run cargo: {error}")))?;
+
+        let (mut library, mut errors) = (None, String::new());
+        for message in Message::parse_stream(&output.stdout[..]).flatten() {
+            match message {
+                Message::CompilerArtifact(artifact) if artifact.manifest_path == folder.join("Cargo.toml") => {
+                    library = artifact.filenames.into_iter().find(|file| file.extension() == Some("a")).or(library);
+                }
+                Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => errors.extend(said.message.rendered),
+                _ => {}
+            }
+        }
+        let log = || String::from_utf8_lossy(&output.stderr);
+        match library {
+            Some(library) => {
+                let bytes = fs::read(&library).map_err(at(library.as_std_path()))?;
+                Ok(Outcome::Library { bytes, sources: self.sources(library.with_extension("d").as_std_path())? })
+            }
+            None if !errors.is_empty() => Ok(Outcome::Failed(errors)),
+            // Cargo fetches what examples and tests need only when it builds them.
+            None if !is_library(target) && !target.is_bin() => Ok(Outcome::Failed(log().into_owned())),
+            None => Err(Error::Setup(format!("cannot compile `{}` for the device:\n{}", target.name, log()))),
+        }
+    }
+
+    /// Returns the folder of the package that stands for `target`.
+    fn write_packages(&self, target: &Target) -> Result<PathBuf> {
+        let project = self.project;
+        let name = format!("choir-device-{:016x}", hash(&(&self.packages, target.src_path.as_str())));
+        let folder = self.packages.join(&name);
+        let mut library = None;
+        if let Some(own) = project.crates().into_iter().find(|own| is_library(own) && !is_library(target)) {
+            let folder = library.insert(folder.join("library"));
+            write(&folder.join("Cargo.toml"), manifest::package(project, own, &project.package.name, "rlib", None).to_string())?;
+            write(&folder.join("build.rs"), &self.script)?;
+        }
+        // As a static library, the crate keeps only what its kernels reach.
+        let mut root = manifest::package(project, target, &name, "staticlib", library.as_deref());
+        manifest::make_root(&mut root, &project.consumer)?;
+        write(&folder.join("Cargo.toml"), root.to_string())?;
+        write(&folder.join("build.rs"), &self.script)?;
+        if let Ok(lock) = fs::read(project.consumer.join("Cargo.lock")) {
+            write(&folder.join("Cargo.lock"), lock)?;
+        }
+        Ok(folder)
+    }
+
+    fn cargo(&self, folder: &Path) -> Result<Command> {
+        let stub = self.shared.join(concat!("choir-build-", env!("CARGO_PKG_VERSION")));
+        let mut cargo = Command::new(variable("CARGO")?);
+        // The consumer's folder has its `.cargo/config.toml`, which may name vendored sources.
+        cargo.current_dir(&self.project.consumer);
+        cargo.args(["build", "--offline", "--message-format=json", "--color=never", "--no-default-features"]);
+        cargo.arg("--manifest-path").arg(folder.join("Cargo.toml"));
+        cargo.args(["--features", &self.project.features.join(","), "--target", &variable("TARGET")?]);
+        cargo.arg("--config").arg(format!("paths = [{}]", toml::Value::from(&*stub.to_string_lossy())));
+        // Without both, it may wait for ever for the outer build's lock.
+        cargo.arg("--target-dir").arg(&self.shared).env("CARGO_BUILD_BUILD_DIR", &self.shared);
+        for (name, _) in env::vars_os().filter(|(name, _)| LEAKS.iter().any(|leak| name.to_string_lossy().starts_with(leak))) {
+            cargo.env_remove(name);
+        }
+        let outer = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default().replace("--cfg\x1f", "--cfg=");
+        let flags: Vec<&str> = outer.split('\x1f').filter(|flag| flag.starts_with("--cfg=")).chain(RUSTFLAGS.iter().copied()).collect();
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env("RUSTC", &self.toolchain.rustc);
+        cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_PROFILE_DEV_LTO", "false");
+        Ok(cargo)
+    }
+
+    /// The files in cargo's list for a library, less those that the build itself writes.
+    fn sources(&self, list: &Path) -> Result<Vec<PathBuf>> {
+        let text = fs::read_to_string(list).map_err(at(list))?.replace("\\ ", "\0");
+        let files = text.split_once(": ").map_or("", |(_, files)| files).split_whitespace();
+        let out = PathBuf::from(variable("OUT_DIR")?);
+        let files = files.map(|file| PathBuf::from(file.replace('\0', " ")));
+        Ok(files.filter(|file| !file.starts_with(&out) && !file.starts_with(&self.shared)).collect())
+    }
+}
+
+/// A build script that tells rustc what the user's does. That may set a `cfg` or generate code, before or after it
+/// calls us, so it runs once more with us switched off.
+fn replaying_script() -> Result<String> {
+    let output = env::current_exe().and_then(|script| Command::new(script).env(REPLAY, "1").output());
+    let output = output.map_err(|error| Error::Setup(format!("cannot run the build script again: {error}")))?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let instructions = printed.lines().filter_map(|line| line.strip_prefix("cargo::").or(line.strip_prefix("cargo:")));
+    let mut lines: Vec<String> =
+        instructions.filter(|line| line.starts_with("rustc-cfg=") || line.starts_with("rustc-env=")).map(str::to_owned).collect();
+    let is_packages = |name: &str| name == "OUT_DIR" || name.starts_with("CARGO_MANIFEST_") || name.starts_with("CARGO_PKG_");
+    let variables = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let variables = variables.filter(|(name, value)| is_packages(name) && !value.contains('\n'));
+    lines.extend(variables.map(|(name, value)| format!("rustc-env={name}={value}")));
+    lines.sort();
+    lines.push("rerun-if-changed=build.rs".into());
+    let text: String = lines.iter().map(|line| format!("cargo::{line}\n")).collect();
+    Ok(format!("fn main() {{ print!(\"{{}}\", {text:?}); }}\n"))
+}

@@ -1,0 +1,61 @@
+//! The package that is being built, and the workspace that builds it.
+
+use super::{Error, Result, variable};
+use cargo_metadata::{Metadata, MetadataCommand, Package, Target};
+use std::path::{Path, PathBuf};
+use std::fs;
+
+pub(super) struct Project {
+    pub package: Package,
+    /// The features that are on.
+    pub features: Vec<String>,
+    /// The root of the package's own workspace.
+    pub root: PathBuf,
+    /// The root of the workspace whose lock file and `[patch]` are in force. It differs from `root` when the package
+    /// is another workspace's dependency.
+    pub consumer: PathBuf,
+}
+
+pub(super) fn is_library(target: &Target) -> bool {
+    target.is_lib() || target.is_rlib() || target.is_dylib() || target.is_cdylib() || target.is_staticlib()
+}
+
+fn metadata(folder: &Path) -> Result<Metadata> {
+    let found = MetadataCommand::new().current_dir(folder).no_deps().other_options(["--offline".to_owned()]).exec();
+    found.map_err(|error| Error::Setup(format!("cannot read the package in `{}`: {error}", folder.display())))
+}
+
+impl Project {
+    pub fn read() -> Result<Self> {
+        let (folder, name) = (PathBuf::from(variable("CARGO_MANIFEST_DIR")?), variable("CARGO_PKG_NAME")?);
+        let own = metadata(&folder)?;
+        let root = PathBuf::from(own.workspace_root);
+        let package = own.packages.into_iter().find(|package| package.name == name);
+        let package = package.ok_or_else(|| Error::Setup(format!("`{}` does not list `{name}`", root.display())))?;
+        let features = std::env::var("CARGO_CFG_FEATURE").unwrap_or_default();
+        let features = features.split(',').filter(|feature| !feature.is_empty()).map(str::to_owned).collect();
+        let consumer = find_consumer(&root, &name, Path::new(&variable("OUT_DIR")?));
+        Ok(Self { package, features, root, consumer })
+    }
+
+    /// The crates that could be built with these features, the library first.
+    pub fn crates(&self) -> Vec<&Target> {
+        let can_build = |target: &&Target| {
+            let has_features = target.required_features.iter().all(|feature| self.features.contains(feature));
+            has_features && !target.is_custom_build() && !target.is_proc_macro()
+        };
+        let mut crates: Vec<&Target> = self.package.targets.iter().filter(can_build).collect();
+        crates.sort_by_key(|target| !is_library(target));
+        crates
+    }
+}
+
+/// Cargo does not tell a build script which workspace it builds. It is where the parent process runs, or where the
+/// target directory is, if the lock file there lists the package.
+fn find_consumer(root: &Path, name: &str, out: &Path) -> PathBuf {
+    let listing = format!("name = \"{name}\"");
+    let lists_package = |folder: &&Path| fs::read_to_string(folder.join("Cargo.lock")).is_ok_and(|lock| lock.contains(&listing));
+    let cargo_folder = fs::read_link(format!("/proc/{}/cwd", std::os::unix::process::parent_id())).unwrap_or_default();
+    let mut candidates = cargo_folder.ancestors().chain(out.ancestors()).filter(|folder| folder.is_absolute());
+    candidates.find(lists_package).unwrap_or(root).to_owned()
+}

@@ -1,0 +1,36 @@
+//! What passes need to know of a function, and LLVM's C API does not tell.
+
+mod flow;
+mod interval;
+mod uniformity;
+
+pub(crate) use flow::{Flow, Loop};
+pub(crate) use interval::Prover;
+pub(crate) use uniformity::Uniformity;
+
+use crate::ir::{Opcode, Value};
+
+/// The object that `pointer` points into, as far as offsets and casts tell.
+pub(crate) fn base_object(mut pointer: Value) -> Value {
+    while pointer.is(Opcode::LLVMGetElementPtr) || pointer.is(Opcode::LLVMAddrSpaceCast) {
+        pointer = pointer.operand(0);
+    }
+    pointer
+}
+
+/// Whether an instruction's result depends on its operands alone, and it has no effect.
+pub(crate) fn is_arithmetic(instruction: Value) -> bool {
+    use Opcode::*;
+    match instruction.opcode() {
+        Some(LLVMCall) => {
+            let name = instruction.callee_name();
+            let family = name.strip_prefix("llvm.").and_then(|rest| rest.split('.').next()).unwrap_or("");
+            let known = "umin umax smin smax abs uadd usub umul sadd ssub smul ctlz cttz ctpop fshl fshr bswap \
+                         bitreverse ucmp scmp fabs sqrt fma floor ceil trunc minnum maxnum fptoui fptosi";
+            known.split(' ').any(|known| known == family)
+        }
+        Some(LLVMICmp | LLVMFCmp | LLVMSelect | LLVMGetElementPtr | LLVMFreeze | LLVMFNeg) => true,
+        Some(LLVMExtractValue | LLVMInsertValue | LLVMExtractElement | LLVMInsertElement | LLVMShuffleVector) => true,
+        _ => instruction.is_binary() || instruction.is_cast(),
+    }
+}

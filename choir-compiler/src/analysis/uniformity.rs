@@ -1,0 +1,120 @@
+//! Which values are the same in all threads of a block, and which blocks those threads run together.
+//!
+//! A thread that can no longer reach a synchronising call has left: it is as good as finished, and those that stay
+//! are still together. So `if i >= n { return; }` and bounds checks make nothing after them divergent.
+
+use super::{Flow, base_object, is_arithmetic};
+use crate::ir::{Block, Opcode, Place, Value};
+use crate::symbols;
+use petgraph::algo::dominators::simple_fast;
+use petgraph::graph::DiGraph;
+use std::collections::{HashMap, HashSet};
+
+pub(crate) struct Uniformity {
+    divergent_values: HashSet<Value>,
+    divergent_blocks: HashSet<Block>,
+    /// The blocks from which a synchronising call can be reached. The answers hold for these alone.
+    staying: HashSet<Block>,
+}
+
+impl Uniformity {
+    pub fn of(function: Value, flow: &Flow) -> Self {
+        let instructions: Vec<Value> = flow.order.iter().flat_map(|block| block.instructions()).collect();
+        let synchronising = instructions.iter().filter(|it| it.is_convergent()).map(|it| it.block());
+        let staying = flow.reaching(synchronising, |_| false);
+        let mut this = Self { divergent_values: HashSet::new(), divergent_blocks: HashSet::new(), staying };
+        let mut pending: Vec<Value> = instructions.into_iter().filter(|&it| differs_by_itself(it, function)).collect();
+        while !pending.is_empty() {
+            while let Some(value) = pending.pop() {
+                if this.divergent_values.insert(value) {
+                    pending.extend(value.users());
+                }
+            }
+            pending = this.spread_through_branches(flow);
+            pending.retain(|phi| !this.divergent_values.contains(phi));
+        }
+        this
+    }
+
+    pub fn is_uniform(&self, value: Value) -> bool {
+        !self.divergent_values.contains(&value)
+    }
+
+    /// Whether the threads that have not left all run `block` together.
+    pub fn runs_together(&self, block: Block) -> bool {
+        !self.divergent_blocks.contains(&block)
+    }
+
+    /// Whether some threads may finish, other than by a panic, while others go on to synchronise.
+    pub fn some_leave_early(&self) -> bool {
+        self.staying.iter().any(|&block| {
+            let apart = !self.is_uniform(block.terminator()) || !self.runs_together(block);
+            apart && block.successors().into_iter().any(|next| !self.staying.contains(&next) && !symbols::is_failing(next))
+        })
+    }
+
+    /// The successors of `block` that its threads may take and still count.
+    fn edges(&self, block: Block) -> Vec<Block> {
+        let mut successors = block.successors();
+        let apart = !self.is_uniform(block.terminator());
+        successors.retain(|&next| self.staying.contains(&next) || !(apart || symbols::is_failing(next)));
+        successors
+    }
+
+    /// Marks the blocks between each divergent branch and the place where its arms meet. Gives their phis.
+    fn spread_through_branches(&mut self, flow: &Flow) -> Vec<Value> {
+        let blocks: Vec<Block> = flow.order.iter().copied().filter(|block| self.staying.contains(block)).collect();
+        let mut reversed = DiGraph::<Option<Block>, ()>::new();
+        let exit = reversed.add_node(None);
+        let nodes: HashMap<Block, _> = blocks.iter().map(|&block| (block, reversed.add_node(Some(block)))).collect();
+        for &block in &blocks {
+            let edges = self.edges(block);
+            if edges.is_empty() {
+                reversed.add_edge(exit, nodes[&block], ());
+            }
+            for next in edges {
+                reversed.add_edge(nodes.get(&next).copied().unwrap_or(exit), nodes[&block], ());
+            }
+        }
+        let post_dominators = simple_fast(&reversed, exit);
+
+        let mut phis = Vec::new();
+        for &block in &blocks {
+            let mut pending = self.edges(block);
+            if self.is_uniform(block.terminator()) || pending.iter().all(|&next| next == pending[0]) {
+                continue;
+            }
+            let meeting = post_dominators.immediate_dominator(nodes[&block]).and_then(|node| reversed[node]);
+            phis.extend(meeting.into_iter().flat_map(Block::phis));
+            let mut seen = HashSet::new();
+            while let Some(next) = pending.pop() {
+                if Some(next) != meeting && self.staying.contains(&next) && seen.insert(next) {
+                    pending.extend(self.edges(next));
+                    if self.divergent_blocks.insert(next) {
+                        phis.extend(next.phis());
+                    }
+                }
+            }
+        }
+        phis
+    }
+}
+
+/// Whether an instruction may give threads different results from equal operands.
+fn differs_by_itself(instruction: Value, function: Value) -> bool {
+    if instruction.ty().is_void() || instruction.is_phi() || is_arithmetic(instruction) {
+        false
+    } else if instruction.is(Opcode::LLVMLoad) {
+        !is_unchanging(base_object(instruction.operand(0)), function)
+    } else {
+        !symbols::is_uniform_call(&instruction.callee_name())
+    }
+}
+
+/// Whether nothing writes the object during the launch.
+fn is_unchanging(object: Value, function: Value) -> bool {
+    match function.params().iter().position(|&param| param == object).map(Place::Param) {
+        Some(param) => function.has_attribute(param, "noalias") && function.has_attribute(param, "readonly"),
+        None => object.is_variable() && object.is_read_only(),
+    }
+}

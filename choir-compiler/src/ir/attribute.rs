@@ -1,0 +1,160 @@
+//! Attributes of functions and calls, and the metadata of loops.
+
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
+use inkwell::llvm_sys::prelude::*;
+
+use super::{Type, Value, text};
+
+/// What an attribute describes.
+#[derive(Clone, Copy)]
+pub(crate) enum Place {
+    Function,
+    Result,
+    Param(usize),
+}
+
+impl Place {
+    fn index(self) -> u32 {
+        match self {
+            Self::Function => u32::MAX,
+            Self::Result => 0,
+            Self::Param(index) => index as u32 + 1,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Attribute<'a> {
+    Flag(&'a str),
+    Number(&'a str, u64),
+    Typed(&'a str, Type),
+    Text(&'a str, &'a str),
+    /// An integer of so many bits lies in `start..end`.
+    Range { bits: u32, start: u64, end: u64 },
+}
+
+impl Attribute<'_> {
+    pub const NO_MEMORY: Self = Self::Number("memory", 0);
+    /// Reads and writes only memory that the module cannot reach.
+    pub const HIDDEN_MEMORY: Self = Self::Number("memory", 0b11 << 2);
+}
+
+fn kind(name: &str) -> u32 {
+    llvm!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()))
+}
+
+/// Functions and calls.
+impl Value {
+    pub fn add_attribute(self, place: Place, attribute: Attribute<'_>) {
+        let context = self.context();
+        let attribute = llvm!(match attribute {
+            Attribute::Flag(name) => LLVMCreateEnumAttribute(context, kind(name), 0),
+            Attribute::Number(name, value) => LLVMCreateEnumAttribute(context, kind(name), value),
+            Attribute::Typed(name, ty) => LLVMCreateTypeAttribute(context, kind(name), ty.0),
+            Attribute::Range { bits, start, end } =>
+                LLVMCreateConstantRangeAttribute(context, kind("range"), bits, &start, &end),
+            Attribute::Text(key, value) => LLVMCreateStringAttribute(
+                context,
+                key.as_ptr().cast(),
+                key.len() as u32,
+                value.as_ptr().cast(),
+                value.len() as u32
+            ),
+        });
+        let add = if self.is_function() { LLVMAddAttributeAtIndex } else { LLVMAddCallSiteAttribute };
+        llvm!(add(self.0, place.index(), attribute));
+    }
+
+    pub fn add_flags(self, place: Place, names: &[&str]) {
+        names.iter().for_each(|name| self.add_attribute(place, Attribute::Flag(name)));
+    }
+
+    pub fn has_attribute(self, place: Place, name: &str) -> bool {
+        let get = if self.is_function() { LLVMGetEnumAttributeAtIndex } else { LLVMGetCallSiteEnumAttribute };
+        !llvm!(get(self.0, place.index(), kind(name))).is_null()
+    }
+
+    /// Removes attributes of the whole function or call. A name that LLVM does not know is a text attribute's.
+    pub fn remove_attributes(self, names: &[&str]) {
+        self.remove_attributes_at(Place::Function, names);
+    }
+
+    pub fn remove_attributes_at(self, place: Place, names: &[&str]) {
+        let (index, is_function) = (place.index(), self.is_function());
+        for name in names {
+            let (key, length) = (name.as_ptr().cast(), name.len() as u32);
+            llvm!(match (kind(name), is_function) {
+                (0, true) => LLVMRemoveStringAttributeAtIndex(self.0, index, key, length),
+                (0, false) => LLVMRemoveCallSiteStringAttribute(self.0, index, key, length),
+                (kind, true) => LLVMRemoveEnumAttributeAtIndex(self.0, index, kind),
+                (kind, false) => LLVMRemoveCallSiteEnumAttribute(self.0, index, kind),
+            });
+        }
+    }
+
+    /// A call's text attribute.
+    pub fn text_attribute(self, key: &str) -> Option<String> {
+        let index = Place::Function.index();
+        let found = llvm!(LLVMGetCallSiteStringAttribute(self.0, index, key.as_ptr().cast(), key.len() as u32));
+        let mut length = 0;
+        (!found.is_null()).then(|| text(llvm!(LLVMGetStringAttributeValue(found, &mut length)), length as usize))
+    }
+
+    /// Whether it is a call that must not be made to depend on more conditions.
+    pub fn is_convergent(self) -> bool {
+        let marked = |value: Self| value.has_attribute(Place::Function, "convergent");
+        self.is_call() && (marked(self) || self.callee().is_some_and(marked))
+    }
+}
+
+/// A metadata node.
+#[derive(Clone, Copy)]
+pub(crate) struct Node(LLVMMetadataRef);
+
+/// Instructions.
+impl Value {
+    fn node(self, items: &mut [LLVMMetadataRef]) -> Node {
+        Node(llvm!(LLVMMDNodeInContext2(self.context(), items.as_mut_ptr(), items.len())))
+    }
+
+    pub fn set_metadata(self, name: &str, node: Node) {
+        let kind = llvm!(LLVMGetMDKindIDInContext(self.context(), name.as_ptr().cast(), name.len() as u32));
+        llvm!(LLVMSetMetadata(self.0, kind, LLVMMetadataAsValue(self.context(), node.0)));
+    }
+
+    /// `!{!"name", items…}`.
+    pub fn named_node(self, name: &str, items: &[Node]) -> Node {
+        let name = llvm!(LLVMMDStringInContext2(self.context(), name.as_ptr().cast(), name.len()));
+        self.node(&mut [name].into_iter().chain(items.iter().map(|item| item.0)).collect::<Vec<_>>())
+    }
+
+    /// A constant, as an item of a node.
+    pub fn as_node(self) -> Node {
+        Node(llvm!(LLVMValueAsMetadata(self.0)))
+    }
+
+    /// Gives a loop's back edge these properties.
+    pub fn set_loop_properties(self, properties: &[Node]) {
+        // A loop's node starts with itself, which also makes it distinct.
+        let placeholder = llvm!(LLVMTemporaryMDNode(self.context(), std::ptr::null_mut(), 0));
+        let node = self.node(&mut [placeholder].into_iter().chain(properties.iter().map(|it| it.0)).collect::<Vec<_>>());
+        self.set_metadata("llvm.loop", node);
+        llvm!(LLVMMetadataReplaceAllUsesWith(placeholder, node.0));
+    }
+
+    /// A new access group: a distinct, empty node.
+    pub fn new_access_group(self) -> Node {
+        // The C API makes no distinct node, but the parser does, and a context's nodes outlive its modules.
+        let source = "!group = !{!0}\n!0 = distinct !{}\n\0";
+        llvm!({
+            let buffer = LLVMCreateMemoryBufferWithMemoryRange(source.as_ptr().cast(), source.len() - 1, c"".as_ptr(), 1);
+            let (mut module, mut node) = (std::ptr::null_mut(), std::ptr::null_mut());
+            inkwell::llvm_sys::ir_reader::LLVMParseIRInContext2(self.context(), buffer, &mut module, std::ptr::null_mut());
+            LLVMGetNamedMetadataOperands(module, c"group".as_ptr(), &mut node);
+            LLVMDisposeModule(module);
+            LLVMDisposeMemoryBuffer(buffer);
+            Node(LLVMValueAsMetadata(node))
+        })
+    }
+}

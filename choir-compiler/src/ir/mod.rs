@@ -1,0 +1,49 @@
+//! An untyped view of LLVM IR, for passes that rewrite arbitrary instructions.
+//!
+//! inkwell owns contexts, modules and target machines. Its values are typed by what they hold, which suits a front
+//! end; a pass that clones or matches any instruction wants one handle for all of them.
+//!
+//! Handles are copies of LLVM's pointers. As with inkwell's, one must not be used after what it names was erased,
+//! its module was dropped, or passes ran (functions and globals that are not discardable outlive passes).
+
+/// Calls LLVM's C API.
+macro_rules! llvm {
+    ($call:expr) => {{
+        // SAFETY: the handles are live by the rule above, and each caller passes the kind of value that the function
+        // takes, with buffers that outlive the call.
+        unsafe { $call }
+    }};
+}
+
+mod attribute;
+mod block;
+mod builder;
+mod constant;
+mod debug;
+mod module;
+mod ty;
+mod value;
+
+pub(crate) use attribute::{Attribute, Place};
+pub(crate) use block::{Block, clone_blocks};
+pub(crate) use builder::Builder;
+pub(crate) use constant::Memory;
+pub(crate) use inkwell::context::Context;
+pub(crate) use inkwell::llvm_sys::{LLVMIntPredicate as Predicate, LLVMLinkage as Linkage, LLVMOpcode as Opcode};
+pub(crate) use module::{Module, Subject};
+pub(crate) use ty::Type;
+pub(crate) use value::Value;
+
+/// Collects one of LLVM's linked lists.
+fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl Iterator<Item = *mut T> {
+    let present = |item: *mut T| (!item.is_null()).then_some(item);
+    std::iter::successors(present(first), move |&item| present(llvm!(next(item))))
+}
+
+/// Copies a string that LLVM gives as a pointer and a length.
+fn text(start: *const std::ffi::c_char, length: usize) -> String {
+    if start.is_null() {
+        return String::new();
+    }
+    String::from_utf8_lossy(llvm!(std::slice::from_raw_parts(start.cast(), length))).into_owned()
+}

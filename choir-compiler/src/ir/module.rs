@@ -1,0 +1,258 @@
+//! Modules: reading, linking, optimising and writing them.
+
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
+use inkwell::llvm_sys::prelude::*;
+use inkwell::llvm_sys::target::*;
+use inkwell::llvm_sys::transforms::pass_builder::*;
+use inkwell::llvm_sys::{LLVMDiagnosticSeverity, bit_reader, error_handling, linker};
+use inkwell::targets::TargetMachine;
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::ptr::null_mut;
+
+use super::{Context, Linkage, Type, Value, list};
+use crate::{Error, Result};
+
+thread_local! {
+    /// What LLVM reported on this thread, and nobody has read yet.
+    static ERRORS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+    static SUBJECT: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+/// Names what this thread compiles, for the message if LLVM gives up and ends the process.
+pub(crate) struct Subject(String);
+
+impl Subject {
+    pub fn new(subject: String) -> Self {
+        static HANDLER: std::sync::Once = std::sync::Once::new();
+        HANDLER.call_once(|| llvm!(error_handling::LLVMInstallFatalErrorHandler(Some(give_up))));
+        Self(SUBJECT.replace(subject))
+    }
+}
+
+impl Drop for Subject {
+    fn drop(&mut self) {
+        SUBJECT.set(std::mem::take(&mut self.0));
+    }
+}
+
+extern "C" fn give_up(reason: *const c_char) {
+    let reason = llvm!(CStr::from_ptr(reason)).to_string_lossy();
+    eprintln!("error: LLVM cannot compile {}: {reason}", SUBJECT.take());
+    eprintln!("help: leave that target out with `#[kernel(targets(..))]`, and please report this to choir");
+    std::process::exit(1);
+}
+
+extern "C" fn note_error(diagnostic: LLVMDiagnosticInfoRef, _: *mut c_void) {
+    if llvm!(LLVMGetDiagInfoSeverity(diagnostic)) == LLVMDiagnosticSeverity::LLVMDSError {
+        let message = llvm!(LLVMGetDiagInfoDescription(diagnostic));
+        ERRORS.with_borrow_mut(|errors| errors.push(llvm!(CStr::from_ptr(message)).to_string_lossy().into_owned()));
+        llvm!(LLVMDisposeMessage(message));
+    }
+}
+
+pub(crate) struct Module<'c> {
+    pub inner: inkwell::module::Module<'c>,
+    context: &'c Context,
+}
+
+impl<'c> Module<'c> {
+    pub fn new(context: &'c Context) -> Self {
+        // Without a handler, an error ends the process.
+        llvm!(LLVMContextSetDiagnosticHandler(context.raw(), Some(note_error), null_mut()));
+        Self { inner: context.create_module("choir"), context }
+    }
+
+    pub fn parse(context: &'c Context, bitcode: &[u8]) -> Result<Self> {
+        let module = Self::new(context);
+        module.link(bitcode)?;
+        Ok(module)
+    }
+
+    fn raw(&self) -> LLVMModuleRef {
+        self.inner.as_mut_ptr()
+    }
+
+    /// Fails if LLVM has reported errors.
+    pub fn check(&self) -> Result<()> {
+        let errors = ERRORS.take();
+        if errors.is_empty() { Ok(()) } else { Err(Error::internal(format!("LLVM: {}", errors.join("; ")))) }
+    }
+
+    pub fn verify(&self) -> Result<()> {
+        self.inner.verify().map_err(Error::internal)
+    }
+
+    /// Adds all that `bitcode` defines.
+    pub fn link(&self, bitcode: &[u8]) -> Result<()> {
+        self.link_with(bitcode, false)
+    }
+
+    /// Adds what `bitcode` defines of this module's declarations, and what that needs in turn. The rest is not read.
+    pub fn link_needed(&self, bitcode: &[u8]) -> Result<()> {
+        self.link_with(bitcode, true)
+    }
+
+    fn link_with(&self, bitcode: &[u8], only_needed: bool) -> Result<()> {
+        let mut raw = null_mut();
+        let buffer = llvm!(LLVMCreateMemoryBufferWithMemoryRange(bitcode.as_ptr().cast(), bitcode.len(), c"".as_ptr(), 0));
+        if llvm!(bit_reader::LLVMGetBitcodeModuleInContext2(self.context.raw(), buffer, &mut raw)) != 0 {
+            return Err(Error::Toolchain(format!("cannot read LLVM bitcode: {}", ERRORS.take().join("; "))));
+        }
+        let source = Self { inner: llvm!(inkwell::module::Module::new(raw)), context: self.context };
+        if only_needed {
+            // The linker takes a `linkonce` definition only when something refers to it.
+            for symbol in source.symbols().into_iter().filter(|it| !it.is_declaration() && !it.is_local()) {
+                if !symbol.name().starts_with("llvm.") {
+                    symbol.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
+                }
+            }
+        }
+        if !self.inner.get_triple().as_str().is_empty() {
+            source.inner.set_triple(&self.inner.get_triple());
+            source.inner.set_data_layout(&self.inner.get_data_layout());
+        }
+        // The linker consumes the source, and with it the last use of `bitcode`.
+        let source = std::mem::ManuallyDrop::new(source);
+        llvm!(linker::LLVMLinkModules2(self.raw(), source.raw()));
+        for alias in self.aliases() {
+            alias.replace_uses(Value(llvm!(LLVMAliasGetAliasee(alias.0))));
+        }
+        self.check()
+    }
+
+    pub fn to_bitcode(&self) -> Vec<u8> {
+        let buffer = llvm!(inkwell::llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer(self.raw()));
+        let bytes = llvm!(std::slice::from_raw_parts(LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer))).to_vec();
+        llvm!(LLVMDisposeMemoryBuffer(buffer));
+        bytes
+    }
+
+    /// Runs a pipeline in `opt`'s syntax.
+    pub fn run(&self, passes: &str, machine: Option<&TargetMachine>) -> Result<()> {
+        let pipeline = CString::new(passes).map_err(Error::internal)?;
+        let options = llvm!(LLVMCreatePassBuilderOptions());
+        llvm!(LLVMPassBuilderOptionsSetSLPVectorization(options, 1));
+        let machine = machine.map_or(null_mut(), TargetMachine::as_mut_ptr);
+        let error = llvm!(LLVMRunPasses(self.raw(), pipeline.as_ptr(), machine, options));
+        llvm!(LLVMDisposePassBuilderOptions(options));
+        if error.is_null() {
+            return self.check();
+        }
+        let message = llvm!(LLVMGetErrorMessage(error));
+        let error = Error::internal(llvm!(CStr::from_ptr(message)).to_string_lossy());
+        llvm!(LLVMDisposeErrorMessage(message));
+        Err(error)
+    }
+
+    pub fn functions(&self) -> Vec<Value> {
+        list(llvm!(LLVMGetFirstFunction(self.raw())), LLVMGetNextFunction).map(Value).collect()
+    }
+
+    pub fn definitions(&self) -> Vec<Value> {
+        self.functions().into_iter().filter(|function| !function.is_declaration()).collect()
+    }
+
+    pub fn declarations(&self) -> Vec<Value> {
+        self.functions().into_iter().filter(|function| function.is_declaration()).collect()
+    }
+
+    pub fn variables(&self) -> Vec<Value> {
+        list(llvm!(LLVMGetFirstGlobal(self.raw())), LLVMGetNextGlobal).map(Value).collect()
+    }
+
+    fn aliases(&self) -> Vec<Value> {
+        list(llvm!(LLVMGetFirstGlobalAlias(self.raw())), LLVMGetNextGlobalAlias).map(Value).collect()
+    }
+
+    pub fn symbols(&self) -> Vec<Value> {
+        [self.functions(), self.variables(), self.aliases()].concat()
+    }
+
+    pub fn function(&self, name: &str) -> Option<Value> {
+        Value::present(llvm!(LLVMGetNamedFunctionWithLength(self.raw(), name.as_ptr().cast(), name.len())))
+    }
+
+    pub fn variable(&self, name: &str) -> Option<Value> {
+        Value::present(llvm!(LLVMGetNamedGlobalWithLength(self.raw(), name.as_ptr().cast(), name.len())))
+    }
+
+    /// The direct calls of the function `name`.
+    pub fn calls(&self, name: &str) -> Vec<Value> {
+        self.function(name).map(Value::calls).unwrap_or_default()
+    }
+
+    pub fn add_function(&self, name: &str, ty: Type) -> Value {
+        let function = Value(llvm!(LLVMAddFunction(self.raw(), c"".as_ptr(), ty.0)));
+        function.set_name(name);
+        function
+    }
+
+    pub fn add_variable(&self, name: &str, ty: Type, address_space: u32) -> Value {
+        let variable = Value(llvm!(LLVMAddGlobalInAddressSpace(self.raw(), ty.0, c"".as_ptr(), address_space)));
+        variable.set_name(name);
+        variable
+    }
+
+    /// Replaces a function by a bare declaration of the same name and type, and returns that.
+    pub fn drop_body(&self, function: Value) -> Value {
+        let (name, declaration) = (function.name(), self.add_function("", function.content_type()));
+        declaration.set_convention(function.convention());
+        function.replace_uses(declaration);
+        function.delete();
+        declaration.set_name(&name);
+        declaration
+    }
+
+    /// Makes every definition private to the module, but those that `keeps` accepts.
+    pub fn internalise(&self, keeps: impl Fn(&str) -> bool) {
+        for symbol in self.symbols().into_iter().filter(|symbol| !symbol.is_declaration()) {
+            let name = symbol.name();
+            if name.starts_with("llvm.") {
+                // Lists such as `llvm.used` would keep host code alive.
+                symbol.delete();
+            } else {
+                symbol.set_linkage(if keeps(&name) { Linkage::LLVMExternalLinkage } else { Linkage::LLVMInternalLinkage });
+            }
+        }
+    }
+
+    pub fn void(&self) -> Type {
+        Type(llvm!(LLVMVoidTypeInContext(self.context.raw())))
+    }
+
+    pub fn int(&self, bits: u32) -> Type {
+        Type(llvm!(LLVMIntTypeInContext(self.context.raw(), bits)))
+    }
+
+    pub fn f32(&self) -> Type {
+        Type(llvm!(LLVMFloatTypeInContext(self.context.raw())))
+    }
+
+    pub fn bytes(&self, count: u64) -> Type {
+        self.int(8).array(count)
+    }
+
+    pub fn pointer(&self, address_space: u32) -> Type {
+        Type(llvm!(LLVMPointerTypeInContext(self.context.raw(), address_space)))
+    }
+
+    fn layout(&self) -> LLVMTargetDataRef {
+        llvm!(LLVMGetModuleDataLayout(self.raw()))
+    }
+
+    pub fn size_of(&self, ty: Type) -> u64 {
+        llvm!(LLVMABISizeOfType(self.layout(), ty.0))
+    }
+
+    pub fn align_of(&self, ty: Type) -> u64 {
+        llvm!(LLVMABIAlignmentOfType(self.layout(), ty.0)).into()
+    }
+
+    /// The field of a struct that holds byte `offset`, and where that field starts.
+    pub(super) fn field_at(&self, ty: Type, offset: u64) -> (u32, u64) {
+        let field = llvm!(LLVMElementAtOffset(self.layout(), ty.0, offset));
+        (field, llvm!(LLVMOffsetOfElement(self.layout(), ty.0, field)))
+    }
+}

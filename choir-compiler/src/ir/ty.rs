@@ -1,0 +1,106 @@
+//! Types.
+
+use inkwell::llvm_sys::LLVMTypeKind as Kind;
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::prelude::*;
+
+use super::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub(crate) struct Type(pub LLVMTypeRef);
+
+impl Type {
+    fn kind(self) -> Kind {
+        llvm!(LLVMGetTypeKind(self.0))
+    }
+
+    pub fn is_void(self) -> bool {
+        self.kind() == Kind::LLVMVoidTypeKind
+    }
+
+    pub fn is_struct(self) -> bool {
+        self.kind() == Kind::LLVMStructTypeKind
+    }
+
+    pub fn is_array(self) -> bool {
+        self.kind() == Kind::LLVMArrayTypeKind
+    }
+
+    /// The width, if it is an integer.
+    pub fn int_bits(self) -> Option<u32> {
+        (self.kind() == Kind::LLVMIntegerTypeKind).then(|| llvm!(LLVMGetIntTypeWidth(self.0)))
+    }
+
+    /// The width, if it is a float of at most 64 bits.
+    pub fn float_bits(self) -> Option<u32> {
+        match self.kind() {
+            Kind::LLVMHalfTypeKind | Kind::LLVMBFloatTypeKind => Some(16),
+            Kind::LLVMFloatTypeKind => Some(32),
+            Kind::LLVMDoubleTypeKind => Some(64),
+            _ => None,
+        }
+    }
+
+    /// The address space, if it is a pointer.
+    pub fn address_space(self) -> Option<u32> {
+        (self.kind() == Kind::LLVMPointerTypeKind).then(|| llvm!(LLVMGetPointerAddressSpace(self.0)))
+    }
+
+    /// The number of lanes, if it is a vector.
+    pub fn lanes(self) -> Option<u32> {
+        (self.kind() == Kind::LLVMVectorTypeKind).then(|| llvm!(LLVMGetVectorSize(self.0)))
+    }
+
+    /// The element of an array or a vector, or else the type itself.
+    pub fn element(self) -> Self {
+        if self.is_array() || self.lanes().is_some() { Self(llvm!(LLVMGetElementType(self.0))) } else { self }
+    }
+
+    /// The number of an array's elements, or of a struct's fields.
+    pub fn members(self) -> u64 {
+        if self.is_array() { llvm!(LLVMGetArrayLength2(self.0)) } else { llvm!(LLVMCountStructElementTypes(self.0)).into() }
+    }
+
+    pub fn array(self, length: u64) -> Self {
+        Self(llvm!(LLVMArrayType2(self.0, length)))
+    }
+
+    pub fn vector(self, lanes: u32) -> Self {
+        Self(llvm!(LLVMVectorType(self.0, lanes)))
+    }
+
+    /// The type of a function that returns this.
+    pub fn function(self, params: &[Self]) -> Self {
+        Self(llvm!(LLVMFunctionType(self.0, params.as_ptr().cast_mut().cast(), params.len() as u32, 0)))
+    }
+
+    /// What a function type returns.
+    pub fn result(self) -> Self {
+        Self(llvm!(LLVMGetReturnType(self.0)))
+    }
+
+    /// An integer constant, or a vector of them.
+    pub fn constant(self, value: i64) -> Value {
+        let scalar = Value(llvm!(LLVMConstInt(self.element().0, value as u64, 1)));
+        self.splat(scalar)
+    }
+
+    /// A float constant, or a vector of them.
+    pub fn float(self, value: f64) -> Value {
+        self.splat(Value(llvm!(LLVMConstReal(self.element().0, value))))
+    }
+
+    fn splat(self, scalar: Value) -> Value {
+        let Some(lanes) = self.lanes() else { return scalar };
+        Value(llvm!(LLVMConstVector(vec![scalar.0; lanes as usize].as_mut_ptr(), lanes)))
+    }
+
+    pub fn zero(self) -> Value {
+        Value(llvm!(LLVMConstNull(self.0)))
+    }
+
+    pub fn undef(self) -> Value {
+        Value(llvm!(LLVMGetUndef(self.0)))
+    }
+}

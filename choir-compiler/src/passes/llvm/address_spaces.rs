@@ -1,0 +1,32 @@
+//! Puts locals and constants in the address spaces that AMD's GPUs keep them in.
+
+use crate::ir::{Builder, Linkage, Module, Opcode, Value};
+
+const CONSTANT: u32 = 4;
+
+/// The module must have AMD's data layout, which gives new `alloca`s their address space.
+pub(crate) fn assign(module: &Module<'_>) {
+    remove_lifetimes(module);
+    let locals = module.definitions().into_iter().flat_map(Value::instructions);
+    for local in locals.filter(|it| it.is(Opcode::LLVMAlloca) && it.ty().address_space() == Some(0)) {
+        let builder = Builder::before(local);
+        let private = builder.alloca(local.allocated_type()).aligned(local.alignment().into());
+        private.set_operand(0, local.operand(0));
+        local.replace(builder.pointer_cast(private, local.ty()));
+    }
+    for variable in module.variables().into_iter().filter(|it| it.ty().address_space() == Some(0) && it.is_read_only()) {
+        let Some(content) = variable.initializer() else { continue };
+        let moved = module.add_variable(&variable.name(), content.ty(), CONSTANT).aligned(variable.alignment().into());
+        moved.set_initializer(content);
+        moved.set_read_only();
+        moved.set_linkage(Linkage::LLVMPrivateLinkage);
+        variable.replace_uses(moved.constant_cast(variable.ty()));
+        variable.delete();
+    }
+}
+
+/// A lifetime marker must name an `alloca` itself, so it goes before one is replaced.
+pub(crate) fn remove_lifetimes(module: &Module<'_>) {
+    let markers = module.declarations().into_iter().filter(|function| function.name().starts_with("llvm.lifetime."));
+    markers.flat_map(Value::calls).for_each(Value::erase);
+}

@@ -1,0 +1,37 @@
+//! Takes from rustc's functions what ties them to the host, and has them all inlined.
+
+use crate::Result;
+use crate::ir::{Module, Place};
+use crate::symbols;
+
+const HOST: &[&str] = &[
+    "target-cpu",
+    "tune-cpu",
+    "target-features",
+    "probe-stack",
+    "frame-pointer",
+    "min-legal-vector-width",
+    "uwtable",
+    "nonlazybind",
+    "optsize",
+    "minsize",
+    "optnone",
+    "noinline",
+];
+
+pub(crate) fn remove(module: &Module<'_>) -> Result<()> {
+    // Only the standard library's own code was built to unwind.
+    module.run("function(lower-invoke,unreachableblockelim)", None)?;
+    for function in module.functions().into_iter().filter(|function| !function.name().starts_with("llvm.")) {
+        function.remove_attributes(HOST);
+        function.calls().into_iter().for_each(|call| call.remove_attributes(&["noinline"]));
+        if function.is_declaration() {
+            symbols::describe(function);
+        } else {
+            function.drop_personality();
+            // Until it is inlined, any function may hold a barrier, which must not be copied into a branch's arms.
+            function.add_flags(Place::Function, &["alwaysinline", "convergent", "nounwind"]);
+        }
+    }
+    Ok(())
+}

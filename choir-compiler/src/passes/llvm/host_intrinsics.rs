@@ -1,0 +1,39 @@
+//! Spells in plain IR the few host instructions that portable crates use without asking, such as glam's SSE.
+
+use crate::ir::{Builder, Module, Value};
+use inkwell::llvm_sys::LLVMRealPredicate::*;
+
+pub(crate) fn replace(module: &Module<'_>) {
+    for call in module.definitions().into_iter().flat_map(Value::instructions).filter(|it| it.is_call()) {
+        let name = call.callee_name();
+        // `black_box` and `spin_loop` are hints.
+        let is_hint = matches!(&*name, "llvm.x86.sse2.pause" | "llvm.aarch64.isb" | "llvm.aarch64.hint")
+            || (call.called().is_inline_asm() && call.called().assembly().is_empty() && call.ty().is_void());
+        if is_hint {
+            call.erase();
+        } else if let Some(plain) = name.strip_prefix("llvm.x86.").and_then(|name| plain_form(call, name)) {
+            call.replace(plain);
+        }
+    }
+}
+
+fn plain_form(call: Value, name: &str) -> Option<Value> {
+    let (b, arguments) = (Builder::before(call), call.arguments());
+    Some(match (name, &arguments[..]) {
+        ("sse.min.ps" | "sse2.min.pd", &[x, y]) => b.select(b.compare_floats(LLVMRealOLT, x, y), x, y),
+        ("sse.max.ps" | "sse2.max.pd", &[x, y]) => b.select(b.compare_floats(LLVMRealOGT, x, y), x, y),
+        ("sse.cmp.ps" | "sse2.cmp.pd", &[x, y, which]) => {
+            let predicates =
+                [LLVMRealOEQ, LLVMRealOLT, LLVMRealOLE, LLVMRealUNO, LLVMRealUNE, LLVMRealUGE, LLVMRealUGT, LLVMRealORD];
+            let holds = b.compare_floats(*predicates.get(which.as_int()? as usize)?, x, y);
+            let mask = b.int_type(x.ty().element().float_bits()?).vector(x.ty().lanes()?);
+            b.bitcast(b.resize(holds, mask, true), x.ty())
+        }
+        ("sse2.cvttps2dq", &[x]) => {
+            let size = b.intrinsic("llvm.fabs", &[x.ty()], &[x]);
+            let fits = b.compare_floats(LLVMRealOLT, size, x.ty().float(2f64.powi(31)));
+            b.select(fits, b.float_to_signed(x, call.ty()), call.ty().constant(i32::MIN.into()))
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,73 @@
+//! Turns the calls of Rust's panic machinery into a record of a few numbers.
+
+use super::panic_message::Message;
+use crate::ir::{Builder, Memory, Module, Place, Value};
+use crate::symbols::PANIC;
+use choir_abi::Site;
+
+/// Whether a function of the standard library does nothing but panic.
+pub(crate) fn is_panic(function: Value) -> bool {
+    function.has_attribute(Place::Function, "noreturn") && {
+        let path = function.path();
+        let path = path.trim_start_matches('<');
+        path.starts_with("core::") || path.starts_with("std::panicking::") || path.starts_with("[")
+    }
+}
+
+/// Keeps the entries to the machinery from being inlined: their names tell what their arguments mean.
+pub(crate) fn keep_entries(module: &Module<'_>) {
+    for function in module.definitions() {
+        let path = function.path();
+        let is_generic_entry = path.starts_with("core::panicking::assert_failed::<") || path.starts_with("std::panicking::begin_panic::<");
+        // The others have a body only if they came along with something else from `core`.
+        if is_generic_entry || (is_panic(function) && !path.contains("::<") && function.has_attribute(Place::Function, "noinline")) {
+            module.drop_body(function).add_flags(Place::Function, &["noreturn", "nounwind", "cold"]);
+        }
+    }
+}
+
+/// Replaces the panics in `kernel`, once everything is inlined into it. Each site is added to `sites`.
+pub(crate) fn lower(module: &Module<'_>, kernel: Value, sites: &mut Vec<Site>) {
+    for call in kernel.instructions().into_iter().filter(|it| it.is_call()).collect::<Vec<_>>() {
+        let Some(callee) = call.callee().filter(|&callee| callee.is_declaration() && is_panic(callee)) else { continue };
+        let builder = Builder::before(call);
+        let Message { pieces, values } = Message::of(module, &builder, call, &callee.path());
+        let (file, line, column) = location(module, call);
+        let mut arguments = vec![builder.i32(number(sites, Site { file, line, column, message: pieces }))];
+        arguments.extend(values.into_iter().chain(std::iter::repeat(builder.i64(0))).take(4));
+        crate::symbols::describe(builder.call_named(PANIC, module.void(), &arguments).called());
+        // It returns, so that what the thread stored before is complete, and other threads go on.
+        let block = call.block();
+        call.erase();
+        block.return_instead(None);
+    }
+}
+
+/// One more than the index of `site`, which is added if it is new.
+pub(crate) fn number(sites: &mut Vec<Site>, site: Site) -> u32 {
+    let index = sites.iter().position(|known| *known == site).unwrap_or_else(|| {
+        sites.push(site);
+        sites.len() - 1
+    });
+    index as u32 + 1
+}
+
+/// The `Location` that Rust passes last, or else the user's line that the call was inlined at.
+fn location(module: &Module<'_>, call: Value) -> (String, u32, u32) {
+    let passed = call.arguments().last().and_then(|&last| {
+        let location = Memory::at(module, last);
+        Some((location.string()?, location.plus(16).number(4)? as u32, location.plus(20).number(4)? as u32))
+    });
+    let is_users = |(file, ..): &(String, u32, u32)| !file.starts_with("/rustc/") && !file.starts_with("library/");
+    passed.filter(is_users).unwrap_or_else(|| users_line(call))
+}
+
+/// The innermost place that an instruction came from, outside choir and the standard library.
+pub(crate) fn users_line(instruction: Value) -> (String, u32, u32) {
+    let is_library = |frame: &crate::Frame| {
+        let function = frame.function.trim_start_matches('<');
+        frame.file.starts_with("/rustc/") || function.starts_with("choir_rt::") || function.contains(" as choir_rt::gpu::")
+    };
+    let frame = instruction.frames().into_iter().rfind(|frame| !is_library(frame) && frame.line != 0);
+    frame.map(|frame| (frame.file, frame.line, frame.column)).unwrap_or_default()
+}

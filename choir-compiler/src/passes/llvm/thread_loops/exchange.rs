@@ -1,0 +1,72 @@
+//! Warp operations: before the stop each lane publishes words, and after it reads any lane's.
+
+use super::{Scratch, Stop, WARP_SYNC, linear_id};
+use crate::ir::{Builder, Module, Predicate, Value};
+
+pub(super) struct Exchange {
+    /// What the threads publish, and the copy that they read: a row of words for each slot. With one table, a thread
+    /// would overwrite its word for the next operation before the later threads had read it.
+    published: Value,
+    delivered: Value,
+    slots: u64,
+    row_bytes: u64,
+    /// For the scheduler: whom each thread waits for, and which lanes of each warp it let through.
+    pub masks: Value,
+    pub arrived: Value,
+}
+
+impl Exchange {
+    pub fn lower(
+        module: &Module<'_>,
+        function: Value,
+        setup: &Builder,
+        scratch: &mut Scratch,
+        threads: Value,
+        stops: &[Stop],
+        together: bool,
+    ) -> Self {
+        let calls = |name: &str| module.calls(name).into_iter().filter(|call| call.block().function() == function).collect::<Vec<_>>();
+        let (publishing, peeking) = (calls("__choir_cpu_publish"), calls("__choir_cpu_peek"));
+        let slots = publishing.iter().map(|call| call.operand(0).as_int().map_or(16, |slot| slot as u64 + 1)).max().unwrap_or(1);
+        let row_bytes = scratch.threads * 4;
+        let [published, delivered] = [(); 2].map(|()| scratch.take(setup, slots * row_bytes, 64));
+        let [masks, arrived] = [(); 2].map(|()| scratch.for_each_thread(setup, 4, 4));
+        let int = module.int(32);
+        let word = |b: &Builder, table, slot, thread| b.element(int, b.element(module.bytes(row_bytes), table, slot), thread);
+
+        for call in publishing {
+            let b = Builder::before(call);
+            b.store(call.operand(1), word(&b, published, call.operand(0), linear_id(&b)));
+            call.erase();
+        }
+        for call in peeking {
+            let b = Builder::before(call);
+            let slot = b.intrinsic("llvm.umin", &[int], &[call.operand(0), b.i32(slots as u32 - 1)]);
+            let thread = b.or(b.and(linear_id(&b), b.i32(!31)), b.and(call.operand(1), b.i32(31)));
+            call.replace(b.freeze(b.load(int, word(&b, delivered, slot, thread))));
+        }
+        for stop in stops.iter().filter(|stop| stop.call.callee_name() == WARP_SYNC) {
+            let (mask, b) = (stop.call.operand(0), Builder::before(stop.resume.start()));
+            let here = if together {
+                let lanes = b.intrinsic("llvm.umin", &[int], &[b.sub(threads, b.and(linear_id(&b), b.i32(!31))), b.i32(32)]);
+                let whole = b.compare(Predicate::LLVMIntEQ, b.and(threads, b.i32(31)), b.i32(0));
+                b.select(whole, b.i32(!0), b.lshr(b.i32(!0), b.sub(b.i32(32), lanes)))
+            } else {
+                let waiting = Builder::before(stop.call);
+                waiting.store(mask, waiting.element(int, masks, linear_id(&waiting)));
+                b.load(int, b.element(int, arrived, b.lshr(linear_id(&b), b.i32(5))))
+            };
+            let wanted = b.select(b.compare(Predicate::LLVMIntEQ, mask, b.i32(0)), b.i32(!0), mask);
+            stop.call.replace_uses(b.and(here, wanted));
+        }
+        Self { published, delivered, slots, row_bytes, masks, arrived }
+    }
+
+    /// Makes what was published readable.
+    pub fn deliver(&self, builder: &Builder, threads: Value) {
+        let bytes = builder.widen(builder.mul(threads, builder.i32(4)));
+        for start in (0..self.slots).map(|slot| slot * self.row_bytes) {
+            builder.copy_bytes(builder.offset(self.delivered, start), builder.offset(self.published, start), bytes, 64);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Takes bounds checks out of loops. A test in front of the loop shows that they would all pass, and then a copy
+//! without them runs. If the test fails, the original runs, and panics exactly where it would have.
+
+use crate::analysis::{Flow, Loop, Prover, Uniformity};
+use crate::ir::{Block, Builder, Value, clone_blocks};
+use crate::symbols::is_failing;
+use std::collections::HashSet;
+
+/// A longer loop gains little, and its copy costs compile time and instruction cache.
+const MOST_INSTRUCTIONS: usize = 5000;
+/// Bounds the growth of one function.
+const MOST_COPIES: usize = 48;
+
+/// The loops must be in simplified and LCSSA form.
+pub(crate) fn run(function: Value) {
+    let mut tried = HashSet::new();
+    for _ in 0..MOST_COPIES {
+        let flow = Flow::of(function);
+        let loops = flow.loops();
+        let uniformity = Uniformity::of(function, &flow);
+        let changed = loops.iter().any(|candidate| {
+            let changed = tried.insert(candidate.header) && version(&flow, &loops, &uniformity, candidate);
+            // What remains of this loop is the slow path.
+            tried.extend(changed.then_some(&candidate.blocks).into_iter().flatten());
+            changed
+        });
+        if !changed {
+            return;
+        }
+    }
+}
+
+fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop) -> bool {
+    let mut entries = flow.predecessors(this.header);
+    entries.retain(|&block| !this.contains(block));
+    let &[preheader] = &entries[..] else { return false };
+    if preheader.successors().len() != 1 || this.instructions().count() > MOST_INSTRUCTIONS || !is_closed(this) {
+        return false;
+    }
+    // Threads that synchronise in the loop must all take the same copy.
+    let synchronises = this.instructions().any(Value::is_convergent);
+    let is_fixed = |value: Value| !this.defines(value) && (!synchronises || uniformity.is_uniform(value));
+
+    let builder = Builder::before(preheader.terminator());
+    let (mut all_pass, mut proved) = (builder.bool(true), Vec::new());
+    for &block in &this.blocks {
+        let Some(check) = check_in(block, this) else { continue };
+        if let Some(passes) = Prover::prove(&builder, (flow, loops, this), &is_fixed, block, check)
+            && passes.as_int() != Some(0)
+        {
+            all_pass = builder.and(all_pass, passes);
+            proved.push((block, check.1));
+        }
+    }
+    if proved.is_empty() {
+        return false;
+    }
+
+    let copy = clone_blocks(&this.blocks, |from| from == preheader);
+    let mut seen = HashSet::new();
+    let exits = this.blocks.iter().flat_map(|block| block.successors()).filter(|&it| !this.contains(it) && seen.insert(it));
+    for phi in exits.flat_map(Block::phis) {
+        for (value, from) in phi.incoming().into_iter().filter(|(_, from)| this.contains(*from)) {
+            phi.add_incoming(copy.value(value), copy.block(from));
+        }
+    }
+    for (block, passing) in proved {
+        copy.block(block).terminator().set_condition(builder.bool(passing));
+    }
+    let jump = preheader.terminator();
+    let likely = builder.intrinsic("llvm.expect", &[all_pass.ty()], &[all_pass, builder.bool(true)]);
+    builder.branch(likely, copy.block(this.header), this.header);
+    jump.erase();
+    true
+}
+
+/// The condition of the block's branch to a panic, with the value that avoids it.
+fn check_in(block: Block, this: &Loop) -> Option<(Value, bool)> {
+    let (condition, then, otherwise) = block.terminator().as_branch().filter(|branch| !branch.0.is_constant())?;
+    let fails = |to: Block| !this.contains(to) && is_failing(to);
+    (fails(then) != fails(otherwise)).then(|| (condition, fails(otherwise)))
+}
+
+/// Whether the loop's values leave it only through phis on its exits.
+fn is_closed(this: &Loop) -> bool {
+    this.instructions().all(|value| {
+        let on_exit = |user: Value| user.is_phi() && user.incoming().iter().all(|&(used, from)| used != value || this.contains(from));
+        value.users().into_iter().all(|user| this.defines(user) || on_exit(user))
+    })
+}

@@ -1,0 +1,62 @@
+//! Reads what `#[kernel]` exports of each instance beside its code.
+
+use crate::ir::{Memory, Module};
+use crate::{Error, Result, Unit};
+use choir_abi::{Param, words};
+
+/// A kernel instance, as far as its attribute and its signature tell.
+#[derive(Clone, Debug)]
+pub struct About {
+    /// How the host's half of the macro names it: `path#line#instance`.
+    pub key: String,
+    /// See [`choir_abi::words`].
+    pub words: Vec<u64>,
+    /// The names in `targets(..)`.
+    pub targets: Vec<String>,
+}
+
+impl About {
+    /// The kernel's path, without generic arguments.
+    pub fn path(&self) -> &str {
+        self.key.rsplitn(3, '#').last().unwrap_or_default()
+    }
+
+    /// The function's own name.
+    pub fn name(&self) -> &str {
+        self.path().rsplit("::").next().unwrap_or_default()
+    }
+}
+
+/// The unit has everything but what the code tells.
+pub(super) fn read(module: &Module<'_>, key: &str) -> Result<(About, Unit)> {
+    let exported = |prefix: &str| {
+        let variable = module.variable(&format!("{prefix}{key}"));
+        let bytes = variable.and_then(|variable| Memory::at(module, variable).all_bytes());
+        bytes.ok_or_else(|| Error::Toolchain(format!("`{key}` is incomplete: choir-rt and choir-build must be of one version")))
+    };
+    let words: Vec<u64> = exported("choir.words:")?.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
+    let text = String::from_utf8(exported("choir.about:")?).map_err(Error::internal)?;
+
+    let block = words.first_chunk::<{ words::HEADER }>().filter(|block| block[0] != 0).map(|block| block.map(|size| size as u32));
+    let mut layouts = words[words::HEADER..].as_chunks::<{ words::PER_PARAM }>().0.iter();
+    let mut about = About { key: key.to_owned(), words: words.clone(), targets: Vec::new() };
+    let mut unit = Unit { block, ..Unit::default() };
+    for line in text.lines() {
+        match (&line.split('\t').collect::<Vec<_>>()[..], layouts.as_slice().first()) {
+            (["arguments", arguments], _) => unit.name = format!("{}{arguments}", about.path()),
+            (["min_blocks", count], _) => unit.min_blocks = count.parse().map_err(Error::internal)?,
+            (["fast_math"], _) => unit.fast_math = true,
+            (["target", name], _) => about.targets.push((*name).to_owned()),
+            (["param", name, type_name], Some(&[kind, size, align, _])) => {
+                let (name, type_name) = ((*name).to_owned(), (*type_name).to_owned());
+                unit.params.push(Param { name, type_name, kind: words::KINDS[kind as usize], size, align });
+                layouts.next();
+            }
+            _ => return Err(Error::internal(format!("`{line}` in the description of `{key}`"))),
+        }
+    }
+    let words = unit.name.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
+    // The prefix keeps it from being a word of PTX, or starting with a digit.
+    unit.symbol = ["choir"].into_iter().chain(words).collect::<Vec<_>>().join("_");
+    Ok((about, unit))
+}

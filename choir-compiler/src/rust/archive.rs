@@ -1,0 +1,101 @@
+//! The static library that the device pass makes: a crate, its dependencies and the standard library.
+
+use crate::ir::{Module, Value};
+use crate::{Error, Result};
+use object::read::archive::ArchiveFile;
+use object::{Object, ObjectSection};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+
+struct Member<'a> {
+    /// The crate and its hash, which start the file's name.
+    owner: &'a [u8],
+    bytes: &'a [u8],
+}
+
+pub(super) struct Archive<'a> {
+    members: Vec<Member<'a>>,
+    /// The member that defines each symbol.
+    symbols: HashMap<&'a [u8], usize>,
+}
+
+fn unreadable(error: object::Error) -> Error {
+    Error::Toolchain(format!("cannot read what rustc made for the device: {error}"))
+}
+
+impl<'a> Archive<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let file = ArchiveFile::parse(bytes).map_err(unreadable)?;
+        let mut this = Self { members: Vec::new(), symbols: HashMap::new() };
+        let mut indices = HashMap::new();
+        for symbol in file.symbols().map_err(unreadable)?.into_iter().flatten() {
+            let symbol = symbol.map_err(unreadable)?;
+            let index = *indices.entry(symbol.offset().0).or_insert(this.members.len());
+            if index == this.members.len() {
+                let member = file.member(symbol.offset()).map_err(unreadable)?;
+                let owner = member.name().split(|&byte| byte == b'.').next().unwrap_or_default();
+                this.members.push(Member { owner, bytes: member.data(bytes).map_err(unreadable)? });
+            }
+            this.symbols.entry(symbol.name()).or_insert(index);
+        }
+        Ok(this)
+    }
+
+    /// What follows `prefix` in each symbol that starts with it, in order.
+    pub fn symbols_after(&self, prefix: &str) -> BTreeSet<&'a str> {
+        let rests = self.symbols.keys().filter_map(|symbol| symbol.strip_prefix(prefix.as_bytes()));
+        rests.filter_map(|rest| str::from_utf8(rest).ok()).collect()
+    }
+
+    /// Links the whole crate that defines `symbol`. rustc kept only what its kernels reach.
+    pub fn link_crate(&self, module: &Module<'_>, symbol: &str) -> Result<()> {
+        let owner = self.symbols.get(symbol.as_bytes()).map(|&index| self.members[index].owner);
+        self.members.iter().filter(|member| Some(member.owner) == owner).try_for_each(|member| module.link(member.bytes))
+    }
+
+    /// Links what the module lacks from the crates that were compiled for the device, and says whether there was any.
+    pub fn link_dependencies(&self, module: &Module<'_>) -> Result<bool> {
+        self.link_missing(module, |_, member| member.bytes.starts_with(BITCODE_MAGIC))
+    }
+
+    /// As [`Self::link_dependencies`], and from `core` what `wanted` accepts. The rest of the standard library needs
+    /// a heap or an operating system.
+    pub fn link_core(&self, module: &Module<'_>, wanted: impl Fn(Value) -> bool) -> Result<bool> {
+        self.link_missing(module, |symbol, member| {
+            let is_core = member.owner.starts_with(b"core-") || symbol.path().trim_start_matches('<').starts_with("core::");
+            member.bytes.starts_with(BITCODE_MAGIC) || (is_core && wanted(symbol))
+        })
+    }
+
+    fn link_missing(&self, module: &Module<'_>, takes: impl Fn(Value, &Member<'_>) -> bool) -> Result<bool> {
+        let mut asked = HashSet::new();
+        loop {
+            let mut members = BTreeSet::new();
+            for symbol in module.symbols().into_iter().filter(|symbol| symbol.is_declaration()) {
+                let name = symbol.name();
+                if let Some(&index) = self.symbols.get(name.as_bytes())
+                    && takes(symbol, &self.members[index])
+                    && asked.insert(name)
+                {
+                    members.insert(index);
+                }
+            }
+            if members.is_empty() {
+                return Ok(!asked.is_empty());
+            }
+            members.into_iter().try_for_each(|index| module.link_needed(self.bitcode(index)?))?;
+        }
+    }
+
+    /// The standard library comes as machine code, with its bitcode in a section.
+    fn bitcode(&self, index: usize) -> Result<&'a [u8]> {
+        let bytes = self.members[index].bytes;
+        if bytes.starts_with(BITCODE_MAGIC) {
+            return Ok(bytes);
+        }
+        let section = object::File::parse(bytes).map_err(unreadable)?.section_by_name(".llvmbc").map(|it| it.data());
+        let missing = || Error::Toolchain("this Rust's standard library has no bitcode; install Rust with rustup".into());
+        section.ok_or_else(missing)?.map_err(unreadable)
+    }
+}

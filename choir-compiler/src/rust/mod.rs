@@ -1,0 +1,121 @@
+//! The front end for Rust: from what rustc made of a crate to a [`Unit`] for each of its kernels.
+
+mod about;
+mod archive;
+mod extract;
+
+pub use about::About;
+
+use crate::ir::{Context, Module, Subject, Value};
+use crate::passes::llvm::{
+    byte_offsets, cpu_features, forbid, host_attributes, host_intrinsics, indirect_calls, panics, racy_loads,
+    shared_sites,
+};
+use crate::{Error, Result, Unit};
+use archive::Archive;
+use choir_abi::Site;
+use std::path::Path;
+
+const ENTRY: &str = "choir.entry:";
+/// How deep calls through `dyn` and function pointers may nest.
+const MOST_INDIRECT: usize = 3;
+
+const TIDY: &str = "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg";
+
+/// How to read a crate.
+pub struct Options<'a> {
+    /// The crate whose kernels are wanted; its dependencies compile their own.
+    pub crate_name: &'a str,
+    /// Files under this folder are named relative to it in panics, as rustc names them.
+    pub root: &'a Path,
+    /// Whether the code keeps its source lines, for profilers.
+    pub line_tables: bool,
+}
+
+/// Each kernel instance in the device pass's static library: its unit, or why it cannot be compiled.
+pub fn read(library: &[u8], options: &Options<'_>) -> Result<Vec<(About, Result<Unit>)>> {
+    let _subject = Subject::new(format!("the kernels of `{}`", options.crate_name));
+    let archive = Archive::parse(library)?;
+    let prefix = format!("{}::", options.crate_name);
+    let keys: Vec<&str> = archive.symbols_after(ENTRY).into_iter().filter(|key| key.starts_with(&prefix)).collect();
+    let names: Vec<String> = keys.iter().map(|key| format!("{ENTRY}{key}")).collect();
+    let Some(first) = names.first() else { return Ok(Vec::new()) };
+
+    let context = Context::create();
+    let module = Module::new(&context);
+    archive.link_crate(&module, first)?;
+    let described = keys.iter().map(|key| about::read(&module, key)).collect::<Result<Vec<_>>>()?;
+    let kernels: Vec<Value> = names.iter().filter_map(|name| module.function(name)).collect();
+    if kernels.len() != names.len() {
+        return Err(Error::internal("a kernel's entry is missing"));
+    }
+    let mut sites = vec![Vec::new(); kernels.len()];
+    flatten(&module, &archive, &kernels, &mut sites)?;
+
+    let verdicts: Vec<Result<()>> = kernels.iter().map(|&kernel| forbid::check(kernel)).collect();
+    kernels.iter().zip(&mut sites).for_each(|(&kernel, sites)| extract::note_operations(kernel, sites));
+    indirect_calls::number_addresses(&module);
+    byte_offsets::fix(&module);
+    if !options.line_tables {
+        module.inner.strip_debug_info();
+    }
+    module.run("globaldce", None)?;
+    module.verify()?;
+    let all = module.to_bitcode();
+
+    let finish = |((((about, mut unit), verdict), sites), name): ((((About, Unit), Result<()>), Vec<Site>), String)| {
+        unit.sites = sites;
+        for site in &mut unit.sites {
+            if let Ok(relative) = Path::new(&site.file).strip_prefix(options.root) {
+                site.file = relative.to_string_lossy().into_owned();
+            }
+        }
+        (about, verdict.and_then(|()| extract::fill(unit, &all, &name)))
+    };
+    Ok(described.into_iter().zip(verdicts).zip(sites).zip(names).map(finish).collect())
+}
+
+/// Links what the kernels reach, and inlines it all into them.
+fn flatten(module: &Module<'_>, archive: &Archive<'_>, kernels: &[Value], sites: &mut [Vec<Site>]) -> Result<()> {
+    let names: std::collections::HashSet<String> = kernels.iter().map(|kernel| kernel.name()).collect();
+    let keep_kernels = || module.internalise(|name| names.contains(name));
+    // A crate's own definitions stay visible until its dependencies are in: generic code there may call back.
+    archive.link_dependencies(module)?;
+    let mut promotions = 0;
+    loop {
+        keep_kernels();
+        panics::keep_entries(module);
+        cpu_features::answer_none(module);
+        module.run("globaldce", None)?;
+        host_attributes::remove(module)?;
+        module.run(&format!("function(sroa,simplifycfg),cgscc(devirt<4>(inline,function({TIDY}))),globaldce"), None)?;
+
+        host_intrinsics::replace(module);
+        racy_loads::lower(module);
+        shared_sites::allocate(module);
+        // What is left of a recursive function or of another CPU's code is often dead, once constants have spread.
+        module.run(&format!("function({TIDY},sccp,tailcallelim,simplifycfg)"), None)?;
+        kernels.iter().zip(&mut *sites).for_each(|(&kernel, sites)| panics::lower(module, kernel, sites));
+        module.run(&format!("function({TIDY}),globaldce"), None)?;
+
+        // Only now, when the code that formats panics is gone, is `core` worth reading.
+        let mut changed = archive.link_core(module, |symbol| !(symbol.is_function() && panics::is_panic(symbol)))?;
+        if !changed && promotions < MOST_INDIRECT {
+            promotions += 1;
+            changed = kernels.iter().fold(false, |changed, &kernel| indirect_calls::promote(kernel) | changed);
+        }
+        changed |= promotions < MOST_INDIRECT && kernels.iter().any(|&kernel| calls_unrecursive(kernel)) && {
+            promotions += 1;
+            true
+        };
+        if !changed {
+            return Ok(());
+        }
+    }
+}
+
+/// Whether a function is left to inline: one whose recursion has just become a loop, say.
+fn calls_unrecursive(kernel: Value) -> bool {
+    let callees = kernel.instructions().into_iter().filter_map(Value::callee);
+    callees.filter(|callee| !callee.is_declaration()).any(|callee| callee.calls().iter().all(|call| call.block().function() != callee))
+}

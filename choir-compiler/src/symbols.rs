@@ -1,0 +1,76 @@
+//! The functions through which the front ends, the passes and the device operations talk to one another.
+
+use crate::ir::{Attribute, Block, Place, Value};
+
+/// `void (ptr arguments, i32 partition, i64 chunk)`: one thread's work, for any target.
+pub(crate) const BODY: &str = "__choir_body";
+/// `void (i32 site, i64, i64, i64, i64)`, followed by a return: this thread panics.
+pub(crate) const PANIC: &str = "__choir_panic";
+/// As [`PANIC`], once the record's address and the indices are among the arguments.
+pub(crate) const RECORD: &str = "__choir_record";
+/// `void (i32 site)`: the next barrier or warp operation is at this site.
+pub(crate) const LINE: &str = "__choir_line";
+/// `i32 (i32 which)`: an index that `Out` reads, which does not count as observing the grid.
+pub(crate) const OWN_INDEX: &str = "__choir_own_index";
+/// `void ()`: unroll the loop that this is in.
+pub(crate) const UNROLL: &str = "__choir_unroll";
+
+pub(crate) const OP: &str = "__choir_op_";
+pub(crate) const PURE_OP: &str = "__choir_op_pure_";
+pub(crate) const CPU: &str = "__choir_cpu_";
+
+/// On the call of a device operation: one more than the index of its site.
+pub(crate) const SITE_ATTRIBUTE: &str = "choir-site";
+/// On the call of a thread index: how many values it takes.
+pub(crate) const COUNT_ATTRIBUTE: &str = "choir-count";
+
+/// The indices, in the order of [`OWN_INDEX`]; each has an x, a y and a z.
+pub(crate) const INDICES: [&str; 4] = ["thread_idx", "block_dim", "block_idx", "grid_dim"];
+
+pub(crate) fn index_op(index: &str, axis: usize) -> String {
+    format!("{PURE_OP}{index}_{}", ["x", "y", "z"][axis])
+}
+
+/// Tells the optimiser what a declaration of ours may do.
+pub(crate) fn describe(function: Value) {
+    let name = function.name();
+    let add = |names: &[&str]| function.add_flags(Place::Function, names);
+    let cpu = name.strip_prefix(CPU);
+    if name.starts_with(PURE_OP) || name == OWN_INDEX || cpu.is_some_and(|it| it.ends_with("_id") || it.ends_with("_dim")) {
+        function.remove_attributes(&["convergent"]);
+        function.add_attribute(Place::Function, Attribute::NO_MEMORY);
+        function.add_attribute(Place::Result, Attribute::Flag("noundef"));
+        add(&["speculatable", "nounwind", "willreturn", "nosync"]);
+    } else if [PANIC, LINE, UNROLL].contains(&&*name) || matches!(cpu, Some("publish" | "peek")) {
+        function.remove_attributes(&["convergent"]);
+        function.add_attribute(Place::Function, Attribute::HIDDEN_MEMORY);
+        add(&["nounwind", "willreturn", "nomerge"]);
+        add(if name == PANIC { &["cold"] } else { &[] });
+    } else if name.starts_with("__choir_op_atomic_") || name == RECORD {
+        add(&["nounwind", "willreturn"]);
+    } else if name.starts_with(OP) || matches!(cpu, Some("barrier" | "warp_sync")) {
+        add(&["nounwind", "convergent", "nomerge"]);
+    }
+}
+
+/// Whether the block leads straight to a panic.
+pub(crate) fn is_failing(block: Block) -> bool {
+    let onwards = |block: &Block| match block.successors()[..] {
+        [only] => Some(only),
+        _ => None,
+    };
+    let mut instructions = std::iter::successors(Some(block), onwards).take(4).flat_map(Block::instructions);
+    let ending = instructions.find(|it| it.is_convergent() || [PANIC, RECORD].contains(&&*it.callee_name()));
+    ending.is_some_and(|it| !it.is_convergent())
+}
+
+/// Whether the function gives all threads of a block the same result for the same arguments.
+pub(crate) fn is_uniform_call(name: &str) -> bool {
+    let kinds = ["block_idx", "block_dim", "grid_dim", "target_", "math_"];
+    name.strip_prefix(PURE_OP).is_some_and(|op| kinds.iter().any(|kind| op.starts_with(kind)))
+}
+
+/// How many values a thread index takes, if `call` reads one.
+pub(crate) fn thread_count_at(call: Value) -> Option<u64> {
+    call.text_attribute(COUNT_ATTRIBUTE)?.parse().ok()
+}

@@ -1,0 +1,56 @@
+//! The pipeline for NVIDIA's and AMD's GPUs.
+
+use super::entry::{self, Entry};
+use super::machine::Machine;
+use super::{Emitted, Unit, operations};
+use crate::Result;
+use crate::ir::{Attribute, Module, Place, Value};
+use crate::passes::llvm::{address_spaces, aligned_barriers, record_panics, shared_memory};
+use crate::symbols::LINE;
+use choir_abi::Target;
+use inkwell::llvm_sys::{LLVMCallConv, LLVMVisibility};
+
+pub(super) fn lower(module: &Module<'_>, unit: &Unit, machine: &Machine, entries: &[Entry], emitted: &mut Emitted) -> Result<()> {
+    let target = machine.target;
+    module.calls(LINE).into_iter().for_each(Value::erase);
+    let kernels: Vec<(Value, &Entry)> =
+        entries.iter().map(|entry| (entry::add(module, unit, target, entry, &entry.symbol, &[]), entry)).collect();
+    kernels.iter().for_each(|&(function, entry)| mark_as_kernel(function, entry, unit, target));
+    entry::specialise(module, unit, machine, &kernels)?;
+
+    for &(function, entry) in &kernels {
+        aligned_barriers::substitute(module, function, entry.shape, target.warp_size());
+        record_panics::merge(module, function);
+        function.params().last().inspect(|&&fault| record_panics::add_place(module, function, fault, entry.shape));
+    }
+    record_panics::define(module, target);
+    let lowest_ptx = operations::link(module, unit, target, |_| true)?;
+    if matches!(target, Target::Amdgpu(_)) {
+        address_spaces::assign(module);
+        kernels.iter().for_each(|(function, _)| function.set_visibility(LLVMVisibility::LLVMProtectedVisibility));
+    } else {
+        emitted.version = emitted.version.max(lowest_ptx);
+    }
+    let machine = Machine::new(target, emitted.version)?;
+    machine.run(module, "always-inline,globaldce,function(sroa,infer-address-spaces),default<O3>")?;
+    emitted.static_shared = shared_memory::measure(module)?;
+    Ok(())
+}
+
+fn mark_as_kernel(function: Value, entry: &Entry, unit: &Unit, target: Target) {
+    let set = |key: &str, value: &str| function.add_attribute(Place::Function, Attribute::Text(key, value));
+    let threads = entry.shape.most_threads();
+    if matches!(target, Target::Amdgpu(_)) {
+        function.set_convention(LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32);
+        set("amdgpu-flat-work-group-size", &format!("{},{threads}", if entry.shape.block.is_some() { threads } else { 1 }));
+        set("uniform-work-group-size", "true");
+        return;
+    }
+    function.set_convention(LLVMCallConv::LLVMPTXKernelCallConv as u32);
+    if let Some([x, y, z]) = entry.shape.block {
+        set("nvvm.reqntid", &format!("{x},{y},{z}"));
+        if unit.min_blocks > 0 {
+            set("nvvm.minctasm", &unit.min_blocks.to_string());
+        }
+    }
+}
