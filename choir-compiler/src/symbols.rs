@@ -36,7 +36,10 @@ pub(crate) fn describe(function: Value) {
     let name = function.name();
     let add = |names: &[&str]| function.add_flags(Place::Function, names);
     let cpu = name.strip_prefix(CPU);
-    if name.starts_with(PURE_OP) || name == OWN_INDEX || cpu.is_some_and(|it| it.ends_with("_id") || it.ends_with("_dim")) {
+    if name.starts_with(PURE_OP)
+        || name == OWN_INDEX
+        || cpu.is_some_and(|it| it.ends_with("_id") || it.ends_with("_dim"))
+    {
         function.remove_attributes(&["convergent"]);
         function.add_attribute(Place::Function, Attribute::NO_MEMORY);
         function.add_attribute(Place::Result, Attribute::Flag("noundef"));

@@ -17,7 +17,8 @@ pub fn expand(mut item: DeriveInput) -> syn::Result<TokenStream> {
         Data::Enum(data) => {
             // Stable Rust cannot take offsets in a variant, so the variants' names and fields stand for them.
             for variant in &data.variants {
-                let name = variant.ident.to_string().bytes().fold(0u64, |hash, byte| hash.rotate_left(7) ^ u64::from(byte));
+                let name =
+                    variant.ident.to_string().bytes().fold(0u64, |hash, byte| hash.rotate_left(7) ^ u64::from(byte));
                 facts.push(quote!(#name));
                 facts.extend(variant.fields.iter().map(field_layout).collect::<syn::Result<Vec<_>>>()?);
             }

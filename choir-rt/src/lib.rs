@@ -4,13 +4,20 @@ pub mod gpu;
 mod host;
 mod kernel;
 
+pub use choir_macros::{DeviceCopy, include_kernel, kernel};
 #[cfg(feature = "cudarc")]
 pub use host::cudarc;
 pub use host::{
     Backend, Buffer, Device, Error, ErrorKind, Event, Extent, Graph, KernelInfo, Loan, Occupancy, Pinned, Properties,
     Queue, Recorder, Result, Shaped, ShapedMut, Stream, View,
 };
-pub use kernel::{DeviceCopy, Lanes, Out, Scatter, Shared, Vector, layout};
+pub use kernel::{DeviceCopy, Kernel, Lanes, Out, Scatter, Shared, Vector, layout};
+
+/// What nearly every program needs. It never grows, so a glob import of it cannot clash later.
+pub mod prelude {
+    pub use crate::{Buffer, Device, DeviceCopy, Out, Scatter, Shared, View, gpu, include_kernel, shared};
+    pub use choir_macros::kernel;
+}
 
 /// What the macros expand to. It is no part of the public API.
 #[doc(hidden)]

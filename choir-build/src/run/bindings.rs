@@ -23,7 +23,8 @@ struct Lists {
 }
 
 pub(super) fn write_all(folder: &Path, root: &Path, kernels: &[Compiled]) -> Result<()> {
-    let library = archive(folder, kernels.iter().filter_map(|kernel| kernel.code.as_ref().ok()).flat_map(|(_, code)| code))?;
+    let library =
+        archive(folder, kernels.iter().filter_map(|kernel| kernel.code.as_ref().ok()).flat_map(|(_, code)| code))?;
     let mut lists: BTreeMap<&str, Lists> = BTreeMap::new();
     for (index, Compiled { about, code }) in kernels.iter().enumerate() {
         let list = lists.entry(about.name()).or_default();
@@ -49,7 +50,10 @@ pub(super) fn write_all(folder: &Path, root: &Path, kernels: &[Compiled]) -> Res
         list.entries += &format!("Entry {{ key: {key:?}, words: &{words:?}, {fields} }},\n");
     }
     for (name, Lists { declarations, entries, errors }) in lists {
-        write(&folder.join(format!("{name}.rs")), format!("{{\n{}&[\n{entries}]\n}}\n", external(&library, &declarations)))?;
+        write(
+            &folder.join(format!("{name}.rs")),
+            format!("{{\n{}&[\n{entries}]\n}}\n", external(&library, &declarations)),
+        )?;
         write(&folder.join(format!("{name}.errors")), errors)?;
     }
     Ok(())
@@ -64,7 +68,8 @@ pub(super) fn embed(path: &Path, unit: &Unit, code: &[Emitted]) -> Result<(Strin
     let is_cpu = |emitted: &Emitted| matches!(emitted.target, Target::Cpu(_));
     let stored = code.iter().map(|it| if is_cpu(it) { Code { bytes: &[], ..it.code() } } else { it.code() });
     write(path, unit.kernel(stored.collect()).to_bundle())?;
-    let entries = code.iter().filter(|it| is_cpu(it)).flat_map(|it| [Some(&it.entry), it.fast.as_ref().map(|fast| &fast.entry)]);
+    let entries =
+        code.iter().filter(|it| is_cpu(it)).flat_map(|it| [Some(&it.entry), it.fast.as_ref().map(|fast| &fast.entry)]);
     Ok((format!("::core::include_bytes!({:?})", path.to_string_lossy()), entries.flatten().cloned().collect()))
 }
 

@@ -26,11 +26,24 @@ const RUSTFLAGS: &[&str] = &[
 ];
 
 /// What the outer cargo set for this build script, and must not reach those of the dependencies.
-const LEAKS: &[&str] =
-    &["CARGO_FEATURE_", "CARGO_CFG_", "DEP_", "CARGO_PROFILE_", "CARGO_MANIFEST_", "OUT_DIR", "RUSTC_WORKSPACE_WRAPPER"];
+const LEAKS: &[&str] = &[
+    "CARGO_FEATURE_",
+    "CARGO_CFG_",
+    "DEP_",
+    "CARGO_PROFILE_",
+    "CARGO_MANIFEST_",
+    "OUT_DIR",
+    "RUSTC_WORKSPACE_WRAPPER",
+];
+
+/// The folder of a `choir-build` that does nothing, for the build scripts of dependencies.
+const STUB: &str = concat!("choir-build-", env!("CARGO_PKG_VERSION"));
 
 pub(super) enum Outcome {
-    Library { bytes: Vec<u8>, sources: Vec<PathBuf> },
+    Library {
+        bytes: Vec<u8>,
+        sources: Vec<PathBuf>,
+    },
     /// rustc's errors. It will most likely report them again, in place, when it compiles for the host.
     Failed(String),
 }
@@ -50,12 +63,21 @@ impl<'a> DevicePass<'a> {
     pub fn prepare(project: &'a Project, toolchain: &'a Toolchain, out: &Path) -> Result<Self> {
         // Above `PROFILE/build/PACKAGE/out/choir`.
         let shared = out.ancestors().nth(5).unwrap_or(out).join("choir");
-        let stub = shared.join(concat!("choir-build-", env!("CARGO_PKG_VERSION")));
-        let package = concat!("[package]\nname = 'choir-build'\nedition = '2024'\nversion = '", env!("CARGO_PKG_VERSION"), "'\n[workspace]\n");
+        let stub = shared.join(STUB);
+        let package = concat!(
+            "[package]\nname = 'choir-build'\nedition = '2024'\nversion = '",
+            env!("CARGO_PKG_VERSION"),
+            "'\n[workspace]\n"
+        );
         write(&stub.join("Cargo.toml"), package)?;
+        write(&stub.join("kernels/skipped"), "")?;
         write(&stub.join("src/lib.rs"), include_str!("../lib.rs"))?;
         write(&stub.join("src/run.rs"), "pub(crate) fn run(_: &crate::Build) {}\n")?;
-        for file in [project.consumer.join("Cargo.lock"), project.consumer.join("Cargo.toml"), project.package.manifest_path.clone().into()] {
+        for file in [
+            project.consumer.join("Cargo.lock"),
+            project.consumer.join("Cargo.toml"),
+            project.package.manifest_path.clone().into(),
+        ] {
             file.exists().then(|| watch(&file));
         }
         Ok(Self { project, toolchain, packages: out.join("device"), shared, script: replaying_script()? })
@@ -66,7 +88,8 @@ impl<'a> DevicePass<'a> {
         // Two packages may have crates of one name, and cargo would put both libraries in one place.
         let lock = self.shared.join("library.lock");
         let _turn = fs::File::create(&lock).and_then(|file| file.lock().map(|()| file)).map_err(at(&lock))?;
-        let output = self.cargo(&folder)?.output().map_err(|error| Error::Setup(format!("cannot run cargo: {error}")))?;
+        let output =
+            self.cargo(&folder)?.output().map_err(|error| Error::Setup(format!("cannot run cargo: {error}")))?;
 
         let (mut library, mut errors) = (None, String::new());
         for message in Message::parse_stream(&output.stdout[..]).flatten() {
@@ -74,7 +97,9 @@ impl<'a> DevicePass<'a> {
                 Message::CompilerArtifact(artifact) if artifact.manifest_path == folder.join("Cargo.toml") => {
                     library = artifact.filenames.into_iter().find(|file| file.extension() == Some("a")).or(library);
                 }
-                Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => errors.extend(said.message.rendered),
+                Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {
+                    errors.extend(said.message.rendered)
+                }
                 _ => {}
             }
         }
@@ -99,7 +124,10 @@ impl<'a> DevicePass<'a> {
         let mut library = None;
         if let Some(own) = project.crates().into_iter().find(|own| is_library(own) && !is_library(target)) {
             let folder = library.insert(folder.join("library"));
-            write(&folder.join("Cargo.toml"), manifest::package(project, own, &project.package.name, "rlib", None).to_string())?;
+            write(
+                &folder.join("Cargo.toml"),
+                manifest::package(project, own, &project.package.name, "rlib", None).to_string(),
+            )?;
             write(&folder.join("build.rs"), &self.script)?;
         }
         // As a static library, the crate keeps only what its kernels reach.
@@ -114,7 +142,7 @@ impl<'a> DevicePass<'a> {
     }
 
     fn cargo(&self, folder: &Path) -> Result<Command> {
-        let stub = self.shared.join(concat!("choir-build-", env!("CARGO_PKG_VERSION")));
+        let stub = self.shared.join(STUB);
         let mut cargo = Command::new(variable("CARGO")?);
         // The consumer's folder has its `.cargo/config.toml`, which may name vendored sources.
         cargo.current_dir(&self.project.consumer);
@@ -124,12 +152,16 @@ impl<'a> DevicePass<'a> {
         cargo.arg("--config").arg(format!("paths = [{}]", toml::Value::from(&*stub.to_string_lossy())));
         // Without both, it may wait for ever for the outer build's lock.
         cargo.arg("--target-dir").arg(&self.shared).env("CARGO_BUILD_BUILD_DIR", &self.shared);
-        for (name, _) in env::vars_os().filter(|(name, _)| LEAKS.iter().any(|leak| name.to_string_lossy().starts_with(leak))) {
+        for (name, _) in
+            env::vars_os().filter(|(name, _)| LEAKS.iter().any(|leak| name.to_string_lossy().starts_with(leak)))
+        {
             cargo.env_remove(name);
         }
         let outer = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default().replace("--cfg\x1f", "--cfg=");
-        let flags: Vec<&str> = outer.split('\x1f').filter(|flag| flag.starts_with("--cfg=")).chain(RUSTFLAGS.iter().copied()).collect();
+        let flags: Vec<&str> =
+            outer.split('\x1f').filter(|flag| flag.starts_with("--cfg=")).chain(RUSTFLAGS.iter().copied()).collect();
         cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env("RUSTC", &self.toolchain.rustc);
+        cargo.env("CHOIR_KERNELS", stub.join("kernels"));
         cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_PROFILE_DEV_LTO", "false");
         Ok(cargo)
     }
@@ -151,10 +183,14 @@ fn replaying_script() -> Result<String> {
     let output = output.map_err(|error| Error::Setup(format!("cannot run the build script again: {error}")))?;
     let printed = String::from_utf8_lossy(&output.stdout);
     let instructions = printed.lines().filter_map(|line| line.strip_prefix("cargo::").or(line.strip_prefix("cargo:")));
-    let mut lines: Vec<String> =
-        instructions.filter(|line| line.starts_with("rustc-cfg=") || line.starts_with("rustc-env=")).map(str::to_owned).collect();
-    let is_packages = |name: &str| name == "OUT_DIR" || name.starts_with("CARGO_MANIFEST_") || name.starts_with("CARGO_PKG_");
-    let variables = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let mut lines: Vec<String> = instructions
+        .filter(|line| line.starts_with("rustc-cfg=") || line.starts_with("rustc-env="))
+        .map(str::to_owned)
+        .collect();
+    let is_packages =
+        |name: &str| name == "OUT_DIR" || name.starts_with("CARGO_MANIFEST_") || name.starts_with("CARGO_PKG_");
+    let variables =
+        env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let variables = variables.filter(|(name, value)| is_packages(name) && !value.contains('\n'));
     lines.extend(variables.map(|(name, value)| format!("rustc-env={name}={value}")));
     lines.sort();

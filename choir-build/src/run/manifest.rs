@@ -8,7 +8,13 @@ use std::path::Path;
 use toml::{Table, Value, toml};
 
 /// A package whose library is `target`. `library` is the folder of the package's own library, if `target` uses it.
-pub(super) fn package(project: &Project, target: &Target, name: &str, crate_type: &str, library: Option<&Path>) -> Table {
+pub(super) fn package(
+    project: &Project,
+    target: &Target,
+    name: &str,
+    crate_type: &str,
+    library: Option<&Path>,
+) -> Table {
     let (version, edition) = (project.package.version.to_string(), target.edition.as_str());
     let (crate_name, source) = (target.name.replace('-', "_"), target.src_path.as_str());
     let mut manifest = toml! {
@@ -22,7 +28,9 @@ pub(super) fn package(project: &Project, target: &Target, name: &str, crate_type
         crate-type = [crate_type]
     };
     let for_development = !is_library(target) && !target.is_bin();
-    let is_kept = |it: &&Dependency| it.kind == DependencyKind::Normal || (for_development && it.kind == DependencyKind::Development);
+    let is_kept = |it: &&Dependency| {
+        it.kind == DependencyKind::Normal || (for_development && it.kind == DependencyKind::Development)
+    };
     let kept: Vec<&Dependency> = project.package.dependencies.iter().filter(is_kept).collect();
     for dependency in &kept {
         let holder = match &dependency.target {
@@ -53,7 +61,8 @@ pub(super) fn package(project: &Project, target: &Target, name: &str, crate_type
 pub(super) fn make_root(manifest: &mut Table, consumer: &Path) -> Result<()> {
     let path = consumer.join("Cargo.toml");
     let text = fs::read_to_string(&path).map_err(at(&path))?;
-    let mut root: Table = text.parse().map_err(|error| Error::Setup(format!("cannot read `{}`: {error}", path.display())))?;
+    let mut root: Table =
+        text.parse().map_err(|error| Error::Setup(format!("cannot read `{}`: {error}", path.display())))?;
     if let Some(Value::Table(mut registries)) = root.remove("patch") {
         let patches = registries.iter_mut().filter_map(|(_, patches)| patches.as_table_mut()).flatten();
         for path in patches.filter_map(|(_, patch)| patch.get_mut("path")) {
@@ -82,7 +91,9 @@ fn add_dependency(entry: &mut Table, dependency: &Dependency) {
     let mut features = entry.get("features").and_then(Value::as_array).cloned().unwrap_or_default();
     features.extend(dependency.features.iter().cloned().map(Value::from));
     let package = dependency.name.as_str();
-    entry.extend(toml! { package = package optional = optional default-features = default_features features = features });
+    entry.extend(
+        toml! { package = package optional = optional default-features = default_features features = features },
+    );
 
     let mut set = |key: &str, value: &str| drop(entry.insert(key.into(), value.into()));
     let git = dependency.source.as_ref().and_then(|source| source.repr.strip_prefix("git+"));

@@ -77,8 +77,14 @@ fn compile(build: &Build) -> Result<()> {
         match pass.compile(target)? {
             Outcome::Library { bytes, sources } => {
                 let crate_name = target.name.replace('-', "_");
-                let options = rust::Options { crate_name: &crate_name, root: &project.root, line_tables: build.line_tables };
-                let owner = (&project.package.name.to_string(), project.package.version.to_string(), &target.kind, &target.name);
+                let options =
+                    rust::Options { crate_name: &crate_name, root: &project.root, line_tables: build.line_tables };
+                let owner = (
+                    &project.package.name.to_string(),
+                    project.package.version.to_string(),
+                    &target.kind,
+                    &target.name,
+                );
                 let units = rust::read(&bytes, &options)?;
                 kernels.extend(emit_all(units, hash(&format!("{owner:?}")), &targets, &cache));
                 sources.iter().for_each(|source| watch(source));
@@ -97,14 +103,24 @@ fn compile(build: &Build) -> Result<()> {
 }
 
 /// Compiles each unit for each of its targets, all in parallel. `owner` tells this crate from all others.
-fn emit_all(units: Vec<(About, choir_compiler::Result<Unit>)>, owner: u64, targets: &[Target], cache: &Cache) -> Vec<Compiled> {
-    let names: Vec<Option<String>> = units.iter().map(|(_, unit)| unit.as_ref().ok().map(|unit| unit.name.clone())).collect();
+fn emit_all(
+    units: Vec<(About, choir_compiler::Result<Unit>)>,
+    owner: u64,
+    targets: &[Target],
+    cache: &Cache,
+) -> Vec<Compiled> {
+    let names: Vec<Option<String>> =
+        units.iter().map(|(_, unit)| unit.as_ref().ok().map(|unit| unit.name.clone())).collect();
     let compile = |(index, (about, unit)): (usize, (About, choir_compiler::Result<Unit>))| {
         let code = unit.and_then(|unit| {
             // CPU objects share the program's one table of symbols.
             let namesakes = names[..index].iter().filter(|name| **name == names[index]).count();
-            let linked = Unit { symbol: format!("{}_{:016x}", unit.symbol, hash(&(owner, &unit.name, namesakes))), ..unit.clone() };
-            let emit = |target: Target| cache.emit(if matches!(target, Target::Cpu(_)) { &linked } else { &unit }, target);
+            let linked = Unit {
+                symbol: format!("{}_{:016x}", unit.symbol, hash(&(owner, &unit.name, namesakes))),
+                ..unit.clone()
+            };
+            let emit =
+                |target: Target| cache.emit(if matches!(target, Target::Cpu(_)) { &linked } else { &unit }, target);
             let results: Vec<_> = targets::of_kernel(&about, targets)?.into_par_iter().map(emit).collect();
             Ok((unit, results.into_iter().collect::<choir_compiler::Result<Vec<Emitted>>>()?))
         });
@@ -115,7 +131,8 @@ fn emit_all(units: Vec<(About, choir_compiler::Result<Unit>)>, owner: u64, targe
 
 /// A variable that cargo sets for build scripts.
 fn variable(name: &str) -> Result<String> {
-    env::var(name).map_err(|_| Error::Setup(format!("`{name}` is not set: call `choir_build::compile()` from `build.rs`")))
+    env::var(name)
+        .map_err(|_| Error::Setup(format!("`{name}` is not set: call `choir_build::compile()` from `build.rs`")))
 }
 
 /// A variable that the user may set.

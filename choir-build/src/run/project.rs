@@ -2,8 +2,8 @@
 
 use super::{Error, Result, variable};
 use cargo_metadata::{Metadata, MetadataCommand, Package, Target};
-use std::path::{Path, PathBuf};
 use std::fs;
+use std::path::{Path, PathBuf};
 
 pub(super) struct Project {
     pub package: Package,
@@ -54,7 +54,8 @@ impl Project {
 /// target directory is, if the lock file there lists the package.
 fn find_consumer(root: &Path, name: &str, out: &Path) -> PathBuf {
     let listing = format!("name = \"{name}\"");
-    let lists_package = |folder: &&Path| fs::read_to_string(folder.join("Cargo.lock")).is_ok_and(|lock| lock.contains(&listing));
+    let lists_package =
+        |folder: &&Path| fs::read_to_string(folder.join("Cargo.lock")).is_ok_and(|lock| lock.contains(&listing));
     let cargo_folder = fs::read_link(format!("/proc/{}/cwd", std::os::unix::process::parent_id())).unwrap_or_default();
     let mut candidates = cargo_folder.ancestors().chain(out.ancestors()).filter(|folder| folder.is_absolute());
     candidates.find(lists_package).unwrap_or(root).to_owned()

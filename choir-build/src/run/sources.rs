@@ -16,7 +16,8 @@ pub(super) fn may_have_kernels(project: &Project, target: &Target, library_sourc
     let mut files = vec![root.to_owned()];
     folder.inspect(|folder| add_rust_files(folder, &mut files));
     let is_anothers = |file: &PathBuf| {
-        file != root && (library_sources.contains(file) || project.package.targets.iter().any(|other| other.src_path == *file))
+        file != root
+            && (library_sources.contains(file) || project.package.targets.iter().any(|other| other.src_path == *file))
     };
     files.retain(|file| !is_anothers(file));
     // A new module needs a `mod` line in one of these.
@@ -28,7 +29,9 @@ fn has_attribute(text: &str) -> bool {
     let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     text.match_indices("kernel").any(|(at, word)| {
         let (before, after) = (&text[..at], text[at + word.len()..].trim_start());
-        !before.ends_with(is_word) && before.trim_end().ends_with(['[', ':', ',', '{']) && after.starts_with([']', '(', ')', 'a'])
+        !before.ends_with(is_word)
+            && before.trim_end().ends_with(['[', ':', ',', '{'])
+            && after.starts_with([']', '(', ')', 'a'])
     })
 }
 

@@ -3,8 +3,8 @@
 use super::{Error, Result, setting, variable};
 use crate::Build;
 use choir_abi::{Sm, Target};
-use choir_compiler::rust::About;
 use choir_compiler::Diagnostic;
+use choir_compiler::rust::About;
 use std::collections::BTreeSet;
 
 /// PTX for `sm_90` also serves every later NVIDIA GPU.
@@ -12,7 +12,9 @@ const DEFAULT: [&str; 8] = ["cpu", "sm_75", "sm_80", "sm_90", "gfx90a", "gfx942"
 
 pub(super) fn of_build(build: &Build) -> Result<Vec<Target>> {
     let (source, names) = match setting("CHOIR_TARGETS") {
-        Some(list) => ("CHOIR_TARGETS", list.split([',', ' ']).filter(|name| !name.is_empty()).map(str::to_owned).collect()),
+        Some(list) => {
+            ("CHOIR_TARGETS", list.split([',', ' ']).filter(|name| !name.is_empty()).map(str::to_owned).collect())
+        }
         None if build.targets.is_empty() => ("the default targets", DEFAULT.map(str::to_owned).to_vec()),
         None => ("`Build::target`", build.targets.clone()),
     };
@@ -41,7 +43,9 @@ pub(super) fn of_kernel(about: &About, built: &[Target]) -> choir_compiler::Resu
         }
         targets.extend(built.iter().filter_map(|&target| match (named, target) {
             // A build for `sm_90` covers that GPU, so a kernel may ask for its own instructions.
-            (Some(Target::Nvptx(Sm { number, specific: true })), Target::Nvptx(sm)) => named.filter(|_| sm.number == number),
+            (Some(Target::Nvptx(Sm { number, specific: true })), Target::Nvptx(sm)) => {
+                named.filter(|_| sm.number == number)
+            }
             (Some(Target::Nvptx(least)), Target::Nvptx(sm)) => (sm.number >= least.number).then_some(target),
             (None, Target::Cpu(_)) => (name == "cpu").then_some(target),
             (None, Target::Nvptx(_)) => (name == "nvidia").then_some(target),

@@ -17,7 +17,9 @@ impl Toolchain {
     pub fn find() -> Result<Self> {
         let rustc = PathBuf::from(setting("CHOIR_RUSTC").map_or_else(|| variable("RUSTC"), Ok)?);
         let version = ask(&rustc, "-vV")?;
-        let llvm = version.lines().find_map(|line| line.strip_prefix("LLVM version: ")?.split('.').next()?.parse::<u32>().ok());
+        let llvm = version
+            .lines()
+            .find_map(|line| line.strip_prefix("LLVM version: ")?.split('.').next()?.parse::<u32>().ok());
         if let Some(newer) = llvm.filter(|&major| major > LLVM) {
             return Err(Error::Setup(format!(
                 "`{}` uses LLVM {newer}, and choir reads the bitcode of LLVM {LLVM} and earlier\n\
@@ -27,7 +29,8 @@ impl Toolchain {
         }
         let lld = match setting("CHOIR_LLD") {
             Some(lld) => PathBuf::from(lld),
-            None => Path::new(ask(&rustc, "--print=sysroot")?.trim_end()).join(format!("lib/rustlib/{}/bin/rust-lld", variable("HOST")?)),
+            None => Path::new(ask(&rustc, "--print=sysroot")?.trim_end())
+                .join(format!("lib/rustlib/{}/bin/rust-lld", variable("HOST")?)),
         };
         Ok(Self { rustc, tools: Tools { lld } })
     }

@@ -1,10 +1,10 @@
 //! A function's control flow: order, dominators and loops.
 
 use crate::ir::{Block, Value};
+use petgraph::Direction::Incoming;
 use petgraph::algo::dominators::{Dominators, simple_fast};
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::DfsPostOrder;
-use petgraph::Direction::Incoming;
 use std::collections::{HashMap, HashSet};
 
 pub(crate) struct Flow {
@@ -82,7 +82,9 @@ impl Flow {
         let position: HashMap<Block, usize> = self.order.iter().enumerate().map(|(at, &block)| (block, at)).collect();
         let at_header = |&header: &Block| {
             let mut latches = self.predecessors(header);
-            latches.retain(|&latch| position[&latch] >= position[&header] && self.dominators(latch).any(|it| it == header));
+            latches.retain(|&latch| {
+                position[&latch] >= position[&header] && self.dominators(latch).any(|it| it == header)
+            });
             (!latches.is_empty()).then(|| {
                 let mut members = self.reaching(latches.iter().copied(), |block| block == header);
                 members.insert(header);

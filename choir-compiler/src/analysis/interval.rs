@@ -52,7 +52,8 @@ fn inverse(predicate: Predicate) -> Predicate {
 }
 
 fn swapped((predicate, left, right): Comparison) -> Comparison {
-    let pairs = [(LLVMIntULT, LLVMIntUGT), (LLVMIntULE, LLVMIntUGE), (LLVMIntSLT, LLVMIntSGT), (LLVMIntSLE, LLVMIntSGE)];
+    let pairs =
+        [(LLVMIntULT, LLVMIntUGT), (LLVMIntULE, LLVMIntUGE), (LLVMIntSLT, LLVMIntSGT), (LLVMIntSLE, LLVMIntSGE)];
     let pair = pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == predicate);
     (pair.map_or(predicate, |pair| pair.1), right, left)
 }
@@ -94,8 +95,16 @@ impl<'a> Prover<'a> {
         (condition, value): (Value, bool),
     ) -> Option<Value> {
         let guards = flow.guards(block);
-        let mut this =
-            Self { builder, flow, loops, is_fixed, facts: facts(&guards), known: HashMap::new(), needs: Vec::new(), depth: 0 };
+        let mut this = Self {
+            builder,
+            flow,
+            loops,
+            is_fixed,
+            facts: facts(&guards),
+            known: HashMap::new(),
+            needs: Vec::new(),
+            depth: 0,
+        };
         for part in conjuncts(condition, value) {
             let holds = if is_fixed(part.0) { this.literal(part) } else { this.always(comparison(part)?)? };
             this.needs.push(holds);
@@ -128,7 +137,9 @@ impl<'a> Prover<'a> {
         }
         Some(match predicate {
             // A fixed side may be any unsigned number, such as the bound of an overflow check.
-            LLVMIntULT | LLVMIntULE if (self.is_fixed)(right) => b.compare(predicate, self.unsigned(left)?.high, b.widen(right)),
+            LLVMIntULT | LLVMIntULE if (self.is_fixed)(right) => {
+                b.compare(predicate, self.unsigned(left)?.high, b.widen(right))
+            }
             LLVMIntULT | LLVMIntULE => b.compare(predicate, b.widen(left), self.unsigned(right)?.low),
             LLVMIntSLT | LLVMIntSLE => b.compare(predicate, self.signed(left)?.high, self.signed(right)?.low),
             LLVMIntNE => {
@@ -217,12 +228,14 @@ impl<'a> Prover<'a> {
                 Interval { low: b.mul(x.low, y.low), high: self.checked("smul", x.high, y.high) }
             }
             LLVMShl => {
-                let (shift, x) = (operand(1).as_int().filter(|shift| (0..62).contains(shift))?, self.unsigned(operand(0))?);
+                let (shift, x) =
+                    (operand(1).as_int().filter(|shift| (0..62).contains(shift))?, self.unsigned(operand(0))?);
                 self.need(LLVMIntSLE, x.high, b.i64(i64::MAX >> shift));
                 Interval { low: b.shl(x.low, b.i64(shift)), high: b.shl(x.high, b.i64(shift)) }
             }
             LLVMLShr => {
-                let (shift, x) = (operand(1).as_int().filter(|shift| (0..64).contains(shift))?, self.unsigned(operand(0))?);
+                let (shift, x) =
+                    (operand(1).as_int().filter(|shift| (0..64).contains(shift))?, self.unsigned(operand(0))?);
                 Interval { low: b.lshr(x.low, b.i64(shift)), high: b.lshr(x.high, b.i64(shift)) }
             }
             LLVMUDiv => {
@@ -238,7 +251,9 @@ impl<'a> Prover<'a> {
                 let mask = b.i64(operand(1).as_int()?);
                 let high = match (self.interval(operand(0)), mask.as_int()? >= 0) {
                     (None, true) => mask,
-                    (Some(x), true) => b.select(b.compare(LLVMIntSGE, x.low, b.i64(0)), self.pick("smin", x.high, mask), mask),
+                    (Some(x), true) => {
+                        b.select(b.compare(LLVMIntSGE, x.low, b.i64(0)), self.pick("smin", x.high, mask), mask)
+                    }
                     (_, false) => self.unsigned(operand(0))?.high,
                 };
                 self.up_to(high)
@@ -271,8 +286,12 @@ impl<'a> Prover<'a> {
         }
         let operand = |index| call.operand(index);
         let (which, x, y) = match name.strip_prefix("llvm.")?.rsplit_once('.')?.0 {
-            "umin" if self.interval(operand(0)).is_none() => return self.unsigned(operand(1)).map(|y| self.up_to(y.high)),
-            "umin" if self.interval(operand(1)).is_none() => return self.unsigned(operand(0)).map(|x| self.up_to(x.high)),
+            "umin" if self.interval(operand(0)).is_none() => {
+                return self.unsigned(operand(1)).map(|y| self.up_to(y.high));
+            }
+            "umin" if self.interval(operand(1)).is_none() => {
+                return self.unsigned(operand(0)).map(|x| self.up_to(x.high));
+            }
             "umin" => ("smin", self.unsigned(operand(0))?, self.unsigned(operand(1))?),
             "umax" => ("smax", self.unsigned(operand(0))?, self.unsigned(operand(1))?),
             "smin" => ("smin", self.signed(operand(0))?, self.signed(operand(1))?),
@@ -319,11 +338,15 @@ impl<'a> Prover<'a> {
                 // `x - 1 < width` is how unsigned code tests both borders at once.
                 let below = b.and(b.not(small(interval)), small(limit));
                 let high = b.sub(limit.high, one);
-                interval = Interval { low: b.select(below, zero, interval.low), high: b.select(below, high, interval.high) };
+                interval =
+                    Interval { low: b.select(below, zero, interval.low), high: b.select(below, high, interval.high) };
                 narrow = Interval { low: interval.low, high: self.pick("smin", interval.high, high) };
             }
             let helps = b.and(small(interval), small(limit));
-            interval = Interval { low: b.select(helps, narrow.low, interval.low), high: b.select(helps, narrow.high, interval.high) };
+            interval = Interval {
+                low: b.select(helps, narrow.low, interval.low),
+                high: b.select(helps, narrow.high, interval.high),
+            };
         }
         interval
     }
@@ -375,7 +398,14 @@ impl<'a> Prover<'a> {
     }
 
     /// The most that a counter can be at the top of its loop, by what held on the way back there.
-    fn tested_limit(&mut self, phi: Value, counter: &Counter, own: &Loop, start: Interval, step: Value) -> Option<Value> {
+    fn tested_limit(
+        &mut self,
+        phi: Value,
+        counter: &Counter,
+        own: &Loop,
+        start: Interval,
+        step: Value,
+    ) -> Option<Value> {
         let b = self.builder;
         let &[latch] = &own.latches[..] else { return None };
         let mut guards = self.flow.guards(latch);

@@ -49,7 +49,11 @@ impl Uniformity {
     pub fn some_leave_early(&self) -> bool {
         self.staying.iter().any(|&block| {
             let apart = !self.is_uniform(block.terminator()) || !self.runs_together(block);
-            apart && block.successors().into_iter().any(|next| !self.staying.contains(&next) && !symbols::is_failing(next))
+            apart
+                && block
+                    .successors()
+                    .into_iter()
+                    .any(|next| !self.staying.contains(&next) && !symbols::is_failing(next))
         })
     }
 

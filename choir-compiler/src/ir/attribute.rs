@@ -31,7 +31,11 @@ pub(crate) enum Attribute<'a> {
     Typed(&'a str, Type),
     Text(&'a str, &'a str),
     /// An integer of so many bits lies in `start..end`.
-    Range { bits: u32, start: u64, end: u64 },
+    Range {
+        bits: u32,
+        start: u64,
+        end: u64,
+    },
 }
 
 impl Attribute<'_> {
@@ -129,16 +133,12 @@ impl Value {
         self.node(&mut [name].into_iter().chain(items.iter().map(|item| item.0)).collect::<Vec<_>>())
     }
 
-    /// A constant, as an item of a node.
-    pub fn as_node(self) -> Node {
-        Node(llvm!(LLVMValueAsMetadata(self.0)))
-    }
-
     /// Gives a loop's back edge these properties.
     pub fn set_loop_properties(self, properties: &[Node]) {
         // A loop's node starts with itself, which also makes it distinct.
         let placeholder = llvm!(LLVMTemporaryMDNode(self.context(), std::ptr::null_mut(), 0));
-        let node = self.node(&mut [placeholder].into_iter().chain(properties.iter().map(|it| it.0)).collect::<Vec<_>>());
+        let node =
+            self.node(&mut [placeholder].into_iter().chain(properties.iter().map(|it| it.0)).collect::<Vec<_>>());
         self.set_metadata("llvm.loop", node);
         llvm!(LLVMMetadataReplaceAllUsesWith(placeholder, node.0));
     }
@@ -148,9 +148,15 @@ impl Value {
         // The C API makes no distinct node, but the parser does, and a context's nodes outlive its modules.
         let source = "!group = !{!0}\n!0 = distinct !{}\n\0";
         llvm!({
-            let buffer = LLVMCreateMemoryBufferWithMemoryRange(source.as_ptr().cast(), source.len() - 1, c"".as_ptr(), 1);
+            let buffer =
+                LLVMCreateMemoryBufferWithMemoryRange(source.as_ptr().cast(), source.len() - 1, c"".as_ptr(), 1);
             let (mut module, mut node) = (std::ptr::null_mut(), std::ptr::null_mut());
-            inkwell::llvm_sys::ir_reader::LLVMParseIRInContext2(self.context(), buffer, &mut module, std::ptr::null_mut());
+            inkwell::llvm_sys::ir_reader::LLVMParseIRInContext2(
+                self.context(),
+                buffer,
+                &mut module,
+                std::ptr::null_mut(),
+            );
             LLVMGetNamedMetadataOperands(module, c"group".as_ptr(), &mut node);
             LLVMDisposeModule(module);
             LLVMDisposeMemoryBuffer(buffer);

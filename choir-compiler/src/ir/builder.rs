@@ -146,7 +146,10 @@ impl Builder {
     pub fn swap_if(&self, address: Value, old: Value, new: Value, scope: &str) -> Value {
         let relaxed = LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic;
         let scope = llvm!(LLVMGetSyncScopeID(self.context, scope.as_ptr().cast(), scope.len()));
-        self.field(Value(llvm!(LLVMBuildAtomicCmpXchgSyncScope(self.raw, address.0, old.0, new.0, relaxed, relaxed, scope))), 1)
+        self.field(
+            Value(llvm!(LLVMBuildAtomicCmpXchgSyncScope(self.raw, address.0, old.0, new.0, relaxed, relaxed, scope))),
+            1,
+        )
     }
 
     /// The address of element `index`, within the same object.
@@ -160,7 +163,14 @@ impl Builder {
 
     pub fn call(&self, function: Value, arguments: &[Value]) -> Value {
         let (ty, count) = (function.content_type().0, arguments.len() as u32);
-        let call = Value(llvm!(LLVMBuildCall2(self.raw, ty, function.0, arguments.as_ptr().cast_mut().cast(), count, UNNAMED)));
+        let call = Value(llvm!(LLVMBuildCall2(
+            self.raw,
+            ty,
+            function.0,
+            arguments.as_ptr().cast_mut().cast(),
+            count,
+            UNNAMED
+        )));
         call.set_convention(function.convention());
         call
     }
@@ -176,7 +186,8 @@ impl Builder {
     pub fn intrinsic(&self, name: &str, overloads: &[Type], arguments: &[Value]) -> Value {
         let module = llvm!(LLVMGetGlobalParent(self.block().function().0));
         let id = llvm!(LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()));
-        let function = llvm!(LLVMGetIntrinsicDeclaration(module, id, overloads.as_ptr().cast_mut().cast(), overloads.len()));
+        let function =
+            llvm!(LLVMGetIntrinsicDeclaration(module, id, overloads.as_ptr().cast_mut().cast(), overloads.len()));
         self.call(Value(function), arguments)
     }
 
@@ -227,7 +238,9 @@ impl Builder {
                 let (start, count) = (indices.as_ptr().cast_mut().cast(), indices.len() as u32);
                 Value(llvm!(LLVMBuildGEP2(self.raw, ty, operands[0].0, start, count, UNNAMED)))
             }
-            opcode if operands.len() == 1 => Value(llvm!(LLVMBuildCast(self.raw, opcode, operands[0].0, expression.ty().0, UNNAMED))),
+            opcode if operands.len() == 1 => {
+                Value(llvm!(LLVMBuildCast(self.raw, opcode, operands[0].0, expression.ty().0, UNNAMED)))
+            }
             opcode => Value(llvm!(LLVMBuildBinOp(self.raw, opcode, operands[0].0, operands.get(1)?.0, UNNAMED))),
         })
     }

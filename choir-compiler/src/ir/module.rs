@@ -96,7 +96,8 @@ impl<'c> Module<'c> {
 
     fn link_with(&self, bitcode: &[u8], only_needed: bool) -> Result<()> {
         let mut raw = null_mut();
-        let buffer = llvm!(LLVMCreateMemoryBufferWithMemoryRange(bitcode.as_ptr().cast(), bitcode.len(), c"".as_ptr(), 0));
+        let buffer =
+            llvm!(LLVMCreateMemoryBufferWithMemoryRange(bitcode.as_ptr().cast(), bitcode.len(), c"".as_ptr(), 0));
         if llvm!(bit_reader::LLVMGetBitcodeModuleInContext2(self.context.raw(), buffer, &mut raw)) != 0 {
             return Err(Error::Toolchain(format!("cannot read LLVM bitcode: {}", ERRORS.take().join("; "))));
         }
@@ -111,7 +112,8 @@ impl<'c> Module<'c> {
         }
         if !self.inner.get_triple().as_str().is_empty() {
             source.inner.set_triple(&self.inner.get_triple());
-            source.inner.set_data_layout(&self.inner.get_data_layout());
+            // inkwell's copy of the layout goes stale when the linker sets it.
+            llvm!(LLVMSetDataLayout(source.raw(), LLVMGetDataLayoutStr(self.raw())));
         }
         // The linker consumes the source, and with it the last use of `bitcode`.
         let source = std::mem::ManuallyDrop::new(source);
@@ -124,7 +126,8 @@ impl<'c> Module<'c> {
 
     pub fn to_bitcode(&self) -> Vec<u8> {
         let buffer = llvm!(inkwell::llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer(self.raw()));
-        let bytes = llvm!(std::slice::from_raw_parts(LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer))).to_vec();
+        let bytes =
+            llvm!(std::slice::from_raw_parts(LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer))).to_vec();
         llvm!(LLVMDisposeMemoryBuffer(buffer));
         bytes
     }
@@ -213,7 +216,11 @@ impl<'c> Module<'c> {
                 // Lists such as `llvm.used` would keep host code alive.
                 symbol.delete();
             } else {
-                symbol.set_linkage(if keeps(&name) { Linkage::LLVMExternalLinkage } else { Linkage::LLVMInternalLinkage });
+                symbol.set_linkage(if keeps(&name) {
+                    Linkage::LLVMExternalLinkage
+                } else {
+                    Linkage::LLVMInternalLinkage
+                });
             }
         }
     }

@@ -57,11 +57,6 @@ impl Type {
         if self.is_array() || self.lanes().is_some() { Self(llvm!(LLVMGetElementType(self.0))) } else { self }
     }
 
-    /// The number of an array's elements, or of a struct's fields.
-    pub fn members(self) -> u64 {
-        if self.is_array() { llvm!(LLVMGetArrayLength2(self.0)) } else { llvm!(LLVMCountStructElementTypes(self.0)).into() }
-    }
-
     pub fn array(self, length: u64) -> Self {
         Self(llvm!(LLVMArrayType2(self.0, length)))
     }

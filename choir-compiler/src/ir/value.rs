@@ -22,7 +22,6 @@ macro_rules! kinds {
 impl Value {
     kinds! {
         is_instruction LLVMIsAInstruction,
-        is_argument LLVMIsAArgument,
         is_constant LLVMIsAConstant,
         is_expression LLVMIsAConstantExpr,
         is_function LLVMIsAFunction,
@@ -133,10 +132,6 @@ impl Value {
         Self::present(llvm!(LLVMGetNextInstruction(self.0)))
     }
 
-    pub fn previous(self) -> Option<Self> {
-        Self::present(llvm!(LLVMGetPreviousInstruction(self.0)))
-    }
-
     pub fn erase(self) {
         llvm!(LLVMInstructionEraseFromParent(self.0));
     }
@@ -195,7 +190,8 @@ impl Value {
 
     /// A phi's values, each with the block that it comes from.
     pub fn incoming(self) -> Vec<(Self, Block)> {
-        let edge = |index| llvm!((Self(LLVMGetIncomingValue(self.0, index)), Block(LLVMGetIncomingBlock(self.0, index))));
+        let edge =
+            |index| llvm!((Self(LLVMGetIncomingValue(self.0, index)), Block(LLVMGetIncomingBlock(self.0, index))));
         (0..llvm!(LLVMCountIncoming(self.0))).map(edge).collect()
     }
 
@@ -206,7 +202,11 @@ impl Value {
     /// A conditional branch's condition, and where it goes if true and if false.
     pub fn as_branch(self) -> Option<(Self, Block, Block)> {
         (self.is(Opcode::LLVMBr) && llvm!(LLVMIsConditional(self.0)) != 0).then(|| {
-            llvm!((Self(LLVMGetCondition(self.0)), Block(LLVMGetSuccessor(self.0, 0)), Block(LLVMGetSuccessor(self.0, 1))))
+            llvm!((
+                Self(LLVMGetCondition(self.0)),
+                Block(LLVMGetSuccessor(self.0, 0)),
+                Block(LLVMGetSuccessor(self.0, 1))
+            ))
         })
     }
 
@@ -234,7 +234,9 @@ impl Value {
 
     /// Whether a load or a store is neither volatile nor atomic.
     pub fn is_plain_access(self) -> bool {
-        llvm!(LLVMGetVolatile(self.0) == 0 && LLVMGetOrdering(self.0) == LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic)
+        llvm!(
+            LLVMGetVolatile(self.0) == 0 && LLVMGetOrdering(self.0) == LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
+        )
     }
 
     pub fn volatile(self) -> Self {
@@ -334,7 +336,11 @@ impl Value {
 
     /// The calling convention of a function or a call.
     pub fn convention(self) -> u32 {
-        if self.is_function() { llvm!(LLVMGetFunctionCallConv(self.0)) } else { llvm!(LLVMGetInstructionCallConv(self.0)) }
+        if self.is_function() {
+            llvm!(LLVMGetFunctionCallConv(self.0))
+        } else {
+            llvm!(LLVMGetInstructionCallConv(self.0))
+        }
     }
 
     pub fn set_convention(self, convention: u32) {

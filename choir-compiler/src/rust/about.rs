@@ -32,12 +32,17 @@ pub(super) fn read(module: &Module<'_>, key: &str) -> Result<(About, Unit)> {
     let exported = |prefix: &str| {
         let variable = module.variable(&format!("{prefix}{key}"));
         let bytes = variable.and_then(|variable| Memory::at(module, variable).all_bytes());
-        bytes.ok_or_else(|| Error::Toolchain(format!("`{key}` is incomplete: choir-rt and choir-build must be of one version")))
+        bytes.ok_or_else(|| {
+            Error::Toolchain(format!("`{key}` is incomplete: choir-rt and choir-build must be of one version"))
+        })
     };
     let words: Vec<u64> = exported("choir.words:")?.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
     let text = String::from_utf8(exported("choir.about:")?).map_err(Error::internal)?;
 
-    let block = words.first_chunk::<{ words::HEADER }>().filter(|block| block[0] != 0).map(|block| block.map(|size| size as u32));
+    let block = words
+        .first_chunk::<{ words::HEADER }>()
+        .filter(|block| block[0] != 0)
+        .map(|block| block.map(|size| size as u32));
     let mut layouts = words[words::HEADER..].as_chunks::<{ words::PER_PARAM }>().0.iter();
     let mut about = About { key: key.to_owned(), words: words.clone(), targets: Vec::new() };
     let mut unit = Unit { block, ..Unit::default() };
@@ -55,7 +60,10 @@ pub(super) fn read(module: &Module<'_>, key: &str) -> Result<(About, Unit)> {
             _ => return Err(Error::internal(format!("`{line}` in the description of `{key}`"))),
         }
     }
-    let words = unit.name.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
+    let words = unit
+        .name
+        .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+        .filter(|word| !word.is_empty());
     // The prefix keeps it from being a word of PTX, or starting with a digit.
     unit.symbol = ["choir"].into_iter().chain(words).collect::<Vec<_>>().join("_");
     Ok((about, unit))

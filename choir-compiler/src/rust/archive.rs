@@ -51,7 +51,10 @@ impl<'a> Archive<'a> {
     /// Links the whole crate that defines `symbol`. rustc kept only what its kernels reach.
     pub fn link_crate(&self, module: &Module<'_>, symbol: &str) -> Result<()> {
         let owner = self.symbols.get(symbol.as_bytes()).map(|&index| self.members[index].owner);
-        self.members.iter().filter(|member| Some(member.owner) == owner).try_for_each(|member| module.link(member.bytes))
+        self.members
+            .iter()
+            .filter(|member| Some(member.owner) == owner)
+            .try_for_each(|member| module.link(member.bytes))
     }
 
     /// Links what the module lacks from the crates that were compiled for the device, and says whether there was any.
@@ -63,7 +66,8 @@ impl<'a> Archive<'a> {
     /// a heap or an operating system.
     pub fn link_core(&self, module: &Module<'_>, wanted: impl Fn(Value) -> bool) -> Result<bool> {
         self.link_missing(module, |symbol, member| {
-            let is_core = member.owner.starts_with(b"core-") || symbol.path().trim_start_matches('<').starts_with("core::");
+            let is_core =
+                member.owner.starts_with(b"core-") || symbol.path().trim_start_matches('<').starts_with("core::");
             member.bytes.starts_with(BITCODE_MAGIC) || (is_core && wanted(symbol))
         })
     }
@@ -95,7 +99,8 @@ impl<'a> Archive<'a> {
             return Ok(bytes);
         }
         let section = object::File::parse(bytes).map_err(unreadable)?.section_by_name(".llvmbc").map(|it| it.data());
-        let missing = || Error::Toolchain("this Rust's standard library has no bitcode; install Rust with rustup".into());
+        let missing =
+            || Error::Toolchain("this Rust's standard library has no bitcode; install Rust with rustup".into());
         section.ok_or_else(missing)?.map_err(unreadable)
     }
 }

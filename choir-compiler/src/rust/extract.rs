@@ -15,7 +15,8 @@ pub(super) fn note_operations(kernel: Value, sites: &mut Vec<Site>) {
         let name = call.callee_name();
         if name.starts_with(OP) && !name.starts_with(PURE_OP) {
             let (file, line, column) = panics::users_line(call);
-            let number = panics::number(sites, Site { file, line, column, message: vec![Piece::Text(MISMATCH.into())] });
+            let number =
+                panics::number(sites, Site { file, line, column, message: vec![Piece::Text(MISMATCH.into())] });
             call.add_attribute(Place::Function, Attribute::Text(SITE_ATTRIBUTE, &number.to_string()));
         }
     }

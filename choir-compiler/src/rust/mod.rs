@@ -117,5 +117,7 @@ fn flatten(module: &Module<'_>, archive: &Archive<'_>, kernels: &[Value], sites:
 /// Whether a function is left to inline: one whose recursion has just become a loop, say.
 fn calls_unrecursive(kernel: Value) -> bool {
     let callees = kernel.instructions().into_iter().filter_map(Value::callee);
-    callees.filter(|callee| !callee.is_declaration()).any(|callee| callee.calls().iter().all(|call| call.block().function() != callee))
+    callees
+        .filter(|callee| !callee.is_declaration())
+        .any(|callee| callee.calls().iter().all(|call| call.block().function() != callee))
 }

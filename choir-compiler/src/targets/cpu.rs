@@ -12,17 +12,27 @@ use choir_abi::{CpuDims, Isa, SlotKind, Slots, Target};
 use std::mem::offset_of;
 
 /// The primitives that become a block function's parameters, after the slots and in this order, each with its index.
-const BLOCK_VALUES: [(&str, &str); 3] =
-    [("__choir_cpu_block_id", "block_idx"), ("__choir_cpu_block_dim", "block_dim"), ("__choir_cpu_grid_dim", "grid_dim")];
+const BLOCK_VALUES: [(&str, &str); 3] = [
+    ("__choir_cpu_block_id", "block_idx"),
+    ("__choir_cpu_block_dim", "block_dim"),
+    ("__choir_cpu_grid_dim", "grid_dim"),
+];
 
-pub(super) fn lower(module: &Module<'_>, unit: &Unit, machine: &Machine, entries: &[Entry], emitted: &mut Emitted) -> Result<()> {
+pub(super) fn lower(
+    module: &Module<'_>,
+    unit: &Unit,
+    machine: &Machine,
+    entries: &[Entry],
+    emitted: &mut Emitted,
+) -> Result<()> {
     let target = machine.target;
     let extra = [&[module.int(32); 9][..], &[module.pointer(0)]].concat();
     let add = |entry: &Entry| entry::add(module, unit, target, entry, &format!("{}_block", entry.symbol), &extra);
     let blocks: Vec<(Value, &Entry)> = entries.iter().map(|entry| (add(entry), entry)).collect();
     entry::specialise(module, unit, machine, &blocks)?;
 
-    let params: Vec<BlockParams> = blocks.iter().map(|&(function, entry)| block_params(module, function, entry)).collect();
+    let params: Vec<BlockParams> =
+        blocks.iter().map(|&(function, entry)| block_params(module, function, entry)).collect();
     for (&(function, entry), params) in blocks.iter().zip(&params) {
         note_lines(module, function);
         aligned_barriers::substitute(module, function, entry.shape, target.warp_size());
@@ -81,7 +91,13 @@ fn block_values(module: &Module<'_>, function: Value, entry: &Entry) -> [[Value;
 
 fn block_params(module: &Module<'_>, function: Value, entry: &Entry) -> BlockParams {
     let (params, [block_idx, block_dim, _]) = (function.params(), block_values(module, function, entry));
-    BlockParams { shape: entry.shape, fault: params[params.len() - 11], block_idx, block_dim, scratch: params[params.len() - 1] }
+    BlockParams {
+        shape: entry.shape,
+        fault: params[params.len() - 11],
+        block_idx,
+        block_dim,
+        scratch: params[params.len() - 1],
+    }
 }
 
 fn read_block_values(module: &Module<'_>, function: Value, entry: &Entry) {
@@ -92,7 +108,8 @@ fn read_block_values(module: &Module<'_>, function: Value, entry: &Entry) {
             call.replace(values[which][axis()]);
         } else if name == "__choir_cpu_thread_id" || name == "__choir_cpu_linear_thread_id" {
             let is_linear = call.arguments().is_empty();
-            let count = if is_linear { entry.shape.most_threads() } else { entry.shape.bounds("thread_idx", axis()).1 + 1 };
+            let count =
+                if is_linear { entry.shape.most_threads() } else { entry.shape.bounds("thread_idx", axis()).1 + 1 };
             call.add_attribute(Place::Result, Attribute::Range { bits: 32, start: 0, end: count.into() });
         }
     }
@@ -141,7 +158,8 @@ fn add_grid_loop(module: &Module<'_>, unit: &Unit, entry: &Entry, block: Value) 
     let [width, height] = [0, 1].map(|axis| b.widen(grid[axis]));
     let rows = b.udiv(first, width);
     let layers = b.udiv(rows, height);
-    let starts = [b.sub(first, b.mul(rows, width)), b.sub(rows, b.mul(layers, height)), layers].map(|it| b.resize(it, int, false));
+    let starts = [b.sub(first, b.mul(rows, width)), b.sub(rows, b.mul(layers, height)), layers]
+        .map(|it| b.resize(it, int, false));
     b.jump(test);
 
     b.move_to(test);

@@ -32,13 +32,17 @@ impl Entry {
 pub(super) fn plan(module: &Module<'_>, unit: &Unit, target: Target) -> Result<Vec<Entry>> {
     let body = module.function(BODY).ok_or_else(|| Error::internal("the kernel has no body"))?;
     let on_cpu = matches!(target, Target::Cpu(_));
-    let symbol = if on_cpu { format!("{}_{}", unit.symbol, target.to_string().replace('-', "_")) } else { unit.symbol.clone() };
+    let symbol =
+        if on_cpu { format!("{}_{}", unit.symbol, target.to_string().replace('-', "_")) } else { unit.symbol.clone() };
     let partition = if on_cpu { partition::RUNS } else { partition::STRIDED };
-    let general = Entry { symbol: symbol.clone(), shape: Shape { block: unit.block, grid_axes: 3 }, partition, chunk: 1 };
+    let general =
+        Entry { symbol: symbol.clone(), shape: Shape { block: unit.block, grid_axes: 3 }, partition, chunk: 1 };
 
     let mut outs = unit.params.iter().map(|param| param.kind).filter(|kind| kind.is_out());
     let kind = outs.next().filter(|&first| outs.all(|kind| kind == first));
-    let block = unit.block.unwrap_or_else(|| Geometry::default_block(kind, on_cpu && !unit.observes_grid, 1024).map(|size| size as u32));
+    let block = unit
+        .block
+        .unwrap_or_else(|| Geometry::default_block(kind, on_cpu && !unit.observes_grid, 1024).map(|size| size as u32));
     let (partition, chunk, grid_axes) = match kind {
         Some(ParamKind::OutGrid) => (if on_cpu { partition::ROW_RUNS } else { partition::CHUNK }, 1, 2),
         // A kernel that looks at its own index expects a thread for each element.
@@ -46,7 +50,8 @@ pub(super) fn plan(module: &Module<'_>, unit: &Unit, target: Target) -> Result<V
         Some(ParamKind::Out) if !on_cpu => (partition::CHUNK, chunk_for(unit, body), 1),
         _ => return Ok(vec![general]),
     };
-    let fast = Entry { symbol: format!("{symbol}_fast"), shape: Shape { block: Some(block), grid_axes }, partition, chunk };
+    let fast =
+        Entry { symbol: format!("{symbol}_fast"), shape: Shape { block: Some(block), grid_axes }, partition, chunk };
     Ok(vec![general, fast])
 }
 
@@ -66,7 +71,14 @@ pub(super) fn is_scalar(slot: &Slot) -> bool {
 }
 
 /// Adds the function that runs one thread. Its parameters are the slots, and then `extra`.
-pub(super) fn add(module: &Module<'_>, unit: &Unit, target: Target, entry: &Entry, name: &str, extra: &[Type]) -> Value {
+pub(super) fn add(
+    module: &Module<'_>,
+    unit: &Unit,
+    target: Target,
+    entry: &Entry,
+    name: &str,
+    extra: &[Type],
+) -> Value {
     let slots = Slots::of(&unit.params).slots;
     let [global, constant] = if matches!(target, Target::Amdgpu(_)) { [1, 4] } else { [0, 0] };
     let types = slots.iter().map(|slot| match slot.kind {
@@ -74,7 +86,8 @@ pub(super) fn add(module: &Module<'_>, unit: &Unit, target: Target, entry: &Entr
         _ if is_scalar(slot) => module.int(slot.size as u32 * 8),
         _ => module.pointer(constant),
     });
-    let function = module.add_function(name, module.void().function(&types.chain(extra.iter().copied()).collect::<Vec<_>>()));
+    let function =
+        module.add_function(name, module.void().function(&types.chain(extra.iter().copied()).collect::<Vec<_>>()));
     function.add_flags(Place::Function, &["convergent", "nounwind"]);
     slots.iter().enumerate().for_each(|(index, slot)| describe(module, unit, target, entry, function, index, slot));
 
@@ -84,11 +97,13 @@ pub(super) fn add(module: &Module<'_>, unit: &Unit, target: Target, entry: &Entr
     let arguments = local(8 * unit.params.len() as u64, 8);
     let mut shortest_out = b.i64(i64::MAX);
     for (index, param) in unit.params.iter().enumerate() {
-        let own: Vec<(&Slot, Value)> = slots.iter().zip(params.iter().copied()).filter(|(slot, _)| slot.param == Some(index)).collect();
+        let own: Vec<(&Slot, Value)> =
+            slots.iter().zip(params.iter().copied()).filter(|(slot, _)| slot.param == Some(index)).collect();
         let place = match own[..] {
             [(slot, bytes)] if slot.kind == SlotKind::Bytes && !is_scalar(slot) => b.pointer_cast(bytes, generic),
             _ => {
-                let place = local(8 * own.len() as u64, if param.kind == ParamKind::Value { param.align.max(8) } else { 8 });
+                let place =
+                    local(8 * own.len() as u64, if param.kind == ParamKind::Value { param.align.max(8) } else { 8 });
                 for (word, &(slot, mut value)) in own.iter().enumerate() {
                     if slot.kind == SlotKind::Address {
                         value = b.pointer_cast(value, generic);
@@ -122,7 +137,15 @@ pub(super) fn add(module: &Module<'_>, unit: &Unit, target: Target, entry: &Entr
 }
 
 /// Puts back what rustc leaves out when it does not optimise.
-fn describe(module: &Module<'_>, unit: &Unit, target: Target, entry: &Entry, function: Value, index: usize, slot: &Slot) {
+fn describe(
+    module: &Module<'_>,
+    unit: &Unit,
+    target: Target,
+    entry: &Entry,
+    function: Value,
+    index: usize,
+    slot: &Slot,
+) {
     let add = |attribute| function.add_attribute(Place::Param(index), attribute);
     let Some(param) = slot.param.map(|param| &unit.params[param]) else {
         return add(Attribute::Number("align", align_of::<choir_abi::Fault>() as u64));
@@ -167,7 +190,12 @@ const SIMPLIFY: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,s
 pub(super) const CANONICAL_LOOPS: &str = "simplifycfg,loop-mssa(licm),early-cse,loop-simplify,lcssa";
 
 /// Inlines the body into each thread function, folds in what is known there, and takes bounds checks out of loops.
-pub(super) fn specialise(module: &Module<'_>, unit: &Unit, machine: &Machine, threads: &[(Value, &Entry)]) -> Result<()> {
+pub(super) fn specialise(
+    module: &Module<'_>,
+    unit: &Unit,
+    machine: &Machine,
+    threads: &[(Value, &Entry)],
+) -> Result<()> {
     let names: Vec<String> = threads.iter().map(|(function, _)| function.name()).collect();
     module.internalise(|name| names.iter().any(|it| it == name));
     module.function(BODY).inspect(|body| body.add_flags(Place::Function, &["alwaysinline"]));

@@ -10,7 +10,13 @@ use crate::symbols::LINE;
 use choir_abi::Target;
 use inkwell::llvm_sys::{LLVMCallConv, LLVMVisibility};
 
-pub(super) fn lower(module: &Module<'_>, unit: &Unit, machine: &Machine, entries: &[Entry], emitted: &mut Emitted) -> Result<()> {
+pub(super) fn lower(
+    module: &Module<'_>,
+    unit: &Unit,
+    machine: &Machine,
+    entries: &[Entry],
+    emitted: &mut Emitted,
+) -> Result<()> {
     let target = machine.target;
     module.calls(LINE).into_iter().for_each(Value::erase);
     let kernels: Vec<(Value, &Entry)> =
@@ -42,7 +48,10 @@ fn mark_as_kernel(function: Value, entry: &Entry, unit: &Unit, target: Target) {
     let threads = entry.shape.most_threads();
     if matches!(target, Target::Amdgpu(_)) {
         function.set_convention(LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32);
-        set("amdgpu-flat-work-group-size", &format!("{},{threads}", if entry.shape.block.is_some() { threads } else { 1 }));
+        set(
+            "amdgpu-flat-work-group-size",
+            &format!("{},{threads}", if entry.shape.block.is_some() { threads } else { 1 }),
+        );
         set("uniform-work-group-size", "true");
         return;
     }

@@ -45,7 +45,8 @@ impl Machine {
         };
         let features = if matches!(target, Target::Nvptx(_)) { format!("+ptx{version}") } else { String::new() };
         let triple = TargetTriple::create(triple);
-        let missing = || Error::Toolchain(format!("this LLVM cannot generate code for {target}; install a full LLVM 22"));
+        let missing =
+            || Error::Toolchain(format!("this LLVM cannot generate code for {target}; install a full LLVM 22"));
         let back_end = targets::Target::from_triple(&triple).map_err(|_| missing())?;
         let level = OptimizationLevel::Aggressive;
         let llvm = back_end.create_target_machine(&triple, &chip, &features, level, RelocMode::PIC, CodeModel::Default);

@@ -38,7 +38,15 @@ impl Unit {
     /// The kernel as a bundle stores it.
     pub fn kernel<'a>(&self, code: Vec<Code<'a>>) -> Kernel<'a> {
         let Self { block, observes_grid, prints, .. } = *self;
-        Kernel { name: self.name.clone(), params: self.params.clone(), block, observes_grid, prints, sites: self.sites.clone(), code }
+        Kernel {
+            name: self.name.clone(),
+            params: self.params.clone(),
+            block,
+            observes_grid,
+            prints,
+            sites: self.sites.clone(),
+            code,
+        }
     }
 }
 
@@ -64,7 +72,15 @@ pub struct Emitted {
 impl Emitted {
     pub fn code(&self) -> Code<'_> {
         let Self { target, version, static_shared, scratch, .. } = *self;
-        Code { target, bytes: &self.bytes, entry: self.entry.clone(), fast: self.fast.clone(), version, static_shared, scratch }
+        Code {
+            target,
+            bytes: &self.bytes,
+            entry: self.entry.clone(),
+            fast: self.fast.clone(),
+            version,
+            static_shared,
+            scratch,
+        }
     }
 }
 

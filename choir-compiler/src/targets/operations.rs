@@ -16,7 +16,12 @@ pub(super) fn link(module: &Module<'_>, unit: &Unit, target: Target, wanted: imp
     let lowered = ops::lower(target, &names)?;
     if let Some((symbol, reason)) = lowered.unsupported.first() {
         let site = module.calls(symbol).into_iter().find_map(|call| unit.sites.get(site_of(call)? as usize - 1));
-        let frame = site.map(|site| Frame { function: String::new(), file: site.file.clone(), line: site.line, column: site.column });
+        let frame = site.map(|site| Frame {
+            function: String::new(),
+            file: site.file.clone(),
+            line: site.line,
+            column: site.column,
+        });
         let help = "branch on `gpu::target`, or limit the kernel with `#[kernel(targets(..))]`";
         return Err(Error::kernel(reason, help, frame.into_iter().collect()));
     }
@@ -39,7 +44,11 @@ pub(super) fn check_resolved(module: &Module<'_>, target: Target) -> Result<()> 
     let is_ours = |name: &str| name.starts_with("__choir_") || !matches!(target, Target::Cpu(_));
     let used = module.declarations().into_iter().filter(|function| !function.users().is_empty());
     match used.map(Value::name).find(|name| !name.starts_with("llvm.") && is_ours(name)) {
-        Some(name) => Err(Error::kernel(format!("nothing defines `{name}` on {target}"), "define it in the kernel's module", Vec::new())),
+        Some(name) => Err(Error::kernel(
+            format!("nothing defines `{name}` on {target}"),
+            "define it in the kernel's module",
+            Vec::new(),
+        )),
         None => Ok(()),
     }
 }

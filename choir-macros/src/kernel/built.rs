@@ -32,7 +32,9 @@ pub fn find(name: &str, item: &TokenStream) -> Built {
     let errors = fs::read_to_string(folder.join(format!("{name}.errors"))).unwrap_or_default();
     let fields: Vec<&str> = errors.split('\0').collect();
     for [file, line, column, message] in fields.as_chunks().0 {
-        if let Some(span) = token_at(item.clone(), Path::new(file), (line.parse().unwrap_or(0), column.parse().unwrap_or(0))) {
+        if let Some(span) =
+            token_at(item.clone(), Path::new(file), (line.parse().unwrap_or(0), column.parse().unwrap_or(0)))
+        {
             return Built::Refused(syn::Error::new(span, message));
         }
     }

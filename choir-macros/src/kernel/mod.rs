@@ -33,7 +33,10 @@ fn check_signature(function: &ItemFn, options: &Options) -> syn::Result<()> {
         return Err(Error::new_spanned(ty, "a kernel returns nothing; write results to an `Out<T>` or a `Scatter<T>`"));
     }
     if signature.asyncness.is_some() || signature.constness.is_some() || signature.abi.is_some() {
-        return Err(Error::new_spanned(signature.fn_token, "a kernel is a plain `fn`: not `async`, `const` or `extern`"));
+        return Err(Error::new_spanned(
+            signature.fn_token,
+            "a kernel is a plain `fn`: not `async`, `const` or `extern`",
+        ));
     }
     if signature.inputs.len() > MAX_PARAMS {
         let message = format!("a kernel takes at most {MAX_PARAMS} parameters; gather values in a `DeviceCopy` struct");
@@ -67,7 +70,10 @@ impl Kernel {
         generics.params = generics.params.into_iter().filter(|it| !matches!(it, GenericParam::Lifetime(_))).collect();
         if !generics.params.is_empty() {
             let bounds = self.params.iter().map(Param::bound);
-            generics.make_where_clause().predicates.extend(bounds.map(|it| -> syn::WherePredicate { parse_quote!(#it) }));
+            generics
+                .make_where_clause()
+                .predicates
+                .extend(bounds.map(|it| -> syn::WherePredicate { parse_quote!(#it) }));
         }
         generics
     }
@@ -93,14 +99,15 @@ impl Kernel {
         let names = self.params.iter().map(|param| &param.name);
         let host_types = self.params.iter().map(Param::host_type);
         let host_arguments = self.params.iter().map(Param::host_argument);
-        let device_arguments = self.params.iter().enumerate().map(|(index, param)| param.device_argument(&frame, index));
+        let device_arguments =
+            self.params.iter().enumerate().map(|(index, param)| param.device_argument(&frame, index));
         let words = self.params.iter().map(Param::words);
         let (word_count, sizes) = (self.word_count(), &self.options.block);
         let safety = unsafety.map(|_| quote!(#[doc = "\n\n# Safety\nThe kernel's own conditions must hold."]));
 
         quote! {
             #(#docs)*
-            #[allow(non_camel_case_types)]
+            #[allow(non_camel_case_types, dead_code)]
             #vis struct #name<#(#unbounded),*> {
                 config: ::choir_rt::__private::Config,
                 types: ::core::marker::PhantomData<fn() -> (#(#types,)*)>,
@@ -146,7 +153,11 @@ impl Kernel {
 
     fn instances(&self, built: &Built) -> TokenStream {
         let (ident, name, word_count) = (&self.function.sig.ident, self.name(), self.word_count());
-        let listed = self.options.instances.iter().map(|arguments| (quote!(#ident #arguments), format!("::{}", tidy(arguments))));
+        let listed = self
+            .options
+            .instances
+            .iter()
+            .map(|arguments| (quote!(#ident #arguments), format!("::{}", tidy(arguments))));
         let plain = self.options.instances.is_empty().then(|| (quote!(#ident), String::new()));
         let source = match built {
             Built::Entries(path) => quote!(entries #path),

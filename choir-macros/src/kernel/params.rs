@@ -117,7 +117,8 @@ impl Param {
     /// The numbers of `choir_abi::words`.
     pub fn words(&self) -> TokenStream {
         let (kind, element) = (self.kind as u64, &self.element);
-        let layout = if self.kind == Kind::Shared { quote!(0) } else { quote!(<#element as ::choir_rt::DeviceCopy>::LAYOUT) };
+        let layout =
+            if self.kind == Kind::Shared { quote!(0) } else { quote!(<#element as ::choir_rt::DeviceCopy>::LAYOUT) };
         quote!(#kind, ::core::mem::size_of::<#element>() as u64, ::core::mem::align_of::<#element>() as u64, #layout)
     }
 }
@@ -141,8 +142,11 @@ fn classify(ty: &Type) -> syn::Result<(Kind, &Type)> {
         Type::Path(path) => {
             let Some(last) = path.path.segments.last() else { return Ok((Kind::Value, ty)) };
             let PathArguments::AngleBracketed(generic) = &last.arguments else { return Ok((Kind::Value, ty)) };
-            let types: Vec<&Type> =
-                generic.args.iter().filter_map(|it| if let GenericArgument::Type(ty) = it { Some(ty) } else { None }).collect();
+            let types: Vec<&Type> = generic
+                .args
+                .iter()
+                .filter_map(|it| if let GenericArgument::Type(ty) = it { Some(ty) } else { None })
+                .collect();
             Ok(match (last.ident.to_string().as_str(), &types[..]) {
                 ("Out", [element]) => (Kind::Out, element),
                 ("Out", [element, layout]) => (out_kind(layout)?, element),

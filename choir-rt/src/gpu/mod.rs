@@ -104,3 +104,16 @@ pub use grid::{Dim3, barrier, block_dim, block_idx, global_idx, grid_dim, thread
 fn on_host() -> ! {
     panic!("the functions of `gpu` work only inside a `#[kernel]` that was launched on a device")
 }
+
+/// Asks that the innermost loop around this call be unrolled in full. Its trip count must be a constant.
+///
+/// Loops that index a small local array are unrolled without asking.
+pub fn unroll() {
+    #[cfg(choir_device)]
+    {
+        unsafe extern "C" {
+            safe fn __choir_unroll();
+        }
+        __choir_unroll();
+    }
+}

@@ -14,7 +14,8 @@ pub(crate) fn assign(module: &Module<'_>) {
         private.set_operand(0, local.operand(0));
         local.replace(builder.pointer_cast(private, local.ty()));
     }
-    for variable in module.variables().into_iter().filter(|it| it.ty().address_space() == Some(0) && it.is_read_only()) {
+    for variable in module.variables().into_iter().filter(|it| it.ty().address_space() == Some(0) && it.is_read_only())
+    {
         let Some(content) = variable.initializer() else { continue };
         let moved = module.add_variable(&variable.name(), content.ty(), CONSTANT).aligned(variable.alignment().into());
         moved.set_initializer(content);

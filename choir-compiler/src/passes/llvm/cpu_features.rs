@@ -48,7 +48,8 @@ fn forget_if_cache(module: &Module<'_>, variable: Value, detectors: &[Value]) {
         user.is(Opcode::LLVMStore) || (callee.contains("core::sync::atomic::") && callee.ends_with("store"))
     };
     let (writes, others): (Vec<Value>, Vec<Value>) = variable.users().into_iter().partition(is_write);
-    let is_read = |user: &Value| user.is(Opcode::LLVMLoad) || user.callee().is_some_and(|it| it.path().ends_with("load"));
+    let is_read =
+        |user: &Value| user.is(Opcode::LLVMLoad) || user.callee().is_some_and(|it| it.path().ends_with("load"));
     let after_detection = |write: &Value| detecting.contains(&write.block().function());
     if !writes.is_empty() && writes.iter().all(after_detection) && others.iter().all(is_read) {
         writes.into_iter().for_each(Value::erase);

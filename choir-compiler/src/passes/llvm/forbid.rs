@@ -45,7 +45,10 @@ fn refuse_call(call: Value) -> Option<Refusal> {
     } else if is_in(&["std::io::stdio::"]) {
         ("a kernel cannot use the host's standard streams".into(), "write `gpu::println!`")
     } else if is_in(&["std::", "core::"]) {
-        (format!("a kernel cannot call `{path}`, which needs the operating system"), "do this on the host, and pass the result")
+        (
+            format!("a kernel cannot call `{path}`, which needs the operating system"),
+            "do this on the host, and pass the result",
+        )
     } else {
         (format!("a kernel cannot call `{path}`, which is not written in Rust"), "call a Rust implementation of it")
     })

@@ -23,8 +23,16 @@ fn plain_form(call: Value, name: &str) -> Option<Value> {
         ("sse.min.ps" | "sse2.min.pd", &[x, y]) => b.select(b.compare_floats(LLVMRealOLT, x, y), x, y),
         ("sse.max.ps" | "sse2.max.pd", &[x, y]) => b.select(b.compare_floats(LLVMRealOGT, x, y), x, y),
         ("sse.cmp.ps" | "sse2.cmp.pd", &[x, y, which]) => {
-            let predicates =
-                [LLVMRealOEQ, LLVMRealOLT, LLVMRealOLE, LLVMRealUNO, LLVMRealUNE, LLVMRealUGE, LLVMRealUGT, LLVMRealORD];
+            let predicates = [
+                LLVMRealOEQ,
+                LLVMRealOLT,
+                LLVMRealOLE,
+                LLVMRealUNO,
+                LLVMRealUNE,
+                LLVMRealUGE,
+                LLVMRealUGT,
+                LLVMRealORD,
+            ];
             let holds = b.compare_floats(*predicates.get(which.as_int()? as usize)?, x, y);
             let mask = b.int_type(x.ty().element().float_bits()?).vector(x.ty().lanes()?);
             b.bitcast(b.resize(holds, mask, true), x.ty())

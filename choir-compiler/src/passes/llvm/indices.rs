@@ -38,7 +38,10 @@ impl Shape {
         }
         let call = builder.call_named(&symbols::index_op(index, axis), builder.int_type(32), &[]);
         symbols::describe(call.called());
-        call.add_attribute(Place::Result, Attribute::Range { bits: 32, start: least.into(), end: u64::from(greatest) + 1 });
+        call.add_attribute(
+            Place::Result,
+            Attribute::Range { bits: 32, start: least.into(), end: u64::from(greatest) + 1 },
+        );
         if index == "thread_idx" {
             call.add_attribute(Place::Function, Attribute::Text(COUNT_ATTRIBUTE, &(greatest + 1).to_string()));
         }

@@ -37,7 +37,8 @@ pub(crate) fn promote(kernel: Value) -> bool {
     if calls.is_empty() {
         return false;
     }
-    let taken: Vec<Value> = reachable(kernel).into_iter().filter(|it| it.1 && it.0.is_function()).map(|it| it.0).collect();
+    let taken: Vec<Value> =
+        reachable(kernel).into_iter().filter(|it| it.1 && it.0.is_function()).map(|it| it.0).collect();
     for call in calls {
         let after = call.block();
         let before = after.split_off_head(call);

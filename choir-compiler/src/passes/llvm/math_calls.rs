@@ -29,7 +29,8 @@ pub(crate) fn lower(module: &Module<'_>, fast: bool) -> Result<()> {
             instruction.replace(call(module, &Builder::before(instruction), &name, instruction.ty(), &operands));
         }
     }
-    let is_wanted = |name: &str| name.starts_with("__choir_math_") || name.starts_with("__choir_fast_") || name.ends_with("cmp");
+    let is_wanted =
+        |name: &str| name.starts_with("__choir_math_") || name.starts_with("__choir_fast_") || name.ends_with("cmp");
     if module.declarations().into_iter().any(|function| is_wanted(&function.name())) {
         link(module)?;
     }

@@ -53,7 +53,11 @@ impl Writer<'_, '_> {
                 self.text(text.as_deref().unwrap_or(UNKNOWN));
             }
             ("assert_failed", &[kind, left, right, template, values, _]) => {
-                self.text(if kind.as_int() == Some(1) { "assertion `left != right` failed" } else { "assertion `left == right` failed" });
+                self.text(if kind.as_int() == Some(1) {
+                    "assertion `left != right` failed"
+                } else {
+                    "assertion `left == right` failed"
+                });
                 if template != template.ty().zero() {
                     self.text(": ");
                     self.formatted(template, values);

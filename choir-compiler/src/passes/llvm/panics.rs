@@ -18,9 +18,12 @@ pub(crate) fn is_panic(function: Value) -> bool {
 pub(crate) fn keep_entries(module: &Module<'_>) {
     for function in module.definitions() {
         let path = function.path();
-        let is_generic_entry = path.starts_with("core::panicking::assert_failed::<") || path.starts_with("std::panicking::begin_panic::<");
+        let is_generic_entry =
+            path.starts_with("core::panicking::assert_failed::<") || path.starts_with("std::panicking::begin_panic::<");
         // The others have a body only if they came along with something else from `core`.
-        if is_generic_entry || (is_panic(function) && !path.contains("::<") && function.has_attribute(Place::Function, "noinline")) {
+        if is_generic_entry
+            || (is_panic(function) && !path.contains("::<") && function.has_attribute(Place::Function, "noinline"))
+        {
             module.drop_body(function).add_flags(Place::Function, &["noreturn", "nounwind", "cold"]);
         }
     }
@@ -29,7 +32,9 @@ pub(crate) fn keep_entries(module: &Module<'_>) {
 /// Replaces the panics in `kernel`, once everything is inlined into it. Each site is added to `sites`.
 pub(crate) fn lower(module: &Module<'_>, kernel: Value, sites: &mut Vec<Site>) {
     for call in kernel.instructions().into_iter().filter(|it| it.is_call()).collect::<Vec<_>>() {
-        let Some(callee) = call.callee().filter(|&callee| callee.is_declaration() && is_panic(callee)) else { continue };
+        let Some(callee) = call.callee().filter(|&callee| callee.is_declaration() && is_panic(callee)) else {
+            continue;
+        };
         let builder = Builder::before(call);
         let Message { pieces, values } = Message::of(module, &builder, call, &callee.path());
         let (file, line, column) = location(module, call);
@@ -66,7 +71,9 @@ fn location(module: &Module<'_>, call: Value) -> (String, u32, u32) {
 pub(crate) fn users_line(instruction: Value) -> (String, u32, u32) {
     let is_library = |frame: &crate::Frame| {
         let function = frame.function.trim_start_matches('<');
-        frame.file.starts_with("/rustc/") || function.starts_with("choir_rt::") || function.contains(" as choir_rt::gpu::")
+        frame.file.starts_with("/rustc/")
+            || function.starts_with("choir_rt::")
+            || function.contains(" as choir_rt::gpu::")
     };
     let frame = instruction.frames().into_iter().rfind(|frame| !is_library(frame) && frame.line != 0);
     frame.map(|frame| (frame.file, frame.line, frame.column)).unwrap_or_default()

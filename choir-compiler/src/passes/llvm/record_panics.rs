@@ -36,7 +36,14 @@ pub(crate) fn add_place(module: &Module<'_>, function: Value, fault: Value, shap
     }
 }
 
-pub(crate) fn record(builder: &Builder, module: &Module<'_>, fault: Value, site: Value, place: [[Value; 3]; 2], values: &[Value]) {
+pub(crate) fn record(
+    builder: &Builder,
+    module: &Module<'_>,
+    fault: Value,
+    site: Value,
+    place: [[Value; 3]; 2],
+    values: &[Value],
+) {
     let call = builder.call_named(RECORD, module.void(), &[&[fault, site], place.as_flattened(), values].concat());
     call.called().add_flags(Place::Function, &["cold"]);
     symbols::describe(call.called());
@@ -63,7 +70,8 @@ pub(crate) fn define(module: &Module<'_>, target: Target) {
     };
     b.branch(b.swap_if(fault, b.i32(0), site, scope), write, done);
     b.move_to(write);
-    let fields = [(offset_of!(Fault, block), 3, 4), (offset_of!(Fault, thread), 3, 4), (offset_of!(Fault, values), 4, 8)];
+    let fields =
+        [(offset_of!(Fault, block), 3, 4), (offset_of!(Fault, thread), 3, 4), (offset_of!(Fault, values), 4, 8)];
     let offsets = fields.into_iter().flat_map(|(start, count, size)| (0..count).map(move |index| start + index * size));
     for (offset, &value) in offsets.zip(&params[2..]) {
         b.store(value, b.offset(fault, offset as u64));

@@ -13,7 +13,8 @@ pub(crate) fn allocate(module: &Module<'_>) {
         let variable = module.variable(&name).unwrap_or_else(|| {
             // Anything this large is refused later, with its line.
             let ty = module.bytes((size as u64).clamp(1, 1 << 31));
-            let variable = module.add_variable(&name, ty, SHARED).aligned((align as u64).min(1 << 16).next_power_of_two());
+            let variable =
+                module.add_variable(&name, ty, SHARED).aligned((align as u64).min(1 << 16).next_power_of_two());
             variable.set_initializer(ty.undef());
             variable.set_linkage(Linkage::LLVMInternalLinkage);
             variable

@@ -58,7 +58,8 @@ fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop) ->
 
     let copy = clone_blocks(&this.blocks, |from| from == preheader);
     let mut seen = HashSet::new();
-    let exits = this.blocks.iter().flat_map(|block| block.successors()).filter(|&it| !this.contains(it) && seen.insert(it));
+    let exits =
+        this.blocks.iter().flat_map(|block| block.successors()).filter(|&it| !this.contains(it) && seen.insert(it));
     for phi in exits.flat_map(Block::phis) {
         for (value, from) in phi.incoming().into_iter().filter(|(_, from)| this.contains(*from)) {
             phi.add_incoming(copy.value(value), copy.block(from));
@@ -84,7 +85,9 @@ fn check_in(block: Block, this: &Loop) -> Option<(Value, bool)> {
 /// Whether the loop's values leave it only through phis on its exits.
 fn is_closed(this: &Loop) -> bool {
     this.instructions().all(|value| {
-        let on_exit = |user: Value| user.is_phi() && user.incoming().iter().all(|&(used, from)| used != value || this.contains(from));
+        let on_exit = |user: Value| {
+            user.is_phi() && user.incoming().iter().all(|&(used, from)| used != value || this.contains(from))
+        };
         value.users().into_iter().all(|user| this.defines(user) || on_exit(user))
     })
 }

@@ -56,7 +56,13 @@ impl Carried {
         this
     }
 
-    fn add(&mut self, region: usize, value: Value, is_uniform: &impl Fn(Value) -> bool, is_free: &impl Fn(Value) -> bool) {
+    fn add(
+        &mut self,
+        region: usize,
+        value: Value,
+        is_uniform: &impl Fn(Value) -> bool,
+        is_free: &impl Fn(Value) -> bool,
+    ) {
         let position = *self.positions.entry(value).or_insert_with(|| {
             let kind = if is_uniform(value) {
                 Kind::Uniform
@@ -133,7 +139,10 @@ impl Carried {
             let mut loads = HashMap::new();
             for &user in &kept.users {
                 for (index, at) in uses(user, value).into_iter().filter(|(_, at)| at.block() != value.block()) {
-                    user.set_operand(index, *loads.entry(at).or_insert_with(|| Builder::before(at).load(value.ty(), variable)));
+                    user.set_operand(
+                        index,
+                        *loads.entry(at).or_insert_with(|| Builder::before(at).load(value.ty(), variable)),
+                    );
                 }
             }
         }
@@ -147,9 +156,8 @@ impl Carried {
             match kept.kind {
                 Kind::Uniform => builder.store(now(), home),
                 // An array of single bits does not vectorise.
-                Kind::PerThread if ty.int_bits() == Some(1) => {
-                    builder.store(builder.resize(now(), builder.int_type(8), false), builder.element(ty, home, each.linear))
-                }
+                Kind::PerThread if ty.int_bits() == Some(1) => builder
+                    .store(builder.resize(now(), builder.int_type(8), false), builder.element(ty, home, each.linear)),
                 Kind::PerThread => builder.store(now(), builder.element(ty, home, each.linear)),
                 Kind::Recomputed => continue,
             };
@@ -170,5 +178,8 @@ fn follows_from_indices(value: Value, is_given: &dyn Fn(Value) -> bool, budget: 
     }
     *budget = budget.saturating_sub(1);
     let is_cheap = is_arithmetic(value) && value.ty().element().float_bits().is_none();
-    is_cheap && *budget > 0 && depth > 0 && value.operands().into_iter().all(|it| follows_from_indices(it, is_given, budget, depth - 1))
+    is_cheap
+        && *budget > 0
+        && depth > 0
+        && value.operands().into_iter().all(|it| follows_from_indices(it, is_given, budget, depth - 1))
 }

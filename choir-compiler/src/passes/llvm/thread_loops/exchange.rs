@@ -25,14 +25,21 @@ impl Exchange {
         stops: &[Stop],
         together: bool,
     ) -> Self {
-        let calls = |name: &str| module.calls(name).into_iter().filter(|call| call.block().function() == function).collect::<Vec<_>>();
+        let calls = |name: &str| {
+            module.calls(name).into_iter().filter(|call| call.block().function() == function).collect::<Vec<_>>()
+        };
         let (publishing, peeking) = (calls("__choir_cpu_publish"), calls("__choir_cpu_peek"));
-        let slots = publishing.iter().map(|call| call.operand(0).as_int().map_or(16, |slot| slot as u64 + 1)).max().unwrap_or(1);
+        let slots = publishing
+            .iter()
+            .map(|call| call.operand(0).as_int().map_or(16, |slot| slot as u64 + 1))
+            .max()
+            .unwrap_or(1);
         let row_bytes = scratch.threads * 4;
         let [published, delivered] = [(); 2].map(|()| scratch.take(setup, slots * row_bytes, 64));
         let [masks, arrived] = [(); 2].map(|()| scratch.for_each_thread(setup, 4, 4));
         let int = module.int(32);
-        let word = |b: &Builder, table, slot, thread| b.element(int, b.element(module.bytes(row_bytes), table, slot), thread);
+        let word =
+            |b: &Builder, table, slot, thread| b.element(int, b.element(module.bytes(row_bytes), table, slot), thread);
 
         for call in publishing {
             let b = Builder::before(call);
@@ -48,7 +55,8 @@ impl Exchange {
         for stop in stops.iter().filter(|stop| stop.call.callee_name() == WARP_SYNC) {
             let (mask, b) = (stop.call.operand(0), Builder::before(stop.resume.start()));
             let here = if together {
-                let lanes = b.intrinsic("llvm.umin", &[int], &[b.sub(threads, b.and(linear_id(&b), b.i32(!31))), b.i32(32)]);
+                let lanes =
+                    b.intrinsic("llvm.umin", &[int], &[b.sub(threads, b.and(linear_id(&b), b.i32(!31))), b.i32(32)]);
                 let whole = b.compare(Predicate::LLVMIntEQ, b.and(threads, b.i32(31)), b.i32(0));
                 b.select(whole, b.i32(!0), b.lshr(b.i32(!0), b.sub(b.i32(32), lanes)))
             } else {

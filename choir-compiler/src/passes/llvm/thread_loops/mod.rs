@@ -81,7 +81,8 @@ pub(crate) fn form(module: &Module<'_>, function: Value, params: &BlockParams) -
     let stops = cut_at_stops(module, function);
     let failing: Vec<Block> = failing().collect();
     let uniformity = Uniformity::of(function, &Flow::of(function));
-    let together = !uniformity.some_leave_early() && stops.iter().all(|stop| uniformity.runs_together(stop.call.block()));
+    let together =
+        !uniformity.some_leave_early() && stops.iter().all(|stop| uniformity.runs_together(stop.call.block()));
 
     let (first, entry) = (function.entry_block(), function.append_block());
     entry.move_before(first);
@@ -101,13 +102,16 @@ pub(crate) fn form(module: &Module<'_>, function: Value, params: &BlockParams) -
     let mut carried = Carried::find(function, &flow, &starts, together);
     carried.allocate(module, &setup, &mut scratch);
     let gate = |index: usize| states.filter(|_| index > 0).map(|states| (states, CHOSEN | index as u32));
-    let loops: Vec<ThreadLoop> = (0..starts.len()).map(|index| ThreadLoop::new(function, params, threads, gate(index))).collect();
+    let loops: Vec<ThreadLoop> =
+        (0..starts.len()).map(|index| ThreadLoop::new(function, params, threads, gate(index))).collect();
     loops.iter().enumerate().for_each(|(index, each)| carried.restore(index, each));
     carried.demote();
 
     let done = function.append_block();
     Builder::at_end(done).ret(None);
-    let scheduler = states.map(|states| schedule(module, params, &stops, &loops, done, [states, exchange.masks, exchange.arrived, threads]));
+    let scheduler = states.map(|states| {
+        schedule(module, params, &stops, &loops, done, [states, exchange.masks, exchange.arrived, threads])
+    });
     for (index, each) in loops.iter().enumerate() {
         if index > 0 && stops[index - 1].call.callee_name() == WARP_SYNC {
             exchange.deliver(&Builder::before(each.before.terminator()), threads);
@@ -121,7 +125,10 @@ pub(crate) fn form(module: &Module<'_>, function: Value, params: &BlockParams) -
             }
             stop.inspect(|&stop| carried.save(stop, builder, each, &blocks));
             let outcome = stop.map_or(FINISHED, |stop| stop as u32);
-            builder.store(builder.i32(outcome), states.map_or(next, |states| builder.element(module.int(32), states, each.linear)));
+            builder.store(
+                builder.i32(outcome),
+                states.map_or(next, |states| builder.element(module.int(32), states, each.linear)),
+            );
             outcomes.push(outcome);
             true
         });
@@ -130,8 +137,8 @@ pub(crate) fn form(module: &Module<'_>, function: Value, params: &BlockParams) -
         outcomes.dedup();
         let start_of = |outcome: u32| if outcome == FINISHED { done } else { loops[outcome as usize].before };
         match (scheduler, &outcomes[..]) {
-            (Some(scheduler), _) => drop(after.jump(scheduler)),
-            (None, &[only]) => drop(after.jump(start_of(only))),
+            (Some(scheduler), _) => _ = after.jump(scheduler),
+            (None, &[only]) => _ = after.jump(start_of(only)),
             (None, _) => {
                 let switch = after.switch(after.load(module.int(32), next), done);
                 outcomes.iter().for_each(|&outcome| switch.add_case(after.i32(outcome), start_of(outcome)));
@@ -165,8 +172,9 @@ fn cut_at_stops(module: &Module<'_>, function: Value) -> Vec<Stop> {
             _ => {}
         }
     }
-    let cut = |(call, _): &(Value, Value)| call.next().map(|next| call.block().split_off_head(next));
-    calls.iter().for_each(|call| drop(cut(call)));
+    for next in calls.iter().filter_map(|(call, _)| call.next()).collect::<Vec<_>>() {
+        next.block().split_off_head(next);
+    }
     calls.sort_by_key(|(call, _)| call.callee_name() == BARRIER);
     calls.into_iter().map(|(call, site)| Stop { call, resume: call.block().successors()[0], site }).collect()
 }
@@ -216,7 +224,14 @@ fn linear_id(builder: &Builder) -> Value {
 }
 
 /// The block that asks the scheduler for the next region.
-fn schedule(module: &Module<'_>, params: &BlockParams, stops: &[Stop], loops: &[ThreadLoop], done: Block, tables: [Value; 4]) -> Block {
+fn schedule(
+    module: &Module<'_>,
+    params: &BlockParams,
+    stops: &[Stop],
+    loops: &[ThreadLoop],
+    done: Block,
+    tables: [Value; 4],
+) -> Block {
     let [ask, stuck] = [(); 2].map(|()| done.function().append_block());
     let b = Builder::at_end(ask);
     let first_barrier = 1 + stops.iter().filter(|stop| stop.call.callee_name() == WARP_SYNC).count();

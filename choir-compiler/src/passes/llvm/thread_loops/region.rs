@@ -62,7 +62,11 @@ impl ThreadLoop {
         // A flat block's y is a plain counter, which the analysis of bounds checks can follow.
         let is_flat = params.shape.bounds("block_dim", 2).1 == 1;
         let wraps = if is_flat { b.bool(false) } else { b.compare(Predicate::LLVMIntEQ, next_y, height) };
-        let onwards = [next_first, if is_flat { next_y } else { b.select(wraps, zero, next_y) }, b.add(z, b.resize(wraps, int, false))];
+        let onwards = [
+            next_first,
+            if is_flat { next_y } else { b.select(wraps, zero, next_y) },
+            b.add(z, b.resize(wraps, int, false)),
+        ];
         b.branch(b.compare(Predicate::LLVMIntULT, next_first, threads), row, after);
         for (phi, next) in [first, y, z].into_iter().zip(onwards) {
             phi.add_incoming(zero, before);

@@ -1,0 +1,34 @@
+//! The kernel suite. Each test launches kernels on the device that `CHOIR_DEVICE` names, and compares with plain Rust.
+//! Those under `code` read the compiled code instead, and need the tools that `./x test` installs.
+//!
+//! A kernel costs build time for every target, so one kernel tries many things.
+
+#![cfg(any(test, choir_device))]
+
+mod basics;
+
+use choir_rt::Device;
+
+fn device() -> Device {
+    Device::best().unwrap()
+}
+
+#[cfg(test)]
+use choir_abi::Target;
+
+/// The bundles of all kernels.
+#[cfg(test)]
+fn bundles() -> Vec<choir_abi::Kernel<'static>> {
+    let files = std::fs::read_dir(env!("CHOIR_KERNELS")).unwrap().map(|entry| entry.unwrap().path());
+    let files = files.filter(|path| path.extension().is_some_and(|extension| extension == "bundle"));
+    files.map(|path| choir_abi::Kernel::from_bundle(std::fs::read(path).unwrap().leak()).unwrap()).collect()
+}
+
+/// A kernel's PTX for a target such as `sm_90`.
+#[cfg(test)]
+fn ptx<K: choir_rt::Kernel>(_: K, target: &str) -> &'static str {
+    let kernel = K::__image().kernel().unwrap();
+    let code =
+        kernel.code.iter().find(|code| matches!(code.target, Target::Nvptx(_)) && code.target.to_string() == target);
+    str::from_utf8(code.unwrap_or_else(|| panic!("not built for {target}")).bytes).unwrap().trim_end_matches('\0')
+}
