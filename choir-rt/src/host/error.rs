@@ -29,8 +29,9 @@ pub enum ErrorKind {
 }
 
 impl Error {
+    /// An error of a library's own, such as a kernel's host function that refuses a shape.
     #[cold]
-    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         Self(Arc::new((kind, message.to_string())))
     }
 

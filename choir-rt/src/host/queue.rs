@@ -2,7 +2,9 @@
 
 use super::allocation::Allocation;
 use super::engine::{Command, Port};
-use super::{Device, Error, Recorder, Result, Stream};
+use super::{Buffer, Device, Error, Recorder, Result, Stream, View, transfer};
+use crate::kernel::DeviceCopy;
+use bytemuck::Zeroable;
 use std::sync::Arc;
 
 /// The first argument of a launch: a [`Device`], a [`Stream`] or a [`Recorder`], or a reference to one.
@@ -10,6 +12,25 @@ pub trait Queue: sealed::Sealed {
     /// The device that the work runs on.
     fn device(&self) -> &Device {
         self.destination().device
+    }
+
+    /// A buffer of zeros, for scratch space in code that takes any queue.
+    ///
+    /// A [`Recorder`] zeroes it at once, and not at each replay: [`Queue::fill`] does that.
+    fn zeros<T: DeviceCopy + Zeroable>(&self, len: usize) -> Result<Buffer<T>>
+    where
+        Self: Sized,
+    {
+        Buffer::zeros(Destination { recorder: None, ..self.destination() }, len)
+    }
+
+    /// Sets every element of `target` to `value`, in order with the queue's other work.
+    fn fill<T: DeviceCopy>(&self, target: &mut View<T>, value: T) -> Result<()>
+    where
+        Self: Sized,
+    {
+        let on = self.destination();
+        transfer::fill(on, target, value).map_err(|error| on.failed("fill a buffer", error))
     }
 }
 
