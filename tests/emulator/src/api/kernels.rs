@@ -125,12 +125,12 @@ api! {
         load(driver, &module, image.bytes()?)
     }
 
-    fn cuModuleLoadDataEx(driver, module: Out<Handle>, image: Text, count: u32, keys: Array<u32>, values: Array<usize>) {
+    fn cuModuleLoadDataEx(driver, module: Out<Handle>, image: Text, len: u32, keys: Array<u32>, values: Array<usize>) {
         let outcome = load(driver, &module, image.bytes()?);
         let error = outcome.as_ref().err().map_or("", |failure| &failure.message);
-        // SAFETY: the caller passed `count` options, and each log is followed, in the enumeration, by its size.
+        // SAFETY: the caller passed `len` options, and each log is followed, in the enumeration, by its size.
         unsafe {
-            let keys = keys.slice(count as usize)?;
+            let keys = keys.slice(len as usize)?;
             let value = |key| keys.iter().position(|&given| given == key).map(|index| values.0.add(index));
             for (log, text) in [(INFO_LOG, ""), (ERROR_LOG, error)] {
                 if let (Some(buffer), Some(size)) = (value(log), value(log + 1)) {

@@ -3,8 +3,8 @@
 
 /// Exports functions that take the lock and return a `CUresult`. The first parameter names the locked driver.
 macro_rules! api {
-    ($($(#[$attribute:meta])* fn $name:ident($driver:pat_param $(, $argument:ident: $ty:ty)* $(,)?) $body:block)*) => {$(
-        $(#[$attribute])*
+    ($($(#[$doc:meta])* fn $name:ident($driver:pat_param $(, $argument:ident: $ty:ty)* $(,)?) $body:block)*) => {$(
+        $(#[$doc])*
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($argument: $ty),*) -> u32 {
             $crate::driver::call(stringify!($name), &mut |$driver| $body)

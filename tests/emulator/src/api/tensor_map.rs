@@ -30,14 +30,14 @@ api! {
         require(map.0.addr().is_multiple_of(64), "the map must be aligned to 64 bytes")?;
         require(data_type < ELEMENT_SIZES.len(), "unknown element type")?;
         require(interleave <= 2 && swizzle <= 3 && promotion <= 3 && fill <= 1, "unknown mode")?;
-        require((if interleave == 0 { 1 } else { 3 }..=5).contains(&rank), "the rank is 1 to 5; 3 to 5 if interleaved")?;
+        require((if interleave == 0 { 1 } else { 3 }..=5).contains(&rank), "the rank is 1 to 5; 3 up if interleaved")?;
         require(address.is_multiple_of(align), "the address must be aligned to 16 bytes; 32 if so interleaved")?;
         require(Memory::is_device_address(address) || driver.memory.containing(address).is_some(), "a bad address")?;
         // SAFETY: the caller passed an element for each dimension, but no stride for the first.
         let (sizes, strides, tile, steps) =
             unsafe { (sizes.slice(rank)?, strides.slice(rank - 1)?, tile.slice(rank)?, steps.slice(rank)?) };
         require(sizes.iter().all(|size| (1..=1 << 32).contains(size)), "a size is 1 to 2^32")?;
-        require(strides.iter().all(|stride| stride % align == 0 && stride >> 40 == 0), "a stride is misaligned or huge")?;
+        require(strides.iter().all(|stride| stride % align == 0 && stride >> 40 == 0), "a misaligned or huge stride")?;
         require(tile.iter().all(|size| (1..=256).contains(size)), "a box size is 1 to 256")?;
         require(steps.iter().all(|step| (1..=8).contains(step)), "an element stride is 1 to 8")?;
         let row = u64::from(tile[0]) * ELEMENT_SIZES[data_type];

@@ -72,7 +72,10 @@ impl Decoder<'_, '_> {
 
     fn with_carry(&mut self, name: &str, ty: Type, sets_carry: bool) -> Result {
         let results = [self.result(0, ty)?, if sets_carry { CARRY } else { SINK }];
-        let carry = if name.ends_with('c') { CARRY } else { self.constant(0) };
+        // A subtraction is `a + !b + 1`, so it sets the flag when nothing is borrowed. The manual does not say so,
+        // but nvcc's 128-bit division follows `subc.cc` with `addc`.
+        let subtracts = name.starts_with("sub");
+        let carry = if name.ends_with('c') { CARRY } else { self.constant(subtracts.into()) };
         let [a, b] = match name.trim_end_matches('c') {
             "add" | "sub" => self.sources(1, [ty; 2])?,
             "mad" => {
@@ -85,10 +88,9 @@ impl Decoder<'_, '_> {
             }
             _ => return Err(invalid!("it sets no carry")),
         };
-        let subtracts = name.starts_with("sub");
         self.compute(results, [a, b, carry], move |[a, b, carry]| {
-            let (a, b) = (i128::from(a & ty.mask()), i128::from(b & ty.mask()) + i128::from(carry & 1));
-            let total = if subtracts { a - b } else { a + b };
+            let b = if subtracts { !b } else { b };
+            let total = u128::from(a & ty.mask()) + u128::from(b & ty.mask()) + u128::from(carry & 1);
             [total as u64, (total >> ty.bits != 0).into()]
         });
         Ok(())

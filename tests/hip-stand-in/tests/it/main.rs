@@ -9,8 +9,8 @@ macro_rules! call {
     ($library:expr, $name:ident($($argument:expr),*)) => {
         // SAFETY: each use passes what the function takes, and each argument travels in a register or a stack word.
         unsafe {
-            let name = stringify!($name).as_bytes();
-            $library.get::<unsafe extern "C" fn($(call!(@word $argument)),*) -> u32>(name).unwrap()($($argument as usize),*)
+            type Function = unsafe extern "C" fn($(call!(@word $argument)),*) -> u32;
+            $library.get::<Function>(stringify!($name).as_bytes()).unwrap()($($argument as usize),*)
         }
     };
     (@word $argument:expr) => { usize };
