@@ -42,7 +42,7 @@ fn attribute(device: usize, attribute: u32) -> Result<u64> {
         74 => MAX_SHARED,
         87 => warp_size(device),
         _ => {
-            return Err(Error::Violation(crate::error::INVALID_VALUE, format!("attribute {attribute} is unknown here")));
+            return Err(Error::Violation(crate::error::INVALID_VALUE, format!("unknown attribute {attribute}")));
         }
     })
 }
