@@ -20,7 +20,8 @@ const ENTRY: &str = "choir.entry:";
 /// How deep calls through `dyn` and function pointers may nest.
 const MOST_INDIRECT: usize = 3;
 
-const TIDY: &str = "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg";
+/// Branches stay branches: an iterator's `Option` threads away only once the entry says that pointers are not null.
+const TIDY: &str = "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg<no-speculate-blocks>";
 
 /// How to read a crate.
 pub struct Options<'a> {
@@ -88,13 +89,13 @@ fn flatten(module: &Module<'_>, archive: &Archive<'_>, kernels: &[Value], sites:
         cpu_features::answer_none(module);
         module.run("globaldce", None)?;
         host_attributes::remove(module)?;
-        module.run(&format!("function(sroa,simplifycfg),cgscc(devirt<4>(inline,function({TIDY}))),globaldce"), None)?;
+        module.run(&format!("function(sroa,simplifycfg<no-speculate-blocks>),cgscc(devirt<4>(inline,function({TIDY}))),globaldce"), None)?;
 
         host_intrinsics::replace(module);
         racy_loads::lower(module);
         shared_sites::allocate(module);
         // What is left of a recursive function or of another CPU's code is often dead, once constants have spread.
-        module.run(&format!("function({TIDY},sccp,tailcallelim,simplifycfg)"), None)?;
+        module.run(&format!("function({TIDY},sccp,tailcallelim,{TIDY})"), None)?;
         kernels.iter().zip(&mut *sites).for_each(|(&kernel, sites)| panics::lower(module, kernel, sites));
         module.run(&format!("function({TIDY}),globaldce"), None)?;
 

@@ -105,7 +105,7 @@ pub(super) fn add(
                 let place =
                     local(8 * own.len() as u64, if param.kind == ParamKind::Value { param.align.max(8) } else { 8 });
                 for (word, &(slot, mut value)) in own.iter().enumerate() {
-                    if slot.kind == SlotKind::Address {
+                    if slot.kind == SlotKind::Address && value.ty() != generic {
                         value = b.pointer_cast(value, generic);
                         b.assume(b.compare(Predicate::LLVMIntNE, value, generic.zero()));
                     }
@@ -153,6 +153,8 @@ fn describe(
     match slot.kind {
         SlotKind::Address => {
             add(Attribute::Number("align", param.align.max(if entry.chunk > 1 { 16 } else { 1 })));
+            add(Attribute::Flag("nonnull"));
+            add(Attribute::Flag("noundef"));
             // Never `Scatter`: the optimiser would then forward its stores across barriers. Nor a memref, which
             // another may overlap.
             if param.kind.is_out() || matches!(param.kind, ParamKind::Slice | ParamKind::Ref) {
@@ -184,10 +186,12 @@ fn describe(
 }
 
 /// Tidies the code without changing the shape of its loops.
-const SIMPLIFY: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,jump-threading,\
-                        correlated-propagation,sccp,simplifycfg,instcombine<no-verify-fixpoint>,constraint-elimination,adce";
+const SIMPLIFY: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,jump-threading,correlated-propagation,sccp,\
+                        simplifycfg<no-speculate-blocks>,instcombine<no-verify-fixpoint>,constraint-elimination,adce";
+/// Jump threading stops at a loop's header, which is where an iterator's `Option` is. As selects, it folds away.
+const UNWRAP: &str = "simplifycfg,instsimplify,correlated-propagation,gvn<no-pre;no-load-pre>";
 /// What `version_loops` starts from.
-pub(super) const CANONICAL_LOOPS: &str = "simplifycfg,loop-mssa(licm),early-cse,loop-simplify,lcssa";
+pub(super) const CANONICAL_LOOPS: &str = "simplifycfg<no-speculate-blocks>,loop-mssa(licm),early-cse,loop-simplify,lcssa";
 
 /// Inlines the body into each thread function, folds in what is known there, and takes bounds checks out of loops.
 pub(super) fn specialise(
@@ -207,7 +211,7 @@ pub(super) fn specialise(
     }
     machine.run(module, "always-inline,globaldce")?;
     threads.iter().for_each(|&(function, entry)| indices::bound(module, function, entry.shape));
-    machine.run(module, &format!("function(infer-address-spaces,{SIMPLIFY},{SIMPLIFY},{CANONICAL_LOOPS})"))?;
+    machine.run(module, &format!("function(infer-address-spaces,{SIMPLIFY},{UNWRAP},{SIMPLIFY},{UNWRAP},{SIMPLIFY},{CANONICAL_LOOPS})"))?;
     for &(function, _) in threads {
         check_locals(module, function)?;
         unroll::mark(module, function);

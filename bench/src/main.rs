@@ -1,0 +1,44 @@
+//! `choir-bench [--json] [SUITE[/CASE]…]`: runs the suites whose names start so, or all of them.
+//!
+//! Every figure stands beside a peer's from the same run, on equal results, and lower is better.
+
+mod cpu_vs_rayon;
+mod harness;
+mod saxpy_ptx;
+
+use harness::{Outcome, Report};
+use std::process::ExitCode;
+
+type Suite = fn(&mut Report) -> Outcome;
+
+const SUITES: &[(&str, Suite)] = &[
+    ("cpu-vs-rayon", cpu_vs_rayon::run),
+    ("saxpy-ptx", saxpy_ptx::run),
+];
+
+fn main() -> ExitCode {
+    let (flags, filters): (Vec<String>, Vec<String>) = std::env::args().skip(1).partition(|it| it.starts_with('-'));
+    let split = |filter: &'_ str| filter.split_once('/').map_or((filter.to_owned(), String::new()), |(a, b)| (a.into(), b.into()));
+    let mut filters: Vec<(String, String)> = filters.iter().map(|filter| split(filter)).collect();
+    let is_known = |(start, _): &(String, String)| SUITES.iter().any(|(name, _)| name.starts_with(start));
+    if flags.iter().any(|flag| flag != "--json") || !filters.iter().all(is_known) {
+        let names: Vec<&str> = SUITES.iter().map(|(name, _)| *name).collect();
+        eprintln!("usage: choir-bench [--json] [SUITE[/CASE]…]\nsuites: {}", names.join(", "));
+        return ExitCode::from(2);
+    }
+    if filters.is_empty() {
+        filters.push(Default::default());
+    }
+    let mut code = ExitCode::SUCCESS;
+    for &(name, suite) in SUITES {
+        let cases: Vec<String> = filters.iter().filter(|(start, _)| name.starts_with(start)).map(|it| it.1.clone()).collect();
+        if !cases.is_empty() {
+            let mut report = Report::new(name, cases, !flags.is_empty());
+            let outcome = suite(&mut report);
+            if !report.finish(outcome) {
+                code = ExitCode::FAILURE;
+            }
+        }
+    }
+    code
+}
