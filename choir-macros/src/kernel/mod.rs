@@ -95,7 +95,7 @@ impl Kernel {
         let types = generics.type_params().map(|parameter| &parameter.ident);
         let lifetimes = sig.generics.lifetimes();
 
-        let [frame, queue] = ["frame", "on"].map(|name| Ident::new(name, Span::mixed_site()));
+        let [frame, queue, image] = ["frame", "on", "image"].map(|name| Ident::new(name, Span::mixed_site()));
         let names = self.params.iter().map(|param| &param.name);
         let host_types = self.params.iter().map(Param::host_type);
         let host_arguments = self.params.iter().map(Param::host_argument);
@@ -124,8 +124,8 @@ impl Kernel {
                 where
                     Self: ::choir_rt::Kernel,
                 {
-                    let image = <Self as ::choir_rt::Kernel>::__image();
-                    unsafe { ::choir_rt::__private::launch(#queue, image, &self.config, &[#(#host_arguments),*]) }
+                    let #image = <Self as ::choir_rt::Kernel>::__image();
+                    unsafe { ::choir_rt::__private::launch(#queue, #image, &self.config, &[#(#host_arguments),*]) }
                 }
 
                 #(#attrs)*

@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# The project's commands. Each installs what it needs first, and says so.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")" && pwd)
+target=$(realpath -m "${CARGO_TARGET_DIR:-$root/target}")
+manifest=(--manifest-path "$root/Cargo.toml")
+
+# As --release, but build scripts keep the settings of the tests, so that the MLIR bindings are built only once.
+optimised=(--config profile.dev.opt-level=3)
+for setting in debug-assertions overflow-checks incremental; do
+    optimised+=(--config "profile.dev.$setting=false" --config "profile.dev.build-override.$setting=true")
+done
+
+usage() {
+    cat >&2 <<'END'
+usage: ./x demo [INPUT [OUTPUT]]      find the edges in a picture, on the best device
+       ./x test                       run every test, on the CPU and in the PTX emulator
+       ./x bench [--json] [SUITE...]  print the benchmark tables
+       ./x env                        print the `export` lines that a build outside this repository needs
+       ./x tools                      print the `export` lines that the tests need as well
+       ./x emulate COMMAND...         run a command with the PTX emulator as its CUDA driver
+       ./x gpu-check                  pack the tests and benchmarks into gpu-check/, for a machine with a GPU
+END
+    exit 2
+}
+
+# Runs scripts that print `export` lines, and takes those on.
+use() {
+    local script exports
+    for script in "$@"; do
+        exports=$("$root/scripts/$script")
+        eval "$exports"
+    done
+}
+
+case ${1:-} in
+env)
+    "$root/scripts/llvm"
+    ;;
+tools)
+    "$root/scripts/llvm"
+    "$root/scripts/cuda-tools"
+    "$root/scripts/vendor-libraries"
+    ;;
+demo)
+    use llvm
+    cargo run "${manifest[@]}" "${optimised[@]}" -p choir-examples --bin edges -- "${@:2}"
+    ;;
+test)
+    use llvm cuda-tools vendor-libraries
+    cargo test "${manifest[@]}" --workspace --no-run
+    CHOIR_DEVICE=cpu cargo test "${manifest[@]}" --workspace --no-fail-fast
+    "$root/tests/emulator/run" "$root/scripts/on-device" cuda:0
+    ;;
+bench)
+    use llvm cuda-tools
+    cargo run "${manifest[@]}" "${optimised[@]}" -p choir-bench -- "${@:2}"
+    ;;
+emulate)
+    "$root/tests/emulator/run" "${@:2}"
+    ;;
+gpu-check)
+    use llvm
+    folder=$root/gpu-check
+    rm -rf "$folder"
+    "$root/scripts/on-device" --pack "$folder/tests"
+    cargo build "${manifest[@]}" "${optimised[@]}" -p choir-bench
+    strip -o "$folder/choir-bench" "$target/debug/choir-bench"
+    cp "$root/scripts/gpu-check" "$folder/run"
+    echo "packed $(du -sh "$folder" | cut -f1): copy $folder to a machine with a GPU, and start its \`run\`" >&2
+    ;;
+*)
+    usage
+    ;;
+esac
