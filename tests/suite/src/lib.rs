@@ -6,6 +6,7 @@
 #![cfg(any(test, choir_device))]
 
 mod basics;
+mod operations;
 
 use choir_rt::Device;
 

@@ -39,14 +39,17 @@ pub(super) fn expand_block_collectives(module: OperationRef<'_, '_>, target: Tar
             None => named_combiner(op, &ty)?,
         };
         let warp = Warp { s, target, combiner, mask: all_lanes(s, target) };
+        // The warp stage follows the first barrier, or else a CPU would carry its 32 inputs across it for each thread.
+        let before = read_flags(s);
+        s.line("gpu.barrier");
         if mlir::name(op) == "gpu.all_reduce" {
             let (partial, members) = warp.reduce(value);
-            let warps = exchange(s, partial, members.unwrap_or_else(|| live_lanes(s, warp.mask)));
+            let warps = exchange(s, before, partial, members.unwrap_or_else(|| live_lanes(s, warp.mask)));
             return Ok(Some(vec![fold_partials(s, combiner, &ty, warps)]));
         }
         let exclusive = op.has_attribute("exclusive");
         let (within, members) = warp.scan(value, exclusive);
-        let warps = exchange(s, if exclusive { combiner.apply(s, within, value) } else { within }, members);
+        let warps = exchange(s, before, if exclusive { combiner.apply(s, within, value) } else { within }, members);
         let earlier = s.arith("andi", warps, below(s, warp_id(s), false));
         Ok(Some(vec![combiner.apply(s, fold_partials(s, combiner, &ty, earlier), within)]))
     })
@@ -65,26 +68,30 @@ fn partials(s: &Snippet) -> Value {
     shared(s, "__choir_block_partials", &format!("!llvm.array<{MOST_WARPS} x i64>"))
 }
 
+fn flags(s: &Snippet) -> Value {
+    shared(s, "__choir_block_flags", "i32")
+}
+
+fn read_flags(s: &Snippet) -> Value {
+    s.typed("i32", format!("llvm.freeze {}", s.load(flags(s), "i32", 4)))
+}
+
 /// The type in which a partial result is stored, since a vector of `i1` is packed.
 fn stored(ty: &str) -> String {
     format!("i{}", bits(ty).max(8))
 }
 
-/// Stores the `partial` of each warp's last lane, and gives the warps that did so.
-fn exchange(s: &Snippet, partial: Value, members: Value) -> Value {
-    let flags = shared(s, "__choir_block_flags", "i32");
-    let read_flags = || s.typed("i32", format!("llvm.freeze {}", s.load(flags, "i32", 4)));
-    let before = read_flags();
-    s.line("gpu.barrier");
+/// Stores the `partial` of each warp's last lane, and gives the warps whose flags are not as `before`.
+fn exchange(s: &Snippet, before: Value, partial: Value, members: Value) -> Value {
     s.when(s.compare("eq", lane_id(s), highest(s, members)), || {
         let (warp, ty) = (warp_id(s), s.ty(partial));
         let word = s.resize(s.bitcast(partial, &format!("i{}", bits(&ty))), &stored(&ty));
         s.store(s.offset(partials(s), &stored(&ty), warp), word, bits(&stored(&ty)) / 8);
-        let bit = s.arith("shli", s.int("i32", 1), warp);
+        let (flags, bit) = (flags(s), s.arith("shli", s.int("i32", 1), warp));
         s.op("i32", format!("llvm.atomicrmw _xor {flags}, {bit} syncscope(\"block\") monotonic : !llvm.ptr<3>, i32"));
     });
     s.line("gpu.barrier");
-    s.arith("xori", before, read_flags())
+    s.arith("xori", before, read_flags(s))
 }
 
 /// Combines the partial results of `warps`, in the same order in every thread.

@@ -1,0 +1,146 @@
+//! Indices, votes and shuffles.
+
+use super::{attendances, noise};
+use choir_rt::gpu::combine::Add;
+use choir_rt::gpu::warp::{self, Group};
+use choir_rt::prelude::*;
+use choir_rt::{Backend, ErrorKind, Result};
+
+const FACTS: usize = 19;
+
+#[kernel]
+fn places(out: Scatter<[usize; FACTS]>) {
+    let (t, b, g, size, grid) = (gpu::thread_idx(), gpu::block_idx(), gpu::global_idx(), gpu::block_dim(), gpu::grid_dim());
+    let vendor = gpu::target::is_cpu() as usize + 2 * gpu::target::is_nvidia() as usize + 4 * gpu::target::is_amd() as usize;
+    let (lane, id, lanes) = (warp::lane(), warp::id(), warp::size());
+    out.store(
+        (g.z * size.y * grid.y + g.y) * size.x * grid.x + g.x,
+        [t.x, t.y, t.z, b.x, b.y, b.z, g.x, g.y, g.z, size.x, size.y, size.z, grid.x, grid.y, grid.z, lane, id, lanes, vendor],
+    );
+}
+
+#[test]
+fn every_index_in_three_dimensions() -> Result<()> {
+    let dev = crate::device();
+    let mut out = dev.zeros::<[usize; FACTS]>(10 * 12 * 21)?;
+    include_kernel!(places).grid((2, 4, 3)).block((5, 3, 7)).launch(&dev, &mut out)?;
+    let lanes = dev.properties().warp_size;
+    let vendor = match dev.backend() {
+        Backend::Cpu => 1,
+        Backend::Cuda => 2,
+        _ => 4,
+    };
+    for (i, facts) in out.to_vec()?.into_iter().enumerate() {
+        let (x, y, z) = (i % 10, i / 10 % 12, i / 120);
+        let t = (z % 7 * 3 + y % 3) * 5 + x % 5;
+        let expected = [x % 5, y % 3, z % 7, x / 5, y / 3, z / 7, x, y, z, 5, 3, 7, 2, 4, 3, t % lanes, t / lanes, lanes, vendor];
+        assert_eq!(facts, expected);
+    }
+    Ok(())
+}
+
+const RESULTS: usize = 18;
+
+fn triple(x: u64) -> [u32; 3] {
+    [x as u32, (x >> 32) as u32, (x >> 16) as u32]
+}
+
+fn fold(parts: [u32; 3]) -> u64 {
+    u64::from(parts[0]) + 3 * u64::from(parts[1]) + 7 * u64::from(parts[2])
+}
+
+#[kernel]
+fn exchanges(stays: &[u32], values: &[u64], distance: usize, out: Scatter<[u64; RESULTS]>) {
+    let t = gpu::thread_idx().x;
+    if stays[t] == 0 {
+        return;
+    }
+    let (x, eights) = (values[t], Group::whole().width(8));
+    let odd = warp::ballot(x % 2 == 1);
+    let among_odd = if x % 2 == 1 { Group::of(odd).exclusive_scan(Add, 1u64) } else { u64::MAX };
+    let tile = shared!([u64; 1024]);
+    tile.store(t, x);
+    warp::sync();
+    let results = [
+        odd,
+        among_odd,
+        warp::any(x.is_multiple_of(32)).into(),
+        warp::all(!x.is_multiple_of(16)).into(),
+        Group::active().mask() >> warp::lane() & 1,
+        tile.load(t ^ 1),
+        warp::shuffle(x, x as usize),
+        warp::shuffle_up(x as u8, distance).into(),
+        warp::shuffle_down(f64::from(x as u32), distance) as u64,
+        fold(warp::shuffle_xor(triple(x), distance)),
+        fold(warp::shuffle_xor(triple(x).map(|part| part as u16), 16).map(u32::from)),
+        eights.shuffle(x, distance + 8),
+        eights.shuffle_up(x, distance),
+        eights.shuffle_down(x, distance),
+        eights.shuffle_xor(x, distance),
+        eights.shuffle_xor(x, 8),
+        warp::shuffle_down(x, distance + 64),
+        Group::whole().mask(),
+    ];
+    out.store(t, results);
+}
+
+#[test]
+fn votes_and_shuffles_leave_out_absent_lanes() -> Result<()> {
+    let dev = crate::device();
+    let size = dev.properties().warp_size;
+    for stays in attendances() {
+        let values: Vec<u64> = (0..stays.len()).map(noise).collect();
+        let mut out = dev.zeros::<[u64; RESULTS]>(stays.len())?;
+        let kernel = include_kernel!(exchanges).grid(1).block(stays.len());
+        kernel.launch(&dev, &dev.upload(&stays)?, &dev.upload(&values)?, 3, &mut out)?;
+
+        for (t, results) in out.to_vec()?.into_iter().enumerate().filter(|&(t, _)| stays[t] == 1) {
+            let (lane, x) = (t % size, values[t]);
+            let at = |other: usize| (stays.get(t - lane + other) == Some(&1)).then(|| values[t - lane + other]);
+            let ballot = |vote: fn(u64) -> bool| (0..size).filter(|&l| at(l).is_some_and(vote)).map(|l| 1 << l).sum::<u64>();
+            let odd = ballot(|x| x % 2 == 1);
+            let expected = [
+                Some(odd),
+                Some(if x % 2 == 1 { (odd & ((1 << lane) - 1)).count_ones().into() } else { u64::MAX }),
+                Some((ballot(|x| x % 32 == 0) != 0).into()),
+                Some((ballot(|x| x % 16 == 0) == 0).into()),
+                Some(1),
+                at(lane ^ 1),
+                at(x as usize % size),
+                at(if lane >= 3 { lane - 3 } else { lane }).map(|x| x & 0xff),
+                at(if lane + 3 < size { lane + 3 } else { lane }).map(|x| x & 0xffff_ffff),
+                at(lane ^ 3).map(|x| fold(triple(x))),
+                at(lane ^ 16).map(|x| fold(triple(x).map(|part| part & 0xffff))),
+                at(lane / 8 * 8 + 3),
+                at(if lane % 8 >= 3 { lane - 3 } else { lane }),
+                at(if lane % 8 < 5 { lane + 3 } else { lane }),
+                at(lane ^ 3),
+                Some(x),
+                Some(x),
+                Some(u64::MAX >> (64 - size)),
+            ];
+            for (index, (result, expected)) in results.into_iter().zip(expected).enumerate() {
+                assert_eq!(result, expected.unwrap_or(result), "result {index} of thread {t} in {}", stays.len());
+            }
+        }
+    }
+    Ok(())
+}
+
+#[kernel]
+fn chosen_group(mask: u64, width: usize, out: Scatter<u32>) {
+    out.store(0, Group::of(mask).width(width).shuffle(7u32, 0));
+}
+
+#[test]
+fn a_group_that_the_hardware_forbids_is_a_panic() -> Result<()> {
+    let dev = crate::device();
+    for (mask, width, message) in [(2, 1, "must be in the mask"), (1, 3, "power of two"), (1, 128, "power of two")] {
+        let mut out = dev.zeros::<u32>(1)?;
+        include_kernel!(chosen_group).grid(1).block(1).launch(&dev, mask, width, &mut out)?;
+        let error = out.to_vec().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Panic);
+        assert!(error.to_string().contains(message) && error.to_string().contains("lanes.rs"), "{error}");
+    }
+    Ok(())
+}
