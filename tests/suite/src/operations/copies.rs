@@ -47,7 +47,11 @@ fn copies_fill_with_zeros_past_the_end() -> Result<()> {
             let four = |first: usize| (0..4).map(|i| half(first + i) << (16 * i)).sum();
             let vector = wide.get(t).map_or(0, |parts| parts.iter().fold(0, |all, &part| all << 16 | u64::from(part)));
             let own = if skew < 3 { (skew + 1) * t } else { 0 } as u64;
-            assert_eq!(results, [vector, pairs.get(t).copied().unwrap_or(0), four(0), four(4), own], "{t}, skew {skew}");
+            assert_eq!(
+                results,
+                [vector, pairs.get(t).copied().unwrap_or(0), four(0), four(4), own],
+                "{t}, skew {skew}"
+            );
         }
     }
     Ok(())

@@ -83,13 +83,22 @@ fn products<T: Half + DeviceCopy>(maps: &[TensorMap<T>], a: &[T], out: Scatter<f
         let right = Descriptor::<T>::new(tiles.add(TILE), 16, 1024, Swizzle::Bytes128);
         let left_t = Descriptor::<T, true>::new(tiles, 2 * TILE, 1024, Swizzle::Bytes128);
         let right_t = Descriptor::<T, true>::new(tiles.add(TILE), 2 * TILE, 1024, Swizzle::Bytes128);
-        write(out, 0, four_steps::<32>(|sums, k| wgmma::multiply(sums, left.offset(16 * k), right.offset(16 * k), k > 0)));
-        let both_transposed = |sums: &mut _, k| wgmma::multiply(sums, left_t.offset(1024 * k), right_t.offset(1024 * k), k > 0);
+        write(
+            out,
+            0,
+            four_steps::<32>(|sums, k| wgmma::multiply(sums, left.offset(16 * k), right.offset(16 * k), k > 0)),
+        );
+        let both_transposed =
+            |sums: &mut _, k| wgmma::multiply(sums, left_t.offset(1024 * k), right_t.offset(1024 * k), k > 0);
         write(out, 4 * TILE, four_steps::<8>(both_transposed));
 
         let mut held = [0, 16, 32, 48].map(|first| A::from_fn(|row, k| a[(first_row + row) * 64 + first + k]));
         held.iter_mut().for_each(wgmma::pin_operand);
-        write(out, 5 * TILE, four_steps::<16>(|sums, k| wgmma::multiply_registers(sums, held[k], right_t.offset(1024 * k), k > 0)));
+        write(
+            out,
+            5 * TILE,
+            four_steps::<16>(|sums, k| wgmma::multiply_registers(sums, held[k], right_t.offset(1024 * k), k > 0)),
+        );
     }
 }
 
@@ -107,16 +116,26 @@ fn bf16_warpgroup(maps: &[TensorMap<bf16>], a: &[bf16], _b: &[bf16], out: Scatte
 fn warpgroup_products_from_tensor_copies() -> Result<()> {
     let Some(dev) = hopper() else { return Ok(()) };
     let (a, b): (Vec<i32>, Vec<i32>) = ((0..TILE).map(small).collect(), (TILE..5 * TILE).map(small).collect());
-    let transpose = |matrix: &[i32]| (0..matrix.len()).map(|i| matrix[i % (matrix.len() / 64) * 64 + i / (matrix.len() / 64)]).collect::<Vec<_>>();
+    let transpose = |matrix: &[i32]| {
+        (0..matrix.len()).map(|i| matrix[i % (matrix.len() / 64) * 64 + i / (matrix.len() / 64)]).collect::<Vec<_>>()
+    };
     let side_by_side: Vec<i32> = (0..2 * TILE).map(|i| b[i % 128 / 64 * TILE + i / 128 * 64 + i % 64]).collect();
-    let expected = [product(&a, &transpose(&b), 64), product(&transpose(&a), &b[..TILE], 64), product(&a, &side_by_side, 64)];
+    let expected =
+        [product(&a, &transpose(&b), 64), product(&transpose(&a), &b[..TILE], 64), product(&a, &side_by_side, 64)];
 
     macro_rules! check {
         ($kernel:ident, $ty:ident) => {
-            let upload = |values: &[i32]| dev.upload(&values.iter().map(|&x| $ty::from_f32(x as f32)).collect::<Vec<_>>());
+            let upload =
+                |values: &[i32]| dev.upload(&values.iter().map(|&x| $ty::from_f32(x as f32)).collect::<Vec<_>>());
             let (a, b, mut out) = (upload(&a)?, upload(&b)?, dev.zeros::<f32>(7 * TILE)?);
             let map = |view, rows| TensorMap::new(view, [rows, 64], [rows, 64], Swizzle::Bytes128);
-            include_kernel!($kernel).grid(1).launch(&dev, &dev.upload(&[map(&a, 64)?, map(&b, 256)?])?, &a, &b, &mut out)?;
+            include_kernel!($kernel).grid(1).launch(
+                &dev,
+                &dev.upload(&[map(&a, 64)?, map(&b, 256)?])?,
+                &a,
+                &b,
+                &mut out,
+            )?;
             let out = out.to_vec()?;
             for (index, (start, expected)) in [0, 4 * TILE, 5 * TILE].into_iter().zip(&expected).enumerate() {
                 let wrong = expected.iter().zip(&out[start..]).position(|(&expected, &sum)| expected as f32 != sum);
@@ -132,7 +151,8 @@ fn warpgroup_products_from_tensor_copies() -> Result<()> {
 /// Loads a 16×16 tile that hangs over the edge of `_x`, doubles it in a second warp, and stores it in `_y`.
 #[kernel(block = 64, targets(sm_90))]
 fn doubled_tile(from: &TensorMap<f16, 3>, to: &TensorMap<f16>, _x: &[f16], _y: Scatter<f16>) {
-    let (tile, doubled, words) = (shared!([f16; 256], align = 128), shared!([f16; 256], align = 128), shared!([u64; 2]));
+    let (tile, doubled, words) =
+        (shared!([f16; 256], align = 128), shared!([f16; 256], align = 128), shared!([u64; 2]));
     let (loaded, written, t) = (Barrier::at(words, 0), Barrier::at(words, 1), gpu::thread_idx().x);
     // SAFETY: both tiles are aligned and of the maps' size, and each step waits for the one before.
     unsafe {

@@ -10,12 +10,17 @@ const FACTS: usize = 19;
 
 #[kernel]
 fn places(out: Scatter<[usize; FACTS]>) {
-    let (t, b, g, size, grid) = (gpu::thread_idx(), gpu::block_idx(), gpu::global_idx(), gpu::block_dim(), gpu::grid_dim());
-    let vendor = gpu::target::is_cpu() as usize + 2 * gpu::target::is_nvidia() as usize + 4 * gpu::target::is_amd() as usize;
+    let (t, b, g, size, grid) =
+        (gpu::thread_idx(), gpu::block_idx(), gpu::global_idx(), gpu::block_dim(), gpu::grid_dim());
+    let vendor =
+        gpu::target::is_cpu() as usize + 2 * gpu::target::is_nvidia() as usize + 4 * gpu::target::is_amd() as usize;
     let (lane, id, lanes) = (warp::lane(), warp::id(), warp::size());
     out.store(
         (g.z * size.y * grid.y + g.y) * size.x * grid.x + g.x,
-        [t.x, t.y, t.z, b.x, b.y, b.z, g.x, g.y, g.z, size.x, size.y, size.z, grid.x, grid.y, grid.z, lane, id, lanes, vendor],
+        [
+            t.x, t.y, t.z, b.x, b.y, b.z, g.x, g.y, g.z, size.x, size.y, size.z, grid.x, grid.y, grid.z, lane, id,
+            lanes, vendor,
+        ],
     );
 }
 
@@ -33,7 +38,8 @@ fn every_index_in_three_dimensions() -> Result<()> {
     for (i, facts) in out.to_vec()?.into_iter().enumerate() {
         let (x, y, z) = (i % 10, i / 10 % 12, i / 120);
         let t = (z % 7 * 3 + y % 3) * 5 + x % 5;
-        let expected = [x % 5, y % 3, z % 7, x / 5, y / 3, z / 7, x, y, z, 5, 3, 7, 2, 4, 3, t % lanes, t / lanes, lanes, vendor];
+        let expected =
+            [x % 5, y % 3, z % 7, x / 5, y / 3, z / 7, x, y, z, 5, 3, 7, 2, 4, 3, t % lanes, t / lanes, lanes, vendor];
         assert_eq!(facts, expected);
     }
     Ok(())
@@ -97,7 +103,8 @@ fn votes_and_shuffles_leave_out_absent_lanes() -> Result<()> {
         for (t, results) in out.to_vec()?.into_iter().enumerate().filter(|&(t, _)| stays[t] == 1) {
             let (lane, x) = (t % size, values[t]);
             let at = |other: usize| (stays.get(t - lane + other) == Some(&1)).then(|| values[t - lane + other]);
-            let ballot = |vote: fn(u64) -> bool| (0..size).filter(|&l| at(l).is_some_and(vote)).map(|l| 1 << l).sum::<u64>();
+            let ballot =
+                |vote: fn(u64) -> bool| (0..size).filter(|&l| at(l).is_some_and(vote)).map(|l| 1 << l).sum::<u64>();
             let odd = ballot(|x| x % 2 == 1);
             let expected = [
                 Some(odd),

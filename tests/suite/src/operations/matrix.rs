@@ -57,7 +57,13 @@ fn sixteen_bit_products_through_every_load() -> Result<()> {
     let dev = crate::device();
     let (a, b): (Vec<i32>, Vec<i32>) = ((0..512).map(small).collect(), (512..1024).map(small).collect());
     let (mut halves, mut brains) = (dev.zeros(6 * 256)?, dev.zeros(6 * 256)?);
-    include_kernel!(half_products).grid(1).block(64).launch(&dev, &dev.upload(&a)?, &dev.upload(&b)?, &mut halves, &mut brains)?;
+    include_kernel!(half_products).grid(1).block(64).launch(
+        &dev,
+        &dev.upload(&a)?,
+        &dev.upload(&b)?,
+        &mut halves,
+        &mut brains,
+    )?;
 
     let transpose = |matrix: &[i32]| (0..256).map(|i| matrix[i % 16 * 16 + i / 16]).collect::<Vec<_>>();
     let three = |(a, b): (&[i32], &[i32])| {
@@ -69,7 +75,12 @@ fn sixteen_bit_products_through_every_load() -> Result<()> {
     Ok(())
 }
 
-fn gathered<T: Element>(a: &[i32], b: &[i32], convert: impl Fn(i32) -> T, start: Accumulator<T::Sum>) -> Accumulator<T::Sum> {
+fn gathered<T: Element>(
+    a: &[i32],
+    b: &[i32],
+    convert: impl Fn(i32) -> T,
+    start: Accumulator<T::Sum>,
+) -> Accumulator<T::Sum> {
     let a = A::from_fn(|row, k| convert(a[row * T::K + k]));
     Unit::new().multiply_add(a, B::from_fn(|k, column| convert(b[k * 8 + column])), start)
 }
@@ -78,7 +89,12 @@ fn gathered<T: Element>(a: &[i32], b: &[i32], convert: impl Fn(i32) -> T, start:
 fn other_products(a: &[i32], b: &[i32], out: Scatter<i32>) {
     let start = Accumulator::from_fn(|row, column| (row * 8 + column) as i32);
     // The bit that is added lies below tf32's precision.
-    let floats = gathered(a, b, |x| f32::from_bits((x as i8 as f32).to_bits() | 1 << 12), Accumulator(start.0.map(|x| x as f32)));
+    let floats = gathered(
+        a,
+        b,
+        |x| f32::from_bits((x as i8 as f32).to_bits() | 1 << 12),
+        Accumulator(start.0.map(|x| x as f32)),
+    );
     let (signed, unsigned) = (gathered(a, b, |x| x as i8, start), gathered(a, b, |x| x as u8, start));
     for (i, (row, column)) in mma::positions().into_iter().enumerate() {
         for (matrix, sum) in [floats[i] as i32, signed[i], unsigned[i]].into_iter().enumerate() {
@@ -96,8 +112,10 @@ fn tf32_and_byte_products() -> Result<()> {
     include_kernel!(other_products).grid(1).block(32).launch(&dev, &dev.upload(&a)?, &dev.upload(&b)?, &mut out)?;
 
     let signed = |bytes: &[i32]| bytes.iter().map(|&x| (x as i8).into()).collect::<Vec<i32>>();
-    let products = [product(&signed(&a[..128]), &signed(&b[..64]), 8), product(&signed(&a), &signed(&b), 32), product(&a, &b, 32)];
-    let expected: Vec<i32> = products.into_iter().flat_map(|sums| sums.into_iter().zip(0..).map(|(sum, start)| sum + start)).collect();
+    let products =
+        [product(&signed(&a[..128]), &signed(&b[..64]), 8), product(&signed(&a), &signed(&b), 32), product(&a, &b, 32)];
+    let expected: Vec<i32> =
+        products.into_iter().flat_map(|sums| sums.into_iter().zip(0..).map(|(sum, start)| sum + start)).collect();
     assert_eq!(out.to_vec()?, expected);
     Ok(())
 }
@@ -112,7 +130,12 @@ fn careless_load(threads: usize, start: usize, out: Scatter<u32>) {
 #[test]
 fn a_checked_load_refuses_missing_lanes_and_bad_addresses() -> Result<()> {
     let dev = crate::device();
-    let cases = [(31, 32, 0, "all 32 lanes"), (32, 20, 0, "all 32 lanes"), (32, 32, 512, "out of bounds"), (1, 1, 4, "aligned to 16")];
+    let cases = [
+        (31, 32, 0, "all 32 lanes"),
+        (32, 20, 0, "all 32 lanes"),
+        (32, 32, 512, "out of bounds"),
+        (1, 1, 4, "aligned to 16"),
+    ];
     for (block, threads, start, message) in cases {
         let mut out = dev.zeros::<u32>(1)?;
         include_kernel!(careless_load).grid(1).block(block).launch(&dev, threads, start, &mut out)?;
