@@ -4,6 +4,7 @@
 
 mod cpu_vs_rayon;
 mod harness;
+mod launch;
 mod saxpy_ptx;
 
 use harness::{Outcome, Report};
@@ -13,6 +14,8 @@ type Suite = fn(&mut Report) -> Outcome;
 
 const SUITES: &[(&str, Suite)] = &[
     ("cpu-vs-rayon", cpu_vs_rayon::run),
+    ("gpu-launch", launch::on_gpu),
+    ("launch-overhead", launch::on_emulator),
     ("saxpy-ptx", saxpy_ptx::run),
 ];
 

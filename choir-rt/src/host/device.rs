@@ -121,9 +121,9 @@ impl Device {
     pub fn available_memory(&self) -> Result<Option<usize>> {
         let engine = self.engine();
         let free = engine.enter().and_then(|gpu| gpu.map(|gpu| gpu.free_memory()).transpose());
-        Ok(free
-            .map_err(|error| error.during("ask for the free memory", engine))?
-            .map(|free| free + engine.kept_bytes()))
+        let free = free.map_err(|error| error.during("ask for the free memory", engine))?;
+        // Another thread may allocate and drop between the two counts.
+        Ok(free.map(|free| free + engine.kept_bytes()).min(self.properties().memory_bytes))
     }
 
     /// Waits for all work on the device, and gives the memory of dropped buffers back to the driver.

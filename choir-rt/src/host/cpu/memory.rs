@@ -15,7 +15,27 @@ const LONGEST_PATTERN: usize = 16 << 10;
 pub(crate) fn allocate(bytes: usize) -> Result<*mut u8> {
     // SAFETY: the size is not zero.
     let memory = Layout::from_size_align(bytes, ALIGNMENT).ok().map(|layout| unsafe { std::alloc::alloc(layout) });
-    memory.filter(|memory| !memory.is_null()).ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "out of memory"))
+    let memory = memory.filter(|memory| !memory.is_null());
+    let memory = memory.ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "out of memory"))?;
+    #[cfg(target_os = "linux")]
+    prefer_huge_pages(memory, bytes);
+    Ok(memory)
+}
+
+/// Large buffers are first touched, and then streamed through, much faster in huge pages. Linux may decline.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages(memory: *mut u8, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    const MADV_HUGEPAGE: i32 = 14;
+    unsafe extern "C" {
+        fn madvise(address: *mut std::ffi::c_void, length: usize, advice: i32) -> i32;
+    }
+    let skipped = memory.addr().next_multiple_of(HUGE_PAGE) - memory.addr();
+    let whole = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if whole > 0 {
+        // SAFETY: the range lies within the allocation, and the advice does not change its contents.
+        unsafe { madvise(memory.add(skipped).cast(), whole, MADV_HUGEPAGE) };
+    }
 }
 
 /// # Safety

@@ -1,0 +1,195 @@
+//! What a warm launch costs the host, beside a bare `cuLaunchKernel` of the same kernel through the same library.
+
+use crate::harness::{NotMeasured, Outcome, Report, gpu};
+use choir_rt::prelude::*;
+use choir_rt::{Backend, Kernel, Result};
+use std::ffi::{CString, c_char, c_void};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::ptr::null_mut;
+use std::time::{Duration, Instant};
+
+/// Fewer launches than a driver queues, so that the host never waits for the GPU, and enough to hold the event that
+/// choir records now and then.
+const BATCH: u32 = 512;
+const ROUNDS: usize = 201;
+
+type Handle = *mut c_void;
+type Load = unsafe extern "C" fn(*mut Handle, *const u8) -> i32;
+type Find = unsafe extern "C" fn(*mut Handle, Handle, *const c_char) -> i32;
+type Launch = unsafe extern "C" fn(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *mut Handle, *mut Handle) -> i32;
+type OnHandle = unsafe extern "C" fn(Handle) -> i32;
+
+const HOST_TIME: &str = "host time, vs cuLaunchKernel";
+const GRAPH: &str = "kernel in a graph, vs cuLaunchKernel";
+
+#[kernel]
+fn saxpy(a: f32, x: &[f32], y: Out<f32>) {
+    for (i, y) in y {
+        *y += a * x[i];
+    }
+}
+
+pub fn on_gpu(report: &mut Report) -> Outcome {
+    if !report.wants(HOST_TIME) && !report.wants(GRAPH) {
+        return Ok(());
+    }
+    let dev = gpu()?;
+    if dev.backend() != Backend::Cuda {
+        return Err(NotMeasured("it needs CUDA".into()).into());
+    }
+    host_time(&dev, report)?;
+    graph(&dev, report)
+}
+
+/// With a driver whose launches do nothing, the difference is choir's own time, free of a real driver's noise.
+pub fn on_emulator(report: &mut Report) -> Outcome {
+    if std::env::var_os("CHOIR_EMULATOR_LAUNCH").is_some_and(|mode| mode == "skip") {
+        return host_time(&Device::open("cuda:0")?, report);
+    }
+    let run = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/emulator/run");
+    if !run.exists() {
+        return Err(NotMeasured("it needs the emulator in choir's repository".into()).into());
+    }
+    if !report.wants(HOST_TIME) {
+        return Ok(());
+    }
+    // A process has one `libcuda.so.1`, so this takes another.
+    let mut child = Command::new(run);
+    child.arg(std::env::current_exe()?).args(["--json", "launch-overhead"]).env("CHOIR_EMULATOR_LAUNCH", "skip");
+    let output = child.stdin(Stdio::null()).output()?;
+    let row: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+    let (ours, bare) = row["ours"].as_f64().zip(row["peer"].as_f64()).ok_or(String::from_utf8_lossy(&output.stderr))?;
+    show(report, ours, bare);
+    Ok(())
+}
+
+fn show(report: &mut Report, ours: f64, bare: f64) {
+    report.row(HOST_TIME, ours, bare, "ns");
+    report.note(format_args!("  choir adds {:.0} ns to a launch", ours - bare));
+}
+
+/// Nanoseconds for one launch of each of two kinds: medians over batches that take turns.
+fn medians(mut batches: impl FnMut() -> Result<[Duration; 2]>) -> Result<[f64; 2]> {
+    let mut rounds = (0..ROUNDS).map(|_| batches()).collect::<Result<Vec<_>>>()?;
+    Ok([0, 1].map(|kind| {
+        rounds.sort_by_key(|round| round[kind]);
+        rounds[ROUNDS / 2][kind].as_nanos() as f64 / f64::from(BATCH)
+    }))
+}
+
+fn host_time(dev: &Device, report: &mut Report) -> Outcome {
+    if !report.wants(HOST_TIME) {
+        return Ok(());
+    }
+    let (x, mut y) = (dev.filled(256, 1.0f32)?, dev.zeros::<f32>(256)?);
+    let bare = Bare::new(dev, &x, &y)?;
+    let [ours, peer] = medians(|| {
+        let start = Instant::now();
+        for _ in 0..BATCH {
+            include_kernel!(saxpy).launch(dev, 2.0, &x, &mut y)?;
+        }
+        let launching = start.elapsed();
+        // The bookkeeping that choir leaves to the next wait counts too, but the GPU's time does not.
+        bare.wait();
+        let start = Instant::now();
+        dev.synchronize()?;
+        Ok([launching + start.elapsed(), bare.batch()])
+    })?;
+    show(report, ours, peer);
+    Ok(())
+}
+
+/// From the first call until the GPU is done.
+fn graph(dev: &Device, report: &mut Report) -> Outcome {
+    const KERNELS: u32 = 32;
+    if !report.wants(GRAPH) {
+        return Ok(());
+    }
+    let (x, mut y) = (dev.filled(256, 1.0f32)?, dev.zeros::<f32>(256)?);
+    let bare = Bare::new(dev, &x, &y)?;
+    let graph =
+        dev.record(|graph| (0..KERNELS).try_for_each(|_| include_kernel!(saxpy).launch(graph, 2.0, &x, &mut y)))?;
+    let [ours, peer] = medians(|| {
+        let start = Instant::now();
+        (0..BATCH / KERNELS).try_for_each(|_| graph.replay(dev))?;
+        dev.synchronize()?;
+        let middle = Instant::now();
+        bare.batch();
+        Ok([middle - start, middle.elapsed()])
+    })?;
+    if y.to_vec()? != [(ROUNDS * 4 * BATCH as usize) as f32; 256] {
+        return Err("a launch was lost".into());
+    }
+    report.row(GRAPH, ours, peer, "ns");
+    Ok(())
+}
+
+/// `saxpy`, loaded and launched with the driver's own functions.
+struct Bare {
+    launch: Launch,
+    synchronize: OnHandle,
+    unload: OnHandle,
+    module: Handle,
+    function: Handle,
+    stream: Handle,
+    /// The words after `a`: both slices, and a fault record that is never written.
+    words: [u64; 5],
+}
+
+impl Bare {
+    fn new(dev: &Device, x: &View<f32>, y: &View<f32>) -> Result<Self> {
+        let target = include_kernel!(saxpy).info(dev)?.target;
+        let codes = &saxpy::__image().kernel()?.code;
+        let code = codes.iter().find(|code| code.target.to_string() == target).expect("the target is the bundle's");
+        let entry = CString::new(&*code.fast.as_ref().expect("saxpy has a fast entry").entry).expect("it has no NUL");
+        let symbol = |name| dev.driver_symbol(name).expect("every driver has it").as_ptr();
+        let (mut module, mut function) = (null_mut(), null_mut());
+        dev.make_current()?;
+        // SAFETY: the types are those of `cuda.h`, and the PTX ends in a NUL.
+        unsafe {
+            let load = std::mem::transmute::<Handle, Load>(symbol("cuModuleLoadData"));
+            let find = std::mem::transmute::<Handle, Find>(symbol("cuModuleGetFunction"));
+            assert_eq!(load(&mut module, code.bytes.as_ptr()), 0);
+            assert_eq!(find(&mut function, module, entry.as_ptr()), 0);
+            Ok(Self {
+                launch: std::mem::transmute::<Handle, Launch>(symbol("cuLaunchKernel")),
+                synchronize: std::mem::transmute::<Handle, OnHandle>(symbol("cuStreamSynchronize")),
+                unload: std::mem::transmute::<Handle, OnHandle>(symbol("cuModuleUnload")),
+                module,
+                function,
+                stream: dev.raw_stream(),
+                words: [x.as_raw(), x.len() as u64, y.as_raw(), y.len() as u64, 0],
+            })
+        }
+    }
+
+    /// The host's time for a batch, which is complete on return.
+    fn batch(&self) -> Duration {
+        let (mut a, mut words) = (2.0f32, self.words);
+        let [x, x_len, y, y_len, fault] = words.each_mut().map(|word| std::ptr::from_mut(word).cast());
+        let mut arguments = [(&raw mut a).cast(), x, x_len, y, y_len, fault];
+        let start = Instant::now();
+        for _ in 0..BATCH {
+            let (function, arguments) = (self.function, arguments.as_mut_ptr());
+            // SAFETY: these are the kernel's arguments and its default block. The buffers outlive the wait below.
+            let code = unsafe { (self.launch)(function, 1, 1, 1, 256, 1, 1, 0, self.stream, arguments, null_mut()) };
+            assert_eq!(code, 0);
+        }
+        let launching = start.elapsed();
+        self.wait();
+        launching
+    }
+
+    fn wait(&self) {
+        // SAFETY: the device keeps its stream.
+        assert_eq!(unsafe { (self.synchronize)(self.stream) }, 0);
+    }
+}
+
+impl Drop for Bare {
+    fn drop(&mut self) {
+        // SAFETY: every batch has been waited for.
+        unsafe { (self.unload)(self.module) };
+    }
+}

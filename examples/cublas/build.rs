@@ -1,0 +1,5 @@
+fn main() {
+    if cfg!(feature = "cudarc") {
+        choir_build::compile();
+    }
+}

@@ -1,0 +1,19 @@
+//! The runtime's tests. They run on the device that `CHOIR_DEVICE` names. Those that need a driver to misbehave, or
+//! that count its objects, run only under `tests/emulator/run`.
+
+mod buffers;
+#[cfg(feature = "cudarc")]
+mod cudarc;
+mod devices;
+mod drivers;
+mod failures;
+mod graphs;
+mod heap;
+mod hip;
+mod interop;
+mod launches;
+mod panics;
+mod streams;
+mod stress;
+mod support;
+mod vendors;
