@@ -54,7 +54,9 @@ fn with_best_isa(work: impl FnOnce()) {
         fn v3(work: impl FnOnce()) {
             work();
         }
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,f16c,lzcnt,movbe,popcnt,avx512f,avx512bw,avx512cd,avx512dq,avx512vl")]
+        #[target_feature(
+            enable = "avx2,fma,bmi1,bmi2,f16c,lzcnt,movbe,popcnt,avx512f,avx512bw,avx512cd,avx512dq,avx512vl"
+        )]
         fn v4(work: impl FnOnce()) {
             work();
         }
@@ -89,7 +91,13 @@ pub fn run(report: &mut Report) -> Outcome {
     Ok(())
 }
 
-fn row<T: DeviceCopy + PartialEq>(report: &mut Report, case: &str, times: (f64, f64), ours: &View<T>, peer: &[T]) -> Outcome {
+fn row<T: DeviceCopy + PartialEq>(
+    report: &mut Report,
+    case: &str,
+    times: (f64, f64),
+    ours: &View<T>,
+    peer: &[T],
+) -> Outcome {
     if ours.to_vec()? != peer {
         return Err(format!("{case}: the results differ").into());
     }
@@ -105,7 +113,12 @@ fn race_saxpy(report: &mut Report, dev: &Device, case: &str, len: usize) -> Outc
         || Ok(include_kernel!(saxpy).launch(dev, 0.5, &device_x, &mut device_y)?),
         || {
             let runs = y.par_chunks_mut(RUN).zip(x.par_chunks(RUN));
-            runs.for_each(|(y, x)| with_best_isa(#[inline(always)] || y.iter_mut().zip(x).for_each(|(y, x)| *y += 0.5 * x)));
+            runs.for_each(|(y, x)| {
+                with_best_isa(
+                    #[inline(always)]
+                    || y.iter_mut().zip(x).for_each(|(y, x)| *y += 0.5 * x),
+                )
+            });
             Ok(())
         },
     )?;
@@ -135,7 +148,12 @@ fn race_stencil(report: &mut Report, dev: &Device, case: &str, side: usize) -> O
         || Ok(include_kernel!(stencil).launch(dev, &device_input, device_output.shaped_mut(side, side)?)?),
         || {
             let rows = output.par_chunks_mut(side).enumerate();
-            rows.for_each(|(y, row)| with_best_isa(#[inline(always)] || stencil_row(&input, y, row)));
+            rows.for_each(|(y, row)| {
+                with_best_isa(
+                    #[inline(always)]
+                    || stencil_row(&input, y, row),
+                )
+            });
             Ok(())
         },
     )?;
@@ -148,7 +166,10 @@ fn race_mandelbrot(report: &mut Report, dev: &Device, case: &str, side: usize) -
         || Ok(include_kernel!(mandelbrot).launch(dev, device_image.shaped_mut(side, side)?)?),
         || {
             image.par_chunks_mut(side).enumerate().for_each(|(y, row)| {
-                with_best_isa(#[inline(always)] || row.iter_mut().enumerate().for_each(|(x, it)| *it = escape_time(x, y, side)));
+                with_best_isa(
+                    #[inline(always)]
+                    || row.iter_mut().enumerate().for_each(|(x, it)| *it = escape_time(x, y, side)),
+                );
             });
             Ok(())
         },

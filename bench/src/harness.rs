@@ -43,7 +43,10 @@ impl Report {
     pub fn row(&mut self, case: &str, ours: f64, peer: f64, unit: &str) {
         self.ratios.push(ours / peer);
         if self.json {
-            println!("{}", serde_json::json!({"suite": self.suite, "case": case, "ours": ours, "peer": peer, "unit": unit}));
+            println!(
+                "{}",
+                serde_json::json!({"suite": self.suite, "case": case, "ours": ours, "peer": peer, "unit": unit})
+            );
         } else {
             println!("  {case:<42} {ours:>11.3} {peer:>11.3} {unit:<12} {:>6.2}", ours / peer);
         }
@@ -97,7 +100,8 @@ pub fn gpu() -> Outcome<Device> {
 
 /// One of NVIDIA's programs, from the folder that `./x` installs them in.
 pub fn cuda_tool(name: &str) -> Outcome<PathBuf> {
-    let folder = std::env::var_os("CHOIR_CUDA_TOOLS").ok_or_else(|| NotMeasured(format!("it needs {name}; run `./x bench`")))?;
+    let folder =
+        std::env::var_os("CHOIR_CUDA_TOOLS").ok_or_else(|| NotMeasured(format!("it needs {name}; run `./x bench`")))?;
     Ok(PathBuf::from(folder).join("bin").join(name))
 }
 

@@ -11,6 +11,8 @@ pub fn run(report: &mut Report) -> Outcome {
     let loads = count(&|word| word.starts_with("ld.global") && is_wide(word));
     let stores = count(&|word| word.starts_with("st.global") && is_wide(word));
     let (locals, calls) = (count(&|word| word.contains(".local")), count(&|word| word.starts_with("call")));
-    report.note(format_args!("  128-bit loads {loads}, 128-bit stores {stores}, uses of local memory {locals}, calls {calls}"));
+    report.note(format_args!(
+        "  128-bit loads {loads}, 128-bit stores {stores}, uses of local memory {locals}, calls {calls}"
+    ));
     Ok(())
 }

@@ -12,6 +12,8 @@ pub(crate) const RECORD: &str = "__choir_record";
 pub(crate) const LINE: &str = "__choir_line";
 /// `i32 (i32 which)`: an index that `Out` reads, which does not count as observing the grid.
 pub(crate) const OWN_INDEX: &str = "__choir_own_index";
+/// `i1 (i1)`: a `freeze` that the optimiser cannot move.
+pub(crate) const SETTLE: &str = "__choir_settle";
 /// `void ()`: unroll the loop that this is in.
 pub(crate) const UNROLL: &str = "__choir_unroll";
 
@@ -44,6 +46,9 @@ pub(crate) fn describe(function: Value) {
         function.add_attribute(Place::Function, Attribute::NO_MEMORY);
         function.add_attribute(Place::Result, Attribute::Flag("noundef"));
         add(&["speculatable", "nounwind", "willreturn", "nosync"]);
+    } else if name == SETTLE {
+        function.add_attribute(Place::Function, Attribute::NO_MEMORY);
+        add(&["speculatable", "nounwind", "willreturn", "nosync"]);
     } else if [PANIC, LINE, UNROLL].contains(&&*name) || matches!(cpu, Some("publish" | "peek")) {
         function.remove_attributes(&["convergent"]);
         function.add_attribute(Place::Function, Attribute::HIDDEN_MEMORY);
@@ -70,7 +75,7 @@ pub(crate) fn is_failing(block: Block) -> bool {
 /// Whether the function gives all threads of a block the same result for the same arguments.
 pub(crate) fn is_uniform_call(name: &str) -> bool {
     let kinds = ["block_idx", "block_dim", "grid_dim", "target_", "math_"];
-    name.strip_prefix(PURE_OP).is_some_and(|op| kinds.iter().any(|kind| op.starts_with(kind)))
+    name == SETTLE || name.strip_prefix(PURE_OP).is_some_and(|op| kinds.iter().any(|kind| op.starts_with(kind)))
 }
 
 /// How many values a thread index takes, if `call` reads one.

@@ -86,7 +86,7 @@ fn facts(guards: &[(Value, bool)]) -> Vec<Comparison> {
 
 impl<'a> Prover<'a> {
     /// Builds a test that implies that `condition` is `value` each time that `block` runs inside `within`.
-    /// What it builds on the way to `None` is dead.
+    /// What it builds on the way to `None` is dead. The test may be poison where the block would not have run.
     pub fn prove(
         builder: &'a Builder,
         (flow, loops, within): (&'a Flow, &'a [Loop], &Loop),
@@ -115,7 +115,7 @@ impl<'a> Prover<'a> {
         let outer = flow.guards(within.header);
         let inner = guards.iter().filter(|guard| !outer.contains(guard)).flat_map(|guard| conjuncts(guard.0, guard.1));
         let never_runs = inner.filter(|guard| is_fixed(guard.0)).map(|(guard, value)| this.literal((guard, !value)));
-        Some(never_runs.fold(builder.freeze(proved), |any, never| builder.or(any, builder.freeze(never))))
+        Some(never_runs.fold(proved, |others, never| builder.select(never, builder.bool(true), others)))
     }
 
     fn literal(&self, (condition, value): (Value, bool)) -> Value {

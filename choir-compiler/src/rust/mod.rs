@@ -89,7 +89,12 @@ fn flatten(module: &Module<'_>, archive: &Archive<'_>, kernels: &[Value], sites:
         cpu_features::answer_none(module);
         module.run("globaldce", None)?;
         host_attributes::remove(module)?;
-        module.run(&format!("function(sroa,simplifycfg<no-speculate-blocks>),cgscc(devirt<4>(inline,function({TIDY}))),globaldce"), None)?;
+        module.run(
+            &format!(
+                "function(sroa,simplifycfg<no-speculate-blocks>),cgscc(devirt<4>(inline,function({TIDY}))),globaldce"
+            ),
+            None,
+        )?;
 
         host_intrinsics::replace(module);
         racy_loads::lower(module);
@@ -97,7 +102,7 @@ fn flatten(module: &Module<'_>, archive: &Archive<'_>, kernels: &[Value], sites:
         // What is left of a recursive function or of another CPU's code is often dead, once constants have spread.
         module.run(&format!("function({TIDY},sccp,tailcallelim,{TIDY})"), None)?;
         kernels.iter().zip(&mut *sites).for_each(|(&kernel, sites)| panics::lower(module, kernel, sites));
-        module.run(&format!("function({TIDY}),globaldce"), None)?;
+        module.run(&format!("function({TIDY},jump-threading,{TIDY}),globaldce"), None)?;
 
         // Only now, when the code that formats panics is gone, is `core` worth reading.
         let mut changed = archive.link_core(module, |symbol| !(symbol.is_function() && panics::is_panic(symbol)))?;

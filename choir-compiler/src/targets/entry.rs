@@ -5,7 +5,7 @@ use super::{Unit, operations};
 use crate::analysis::Flow;
 use crate::ir::{Attribute, Builder, Module, Opcode, Place, Predicate, Type, Value};
 use crate::passes::llvm::indices::{self, Shape};
-use crate::passes::llvm::{address_spaces, unroll, version_loops};
+use crate::passes::llvm::{address_spaces, decided_selects, unroll, version_loops};
 use crate::symbols::{self, BODY};
 use crate::{Error, Result};
 use choir_abi::{FastEntry, Geometry, ParamKind, Slot, SlotKind, Slots, Target, partition};
@@ -80,7 +80,11 @@ pub(super) fn add(
     extra: &[Type],
 ) -> Value {
     let slots = Slots::of(&unit.params).slots;
-    let [global, constant] = if matches!(target, Target::Amdgpu(_)) { [1, 4] } else { [0, 0] };
+    let [global, constant] = match target {
+        Target::Amdgpu(_) => [1, 4],
+        Target::Nvptx(_) => [1, 0],
+        Target::Cpu(_) => [0, 0],
+    };
     let types = slots.iter().map(|slot| match slot.kind {
         SlotKind::Address => module.pointer(global),
         _ if is_scalar(slot) => module.int(slot.size as u32 * 8),
@@ -191,7 +195,8 @@ const SIMPLIFY: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,j
 /// Jump threading stops at a loop's header, which is where an iterator's `Option` is. As selects, it folds away.
 const UNWRAP: &str = "simplifycfg,instsimplify,correlated-propagation,gvn<no-pre;no-load-pre>";
 /// What `version_loops` starts from.
-pub(super) const CANONICAL_LOOPS: &str = "simplifycfg<no-speculate-blocks>,loop-mssa(licm),early-cse,loop-simplify,lcssa";
+pub(super) const CANONICAL_LOOPS: &str =
+    "simplifycfg<no-speculate-blocks>,loop-mssa(licm),early-cse,loop-simplify,lcssa";
 
 /// Inlines the body into each thread function, folds in what is known there, and takes bounds checks out of loops.
 pub(super) fn specialise(
@@ -211,13 +216,18 @@ pub(super) fn specialise(
     }
     machine.run(module, "always-inline,globaldce")?;
     threads.iter().for_each(|&(function, entry)| indices::bound(module, function, entry.shape));
-    machine.run(module, &format!("function(infer-address-spaces,{SIMPLIFY},{UNWRAP},{SIMPLIFY},{UNWRAP},{SIMPLIFY},{CANONICAL_LOOPS})"))?;
+    machine
+        .run(module, &format!("function({SIMPLIFY},{UNWRAP},{SIMPLIFY},infer-address-spaces,{UNWRAP},{SIMPLIFY})"))?;
+    threads.iter().for_each(|&(function, _)| decided_selects::resolve(function));
+    machine.run(module, &format!("function(adce,{CANONICAL_LOOPS})"))?;
     for &(function, _) in threads {
         check_locals(module, function)?;
         unroll::mark(module, function);
         version_loops::run(function);
     }
-    machine.run(module, "function(lower-expect,early-cse,instcombine<no-verify-fixpoint>,simplifycfg)")
+    machine.run(module, "function(lower-expect,early-cse,instcombine<no-verify-fixpoint>)")?;
+    version_loops::settle(module, false);
+    machine.run(module, "function(instsimplify,simplifycfg<no-speculate-blocks>)")
 }
 
 fn check_locals(module: &Module<'_>, function: Value) -> Result<()> {

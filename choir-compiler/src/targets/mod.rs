@@ -7,7 +7,7 @@ mod machine;
 mod operations;
 
 use crate::ir::{Context, Module, Subject};
-use crate::passes::llvm::{math_calls, shared_memory};
+use crate::passes::llvm::{math_calls, shared_memory, version_loops};
 use crate::{Error, Result, symbols};
 use choir_abi::{Code, FastEntry, Kernel, MAX_ARGUMENT_BYTES, Param, Site, Slots, Target};
 use machine::Machine;
@@ -120,6 +120,7 @@ pub(crate) fn optimise<'c>(context: &'c Context, unit: &Unit, target: Target) ->
         Target::Cpu(_) => cpu::lower(&module, unit, &machine, &entries, &mut emitted)?,
         _ => gpu::lower(&module, unit, &machine, &entries, &mut emitted)?,
     }
+    version_loops::settle(&module, true);
     module.verify()?;
     operations::check_resolved(&module, target)?;
     Ok((module, emitted))

@@ -32,6 +32,16 @@ impl Frame {
         unsafe { self.arguments.add(index).read().cast::<T>().read() }
     }
 
+    unsafe fn buffer<T, const LENGTHS: usize>(&self, index: usize) -> (*mut T, [usize; LENGTHS]) {
+        // SAFETY: the parameter has these slots, and no buffer's address is null. Unoptimised code does not say so
+        // by itself, and every `Option` of a reference would keep a test for it.
+        unsafe {
+            let Slots(start, lengths) = self.read::<Slots<T, LENGTHS>>(index);
+            core::hint::assert_unchecked(!start.is_null());
+            (start, lengths)
+        }
+    }
+
     pub unsafe fn value<T: DeviceCopy>(&self, index: usize) -> T {
         // SAFETY: the slot holds the bytes of a `T`.
         unsafe { self.read(index) }
@@ -40,20 +50,20 @@ impl Frame {
     pub unsafe fn slice<T: DeviceCopy>(&self, index: usize) -> &[T] {
         // SAFETY: the launch borrows the view, so nothing writes it meanwhile.
         unsafe {
-            let Slots(start, [len]) = self.read::<Slots<T, 1>>(index);
+            let (start, [len]) = self.buffer::<T, 1>(index);
             core::slice::from_raw_parts(start, len)
         }
     }
 
     pub unsafe fn reference<T: DeviceCopy>(&self, index: usize) -> &T {
         // SAFETY: as for a slice, and the launch checks that there is an element.
-        unsafe { self.read(index) }
+        unsafe { &*self.buffer::<T, 0>(index).0 }
     }
 
     pub unsafe fn out<T: DeviceCopy>(&self, index: usize) -> Out<'_, T, Flat> {
         // SAFETY: the launch borrows the view mutably.
         unsafe {
-            let Slots(start, [len]) = self.read::<Slots<T, 1>>(index);
+            let (start, [len]) = self.buffer::<T, 1>(index);
             Out::new(start, 1, len, self.plan)
         }
     }
@@ -61,7 +71,7 @@ impl Frame {
     pub unsafe fn shaped_out<T: DeviceCopy, Layout>(&self, index: usize) -> Out<'_, T, Layout> {
         // SAFETY: the launch borrows the view mutably, and the shape was checked against its length.
         unsafe {
-            let Slots(start, [rows, columns]) = self.read::<Slots<T, 2>>(index);
+            let (start, [rows, columns]) = self.buffer::<T, 2>(index);
             Out::new(start, rows, columns, self.plan)
         }
     }
@@ -69,7 +79,7 @@ impl Frame {
     pub unsafe fn scatter<T: DeviceCopy + Pod>(&self, index: usize) -> Scatter<'_, T> {
         // SAFETY: the launch borrows the view mutably.
         unsafe {
-            let Slots(start, [len]) = self.read::<Slots<T, 1>>(index);
+            let (start, [len]) = self.buffer::<T, 1>(index);
             Scatter::from_raw_parts(start, len)
         }
     }

@@ -215,7 +215,7 @@ impl<O: Outputs> Iterator for GridElements<O> {
             }
         };
         // SAFETY: the row and the column are both this thread's, and each pair comes once.
-        Some(((self.row, column), unsafe { self.outputs.take(self.row * columns + column) }))
+        Some(((self.row, column), unsafe { self.outputs.take(self.row.unchecked_mul(columns).unchecked_add(column)) }))
     }
 }
 
@@ -274,7 +274,7 @@ impl<O: Outputs> Iterator for RowElements<O> {
     fn next(&mut self) -> Option<Self::Item> {
         let column = self.share.next()?;
         // SAFETY: the row is this block's, and a share yields only this thread's columns, each once.
-        Some((column, unsafe { self.outputs.take(self.first + column) }))
+        Some((column, unsafe { self.outputs.take(self.first.unchecked_add(column)) }))
     }
 }
 

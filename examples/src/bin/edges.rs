@@ -39,7 +39,8 @@ fn julia(image: Out<Pixel, Grid>) {
     let (height, width) = (image.rows() as f32, image.columns() as f32);
     for ((y, x), pixel) in image {
         let start = ((x as f32 - width / 2.0) * 2.0 / height, (y as f32 - height / 2.0) * 2.0 / height);
-        let orbit = std::iter::successors(Some(start), |&(re, im)| Some((re * re - im * im - 0.8, 2.0 * re * im + 0.156)));
+        let orbit =
+            std::iter::successors(Some(start), |&(re, im)| Some((re * re - im * im - 0.8, 2.0 * re * im + 0.156)));
         let steps = orbit.take(200).take_while(|(re, im)| re * re + im * im < 4.0).count() as f32;
         *pixel = [0.0, 0.6, 1.2].map(|phase: f32| (127.5 - 127.5 * (steps * 0.15 + phase).cos()) as u8);
     }
@@ -87,7 +88,8 @@ fn run() -> Result<(), Box<dyn Error>> {
         return Err("the kernel and the plain loop disagree".into());
     }
 
-    let picture = RgbImage::from_raw(width as u32, height as u32, expected.into_flattened()).ok_or("the picture is too large")?;
+    let picture =
+        RgbImage::from_raw(width as u32, height as u32, expected.into_flattened()).ok_or("the picture is too large")?;
     picture.save(&output).map_err(|error| format!("cannot write {}: {error}", output.display()))?;
     println!("device       {} ({})", dev.name(), dev.properties().model);
     println!("embedded     {}", kernel.targets().join(", "));

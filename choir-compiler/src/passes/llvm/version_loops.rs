@@ -2,8 +2,8 @@
 //! without them runs. If the test fails, the original runs, and panics exactly where it would have.
 
 use crate::analysis::{Flow, Loop, Prover, Uniformity};
-use crate::ir::{Block, Builder, Value, clone_blocks};
-use crate::symbols::is_failing;
+use crate::ir::{Block, Builder, Module, Value, clone_blocks};
+use crate::symbols::{self, SETTLE, is_failing};
 use std::collections::HashSet;
 
 /// A longer loop gains little, and its copy costs compile time and instruction cache.
@@ -30,6 +30,19 @@ pub(crate) fn run(function: Value) {
     }
 }
 
+/// Replaces the stand-ins for `freeze`: all of them, or only those whose test has become a constant. The optimiser
+/// would push a real one back to the indices, and then forget their ranges and alignment.
+pub(crate) fn settle(module: &Module<'_>, all: bool) {
+    for call in module.calls(SETTLE) {
+        let test = call.operand(0);
+        if test.as_int().is_some() {
+            call.replace(test);
+        } else if all {
+            call.replace(Builder::before(call).freeze(test));
+        }
+    }
+}
+
 fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop) -> bool {
     let mut entries = flow.predecessors(this.header);
     entries.retain(|&block| !this.contains(block));
@@ -48,7 +61,9 @@ fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop) ->
         if let Some(passes) = Prover::prove(&builder, (flow, loops, this), &is_fixed, block, check)
             && passes.as_int() != Some(0)
         {
-            all_pass = builder.and(all_pass, passes);
+            let settled = builder.call_named(SETTLE, passes.ty(), &[passes]);
+            symbols::describe(settled.called());
+            all_pass = builder.and(all_pass, settled);
             proved.push((block, check.1));
         }
     }
