@@ -140,11 +140,6 @@ impl<'c> Module<'c> {
         let machine = machine.map_or(null_mut(), TargetMachine::as_mut_ptr);
         let error = llvm!(LLVMRunPasses(self.raw(), pipeline.as_ptr(), machine, options));
         llvm!(LLVMDisposePassBuilderOptions(options));
-        if let Ok(d) = std::env::var("DUMP") {
-            use std::io::Write;
-            let n = SUBJECT.with_borrow(|s| s.replace([' ', '`', ':', '<', '>'], "_"));
-            let mut f = std::fs::OpenOptions::new().append(true).create(true).open(format!("{d}/{n}.ll")).unwrap();
-            writeln!(f, "; AFTER {passes}\n{}", self.inner.to_string()).unwrap();
         if error.is_null() {
             return self.check();
         }
