@@ -36,7 +36,7 @@ macro_rules! update {
 
 /// The threads of each block update a copy of the starting values in shared memory, and all update the first copy.
 #[kernel]
-fn updates(values: &[u64], narrow: Scatter<i32>, wide: Scatter<u64>, floats: Scatter<f32>, doubles: Scatter<f64>) {
+pub fn updates(values: &[u64], narrow: Scatter<i32>, wide: Scatter<u64>, floats: Scatter<f32>, doubles: Scatter<f64>) {
     let (t, copy) = (gpu::thread_idx().x, gpu::block_idx().x + 1);
     let near = (shared!([i32; 10]), shared!([u64; 10]), shared!([f32; 10]), shared!([f64; 10]));
     if t < 10 {

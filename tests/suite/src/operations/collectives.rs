@@ -58,7 +58,7 @@ macro_rules! collectives {
         }
 
         #[kernel]
-        fn $kernel(stays: &[u32], values: &[u64], out: Scatter<u64>) {
+        pub fn $kernel(stays: &[u32], values: &[u64], out: Scatter<u64>) {
             let t = gpu::thread_idx().x;
             if stays[t] == 0 {
                 return;

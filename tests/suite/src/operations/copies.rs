@@ -8,7 +8,7 @@ const THREADS: usize = 40;
 
 /// Fills four tiles in separate groups, and gives each thread what its mirror image copied.
 #[kernel]
-fn staged(wide: &[Vector<u32, 4>], pairs: &[u64], halves: &[u16], skew: usize, out: Scatter<[u64; 5]>) {
+pub fn staged(wide: &[Vector<u32, 4>], pairs: &[u64], halves: &[u16], skew: usize, out: Scatter<[u64; 5]>) {
     let t = gpu::thread_idx().x;
     let (vectors, longs) = (shared!([Vector<u32, 4>; THREADS]), shared!([u64; THREADS]));
     let (chunks, words) = (shared!([u16; 8 * THREADS]), shared!([u32; THREADS]));

@@ -108,7 +108,7 @@ fn f16_warpgroup(maps: &[TensorMap<f16>], a: &[f16], _b: &[f16], out: Scatter<f3
 }
 
 #[kernel(block = 384, min_blocks = 1, targets(sm_90a))]
-fn bf16_warpgroup(maps: &[TensorMap<bf16>], a: &[bf16], _b: &[bf16], out: Scatter<f32>) {
+pub fn bf16_warpgroup(maps: &[TensorMap<bf16>], a: &[bf16], _b: &[bf16], out: Scatter<f32>) {
     products(maps, a, out);
 }
 
@@ -150,7 +150,7 @@ fn warpgroup_products_from_tensor_copies() -> Result<()> {
 
 /// Loads a 16×16 tile that hangs over the edge of `_x`, doubles it in a second warp, and stores it in `_y`.
 #[kernel(block = 64, targets(sm_90))]
-fn doubled_tile(from: &TensorMap<f16, 3>, to: &TensorMap<f16>, _x: &[f16], _y: Scatter<f16>) {
+pub fn doubled_tile(from: &TensorMap<f16, 3>, to: &TensorMap<f16>, _x: &[f16], _y: Scatter<f16>) {
     let (tile, doubled, words) =
         (shared!([f16; 256], align = 128), shared!([f16; 256], align = 128), shared!([u64; 2]));
     let (loaded, written, t) = (Barrier::at(words, 0), Barrier::at(words, 1), gpu::thread_idx().x);

@@ -1,9 +1,10 @@
 //! Tensor-core products, and the loads that feed them.
 
 use super::{noise, small};
+use choir_rt::gpu::copy;
 use choir_rt::gpu::mma::{self, A, Accumulator, B, Element, Half, Unit};
 use choir_rt::prelude::*;
-use choir_rt::{ErrorKind, Result};
+use choir_rt::{ErrorKind, Result, Vector};
 use half::{bf16, f16};
 
 /// The product of a row-major `rows × depth` matrix and a row-major `depth × columns` one.
@@ -47,7 +48,7 @@ fn three_products<T: Half<Sum = f32>>(a: &[i32], b: &[i32], convert: impl Fn(f32
 }
 
 #[kernel]
-fn half_products(a: &[i32], b: &[i32], halves: Scatter<f32>, brains: Scatter<f32>) {
+pub fn half_products(a: &[i32], b: &[i32], halves: Scatter<f32>, brains: Scatter<f32>) {
     three_products(a, b, f16::from_f32, halves);
     three_products(a, b, bf16::from_f32, brains);
 }
@@ -142,5 +143,45 @@ fn a_checked_load_refuses_missing_lanes_and_bad_addresses() -> Result<()> {
         let error = out.to_vec().unwrap_err();
         assert!(error.kind() == ErrorKind::Panic && error.to_string().contains(message), "{error}");
     }
+    Ok(())
+}
+
+/// Multiplies 32×16 tiles of `a` by 16×16 tiles of `b` and sums the products, with the next tiles on their way.
+#[kernel(block = 32)]
+pub fn pipelined(a: &[Vector<bf16, 8>], b: &[Vector<bf16, 8>], out: Scatter<f32>) {
+    let (t, stages) = (gpu::thread_idx().x, shared!([Vector<bf16, 8>; 2 * 96]));
+    let fetch = |step: usize| {
+        copy::element(stages, step % 2 * 96 + t, a, 64 * step + t);
+        copy::element(stages, step % 2 * 96 + 32 + t, a, 64 * step + 32 + t);
+        copy::element(stages, step % 2 * 96 + 64 + t, b, 32 * step + t);
+        copy::commit();
+    };
+    // SAFETY: the block is 32 threads that stay together, and each index is a multiple of 8 within its stage.
+    let unit = unsafe { Unit::unchecked() };
+    let mut sums = [[Accumulator::default(); 2]; 2];
+    fetch(0);
+    for step in 0..b.len() / 32 {
+        fetch(step + 1);
+        copy::wait::<1>();
+        gpu::barrier();
+        let (tile, first) = (stages.cast::<bf16>(), step % 2 * 768);
+        let a = [0, 256].map(|start| unit.load_a(tile, |row, k| first + start + row * 16 + k));
+        unit.multiply_tiles(&a, &unit.load_b_transposed(tile, |k, column| first + 512 + k * 16 + column), &mut sums);
+        gpu::barrier();
+    }
+    copy::wait::<0>();
+    write(out, 0, sums[0]);
+    write(out, 1, sums[1]);
+}
+
+#[test]
+fn unchecked_products_in_a_pipelined_loop() -> Result<()> {
+    let dev = crate::device();
+    let (a, b): (Vec<i32>, Vec<i32>) = ((0..5 * 512).map(small).collect(), (9000..9000 + 5 * 256).map(small).collect());
+    let upload = |values: &[i32]| dev.upload(&values.iter().map(|&x| bf16::from_f32(x as f32)).collect::<Vec<_>>());
+    let mut out = dev.zeros(512)?;
+    include_kernel!(pipelined).grid(1).launch(&dev, upload(&a)?.cast()?, upload(&b)?.cast()?, &mut out)?;
+    let steps: Vec<Vec<i32>> = a.chunks(512).zip(b.chunks(256)).map(|(a, b)| product(a, b, 16)).collect();
+    assert_eq!(out.to_vec()?, Vec::from_iter((0..512).map(|i| steps.iter().map(|step| step[i] as f32).sum::<f32>())));
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! The results of `gpu`'s operations, against plain references.
 
 mod atomics;
+#[cfg(test)]
+mod code;
 mod collectives;
 mod copies;
 mod hopper;
