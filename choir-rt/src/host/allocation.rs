@@ -107,14 +107,14 @@ impl Allocation {
 
     /// Fails unless the memory is on `engine`'s device.
     #[inline]
-    pub fn expect_on(&self, engine: &Engine, what: impl std::fmt::Display) -> Result<()> {
-        if self.engine == engine {
-            return Ok(());
-        }
+    pub fn expect_on(&self, engine: &Engine, what: &str) -> Result<()> {
+        if self.engine == engine { Ok(()) } else { Err(self.elsewhere(what)) }
+    }
+
+    #[cold]
+    pub fn elsewhere(&self, what: impl std::fmt::Display) -> Error {
         let home = &self.engine.name;
-        Err(Error::invalid(format_args!(
-            "{what} is on another device, {home}; move it with `to_device` or `copy_from_view`"
-        )))
+        Error::invalid(format_args!("{what} is on another device, {home}; `to_device` moves it"))
     }
 }
 

@@ -22,7 +22,8 @@ pub(crate) struct Loaded {
     pub engine: &'static Engine,
     pub kernel: &'static Kernel<'static>,
     pub code: &'static Code<'static>,
-    pub slots: Slots,
+    /// Where each slot lies in the packed block. A launch walks this, so it is kept to a cache line or so.
+    pub offsets: Box<[u16]>,
     pub program: Program,
     pub max_threads: usize,
     pub static_shared: usize,
@@ -112,7 +113,8 @@ impl Image {
             }
         };
         let (large_shared, next) = (AtomicBool::new(false), OnceLock::new());
-        let loaded = Loaded { engine, kernel, code, slots, program, max_threads, static_shared, large_shared, next };
+        let offsets = slots.slots.iter().map(|slot| slot.offset as u16).collect();
+        let loaded = Loaded { engine, kernel, code, offsets, program, max_threads, static_shared, large_shared, next };
         Ok(end.get_or_init(|| Box::leak(Box::new(loaded))))
     }
 

@@ -1,8 +1,7 @@
 //! Checks a launch's arguments against the kernel's parameters, packs them, and submits the launch.
 
 use super::allocation::Allocation;
-use super::engine::{Access, Command, Launch, Mode};
-use super::image::Loaded;
+use super::engine::{Access, Command, Engine, Launch, Mode};
 use super::queue::Destination;
 use super::{Config, Error, Image, Queue, Result, ShapedMut, View};
 use choir_abi::{MAX_ARGUMENT_BYTES, MAX_PARAMS, Outputs, Param, ParamKind};
@@ -119,7 +118,8 @@ unsafe fn pack_and_submit(on: Destination<'_>, image: &'static Image, config: &C
     }
     let (mut block, mut accesses) = ([MaybeUninit::uninit(); MAX_ARGUMENT_BYTES], [MaybeUninit::uninit(); MAX_PARAMS]);
     let mut packer = Packer {
-        loaded,
+        engine: loaded.engine,
+        offsets: &loaded.offsets,
         block: &mut block,
         slot: 0,
         accesses: &mut accesses,
@@ -129,21 +129,27 @@ unsafe fn pack_and_submit(on: Destination<'_>, image: &'static Image, config: &C
         elements: 0,
     };
     for (param, arg) in params.iter().zip(args) {
-        packer.push(param, arg)?;
+        // With the kind as a constant, the common cases fold down to a few stores.
+        match param.kind {
+            ParamKind::Value => packer.push(ParamKind::Value, param, arg),
+            ParamKind::Slice => packer.push(ParamKind::Slice, param, arg),
+            ParamKind::Out => packer.push(ParamKind::Out, param, arg),
+            ParamKind::Scatter => packer.push(ParamKind::Scatter, param, arg),
+            kind => packer.push(kind, param, arg),
+        }?;
     }
-    let Packer { accessed, outputs, shared, elements, .. } = packer;
+    let Packer { slot, accessed, outputs, shared, elements, .. } = packer;
     loaded.reserve_shared(shared)?;
     let Some((dims, fast)) = config.resolve(loaded, outputs)? else { return Ok(()) };
 
-    let threads =
-        dims.grid.iter().chain(&dims.block).fold(1, |product: u64, &size| product.saturating_mul(size.into()));
+    let threads = || dims.grid.iter().chain(&dims.block).fold(1, |all: u64, &size| all.saturating_mul(size.into()));
     let launch = Launch {
         loaded,
         fast,
         dims,
         shared: shared as u32,
-        size: threads.max(elements),
-        arguments: block[..loaded.slots.size].into(),
+        size: if loaded.engine.gpu.is_none() { threads().max(elements) } else { 0 },
+        arguments: block[..usize::from(loaded.offsets[slot]) + 8].into(),
         // SAFETY: the packer has written this many.
         accesses: unsafe { accesses[..accessed].assume_init_ref() }.into(),
     };
@@ -152,7 +158,8 @@ unsafe fn pack_and_submit(on: Destination<'_>, image: &'static Image, config: &C
 }
 
 struct Packer<'a> {
-    loaded: &'static Loaded,
+    engine: &'static Engine,
+    offsets: &'static [u16],
     block: &'a mut [MaybeUninit<u8>; MAX_ARGUMENT_BYTES],
     slot: usize,
     accesses: &'a mut [MaybeUninit<Access>; MAX_PARAMS],
@@ -167,7 +174,7 @@ impl Packer<'_> {
     #[inline]
     fn next_slot(&mut self, size: usize) -> &mut [MaybeUninit<u8>] {
         self.slot += 1;
-        &mut self.block[self.loaded.slots.slots[self.slot - 1].offset..][..size]
+        &mut self.block[self.offsets[self.slot - 1].into()..][..size]
     }
 
     #[inline]
@@ -175,9 +182,8 @@ impl Packer<'_> {
         self.next_slot(8).write_copy_of_slice(&word.to_ne_bytes());
     }
 
-    #[inline]
-    fn push(&mut self, param: &Param, arg: &Arg<'_>) -> Result<()> {
-        let kind = param.kind;
+    #[inline(always)]
+    fn push(&mut self, kind: ParamKind, param: &Param, arg: &Arg<'_>) -> Result<()> {
         match arg.kind {
             Kind::Value { bytes, size, .. } if kind == ParamKind::Value && size as u64 == param.size => {
                 if size > 0 {
@@ -186,11 +192,13 @@ impl Packer<'_> {
                 }
             }
             Kind::View { allocation, offset, bytes, shape, writes } if kind.is_buffer() && writes >= kind.writes() => {
-                allocation.expect_on(self.loaded.engine, format_args!("the argument `{}`", param.name))?;
+                if allocation.engine != self.engine {
+                    return Err(allocation.elsewhere(format_args!("the argument `{}`", param.name)));
+                }
                 let address = allocation.memory.address + offset as u64;
                 let [rows, columns] = shape.map(|size| size as u64);
                 self.word(address);
-                self.lengths(param, arg, rows, columns)?;
+                self.lengths(kind, param, arg, rows, columns)?;
                 self.outputs.note(kind, address, rows, columns);
                 self.elements = self.elements.max(rows * columns);
                 if let Some(region) = allocation.region(offset, bytes) {
@@ -229,9 +237,9 @@ impl Packer<'_> {
     }
 
     /// Packs what follows a view's address.
-    #[inline]
-    fn lengths(&mut self, param: &Param, arg: &Arg<'_>, rows: u64, columns: u64) -> Result<()> {
-        match param.kind {
+    #[inline(always)]
+    fn lengths(&mut self, kind: ParamKind, param: &Param, arg: &Arg<'_>, rows: u64, columns: u64) -> Result<()> {
+        match kind {
             ParamKind::Ref if rows * columns != 1 => {
                 return Err(mismatch(param, format_args!("{} elements; slice it to exactly one", rows * columns)));
             }
@@ -242,6 +250,7 @@ impl Packer<'_> {
         Ok(())
     }
 
+    #[inline]
     fn words(&mut self, param: &Param, arg: &Arg<'_>) -> Result<()> {
         let (given, needed) = (arg.words.len(), param.kind.lengths());
         if given != needed {

@@ -52,7 +52,7 @@ pub(crate) struct Launch<'a> {
     pub fast: bool,
     pub dims: CpuDims,
     pub shared: u32,
-    /// A measure that grows with the work.
+    /// CPU only: a measure that grows with the work.
     pub size: u64,
     /// The packed block. Its last slot, the address of the fault record, is left open.
     pub arguments: Cow<'a, [MaybeUninit<u8>]>,
@@ -125,12 +125,9 @@ impl Command<'_> {
                         .for_each(|to| log(Effect::Rewrote(to.span)));
                 }
                 if self.can_panic() {
-                    log(Effect::Ran(record, launch.loaded));
-                    launch
-                        .accesses
-                        .iter()
-                        .filter(|to| to.mode != Mode::Read)
-                        .for_each(|to| log(Effect::Wrote(to.span)));
+                    let mut written = launch.accesses.iter().filter(|to| to.mode != Mode::Read).map(|to| to.span);
+                    log(Effect::Ran(record, launch.loaded, written.next()));
+                    written.for_each(|span| log(Effect::Wrote(span)));
                 }
             }
             Self::Copy { to, from } => log(Effect::Copied { from: from.span, to: to.span }),
@@ -152,10 +149,10 @@ impl Command<'_> {
                     let Program::Gpu(module) = &loaded.program else { unreachable!("a GPU's kernel is a module") };
                     let function = module.fast.as_ref().filter(|_| *fast).unwrap_or(&module.general);
                     let mut pointers = [MaybeUninit::<*mut c_void>::uninit(); MAX_SLOTS];
-                    for (pointer, slot) in pointers.iter_mut().zip(&loaded.slots.slots) {
-                        pointer.write(arguments.as_ptr().add(slot.offset).cast_mut().cast());
+                    for (pointer, &offset) in pointers.iter_mut().zip(&loaded.offsets) {
+                        pointer.write(arguments.as_ptr().add(offset.into()).cast_mut().cast());
                     }
-                    pointers[loaded.slots.slots.len() - 1].write((&raw mut fault).cast());
+                    pointers[loaded.offsets.len() - 1].write((&raw mut fault).cast());
                     gpu.launch(*function, (dims.grid, dims.block), *shared, stream, pointers.as_mut_ptr().cast())
                 }
                 Self::Copy { to, from } => match (to.host(), from.host()) {

@@ -33,9 +33,9 @@ pub(crate) enum Effect {
         lane: usize,
         number: u64,
     },
-    /// A kernel that can panic ran.
-    Ran(Record, &'static Loaded),
-    /// That kernel could write these bytes.
+    /// A kernel that can panic ran, and could write these bytes.
+    Ran(Record, &'static Loaded, Option<Span>),
+    /// That kernel could write these too.
     Wrote(Span),
     /// A kernel had these bytes as an `Out`. It may have read them first, so this mends them only for a user who had
     /// already heard of the panic.
@@ -118,10 +118,13 @@ impl State {
     pub(super) fn apply(&mut self, lane: usize, effect: &Effect, reports: u64, panic: &mut Option<Arc<Panic>>) {
         match *effect {
             Effect::After { lane, number } => self.complete(lane, number),
-            Effect::Ran(Record(record), kernel) => {
+            Effect::Ran(Record(record), kernel, written) => {
                 // SAFETY: the record is valid, and its launch is over.
                 *panic = unsafe { ((*record).site != 0).then(|| record.replace(Fault::default())) }
                     .map(|fault| self.note_panic(lane, kernel, &fault));
+                if let (Some(panic), Some(span)) = (panic, written) {
+                    self.spoil(span, panic);
+                }
             }
             Effect::Wrote(span) => {
                 if let Some(panic) = panic {
