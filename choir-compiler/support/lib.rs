@@ -12,6 +12,7 @@ mod float;
 mod hyperbolic;
 mod inverse_hyperbolic;
 mod inverse_trigonometric;
+mod log;
 mod logarithm;
 mod memory;
 mod pair;

@@ -3,6 +3,8 @@
 mod device_copy;
 mod include;
 mod kernel;
+mod print;
+mod ptx;
 
 use proc_macro::TokenStream;
 
@@ -37,4 +39,33 @@ pub fn include_kernel(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(DeviceCopy, attributes(device_copy))]
 pub fn derive_device_copy(item: TokenStream) -> TokenStream {
     finish(syn::parse(item).and_then(device_copy::expand))
+}
+
+/// Prints a line from a kernel, with the format syntax of `std::println!`.
+///
+/// It takes numbers, `bool`, `char`, `str` and pointers, and arrays, slices, tuples and `Option`s of them. A launch of
+/// a kernel that prints waits for it, and then writes its lines to standard output. On the host it prints at once.
+#[proc_macro]
+pub fn println(input: TokenStream) -> TokenStream {
+    finish(print::expand(input.into(), "\n"))
+}
+
+/// As [`println!`](macro@println), without the newline.
+#[proc_macro]
+pub fn print(input: TokenStream) -> TokenStream {
+    finish(print::expand(input.into(), ""))
+}
+
+/// Inline PTX, written as for `asm!`: `ptx!("brev.b32 {}, {};", out(u32) reversed, in(u32) bits)`.
+///
+/// An operand is `in`, `out` or `inout`, of an integer type of 16, 32 or 64 bits, `f32` or `f64`, and may be named.
+/// `version(8.0)` asks for at least that PTX version. The statement is taken to touch memory and to involve other
+/// threads, so it is never moved or dropped. Other targets refuse it unless `gpu::target::is_nvidia()` guards it.
+///
+/// # Safety
+/// It needs an `unsafe` block. The instructions must write every output, leave the inputs as they are, access only
+/// memory that Rust code could access there, and fall through.
+#[proc_macro]
+pub fn ptx(input: TokenStream) -> TokenStream {
+    finish(ptx::expand(input.into()))
 }

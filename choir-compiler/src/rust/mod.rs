@@ -8,8 +8,8 @@ pub use about::About;
 
 use crate::ir::{Context, Module, Subject, Value};
 use crate::passes::llvm::{
-    byte_offsets, cpu_features, forbid, host_attributes, host_intrinsics, indirect_calls, panics, racy_loads,
-    shared_sites,
+    byte_offsets, cpu_features, forbid, host_attributes, host_intrinsics, indirect_calls, inverse_hyperbolics,
+    native_halves, panics, racy_loads, shared_sites,
 };
 use crate::{Error, Result, Unit};
 use archive::Archive;
@@ -87,6 +87,8 @@ fn flatten(module: &Module<'_>, archive: &Archive<'_>, kernels: &[Value], sites:
         keep_kernels();
         panics::keep_entries(module);
         cpu_features::answer_none(module);
+        native_halves::replace(module);
+        inverse_hyperbolics::replace(module);
         module.run("globaldce", None)?;
         host_attributes::remove(module)?;
         module.run(

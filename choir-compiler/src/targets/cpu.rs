@@ -6,7 +6,9 @@ use super::{Emitted, Unit, operations};
 use crate::Result;
 use crate::ir::{Attribute, Builder, Linkage, Module, Place, Predicate, Value};
 use crate::passes::llvm::thread_loops::{self, BlockParams};
-use crate::passes::llvm::{aligned_barriers, math_calls, record_panics, shared_memory, split_borders, version_loops};
+use crate::passes::llvm::{
+    aligned_barriers, math_calls, print_log, record_panics, shared_memory, split_borders, version_loops,
+};
 use crate::symbols::{self, LINE};
 use choir_abi::{CpuDims, Isa, SlotKind, Slots, Target};
 use std::mem::offset_of;
@@ -38,6 +40,7 @@ pub(super) fn lower(
         split_borders::run(function);
         aligned_barriers::substitute(module, function, entry.shape, target.warp_size());
         record_panics::add_place(module, function, params.fault, entry.shape);
+        print_log::connect(module, function, params.fault)?;
     }
     operations::link(module, unit, target, |_| true)?;
     machine.run(module, "always-inline,globaldce")?;

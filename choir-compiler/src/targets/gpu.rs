@@ -5,7 +5,7 @@ use super::machine::Machine;
 use super::{Emitted, Unit, operations};
 use crate::Result;
 use crate::ir::{Attribute, Module, Place, Value};
-use crate::passes::llvm::{address_spaces, aligned_barriers, record_panics, shared_memory};
+use crate::passes::llvm::{address_spaces, aligned_barriers, print_log, record_panics, shared_memory};
 use crate::symbols::LINE;
 use choir_abi::Target;
 use inkwell::llvm_sys::{LLVMCallConv, LLVMVisibility};
@@ -27,7 +27,10 @@ pub(super) fn lower(
     for &(function, entry) in &kernels {
         aligned_barriers::substitute(module, function, entry.shape, target.warp_size());
         record_panics::merge(module, function);
-        function.params().last().inspect(|&&fault| record_panics::add_place(module, function, fault, entry.shape));
+        if let Some(&fault) = function.params().last() {
+            record_panics::add_place(module, function, fault, entry.shape);
+            print_log::connect(module, function, fault)?;
+        }
     }
     record_panics::define(module, target);
     let lowest_ptx = operations::link(module, unit, target, |_| true)?;

@@ -97,6 +97,7 @@ pub mod target;
 pub mod warp;
 
 pub use atomic::{Atomic, AtomicInteger, AtomicNumber, Scope, fence};
+pub use choir_macros::{print, println, ptx};
 pub use core::sync::atomic::Ordering;
 pub use grid::{Dim3, barrier, block_dim, block_idx, global_idx, grid_dim, thread_idx};
 

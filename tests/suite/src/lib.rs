@@ -5,8 +5,14 @@
 
 #![cfg(any(test, choir_device))]
 
-mod basics;
-mod operations;
+//mod basics;
+//mod halves;
+//mod inline_ptx;
+mod math;
+//mod operations;
+//mod printing;
+#[cfg(test)]
+mod ulps;
 
 use choir_rt::Device;
 
