@@ -5,14 +5,27 @@
 
 #![cfg(any(test, choir_device))]
 
-//mod basics;
-//mod halves;
-//mod inline_ptx;
+
+mod halves;
+mod inline_ptx;
 mod math;
-//mod operations;
-//mod printing;
+mod operations;
+mod printing;
 #[cfg(test)]
 mod ulps;
+mod arithmetic;
+mod barriers;
+mod basics;
+mod bounds_checks;
+#[cfg(test)]
+mod code;
+mod crates;
+mod language;
+mod layouts;
+mod panics;
+mod parameters;
+mod reduction;
+mod reports;
 
 use choir_rt::Device;
 

@@ -1,0 +1,1 @@
+pub const SAW_A_LEAK: bool = !env!("LEAK").is_empty();

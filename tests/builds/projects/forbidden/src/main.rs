@@ -1,0 +1,113 @@
+//! What no device can do. A line that ends in `//~` has an error, whose text holds each of the phrases there.
+
+mod helpers;
+
+use choir_rt::prelude::*;
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+#[kernel]
+fn vector(n: usize, out: Scatter<u32>) {
+    let values = vec![1u32; n]; //~ cannot allocate | fixed-size array
+    out.store(0, values.iter().sum());
+}
+
+#[kernel]
+fn in_a_helper(n: u32, out: Scatter<u32>) {
+    out.store(0, helpers::outer(n)); //~ cannot allocate | helpers.rs:2:5, in `forbidden::helpers::outer` | helpers.rs:6:
+}
+
+#[kernel]
+fn boxed(n: u32, out: Scatter<u32>) {
+    let value = std::hint::black_box(Box::new(n)); //~ cannot allocate
+    out.store(0, *value);
+}
+
+#[kernel]
+fn stable_sort(values: &[[u32; 2000]], out: Scatter<u32>) {
+    let mut own = values[0];
+    own.sort(); //~ kernel cannot allocate
+    out.store(0, own[1]);
+}
+
+#[kernel]
+fn recursion(n: u32, out: Scatter<u32>) {
+    out.store(0, helpers::leaves(n)); //~ `forbidden::helpers::leaves` is recursive | write it as a loop
+}
+
+#[kernel]
+fn recursion_through_a_pointer(n: u32, out: Scatter<u32>) {
+    out.store(0, helpers::STEPS[n as usize % 2](n)); //~ write it as a loop
+}
+
+static mut COUNT: u32 = 0;
+static TICKETS: AtomicU32 = AtomicU32::new(0);
+thread_local!(static OWN: Cell<u32> = const { Cell::new(0) });
+
+#[kernel]
+fn mutable_static(out: Scatter<u32>) {
+    out.store(0, unsafe { COUNT }); //~ `forbidden::COUNT`, a static that can change | pass its value as a parameter
+}
+
+#[kernel]
+fn atomic_static(out: Scatter<u32>) {
+    out.store(0, TICKETS.fetch_add(1, Ordering::Relaxed)); //~ `forbidden::TICKETS`, a static that can change
+}
+
+#[kernel]
+fn thread_local(out: Scatter<u32>) {
+    out.store(0, OWN.get()); //~ thread-local `forbidden::OWN` | use a local variable
+}
+
+#[kernel]
+fn prints(n: u32) {
+    println!("{n}"); //~ standard streams | `gpu::println!`
+}
+
+#[kernel]
+fn reads_a_file(out: Scatter<u32>) {
+    out.store(0, std::fs::exists("x").is_ok().into()); //~ needs the operating system | do this on the host
+}
+
+#[kernel]
+fn assembly() {
+    unsafe { std::arch::asm!("nop") }; //~ inline assembly | cfg(not(choir_device))
+}
+
+unsafe extern "C" {
+    safe fn rand() -> u32;
+}
+
+#[kernel]
+fn foreign(out: Scatter<u32>) {
+    out.store(0, rand()); //~ `rand`, which is not written in Rust
+}
+
+#[kernel]
+fn large_arguments(table: [u32; 2000], out: Scatter<u32>) { //~ the limit is 4096 | take it as `&T`
+    out.store(0, table[7]);
+}
+
+#[kernel]
+fn large_locals(at: usize, out: Scatter<u32>) { //~ bytes of local variables | keep large arrays in a buffer
+    let mut table = [0; 100_000];
+    table[at] = 1;
+    out.store(0, table[at / 2]);
+}
+
+#[kernel]
+fn large_shared(at: usize, out: Scatter<u32>) { //~ shared memory | `Shared<T>`
+    out.store(0, shared!([u32; 100_000]).load(at));
+}
+
+#[kernel(targets(voodoo))]
+fn unknown_target() {} //~ `voodoo` in `targets(..)` is not a target | `sm_80`
+
+#[kernel]
+fn faultless(out: Scatter<u32>) {
+    out.store(0, 1);
+}
+
+fn main() {
+    println!("The host may allocate and print: {}", helpers::outer(1));
+}

@@ -1,0 +1,12 @@
+//! Stands in for `choir-build`, and becomes a build script that has the real one linked already.
+
+use std::env;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+pub fn compile() {
+    if env::var_os("CHOIR_REPLAY").is_none() {
+        let mut script = Command::new(env::var_os("FORWARD_TO").unwrap());
+        panic!("{}", script.env("FORWARDED_FROM", env::current_exe().unwrap()).exec());
+    }
+}

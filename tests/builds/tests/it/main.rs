@@ -1,0 +1,6 @@
+//! What a user sees of `cargo build`. Each test copies a folder of `projects` out of the repository, and runs cargo
+//! there. All share the workspace's target directory, so that the dependencies are built once.
+
+mod builds;
+mod errors;
+mod project;

@@ -1,0 +1,96 @@
+//! A copy of one of the `projects`, and the cargo commands that run in it.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+pub struct Project {
+    pub folder: PathBuf,
+}
+
+/// What a command printed.
+pub struct Printed {
+    pub output: String,
+    pub log: String,
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
+}
+
+fn projects() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("projects")
+}
+
+impl Project {
+    /// A project whose `choir-build` is the forwarder. Tests that run at once need different `copy` names.
+    pub fn new(name: &str, copy: &str) -> Self {
+        Self::with_builder(name, copy, &projects().join("forwarder"))
+    }
+
+    pub fn with_builder(name: &str, copy: &str, choir_build: &Path) -> Self {
+        // The same place every time, or each run would leave more in the target directory.
+        let checkout = BuildHasherDefault::<DefaultHasher>::new().hash_one(env!("CARGO_TARGET_TMPDIR"));
+        let this = Self { folder: env::temp_dir().join(format!("choir-builds-{checkout:x}")).join(copy) };
+        let _ = fs::remove_dir_all(&this.folder);
+        fs::create_dir_all(&this.folder).unwrap();
+        succeeds(Command::new("cp").arg("-R").arg(projects().join(name).join(".")).arg(&this.folder));
+        fs::copy(repository().join("Cargo.lock"), this.folder.join("Cargo.lock")).unwrap();
+
+        let (mut manifest, patches) = (this.read("Cargo.toml"), "[patch.crates-io]\n");
+        manifest += if manifest.contains(patches) { "" } else { patches };
+        for (name, path) in [("choir-rt", &*repository().join("choir-rt")), ("choir-build", choir_build)] {
+            manifest += &format!("{name} = {{ path = {path:?} }}\n");
+        }
+        fs::write(this.folder.join("Cargo.toml"), manifest).unwrap();
+        this
+    }
+
+    pub fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.folder.join(file)).unwrap()
+    }
+
+    pub fn edit(&self, file: &str, from: &str, to: &str) {
+        let text = self.read(file);
+        assert!(text.contains(from), "{file} has no `{from}`");
+        fs::write(self.folder.join(file), text.replace(from, to)).unwrap();
+    }
+
+    pub fn cargo(&self, arguments: &str) -> Command {
+        let mut cargo = cargo(arguments);
+        cargo.current_dir(&self.folder);
+        cargo
+    }
+}
+
+/// The CPU target that every machine of this architecture can run.
+pub const CPU: &str = if cfg!(target_arch = "x86_64") { "x86-64" } else { "aarch64" };
+
+pub fn cargo(arguments: &str) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["--offline", "--color=never"]).args(arguments.split(' '));
+    cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
+    cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env_remove("CHOIR_KERNELS").env("FORWARD_TO", env!("FORWARD_TO"));
+    cargo.env("CHOIR_TARGETS", format!("{CPU},sm_90")).env("CHOIR_DEVICE", "cpu");
+    cargo
+}
+
+#[track_caller]
+fn run(command: &mut Command, should_succeed: bool) -> Printed {
+    let ran = command.output().unwrap();
+    let [output, log] = [ran.stdout, ran.stderr].map(|bytes| String::from_utf8_lossy(&bytes).trim_end().to_owned());
+    assert_eq!(ran.status.success(), should_succeed, "{command:?}\n{output}\n{log}");
+    Printed { output, log }
+}
+
+#[track_caller]
+pub fn succeeds(command: &mut Command) -> Printed {
+    run(command, true)
+}
+
+/// Returns the log.
+#[track_caller]
+pub fn fails(command: &mut Command) -> String {
+    run(command, false).log
+}

@@ -1,0 +1,139 @@
+//! The compiled code of every kernel in the suite, for the GPUs that may not be here to run it.
+
+use crate::{basics, bundles, ptx, reports};
+use choir_abi::{Code, Kernel, SlotKind, Slots, Target};
+use choir_rt::include_kernel;
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ObjectSection, ObjectSymbol};
+use rayon::prelude::*;
+use rmpv::Value;
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+/// Each kernel with its code for each target that `wanted` accepts.
+fn code_for(wanted: fn(Target) -> bool) -> Vec<(Kernel<'static>, Code<'static>)> {
+    let of_kernel = |kernel: Kernel<'static>| kernel.code.clone().into_iter().map(move |code| (kernel.clone(), code));
+    bundles().into_iter().flat_map(of_kernel).filter(|(_, code)| wanted(code.target)).collect()
+}
+
+fn all_ptx() -> Vec<(Kernel<'static>, Code<'static>)> {
+    let found = code_for(|target| matches!(target, Target::Nvptx(_)));
+    assert!(!found.is_empty(), "CHOIR_TARGETS names no NVIDIA GPU");
+    found
+}
+
+fn text<'a>(code: &Code<'a>) -> &'a str {
+    str::from_utf8(code.bytes).unwrap().strip_suffix('\0').unwrap()
+}
+
+fn entries(code: &Code<'_>) -> Vec<String> {
+    [code.entry.clone()].into_iter().chain(code.fast.iter().map(|fast| fast.entry.clone())).collect()
+}
+
+/// What `ptxas` has against the text.
+fn assemble(ptx: &str, target: Target) -> Result<(), String> {
+    let tools = PathBuf::from(env::var_os("CHOIR_CUDA_TOOLS").expect("CHOIR_CUDA_TOOLS is not set; run ./x test"));
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("kernel.ptx"), ptx).unwrap();
+    // Optimising takes ten times as long, and refuses nothing more.
+    let arguments = ["-O0", "-arch", &target.to_string(), "kernel.ptx"];
+    let output = Command::new(tools.join("bin/ptxas")).args(arguments).current_dir(&folder).output().unwrap();
+    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into_owned()) }
+}
+
+#[test]
+fn ptxas_accepts_every_kernel() {
+    let refusal = |(kernel, code): (Kernel<'_>, Code<'_>)| {
+        Some(format!("{} for {}: {}", kernel.name, code.target, assemble(text(&code), code.target).err()?))
+    };
+    let refusals: Vec<String> = all_ptx().into_par_iter().filter_map(refusal).collect();
+    assert!(refusals.is_empty(), "{}", refusals.join("\n"));
+}
+
+/// candle#2237: an older driver runs whatever does not need a newer one.
+#[test]
+fn ptx_has_the_lowest_version_that_serves() {
+    let line = |version: u32| format!("\n.version {}.{}\n", version / 10, version % 10);
+    let mut tried = std::collections::HashSet::new();
+    for (kernel, code) in all_ptx() {
+        let (ptx, name) = (text(&code), format!("{} for {}", kernel.name, code.target));
+        assert!(ptx.contains(&line(code.version)), "{name} is not at the version that its bundle gives");
+        if tried.insert((code.target, code.version)) {
+            let earlier = match code.version {
+                70 => 65,
+                version if version % 10 == 0 => version - 2,
+                version => version - 1,
+            };
+            let older = ptx.replace(&line(code.version), &line(earlier));
+            assert!(assemble(&older, code.target).is_err(), "{name} would do with version {earlier}");
+        }
+    }
+}
+
+#[test]
+fn ptx_entries_take_the_slots_and_call_nothing() {
+    for (kernel, code) in all_ptx() {
+        let (ptx, name) = (text(&code), format!("{} for {}", kernel.name, code.target));
+        assert!(!ptx.contains(".func"), "{name} has a function beside its entries");
+        let expected: Vec<_> = Slots::of(&kernel.params).slots.iter().map(|slot| (slot.size, slot.align)).collect();
+        for entry in entries(&code) {
+            let list = ptx.split_once(&format!(".entry {entry}(")).unwrap().1.split_once(')').unwrap().0;
+            // `.param .u32 name`, or `.param .align 8 .b8 name[24]`.
+            let layout = |param: &str| match param.split([' ', '[', ']']).collect::<Vec<_>>()[1..] {
+                [".align", align, ".b8", _, size, _] => (size.parse().unwrap(), align.parse().unwrap()),
+                [ty, ..] => [ty[2..].parse::<usize>().unwrap() / 8; 2].into(),
+                [] => panic!("`{param}` in {name}"),
+            };
+            assert_eq!(list.split(',').map(str::trim).map(layout).collect::<Vec<_>>(), expected, "{name}");
+        }
+    }
+}
+
+/// The MessagePack in the one note, which follows three words and the name `AMDGPU`.
+fn metadata(file: &ElfFile64<'_, Endianness>) -> Value {
+    rmpv::decode::read_value(&mut &file.section_by_name(".note").unwrap().data().unwrap()[20..]).unwrap()
+}
+
+#[test]
+fn code_objects_are_whole_and_take_the_slots() {
+    for (kernel, code) in code_for(|target| matches!(target, Target::Amdgpu(_))) {
+        let (file, name) = (ElfFile64::parse(code.bytes).unwrap(), format!("{} for {}", kernel.name, code.target));
+        let undefined = file.symbols().chain(file.dynamic_symbols()).find(ObjectSymbol::is_undefined);
+        assert_eq!(undefined.map(|symbol| symbol.name()), None, "{name}");
+
+        let slots = Slots::of(&kernel.params).slots;
+        let expected: Vec<_> = slots.iter().map(|it| (it.offset, it.size, it.kind == SlotKind::Address)).collect();
+        let (metadata, number) = (metadata(&file), |value: &Value| value.as_u64().unwrap() as usize);
+        assert!(metadata["amdhsa.target"].as_str().unwrap().contains(&code.target.to_string()), "{name}");
+        for entry in entries(&code) {
+            let mut listed = metadata["amdhsa.kernels"].as_array().unwrap().iter();
+            let about = listed.find(|about| about[".name"].as_str() == Some(&entry)).expect(&name);
+            let explicit = about[".args"].as_array().unwrap().iter().filter_map(|it| {
+                let kind = it[".value_kind"].as_str().filter(|kind| !kind.starts_with("hidden_"))?;
+                Some((number(&it[".offset"]), number(&it[".size"]), kind == "global_buffer"))
+            });
+            assert_eq!(explicit.collect::<Vec<_>>(), expected, "{name}");
+            assert_eq!(number(&about[".wavefront_size"]), code.target.warp_size() as usize, "{name}");
+            assert_eq!(about[".uses_dynamic_stack"].as_bool(), Some(false), "{name}");
+        }
+    }
+}
+
+#[test]
+fn saxpy_moves_128_bits_at_a_time_and_has_no_local_memory_or_call() {
+    let ptx = ptx(include_kernel!(basics::saxpy), "sm_90");
+    let count = |operation: &str| {
+        let words = ptx.split_whitespace().filter(|word| word.starts_with(operation));
+        words.filter(|word| word.ends_with(".v4.b32") || word.ends_with(".v2.b64")).count()
+    };
+    assert!(count("ld.global") >= 2 && count("st.global") >= 1, "{ptx}");
+    assert!(!ptx.contains(".local") && !ptx.contains("call"), "{ptx}");
+}
+
+/// rust#137086: a barrier that is copied into both arms of a branch hangs.
+#[test]
+fn a_test_on_both_sides_of_a_barrier_leaves_one_barrier() {
+    let ptx = ptx(include_kernel!(reports::guarded_copy), "sm_90");
+    assert_eq!(ptx.matches("\tbar.sync").count() + ptx.matches("\tbarrier.sync").count(), 1, "{ptx}");
+}
