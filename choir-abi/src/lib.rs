@@ -4,6 +4,7 @@
 
 mod bundle;
 mod geometry;
+pub mod mlir;
 pub mod print;
 mod report;
 mod signature;

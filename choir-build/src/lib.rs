@@ -9,6 +9,10 @@
 // dependencies that have kernels of their own.
 mod run;
 
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
 /// Compiles every kernel of the package for the default targets. It is `Build::new().compile()`.
 pub fn compile() {
     Build::new().compile();
@@ -23,6 +27,23 @@ pub fn compile() {
 pub struct Build {
     targets: Vec<String>,
     line_tables: bool,
+    mlir_passes: Vec<MlirPass>,
+    keep_mlir: Option<PathBuf>,
+}
+
+type Rewrite = dyn Fn(&str) -> Result<String, String> + Send + Sync;
+
+#[derive(Clone)]
+enum MlirPass {
+    Pipeline(String),
+    Function(String, Arc<Rewrite>),
+}
+
+impl fmt::Debug for MlirPass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::Pipeline(name) | Self::Function(name, _)) = self;
+        name.fmt(f)
+    }
 }
 
 impl Build {
@@ -46,6 +67,30 @@ impl Build {
     /// Keeps source lines in the compiled kernels, for profilers and sanitizers.
     pub fn line_tables(&mut self, keep: bool) -> &mut Self {
         self.line_tables = keep;
+        self
+    }
+
+    /// Runs passes on each `.mlir` file before choir's own, written as for `mlir-opt --pass-pipeline`.
+    pub fn mlir_pipeline(&mut self, passes: impl Into<String>) -> &mut Self {
+        self.mlir_passes.push(MlirPass::Pipeline(passes.into()));
+        self
+    }
+
+    /// Runs a function on each `.mlir` file before choir's own passes. It takes a module's text, with locations, and
+    /// gives a module's text. `name` is for messages.
+    pub fn mlir_pass<E: fmt::Display>(
+        &mut self,
+        name: impl Into<String>,
+        pass: impl Fn(&str) -> Result<String, E> + Send + Sync + 'static,
+    ) -> &mut Self {
+        let pass = move |text: &str| pass(text).map_err(|error| error.to_string());
+        self.mlir_passes.push(MlirPass::Function(name.into(), Arc::new(pass)));
+        self
+    }
+
+    /// Keeps each stage's IR: for `kernels/x.mlir`, in `folder/kernels/x`.
+    pub fn keep_mlir(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
+        self.keep_mlir = Some(folder.into());
         self
     }
 

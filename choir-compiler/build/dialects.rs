@@ -42,7 +42,7 @@ pub fn build() {
 }
 
 /// Asks the same `llvm-config` that `mlir-sys` does.
-fn llvm_directory(flag: &str) -> PathBuf {
+pub fn llvm_directory(flag: &str) -> PathBuf {
     println!("cargo::rerun-if-env-changed=MLIR_SYS_220_PREFIX");
     let bin = env::var_os("MLIR_SYS_220_PREFIX").map(|prefix| Path::new(&prefix).join("bin")).unwrap_or_default();
     output(Command::new(bin.join("llvm-config")).arg(flag)).trim().into()

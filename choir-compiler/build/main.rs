@@ -7,4 +7,5 @@ mod support_bitcode;
 fn main() {
     dialects::build();
     support::build();
+    println!("cargo::rustc-env=CHOIR_LLVM_LIBRARIES={}", dialects::llvm_directory("--libdir").display());
 }

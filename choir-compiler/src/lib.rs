@@ -7,6 +7,7 @@ mod dialects;
 mod error;
 #[cfg(test)]
 mod file_check;
+pub mod frontend;
 mod ir;
 mod mlir;
 mod ops;
@@ -17,4 +18,4 @@ mod symbols;
 mod targets;
 
 pub use error::{Diagnostic, Error, Frame, Result};
-pub use targets::{Emitted, Tools, Unit, emit};
+pub use targets::{Emitted, Optimised, Tools, Unit, emit};

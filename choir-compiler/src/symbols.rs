@@ -17,6 +17,9 @@ pub(crate) const SETTLE: &str = "__choir_settle";
 /// `void ()`: unroll the loop that this is in.
 pub(crate) const UNROLL: &str = "__choir_unroll";
 
+/// The message of the site that [`LINE`] names.
+pub(crate) const MISMATCH: &str = "threads wait here for others, which wait at another barrier or warp operation";
+
 pub(crate) const OP: &str = "__choir_op_";
 pub(crate) const PURE_OP: &str = "__choir_op_pure_";
 pub(crate) const CPU: &str = "__choir_cpu_";

@@ -2,6 +2,7 @@
 
 mod device_copy;
 mod include;
+mod include_mlir;
 mod kernel;
 mod print;
 mod ptx;
@@ -29,6 +30,9 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 /// The handle of a kernel: `include_kernel!(saxpy)`, `include_kernel!(physics::step::<f32>)`.
+///
+/// `include_kernel!("kernels/scale.mlir", scale)` names a kernel or a function in an MLIR file. Its `launch` is typed
+/// from the signature there, and is `unsafe`.
 #[proc_macro]
 pub fn include_kernel(input: TokenStream) -> TokenStream {
     finish(include::expand(input.into()))

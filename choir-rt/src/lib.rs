@@ -8,8 +8,8 @@ pub use choir_macros::{DeviceCopy, include_kernel, kernel};
 #[cfg(feature = "cudarc")]
 pub use host::cudarc;
 pub use host::{
-    Backend, Buffer, Device, Error, ErrorKind, Event, Extent, Graph, KernelInfo, Loan, Occupancy, Pinned, Properties,
-    Queue, Recorder, Result, Shaped, ShapedMut, Stream, View,
+    Backend, Buffer, Device, Error, ErrorKind, Event, Extent, Graph, KernelInfo, Loan, MemRef, MemRefMut, Occupancy,
+    Pinned, Properties, Queue, Recorder, Result, Shaped, ShapedMut, Stream, View,
 };
 pub use kernel::{DeviceCopy, Kernel, Lanes, Out, Scatter, Shared, Vector, layout};
 
@@ -23,6 +23,6 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::gpu::print::{End, ON_DEVICE, Then, print, print_on_host, printable, ptx_on_host};
-    pub use crate::host::{Arg, Config, Image, info, launch, raw, targets};
+    pub use crate::host::{Arg, Config, Image, info, launch, mlir, raw, targets};
     pub use crate::kernel::glue::*;
 }

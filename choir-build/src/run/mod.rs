@@ -4,6 +4,7 @@ mod bindings;
 mod cache;
 mod device_pass;
 mod manifest;
+mod mlir;
 mod project;
 mod sources;
 mod targets;
@@ -60,13 +61,17 @@ fn compile(build: &Build) -> Result<()> {
     // Neither docs.rs nor clippy makes a program.
     let is_clippy = env::var("RUSTC_WORKSPACE_WRAPPER").is_ok_and(|wrapper| wrapper.contains("clippy-driver"));
     if setting("DOCS_RS").is_some() || is_clippy {
-        return write(&folder.join("skipped"), "");
+        write(&folder.join("skipped"), "")?;
+        return mlir::load_all(build, &folder).map(drop);
     }
 
     let targets = targets::of_build(build)?;
     let toolchain = Toolchain::find()?;
     let project = Project::read()?;
     let cache = Cache::new(out.join("cache"), toolchain.tools.clone())?;
+    for file in mlir::load_all(build, &folder)? {
+        file.compile(&targets, &cache, &folder)?;
+    }
     let pass = DevicePass::prepare(&project, &toolchain, &out)?;
     let (mut kernels, mut failures) = (Vec::new(), String::new());
     let mut library_sources = Vec::new();
@@ -74,7 +79,13 @@ fn compile(build: &Build) -> Result<()> {
         if !sources::may_have_kernels(&project, target, &library_sources) {
             continue;
         }
-        match pass.compile(target)? {
+        let mut outcome = pass.compile(target)?;
+        while let Outcome::Failed(errors) = &outcome
+            && mlir::answer_requests(errors)?
+        {
+            outcome = pass.compile(target)?;
+        }
+        match outcome {
             Outcome::Library { bytes, sources } => {
                 let crate_name = target.name.replace('-', "_");
                 let options =

@@ -3,11 +3,9 @@
 use crate::ir::{Attribute, Context, Module, Place, Value};
 use crate::passes::llvm::panics;
 use crate::passes::llvm::shared_memory::SHARED;
-use crate::symbols::{self, BODY, OP, PURE_OP, SITE_ATTRIBUTE};
+use crate::symbols::{self, BODY, MISMATCH, OP, PURE_OP, SITE_ATTRIBUTE};
 use crate::{Result, Unit};
 use choir_abi::{Piece, Site};
-
-const MISMATCH: &str = "threads wait here for others, which wait at another barrier or warp operation";
 
 /// Gives each call of a device operation a site: a target may refuse it, and the CPU may find threads stuck at it.
 pub(super) fn note_operations(kernel: Value, sites: &mut Vec<Site>) {

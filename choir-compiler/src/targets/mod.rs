@@ -5,6 +5,9 @@ mod entry;
 mod gpu;
 mod machine;
 mod operations;
+mod together;
+
+pub use together::Optimised;
 
 use crate::ir::{Context, Module, Subject};
 use crate::passes::llvm::{math_calls, shared_memory, version_loops};

@@ -36,8 +36,8 @@ extents! {
 /// What a kernel's handle says of its launch.
 #[derive(Clone, Copy, Debug)]
 pub struct Config {
-    grid: Option<[u64; 3]>,
-    block: Option<[u64; 3]>,
+    pub(super) grid: Option<[u64; 3]>,
+    pub(super) block: Option<[u64; 3]>,
     pub(super) shared: usize,
 }
 

@@ -9,12 +9,14 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 /// One argument of a launch, without its type.
+#[derive(Clone, Copy)]
 pub struct Arg<'a> {
     kind: Kind<'a>,
     /// A memref's dynamic sizes and strides.
     words: &'a [u64],
 }
 
+#[derive(Clone, Copy)]
 enum Kind<'a> {
     Value { bytes: *const u8, size: usize, borrow: PhantomData<&'a ()> },
     View { allocation: &'a Allocation, offset: usize, bytes: usize, shape: [usize; 2], writes: bool },

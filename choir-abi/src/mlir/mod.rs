@@ -1,0 +1,7 @@
+//! The host's view of a kernel that was written in MLIR.
+
+mod plan;
+mod types;
+
+pub use plan::{Binary, Check, Interface, Launch, Operand, Shape, Step, Temporary, evaluate};
+pub use types::{Element, Layout, Scalar, Type, row_major};

@@ -1,0 +1,148 @@
+//! What the host does when a user launches an MLIR kernel or function.
+//!
+//! A `func.func` becomes several launches whose grids depend on its arguments. A built program has no compiler, so
+//! that arithmetic is stored as [`Step`]s, which name each other by position.
+
+use super::Type;
+use serde::{Deserialize, Serialize};
+
+/// Something in an MLIR file that can be launched by name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interface {
+    pub name: String,
+    pub params: Vec<Type>,
+    pub steps: Vec<Step>,
+    pub checks: Vec<Check>,
+    pub temporaries: Vec<Temporary>,
+    pub launches: Vec<Launch>,
+    /// Whether the caller may set the grid and the block: true of a `gpu.func`.
+    pub configurable: bool,
+}
+
+/// One number, sign-extended to 64 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Step {
+    Constant(i64),
+    /// An integer parameter.
+    Value(usize),
+    Size {
+        param: usize,
+        dim: usize,
+    },
+    Binary(Binary, usize, usize),
+    Select {
+        condition: usize,
+        then: usize,
+        otherwise: usize,
+    },
+}
+
+/// The operations of `arith` on 64-bit integers, under their names there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    DivS,
+    DivU,
+    RemS,
+    RemU,
+    And,
+    Or,
+    Xor,
+    Shl,
+    ShrS,
+    ShrU,
+    Eq,
+    LtS,
+    LtU,
+}
+
+/// A step that must not be zero.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub condition: usize,
+    pub message: String,
+}
+
+/// A dense buffer that lives for one call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Temporary {
+    pub element_size: u64,
+    pub sizes: Vec<usize>,
+}
+
+/// One launch of the kernel at the same position in the interface's list of images.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launch {
+    pub arguments: Vec<(Operand, Type)>,
+    pub shape: Shape,
+}
+
+/// The steps that size a launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shape {
+    pub grid: Option<[usize; 3]>,
+    pub block: Option<[usize; 3]>,
+    pub shared_bytes: Option<usize>,
+}
+
+/// Where a kernel's argument comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Operand {
+    Param(usize),
+    Temporary(usize),
+    Step(usize),
+}
+
+impl Interface {
+    /// The stored form.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_allocvec(self).expect("every part of an interface has a known length")
+    }
+
+    /// Reads the stored form.
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        postcard::from_bytes(bytes).ok()
+    }
+}
+
+/// Each step's value, or `None` after a division by zero. `input` gives a parameter's value, or one of its sizes.
+pub fn evaluate(steps: &[Step], input: impl Fn(usize, Option<usize>) -> i64) -> Option<Vec<i64>> {
+    let mut values: Vec<i64> = Vec::with_capacity(steps.len());
+    for step in steps {
+        values.push(match *step {
+            Step::Constant(value) => value,
+            Step::Value(param) => input(param, None),
+            Step::Size { param, dim } => input(param, Some(dim)),
+            Step::Binary(operation, left, right) => operation.apply(values[left], values[right])?,
+            Step::Select { condition, then, otherwise } => {
+                values[if values[condition] != 0 { then } else { otherwise }]
+            }
+        });
+    }
+    Some(values)
+}
+
+impl Binary {
+    fn apply(self, a: i64, b: i64) -> Option<i64> {
+        Some(match self {
+            Self::Add => a.wrapping_add(b),
+            Self::Sub => a.wrapping_sub(b),
+            Self::Mul => a.wrapping_mul(b),
+            Self::DivS => a.checked_div(b)?,
+            Self::DivU => (a as u64).checked_div(b as u64)? as i64,
+            Self::RemS => a.checked_rem(b)?,
+            Self::RemU => (a as u64).checked_rem(b as u64)? as i64,
+            Self::And => a & b,
+            Self::Or => a | b,
+            Self::Xor => a ^ b,
+            Self::Shl => a.wrapping_shl(b as u32),
+            Self::ShrS => a.wrapping_shr(b as u32),
+            Self::ShrU => (a as u64).wrapping_shr(b as u32) as i64,
+            Self::Eq => (a == b).into(),
+            Self::LtS => (a < b).into(),
+            Self::LtU => ((a as u64) < b as u64).into(),
+        })
+    }
+}

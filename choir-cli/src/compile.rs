@@ -1,0 +1,91 @@
+//! `choir compile`.
+
+use crate::failure::{Failure, Result, read_source, write};
+use choir_abi::Target;
+use choir_compiler::frontend::{File, Kernel, Message, Options, Pipeline, Source, UserPass};
+use choir_compiler::{Optimised, emit};
+use rayon::prelude::*;
+use std::path::PathBuf;
+
+/// An MLIR file, and what to do to it on the way.
+#[derive(clap::Args)]
+pub struct Input {
+    /// MLIR text or bytecode, or `-` for standard input
+    file: PathBuf,
+    /// Passes to run on the file first, in the notation of `choir opt`
+    #[arg(long, value_name = "PASSES")]
+    pass_pipeline: Option<String>,
+    /// Keep the IR of each stage in this folder
+    #[arg(long, value_name = "DIR")]
+    keep_ir: Option<PathBuf>,
+}
+
+impl Input {
+    pub fn read(&self) -> Result<(Source, Options)> {
+        let pipeline = self.pass_pipeline.as_deref().map(Pipeline::parse).transpose()?;
+        let options =
+            Options { passes: pipeline.map(UserPass::Pipeline).into_iter().collect(), keep: self.keep_ir.clone() };
+        Ok((read_source(&self.file)?, options))
+    }
+}
+
+/// Loads a file's kernels, and prints the warnings.
+pub fn load(source: &Source, options: &Options) -> Result<File> {
+    let file = File::load(source, options).map_err(Failure::within(source))?;
+    file.warnings.iter().for_each(|warning| eprintln!("{}", Message::warning(warning.clone()).render(source)));
+    Ok(file)
+}
+
+/// The result for each kernel, or the error of the first in the file that has one.
+pub fn in_parallel<T: Send>(
+    kernels: &[&Kernel],
+    work: impl Fn(&&Kernel) -> choir_compiler::Result<T> + Send + Sync,
+) -> choir_compiler::Result<Vec<T>> {
+    kernels.par_iter().map(work).collect::<Vec<_>>().into_iter().collect()
+}
+
+#[derive(clap::Args)]
+pub struct Compile {
+    #[command(flatten)]
+    input: Input,
+    /// The machine: sm_80, sm_90a, gfx942, x86-64-v3, cpu (this architecture's baseline), ...
+    #[arg(long)]
+    target: String,
+    /// Only this kernel, or the kernels of this function
+    #[arg(long)]
+    kernel: Option<String>,
+    /// Write a bundle for each kernel, with its signature, in place of the plain code
+    #[arg(long)]
+    bundle: bool,
+    /// Where to write, or `-` for standard output
+    #[arg(short, long, default_value = "-")]
+    output: PathBuf,
+}
+
+impl Compile {
+    pub fn run(self) -> Result<()> {
+        let exact = Target::all().find(|target| target.to_string() == self.target);
+        let named = || Target::named(&self.target, std::env::consts::ARCH).map(|targets| targets[0]);
+        let target = exact.map_or_else(named, Ok).map_err(Failure::new)?;
+        let (source, options) = self.input.read()?;
+        let file = load(&source, &options)?;
+        let wanted =
+            self.kernel.as_deref().map(|name| file.entry(Some(name))).transpose().map_err(Failure::within(&source))?;
+        let chosen = |(index, _): &(usize, _)| wanted.is_none_or(|entry| entry.kernels.contains(index));
+        let kernels: Vec<_> = file.kernels.iter().enumerate().filter(chosen).map(|(_, kernel)| kernel).collect();
+        let tools = crate::doctor::tools(target)?;
+        let bundle = |kernel: &&Kernel| {
+            let (unit, emitted) = kernel.compile(target, &kernel.entry, &options, |unit| emit(unit, target, &tools))?;
+            Ok(unit.kernel(vec![emitted.code()]).to_bundle())
+        };
+        let optimise = |kernel: &&Kernel| {
+            Optimised::new(&kernel.unit(target, &kernel.entry, &options)?, target).map_err(|error| kernel.locate(error))
+        };
+        let bytes = if self.bundle {
+            in_parallel(&kernels, bundle).map(|bundles| bundles.concat())
+        } else {
+            in_parallel(&kernels, optimise).and_then(|kernels| Optimised::link(&kernels, target, &tools))
+        };
+        write(&self.output, &bytes.map_err(Failure::within(&source))?)
+    }
+}

@@ -1,0 +1,118 @@
+//! `choir inspect`.
+
+use crate::failure::{Failure, Result, print, read_source};
+use choir_abi::{Code, Kernel, MAGIC, Param, SlotKind, Slots, Target};
+use choir_compiler::frontend::{File, Options};
+use choir_rt::__private::{Image, info};
+use choir_rt::{Backend, Device};
+use memchr::memmem;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Inspect {
+    /// A built program or library, a bundle, or an MLIR file
+    path: PathBuf,
+    /// Also load each built kernel on this GPU, and show what its driver reports
+    #[arg(long)]
+    device: Option<String>,
+}
+
+impl Inspect {
+    pub fn run(self) -> Result<()> {
+        let name = self.path.display();
+        let bytes = std::fs::read(&self.path).map_err(|why| Failure::new(format_args!("cannot read {name}: {why}")))?;
+        if bytes.starts_with(&MAGIC) {
+            Kernel::from_bundle(&bytes).map_err(|why| Failure::new(format_args!("{name}: {why}")))?;
+        }
+        // A program also holds the magic number where it checks for it, and the checksum tells the two apart.
+        let starts = memmem::find_iter(&bytes, &MAGIC);
+        let mut kernels: Vec<_> = starts.filter_map(|start| Kernel::from_bundle(&bytes[start..]).ok()).collect();
+        kernels.sort_by(|a, b| a.name.cmp(&b.name));
+        kernels.dedup();
+        if kernels.is_empty() {
+            if bytes.starts_with(b"\x7fELF") || bytes.starts_with(b"!<arch>") {
+                return Err(Failure::new(format_args!("{name} holds no kernel in a format that this choir reads")));
+            }
+            return print(&describe_file(&crate::compile::load(&read_source(&self.path)?, &Options::default())?));
+        }
+        let device = self.device.as_deref().map(Device::open).transpose()?;
+        let gpu = device.as_ref().filter(|device| device.backend() != Backend::Cpu);
+        print(&kernels.iter().map(|kernel| describe_kernel(kernel, gpu)).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+fn signature(name: &str, params: &[Param]) -> String {
+    let show = |param: &Param| {
+        let access = if matches!(param.kind, choir_abi::ParamKind::MemRef { writes: true, .. }) { "mut " } else { "" };
+        format!("{}: {access}{}", param.name, param.type_name)
+    };
+    format!("{name}({})\n", params.iter().map(show).collect::<Vec<_>>().join(", "))
+}
+
+/// The machine-level arguments, as another loader must pass them.
+fn layout(params: &[Param]) -> String {
+    let show = |slot: &choir_abi::Slot| match (slot.param.map(|param| &params[param].name), slot.kind) {
+        (None, _) => "fault record".to_owned(),
+        (Some(name), SlotKind::Bytes) => format!("{name} ({} bytes)", slot.size),
+        (Some(name), SlotKind::Address) => format!("{name} address"),
+        (Some(name), SlotKind::Length) => format!("{name} u64"),
+    };
+    format!("  arguments: {}\n", Slots::of(params).slots.iter().map(show).collect::<Vec<_>>().join(", "))
+}
+
+fn describe_file(file: &File) -> String {
+    let describe = |entry: &choir_compiler::frontend::Entry| {
+        let params: Vec<_> =
+            entry.interface.params.iter().enumerate().map(|(index, param)| param.param(index)).collect();
+        let kernels: Vec<&str> = entry.kernels.iter().map(|kernel| file.kernels[*kernel].name.as_str()).collect();
+        let details = match entry.path {
+            Some(_) => format!("  entry: {}\n{}", file.kernels[entry.kernels[0]].entry, layout(&params)),
+            None => format!("  launches: {}\n", kernels.join(", ")),
+        };
+        signature(&entry.interface.name, &params) + &details
+    };
+    file.entries.iter().map(describe).collect::<Vec<_>>().join("\n")
+}
+
+fn describe_kernel(kernel: &Kernel<'_>, gpu: Option<&Device>) -> String {
+    let mut text = signature(&kernel.name, &kernel.params) + &layout(&kernel.params);
+    text.extend(kernel.block.map(|[x, y, z]| format!("  block: {x}, {y}, {z}\n")));
+    text.extend(kernel.code.iter().map(|code| format!("  {:<11}{}\n", code.target, resources(code).join(", "))));
+    let Some(gpu) = gpu else { return text };
+    let report = info(Image::leak(kernel.to_bundle(), Vec::new()), gpu).map_or_else(
+        |error| error.to_string(),
+        |info| {
+            let (registers, local) = (info.registers.unwrap_or(0), info.local_bytes.unwrap_or(0));
+            let most = info.max_threads_per_block;
+            format!("runs {}, {registers} registers, {local} local bytes, at most {most} threads", info.target)
+        },
+    );
+    text + &format!("  {:<11}{report}\n", gpu.name())
+}
+
+fn resources(code: &Code<'_>) -> Vec<String> {
+    let size = format!("{} bytes", code.bytes.len());
+    let mut parts = match code.target {
+        Target::Cpu(_) if code.bytes.is_empty() => {
+            vec!["linked in".into(), format!("{} bytes of scratch", code.scratch)]
+        }
+        Target::Cpu(_) => vec![size, format!("{} bytes of scratch", code.scratch)],
+        Target::Nvptx(_) => vec![size, format!("PTX {}.{}", code.version / 10, code.version % 10)],
+        Target::Amdgpu(_) => vec![size, format!("code object {}", code.version)],
+    };
+    for (key, unit) in [(".vgpr_count", "VGPRs"), (".sgpr_count", "SGPRs")] {
+        parts.extend(largest_number(code.bytes, key).map(|count| format!("{count} {unit}")));
+    }
+    parts.push(format!("{} shared bytes", code.static_shared));
+    parts
+}
+
+/// The largest value of `key` in a code object's metadata, which is MessagePack.
+fn largest_number(bytes: &[u8], key: &str) -> Option<u16> {
+    let number = |start: usize| match bytes[start + key.len()..] {
+        [small @ ..0x80, ..] | [0xcc, small, ..] => Some(small.into()),
+        [0xcd, high, low, ..] => Some(u16::from_be_bytes([high, low])),
+        _ => None,
+    };
+    memmem::find_iter(bytes, key).filter_map(number).max()
+}

@@ -1,0 +1,87 @@
+//! `choir compile` and `choir inspect`.
+
+use crate::support::{assemble, choir, choir_in, has_cuda};
+use cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
+use cudarc::nvrtc::Ptx;
+
+#[test]
+fn the_ptx_runs_through_plain_cudarc() {
+    let ptx = choir("compile kernels/scale.mlir --target sm_70", "").ok();
+    assemble(&ptx, "sm_80");
+    if !has_cuda() {
+        return eprintln!("skipped: no CUDA device; use tests/emulator/run");
+    }
+    let context = CudaContext::new(0).unwrap();
+    let stream = context.default_stream();
+    let scale = context.load_module(Ptx::from_src(ptx)).unwrap().load_function("scale").unwrap();
+    let values: Vec<f32> = (0..15u8).map(f32::from).collect();
+    let (x, mut y) = (stream.clone_htod(&values).unwrap(), stream.alloc_zeros::<f32>(15).unwrap());
+    let mut fault = stream.alloc_zeros::<u8>(size_of::<choir_abi::Fault>()).unwrap();
+    let mut launch = stream.launch_builder(&scale);
+    launch.arg(&x).arg(&3u64).arg(&5u64).arg(&2f32).arg(&mut y).arg(&mut fault);
+    // SAFETY: the arguments follow the documented layout, and the grid covers the arrays exactly.
+    unsafe { launch.launch(LaunchConfig { grid_dim: (3, 1, 1), block_dim: (5, 1, 1), shared_mem_bytes: 0 }) }.unwrap();
+    assert_eq!(stream.clone_dtoh(&y).unwrap(), values.iter().map(|x| 2.0 * x).collect::<Vec<_>>());
+}
+
+#[test]
+fn one_output_holds_every_kernel() {
+    let entries = |ptx: &str| ptx.matches(".entry ").count();
+    let all = choir("compile kernels/functions.mlir --target sm_80", "").ok();
+    assemble(&all, "sm_80");
+    assert_eq!(entries(&all), 8);
+    assert_eq!(entries(&choir("compile kernels/functions.mlir --target sm_80 --kernel matmul", "").ok()), 2);
+    for target in ["gfx942", "cpu"] {
+        let object = choir(&format!("compile kernels/functions.mlir --target {target}"), "").ok();
+        assert!(object.starts_with("\x7fELF") && object.contains("negate_kernel") && object.contains("centre_kernel"));
+    }
+}
+
+/// This is what keeps the time in proportion to the number of kernels.
+#[test]
+fn a_kernel_is_lowered_without_its_neighbours() {
+    let lowered = |count| {
+        let kernel = |index| {
+            format!(
+                "func.func @f{index}() {{ return }}\ngpu.func @k{index}() kernel {{ func.call @f{index}() : () -> ()\ngpu.return }}\n"
+            )
+        };
+        let file = format!("gpu.module @m {{\n{}}}", (0..count).map(kernel).collect::<String>());
+        let folder = tempfile::tempdir().unwrap();
+        let line = ["compile", "-", "--target", "sm_80", "--kernel", "k0", "--keep-ir", "ir"];
+        choir_in(folder.path(), &line, file.as_bytes()).ok();
+        std::fs::read_to_string(folder.path().join("ir/k0.sm_80.mlir")).unwrap()
+    };
+    assert_eq!(lowered(1), lowered(50));
+}
+
+#[test]
+fn inspect_shows_signatures_and_what_is_written() {
+    let listed = choir("inspect kernels/scale.mlir", "").ok();
+    let expected = "scale(arg0: memref<?x?xf32>, arg1: f32, arg2: mut memref<3x5xf32>)
+  entry: scale
+  arguments: arg0 address, arg0 u64, arg0 u64, arg1 (4 bytes), arg2 address, fault record
+";
+    assert_eq!(listed, expected);
+    let functions = choir("inspect kernels/functions.mlir", "").ok();
+    assert!(
+        functions
+            .contains("matmul(arg0: memref<?x?xf32>, arg1: memref<?x?xf32>, arg2: f32, arg3: mut memref<?x?xf32>)")
+    );
+}
+
+#[test]
+fn inspect_finds_bundles_in_a_program() {
+    let folder = tempfile::tempdir().unwrap();
+    let scale = include_bytes!("../kernels/scale.mlir");
+    choir_in(folder.path(), &["compile", "-", "--target", "gfx942", "--bundle", "-o", "bundle"], scale).ok();
+    let bundle = std::fs::read(folder.path().join("bundle")).unwrap();
+    let inspect = |bytes: &[u8]| {
+        std::fs::write(folder.path().join("file"), bytes).unwrap();
+        choir_in(folder.path(), &["inspect", "file"], b"")
+    };
+    let listed = inspect(&[b"\x7fELF", &choir_abi::MAGIC[..], &bundle].concat()).ok();
+    assert!(listed.starts_with("scale(arg0: ") && listed.contains("gfx942") && listed.contains("VGPRs"), "{listed}");
+    inspect(&bundle[..100]).fails(&["cut short"]);
+    inspect(b"\x7fELF").fails(&["holds no kernel"]);
+}

@@ -1,0 +1,125 @@
+//! `choir run` on one kernel and `.npy` files.
+
+use crate::support::{Run, choir_in, devices, tests};
+use npyz::NpyFile;
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn raw(&self, name: &str, descr: &str, fortran: &str, shape: &str, bytes: &[u8]) {
+        let header = format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': ({shape}), }}\n");
+        let file = [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), bytes].concat();
+        std::fs::write(self.0.path().join(name), file).unwrap();
+    }
+
+    fn put(&self, name: &str, shape: &str, values: impl IntoIterator<Item = f32>) {
+        self.raw(name, "<f4", "False", shape, &values.into_iter().flat_map(f32::to_le_bytes).collect::<Vec<_>>());
+    }
+
+    fn run(&self, file: &str, device: &str, line: &str) -> Run {
+        let file = tests().join("kernels").join(file);
+        let start = ["run", file.to_str().unwrap(), "--device", device, "--save", "out"];
+        choir_in(self.0.path(), &start.into_iter().chain(line.split(' ')).collect::<Vec<_>>(), b"")
+    }
+
+    fn saved(&self, index: usize) -> (Vec<u64>, Vec<f32>) {
+        let file =
+            NpyFile::new(std::fs::File::open(self.0.path().join(format!("out/arg{index}.npy"))).unwrap()).unwrap();
+        (file.shape().into(), file.into_vec().unwrap())
+    }
+}
+
+fn count(length: u16) -> impl Iterator<Item = f32> {
+    (0..length).map(f32::from)
+}
+
+const SCALE: &str = "--arg x.npy --arg -2 --arg y.npy --grid 3 --block 5";
+
+#[test]
+fn a_kernel_takes_dynamic_sizes_and_then_a_scalar() {
+    let folder = Folder::new();
+    folder.put("x.npy", "3, 5", count(15));
+    folder.put("y.npy", "3, 5", [0.0; 15]);
+    for device in devices() {
+        folder.run("scale.mlir", device, SCALE).ok();
+        assert_eq!(folder.saved(2), (vec![3, 5], count(15).map(|x| -2.0 * x).collect()));
+    }
+}
+
+#[test]
+fn byte_order_and_column_order_are_undone() {
+    let folder = Folder::new();
+    let by_columns = (0..15).flat_map(|index| ((index % 3 * 5 + index / 3) as f32).to_be_bytes());
+    folder.raw("x.npy", ">f4", "True", "3, 5", &by_columns.collect::<Vec<_>>());
+    folder.put("y.npy", "3, 5", [0.0; 15]);
+    folder.run("scale.mlir", "cpu", SCALE).ok();
+    assert_eq!(folder.saved(0), (vec![3, 5], count(15).collect()));
+}
+
+#[test]
+fn a_wrong_argument_names_its_cause() {
+    let folder = Folder::new();
+    let fails = |line: &str, parts: &[&str]| folder.run("scale.mlir", "cpu", line).fails(parts);
+    folder.put("x.npy", "3, 5", count(15));
+    fails(SCALE, &["argument 2", "y.npy cannot be read"]);
+    folder.put("y.npy", "5, 3", count(15));
+    fails(SCALE, &["`memref<3x5xf32>`", "its shape is [5, 3]"]);
+    folder.raw("y.npy", "<f8", "False", "3, 5", &[0; 120]);
+    fails(SCALE, &["holds float64", "astype('float32')"]);
+    folder.put("y.npy", "3, 5", count(14));
+    fails(SCALE, &["cut short"]);
+    std::fs::write(folder.0.path().join("y.npy"), "1,2,3").unwrap();
+    fails(SCALE, &["is not a .npy file"]);
+    folder.put("y.npy", "3, 5", count(15));
+    fails(&SCALE.replace("-2", "two"), &["`f32`", "two is not a number"]);
+    fails("--arg x.npy", &["needs 3 `--arg`, and has 1"]);
+    fails("--arg x.npy --arg 1 --arg y.npy", &["--grid and --block"]);
+    fails("--kernel scael", &["no kernel `scael`", "it has `scale`"]);
+}
+
+#[test]
+fn linalg_ops_become_launches() {
+    let folder = Folder::new();
+    let (rows, inner, columns) = (19, 3, 17);
+    folder.put("a.npy", "19, 3", count(57));
+    folder.put("b.npy", "3, 17", count(51));
+    folder.put("c.npy", "19, 17", count(323));
+    let product =
+        |at: usize| (0..inner).map(|k| (at / columns * inner + k) * (k * columns + at % columns)).sum::<usize>();
+    for device in devices() {
+        folder.run("functions.mlir", device, "--kernel matmul --arg a.npy --arg b.npy --arg 0.5 --arg c.npy").ok();
+        assert_eq!(folder.saved(3).1, (0..rows * columns).map(|at| product(at) as f32 + 0.5).collect::<Vec<_>>());
+    }
+    let run = folder.run("functions.mlir", "cpu", "--kernel matmul --arg a.npy --arg a.npy --arg 0 --arg c.npy");
+    run.fails(&["functions.mlir:4:3", "dimension 0 of operand 1 must have the size of dimension 1 of operand 0"]);
+}
+
+#[test]
+fn functions_allocate_reduce_and_size_their_own_grids() {
+    let folder = Folder::new();
+    folder.put("m.npy", "3, 2", count(6));
+    folder.put("v.npy", "6,", count(6));
+    folder.put("none.npy", "0,", []);
+    folder.put("total.npy", "", [0.0]);
+    for device in devices() {
+        let result = |line| {
+            folder.run("functions.mlir", device, line).ok();
+            folder.saved(0).1
+        };
+        assert_eq!(result("--kernel centre --arg m.npy"), [-10.0, -12.0, -8.0, -10.0, -6.0, -8.0]);
+        assert_eq!(
+            result("--kernel spread --arg v.npy --arg 1 --arg 2 --arg total.npy"),
+            [0.0, 16.0, 2.0, 18.0, 4.0, 20.0]
+        );
+        assert_eq!(folder.saved(3), (vec![], vec![15.0]));
+        assert_eq!(result("--kernel negate --arg v.npy"), count(6).map(|x| -x).collect::<Vec<_>>());
+        assert_eq!(result("--kernel negate --arg none.npy"), []);
+    }
+    folder
+        .run("functions.mlir", "cpu", "--arg v.npy")
+        .fails(&["this loop runs in one thread", "choose one with `--kernel`"]);
+}

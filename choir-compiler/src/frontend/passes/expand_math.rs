@@ -1,0 +1,35 @@
+//! Expands the `math` operations that upstream converts only with a vendor's library, or not at all.
+
+use crate::frontend::op::Op;
+use crate::passes::mlir::rewrite;
+use crate::passes::mlir::snippet::{Snippet, Value};
+use crate::{Result, mlir};
+
+pub(crate) fn run(module: Op<'_>) -> Result<()> {
+    rewrite(module.0, &["math.clampf", "math.fpowi", "math.ipowi", "math.sincos"], |code, op, operands| {
+        let (x, ty) = (operands[0], code.ty(operands[0]));
+        Ok(Some(match mlir::name(op).as_str() {
+            "math.clampf" => vec![code.arith("maximumf", code.arith("minimumf", x, operands[2]), operands[1])],
+            "math.fpowi" => {
+                let exponent = code.cast("arith.sitofp", operands[1], &ty);
+                vec![code.typed(&ty, format_args!("math.powf {x}, {exponent}"))]
+            }
+            "math.sincos" => ["sin", "cos"].map(|name| code.typed(&ty, format_args!("math.{name} {x}"))).into(),
+            _ if ty.starts_with('i') => vec![integer_power(code, x, operands[1])],
+            _ => return Ok(None),
+        }))
+    })
+}
+
+fn integer_power(code: &Snippet, base: Value, exponent: Value) -> Value {
+    let constant = |value| code.int(&code.ty(base), value);
+    let step = |[power, square, rest]: [Value; 3]| {
+        let odd = code.compare_to("ne", code.arith_by("andi", rest, 1), 0);
+        let power = code.select(odd, code.arith("muli", power, square), power);
+        [power, code.arith("muli", square, square), code.arith_by("shrui", rest, 1)]
+    };
+    let [power, ..] = code.repeat([constant(1), base, exponent], |[.., rest]| code.compare_to("ne", rest, 0), step);
+    // A negative power rounds to zero, unless the base is 1 or -1.
+    let beyond_one = code.compare_to("ugt", code.arith_by("addi", base, 1), 2);
+    code.select(code.arith("andi", code.compare_to("slt", exponent, 0), beyond_one), constant(0), power)
+}

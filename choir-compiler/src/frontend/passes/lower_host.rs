@@ -1,0 +1,54 @@
+//! Lowers a program's host side to the `llvm` dialect, with calls of MLIR's `mgpu*` interface.
+
+use super::{give_streams, lower_asserts};
+use crate::frontend::op::{Op, quoted};
+use crate::frontend::plan::refuse_clusters;
+use crate::frontend::template::Template;
+use crate::{Result, mlir};
+use choir_abi::Site;
+
+const EXPAND: &str = "convert-linalg-to-loops,scf-forall-to-for,convert-complex-to-standard,\
+                      func.func(lower-vector-mask,lower-vector-multi-reduction),convert-vector-to-scf,\
+                      expand-realloc,memref-expand,expand-strided-metadata,lower-affine,arith-expand";
+const ASYNC: &str = "async-func-to-async-runtime,async-to-async-runtime,async-runtime-ref-counting";
+const CONVERT: &str = "convert-scf-to-cf,convert-vector-to-llvm,convert-math-to-llvm,convert-math-to-libm,\
+                       gpu-to-llvm,reconcile-unrealized-casts";
+
+/// It gives the assertions. Each `gpu.module` becomes a binary that holds only its name, for `mgpuModuleLoad`.
+pub(crate) fn run(module: Op<'_>) -> Result<Vec<Site>> {
+    super::outline(module)?;
+    module.find("gpu.launch_func").into_iter().try_for_each(refuse_clusters)?;
+    if let Some(binary) = module.find("gpu.binary").first() {
+        return Err(binary.error("this kernel is already compiled", "give choir its `gpu.module`"));
+    }
+    for device in module.find("gpu.module") {
+        let name = quoted(&device.symbol().unwrap_or_default());
+        let text = format!("gpu.binary @{name} [#gpu.object<#nvvm.target, {name}>]");
+        Template::declare(&text, device)?;
+        device.erase();
+    }
+    give_streams::run(module)?;
+    let uses = |dialect| module.walk().iter().any(|op| op.dialect() == dialect);
+    mlir::run(module.0, EXPAND)?;
+    if uses("nvgpu") {
+        mlir::run(module.0, "convert-nvgpu-to-nvvm")?;
+    }
+    let is_async = uses("async");
+    if is_async {
+        mlir::run(module.0, ASYNC)?;
+    }
+    let mut sites = Vec::new();
+    lower_asserts::run(module, &mut sites)?;
+    if is_async {
+        mlir::run(module.0, "convert-scf-to-cf,convert-async-to-llvm")?;
+    }
+    mlir::run(module.0, CONVERT)?;
+
+    let lowered = |op: &Op<'_>| op.dialect() == "llvm" || matches!(op.name(), "gpu.binary" | "gpu.launch_func");
+    let left = module.walk().into_iter().skip(1).filter(|op| !lowered(op));
+    // A cast is only the trace of some other operation that was left.
+    match left.min_by_key(|op| op.dialect() == "builtin") {
+        Some(op) => Err(op.error(format!("`{}` cannot run on the host", op.name()), "")),
+        None => Ok(sites),
+    }
+}

@@ -1,0 +1,48 @@
+//! The passes that only users' files need.
+
+mod copy_in_loops;
+mod emulate_subgroup_mma;
+mod expand_math;
+mod expand_vectors;
+mod give_streams;
+pub(crate) mod lower_asserts;
+pub(crate) mod lower_host;
+mod lower_printf;
+pub(crate) mod map_to_grid;
+mod note_lines;
+mod pass_tensor_maps;
+mod prepare_linalg;
+pub(crate) mod sink_into_launches;
+
+use super::op::Op;
+use crate::{Result, mlir};
+use choir_abi::{Site, Target};
+
+/// Moves the body of each `gpu.launch` to a kernel of its own.
+pub(crate) fn outline(module: Op<'_>) -> Result<()> {
+    if !module.find("gpu.launch").is_empty() {
+        mlir::run(module.0, "gpu-launch-sink-index-computations,gpu-kernel-outlining")?;
+    }
+    pass_tensor_maps::run(module)
+}
+
+/// Lowers a user's `gpu.module` to the `llvm` dialect. It gives the lowest PTX version that it needs, times ten.
+pub(crate) fn lower_device(module: Op<'_>, target: Target, sites: &mut Vec<Site>) -> Result<u32> {
+    lower_asserts::run(module, sites)?;
+    note_lines::run(module, sites)?;
+    lower_printf::run(module)?;
+    copy_in_loops::run(module)?;
+    let uses = |prefix| module.walk().iter().any(|op| op.name().starts_with(prefix));
+    let expansions = [
+        ("linalg.", "convert-linalg-to-loops"),
+        ("scf.forall", "scf-forall-to-for"),
+        ("complex.", "convert-complex-to-standard"),
+    ];
+    expansions.iter().filter(|(prefix, _)| uses(prefix)).try_for_each(|(_, pass)| mlir::run(module.0, pass))?;
+    expand_math::run(module)?;
+    expand_vectors::run(module)?;
+    if !matches!(target, Target::Nvptx(_)) {
+        emulate_subgroup_mma::run(module)?;
+    }
+    crate::passes::mlir::lower(module.0, target)
+}

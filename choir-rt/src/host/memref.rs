@@ -1,0 +1,123 @@
+//! Views with a shape of any rank, as kernels from `.mlir` files take them.
+
+use super::{Buffer, Error, Result, Shaped, ShapedMut, View};
+use choir_abi::mlir::{Layout, row_major};
+
+/// A view as the argument for a `memref` that the kernel only reads.
+///
+/// [`View::memref`] and [`View::strided`] make one. A `&View` or a `&Buffer` converts to rank 1 or 0, and a
+/// [`Shaped`] to rank 2.
+#[derive(Clone, Copy, Debug)]
+pub struct MemRef<'a, T, const RANK: usize> {
+    pub(super) view: &'a View<T>,
+    pub(super) shape: Shape<RANK>,
+}
+
+/// As [`MemRef`], for a `memref` that the kernel may write.
+#[derive(Debug)]
+pub struct MemRefMut<'a, T, const RANK: usize> {
+    pub(super) view: &'a mut View<T>,
+    pub(super) shape: Shape<RANK>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shape<const RANK: usize> {
+    pub sizes: [u64; RANK],
+    pub strides: [u64; RANK],
+}
+
+impl<const RANK: usize> Shape<RANK> {
+    fn dense(sizes: [usize; RANK]) -> Self {
+        let sizes = sizes.map(|size| size as u64);
+        let strides = row_major(&sizes);
+        Self { sizes, strides: std::array::from_fn(|dim| strides[dim]) }
+    }
+
+    fn exactly(sizes: [usize; RANK], len: usize) -> Result<Self> {
+        if sizes.into_iter().fold(1, usize::saturating_mul) == len {
+            return Ok(Self::dense(sizes));
+        }
+        Err(Error::invalid(format_args!("{len} elements do not make the shape {sizes:?}")))
+    }
+
+    fn within(sizes: [usize; RANK], strides: [usize; RANK], len: usize) -> Result<Self> {
+        let [sizes, strides] = [sizes, strides].map(|numbers| numbers.map(|number| number as u64));
+        let any = Layout { offset: None, sizes: vec![None; RANK], strides: Some(vec![None; RANK]) };
+        let refuse = |why| Error::invalid(format_args!("a view cannot have the shape {sizes:?}: {why}"));
+        any.bind(&sizes, &strides, len as u64).map(|_| Self { sizes, strides }).map_err(refuse)
+    }
+}
+
+impl<T> View<T> {
+    /// The elements as a row-major array. It fails unless they number the product of `sizes`.
+    pub fn memref<const RANK: usize>(&self, sizes: [usize; RANK]) -> Result<MemRef<'_, T, RANK>> {
+        Ok(MemRef { shape: Shape::exactly(sizes, self.len())?, view: self })
+    }
+
+    /// [`View::memref`] for writing.
+    pub fn memref_mut<const RANK: usize>(&mut self, sizes: [usize; RANK]) -> Result<MemRefMut<'_, T, RANK>> {
+        Ok(MemRefMut { shape: Shape::exactly(sizes, self.len())?, view: self })
+    }
+
+    /// An array whose `strides` count elements. It fails if it would reach past the end.
+    pub fn strided<const RANK: usize>(
+        &self,
+        sizes: [usize; RANK],
+        strides: [usize; RANK],
+    ) -> Result<MemRef<'_, T, RANK>> {
+        Ok(MemRef { shape: Shape::within(sizes, strides, self.len())?, view: self })
+    }
+
+    /// [`View::strided`] for writing.
+    pub fn strided_mut<const RANK: usize>(
+        &mut self,
+        sizes: [usize; RANK],
+        strides: [usize; RANK],
+    ) -> Result<MemRefMut<'_, T, RANK>> {
+        Ok(MemRefMut { shape: Shape::within(sizes, strides, self.len())?, view: self })
+    }
+}
+
+/// Conversions of a whole view, to rank 1 and to rank 0, which is its first element.
+macro_rules! from_flat {
+    ($($memref:ident from $source:ty),*) => {$(
+        impl<'a, T> From<$source> for $memref<'a, T, 1> {
+            fn from(view: $source) -> Self {
+                Self { shape: Shape::dense([view.len()]), view }
+            }
+        }
+
+        impl<'a, T> From<$source> for $memref<'a, T, 0> {
+            fn from(view: $source) -> Self {
+                Self { shape: Shape::dense([]), view }
+            }
+        }
+    )*};
+}
+
+from_flat!(MemRef from &'a View<T>, MemRef from &'a Buffer<T>, MemRefMut from &'a mut View<T>, MemRefMut from &'a mut Buffer<T>);
+
+impl<'a, T> From<Shaped<'a, T>> for MemRef<'a, T, 2> {
+    fn from(matrix: Shaped<'a, T>) -> Self {
+        Self { shape: Shape::dense([matrix.rows(), matrix.columns()]), view: matrix.view() }
+    }
+}
+
+impl<'a, T> From<ShapedMut<'a, T>> for MemRefMut<'a, T, 2> {
+    fn from(matrix: ShapedMut<'a, T>) -> Self {
+        Self { shape: Shape::dense([matrix.rows(), matrix.columns()]), view: matrix.into_view() }
+    }
+}
+
+/// Lends it for one launch, so that it can be used again.
+impl<'a, T, const RANK: usize> From<&'a mut MemRefMut<'_, T, RANK>> for MemRefMut<'a, T, RANK> {
+    fn from(memref: &'a mut MemRefMut<'_, T, RANK>) -> Self {
+        Self { view: memref.view, shape: memref.shape }
+    }
+}
+
+impl<'a, T, const RANK: usize> From<&'a MemRefMut<'_, T, RANK>> for MemRef<'a, T, RANK> {
+    fn from(memref: &'a MemRefMut<'_, T, RANK>) -> Self {
+        Self { view: memref.view, shape: memref.shape }
+    }
+}

@@ -1,0 +1,6 @@
+use choir_rt::prelude::*;
+
+pub fn fill(device: &Device, value: i32, out: &mut View<i32>) -> choir_rt::Result<()> {
+    // SAFETY: a linalg op stays within its operands.
+    unsafe { include_kernel!("kernels/fill.mlir", fill).launch(device, value, out) }
+}
