@@ -3,6 +3,7 @@
 //! Every figure stands beside a peer's from the same run, on equal results, and lower is better.
 
 mod cpu_vs_rayon;
+mod gpu_bandwidth;
 mod harness;
 mod launch;
 mod saxpy_ptx;
@@ -17,6 +18,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("gpu-launch", launch::on_gpu),
     ("launch-overhead", launch::on_emulator),
     ("saxpy-ptx", saxpy_ptx::run),
+    ("gpu-bandwidth", gpu_bandwidth::run),
 ];
 
 fn main() -> ExitCode {

@@ -6,3 +6,27 @@
 #![warn(missing_docs)]
 
 mod check;
+mod elementwise;
+mod float;
+mod histogram;
+mod normalise;
+mod reduce;
+mod rope;
+mod scan;
+mod sort;
+mod stencil;
+mod team;
+mod transpose;
+mod word;
+
+pub use elementwise::{axpby, swiglu};
+pub use float::Float;
+pub use histogram::histogram;
+pub use normalise::{rms_norm, softmax};
+pub use reduce::{argmax, sum};
+pub use rope::rope;
+pub use scan::{exclusive_scan, inclusive_scan};
+pub use sort::{sort, sort_pairs};
+pub use stencil::stencil;
+pub use transpose::transpose;
+pub use word::Word;

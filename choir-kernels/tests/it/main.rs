@@ -1,5 +1,11 @@
 //! Each function runs on the device that `CHOIR_DEVICE` names, and is compared with plain Rust in `f64`.
 
+mod flat;
+mod matrices;
+mod ordering;
+mod placed;
+mod queues;
+
 use choir_rt::Device;
 
 fn device() -> Device {

@@ -1,0 +1,51 @@
+//! Counting keys.
+
+use crate::check::require;
+use crate::team::{THREADS, Team};
+use choir_rt::prelude::*;
+use choir_rt::{Queue, Result, Vector};
+
+/// Up to this many bins, each block counts in shared memory first.
+const SHARED_BINS: usize = 4096;
+
+/// Sets `counts[k]` to the number of `keys` that equal `k`. Keys past the last bin are skipped.
+///
+/// There are fewer than 2³² keys, and fewer than 2³² bins.
+pub fn histogram(on: impl Queue, keys: &View<u32>, counts: &mut View<u32>) -> Result<()> {
+    let most = keys.len().max(counts.len());
+    require(u32::try_from(most).is_ok(), "histogram", format_args!("{most} keys or bins do not fit in 32 bits"))?;
+    on.fill(counts, 0)?;
+    // Each block ends with an atomic for every bin, so there are only enough to fill the device.
+    let each = keys.len().div_ceil(8 * on.device().properties().multiprocessors).max(1).next_multiple_of(4096);
+    include_kernel!(histogram).grid(keys.len().div_ceil(each)).launch(&on, keys, each, counts)
+}
+
+#[kernel(block = THREADS)]
+fn histogram(keys: &[u32], each: usize, counts: Scatter<u32>) {
+    let Some(team) = Team::block() else { return };
+    let (keys, bins) = (team.part(keys, each), counts.len());
+    if bins > SHARED_BINS {
+        return for_keys_below(team, keys, bins, |key| _ = counts.fetch_add(key, 1));
+    }
+    let local = shared!([u32; SHARED_BINS]);
+    (team.rank..bins).step_by(team.size).for_each(|bin| local.store(bin, 0));
+    team.barrier();
+    for_keys_below(team, keys, bins, |key| _ = local.fetch_add(key, 1));
+    team.barrier();
+    for bin in (team.rank..bins).step_by(team.size).filter(|&bin| local.load(bin) != 0) {
+        counts.fetch_add(bin, local.load(bin));
+    }
+}
+
+fn for_keys_below(team: Team, keys: &[u32], limit: usize, visit: impl Fn(usize)) {
+    let (head, body, tail) = Vector::<u32, 4>::split(keys);
+    let visit = |&key: &u32| {
+        if (key as usize) < limit {
+            visit(key as usize);
+        }
+    };
+    team.for_batches(body, Vector::splat(u32::MAX), |_, batch| batch.iter().for_each(|it| it.iter().for_each(visit)));
+    if team.rank == 0 {
+        head.iter().chain(tail).for_each(visit);
+    }
+}

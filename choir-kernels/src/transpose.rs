@@ -1,0 +1,65 @@
+//! Transposition through a tile of shared memory, so that reads and writes are both along rows.
+
+use crate::check::require;
+use bytemuck::Pod;
+use choir_rt::prelude::*;
+use choir_rt::{Queue, Result, Shaped, ShapedMut};
+use core::array::from_fn;
+
+const TILE: usize = 64;
+/// The rows of a tile that a block moves at once.
+const ROWS: usize = 4;
+
+/// Writes `input`'s rows as `output`'s columns. An element has 1, 2, 4 or 8 bytes, and is aligned to as many.
+pub fn transpose<T: Pod + DeviceCopy>(on: impl Queue, input: Shaped<'_, T>, output: ShapedMut<'_, T>) -> Result<()> {
+    let (rows, columns, shape) = (input.rows(), input.columns(), (output.rows(), output.columns()));
+    let wanted = (columns, rows);
+    require(shape == wanted, "transpose", format_args!("the output's shape must be {wanted:?}, but is {shape:?}"))?;
+    let (tiles, output) = (rows.div_ceil(TILE) * columns.div_ceil(TILE), output.into_view());
+    macro_rules! launch {
+        ($ty:ty) => {
+            include_kernel!(transpose::<$ty>).grid(tiles).launch(
+                on,
+                rows,
+                columns,
+                input.view().cast()?,
+                output.cast_mut()?,
+            )
+        };
+    }
+    match size_of::<T>() {
+        1 => launch!(u8),
+        2 => launch!(u16),
+        4 => launch!(u32),
+        8 => launch!(u64),
+        size => require(false, "transpose", format_args!("an element must have 1, 2, 4 or 8 bytes, but has {size}")),
+    }
+}
+
+#[kernel(block = (TILE, ROWS), instances(<u8>, <u16>, <u32>, <u64>))]
+fn transpose<T: Pod>(rows: usize, columns: usize, input: &[T], output: Scatter<T>) {
+    // The extra column spreads a column of the tile over all banks.
+    let tile = shared!([T; TILE * (TILE + 1)]);
+    let (x, y) = (gpu::thread_idx().x, gpu::thread_idx().y);
+    let (block, across) = (gpu::block_idx().x as u32, (columns.div_ceil(TILE) as u32).max(1));
+    let (top, left) = ((block / across) as usize * TILE, (block % across) as usize * TILE);
+
+    // What lies past an edge is never written out, so any value will do for it.
+    let first = (top + y) * columns + left + x;
+    let values: [T; TILE / ROWS] =
+        from_fn(|step| input.get(first + step * ROWS * columns).copied().unwrap_or(T::zeroed()));
+    for (step, &value) in values.iter().enumerate() {
+        tile.store((y + step * ROWS) * (TILE + 1) + x, value);
+    }
+    gpu::barrier();
+    if top + x < rows {
+        let first = (left + y) * rows + top + x;
+        for step in 0..TILE / ROWS {
+            gpu::unroll();
+            let index = first + step * ROWS * rows;
+            if index < output.len() {
+                output.store(index, tile.load(x * (TILE + 1) + y + step * ROWS));
+            }
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! The functions that need scratch space, on a stream and in a graph.
+
+use crate::device;
+use choir_kernels::{histogram, inclusive_scan, sum};
+
+#[test]
+fn a_graph_gives_fresh_results_at_each_replay() {
+    let dev = device();
+    let (mut keys, mut counts) = (dev.zeros::<u32>(5000).unwrap(), dev.zeros(3).unwrap());
+    let (mut numbers, mut total) = (dev.zeros::<f32>(9000).unwrap(), dev.zeros(1).unwrap());
+    let graph = dev.record(|recorder| {
+        histogram(recorder, &keys, &mut counts)?;
+        sum(recorder, &numbers, &mut total)
+    });
+    let graph = graph.unwrap();
+    for (key, expected) in [(1, [0, 5000, 0]), (2, [0, 0, 5000])] {
+        keys.fill(key).unwrap();
+        numbers.fill(key as f32).unwrap();
+        graph.replay(&dev).unwrap();
+        assert_eq!(counts.to_vec().unwrap(), expected);
+        assert_eq!(total.to_vec().unwrap(), [9000.0 * key as f32]);
+    }
+}
+
+#[test]
+fn a_scan_on_a_stream() {
+    let stream = device().stream().unwrap();
+    let (ones, mut sums) = (stream.filled(9000, 1u32).unwrap(), stream.zeros(9000).unwrap());
+    inclusive_scan(&stream, &ones, &mut sums).unwrap();
+    assert!(sums.to_vec().unwrap().into_iter().eq(1..=9000));
+}
