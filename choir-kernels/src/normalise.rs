@@ -5,7 +5,7 @@
 
 use crate::check::{require, same_shape};
 use crate::float::{Float, Pack, with_float};
-use crate::team::{BATCH, Division, THREADS, Team};
+use crate::team::{self, BATCH, Division, THREADS, Team, for_items};
 use bytemuck::cast_slice;
 use choir_rt::gpu::fast;
 use choir_rt::prelude::*;
@@ -33,7 +33,7 @@ impl<'a, P: Pack> Row<'a, P> {
     ) -> Self {
         let (len, padding) = (columns / P::LANES, P::from_fn(|_| padding));
         let packs = team.part(cast_slice(matrix), len);
-        let mut held = ([padding; BATCH], team.rank);
+        let mut held = ([padding; BATCH], team.first());
         team.for_batches(packs, padding, |start, batch| {
             visit(batch);
             held = (batch, start);
@@ -43,16 +43,19 @@ impl<'a, P: Pack> Row<'a, P> {
 
     /// Stores what `change` makes of each pack and its index in the row.
     fn rewrite(self, output: Scatter<P::Element>, change: impl Fn(P, usize) -> P) {
-        let (Self { team, packs, offset, held: (mut batch, mut start) }, output) = (self, output.cast::<P>());
+        let Self { team, packs, offset, held: (mut batch, mut start) } = self;
+        if start >= packs.len() {
+            return;
+        }
+        let output = output.cast::<P>().slice(offset..offset + packs.len());
         loop {
-            for (step, &pack) in batch.iter().enumerate() {
-                let index = start + step * team.size;
-                if index < packs.len() {
-                    output.store(offset + index, change(pack, index));
+            for_items(batch, |offset, pack| {
+                if start + offset < packs.len() {
+                    output.store(start + offset, change(pack, start + offset));
                 }
-            }
+            });
             let Some(earlier) = start.checked_sub(team.stride()) else { return };
-            (batch, start) = (team.load(packs, earlier, P::zeroed()), earlier);
+            (batch, start) = (team::load(&packs[earlier.min(packs.len())..], P::zeroed()), earlier);
         }
     }
 }

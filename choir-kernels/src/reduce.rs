@@ -2,7 +2,7 @@
 
 use crate::check::require;
 use crate::float::{Float, Pack, with_float};
-use crate::team::{BATCH, THREADS, Team};
+use crate::team::{BATCH, THREADS, Team, for_items};
 use choir_rt::prelude::*;
 use choir_rt::{Queue, Result};
 use half::{bf16, f16};
@@ -81,12 +81,12 @@ fn argmax_ranges<T: Float>(input: &[T], each: usize, winners: Scatter<u64>) {
     // The loop tracks only the best pack. Its lane is found afterwards.
     let (mut best, mut best_pack) = (f32::NEG_INFINITY, usize::MAX);
     team.for_batches(body, Pack::from_fn(|_| f32::NEG_INFINITY), |start, batch| {
-        for (step, pack) in batch.iter().enumerate() {
+        for_items(batch, |offset, pack| {
             let greatest = pack.fold(|x| x, f32::max);
             if greatest > best {
-                (best, best_pack) = (greatest, start + step * team.size);
+                (best, best_pack) = (greatest, start + offset);
             }
-        }
+        });
     });
     let mut winner = contender(f32::NEG_INFINITY, 0);
     let mut consider =
@@ -108,10 +108,10 @@ fn argmax_winners(winners: &[u64], each: usize, index: Scatter<u64>) {
     let Some(team) = Team::block() else { return };
     let mut best = 0;
     team.for_batches(winners, 0, |start, batch| {
-        for (step, winner) in batch.into_iter().enumerate() {
-            let range = (start + step * team.size) as u32;
+        for_items(batch, |offset, winner| {
+            let range = (start + offset) as u32;
             best = u64::max(best, winner >> 32 << 32 | u64::from(!range));
-        }
+        });
     });
     let range = !(team.reduce(best, u64::max) as u32) as usize;
     if team.rank == 0 {

@@ -4,7 +4,7 @@
 
 use crate::check::require;
 use crate::scan::exclusive_scan;
-use crate::team::{THREADS, Team};
+use crate::team::{THREADS, Team, for_items};
 use crate::word::Word;
 use choir_rt::gpu::{block, combine::Add, warp};
 use choir_rt::prelude::*;
@@ -67,11 +67,11 @@ fn count_digits(digit: Digit, keys: &[u32], counts: Scatter<u32>) {
     (team.rank..DIGITS).step_by(team.size).for_each(|bin| local.store(bin, 0));
     team.barrier();
     team.for_batches(keys, 0, |start, batch| {
-        for (step, &key) in batch.iter().enumerate() {
-            if start + step * team.size < keys.len() {
+        for_items(batch, |offset, key| {
+            if start + offset < keys.len() {
                 local.fetch_add(digit.of(key), 1);
             }
-        }
+        });
     });
     team.barrier();
     for bin in (team.rank..DIGITS).step_by(team.size) {

@@ -11,6 +11,9 @@ use core::array::from_fn;
 pub const THREADS: usize = 256;
 /// The loads that a thread starts before it uses the first.
 pub const BATCH: usize = 4;
+/// This many threads fill a line of the cache with one access, and take the next lines for the rest of their batches.
+/// So a batch's offsets are constants, whatever the size of the team.
+const RUN: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Team {
@@ -18,7 +21,7 @@ pub struct Team {
     pub index: usize,
     /// This thread's place in it.
     pub rank: usize,
-    /// Its threads: a power of two, up to [`THREADS`].
+    /// Its threads: a power of two from [`RUN`] to [`THREADS`], or one on the CPU.
     pub size: usize,
 }
 
@@ -33,8 +36,7 @@ pub struct Division {
 impl Division {
     /// A team for each of `rows`, which is just large enough to take `packs` in one batch.
     pub fn of_rows(rows: usize, packs: usize) -> Self {
-        // Fewer than eight threads would not fill a line of the cache with one access.
-        let size = packs.div_ceil(BATCH).max(packs.min(8)).clamp(1, THREADS).next_power_of_two();
+        let size = packs.div_ceil(BATCH).clamp(RUN, THREADS).next_power_of_two();
         Self { blocks: rows.div_ceil(THREADS / size), log_size: size.ilog2() }
     }
 }
@@ -42,7 +44,7 @@ impl Division {
 impl Team {
     /// This thread's team of `1 << log_size`. On the CPU its first thread does it all, and the others get `None`.
     pub fn join(log_size: u32) -> Option<Self> {
-        let log_size = log_size.min(THREADS.ilog2());
+        let log_size = log_size.clamp(RUN.ilog2(), THREADS.ilog2());
         let size = 1 << log_size;
         let (index, rank) = (gpu::global_idx().x >> log_size, gpu::thread_idx().x & (size - 1));
         if is_cpu() {
@@ -68,21 +70,21 @@ impl Team {
         &rest[..len.min(rest.len())]
     }
 
+    /// Where this thread's first batch starts.
+    pub fn first(self) -> usize {
+        self.rank / RUN * RUN * BATCH + self.rank % RUN
+    }
+
     /// How far apart a thread's batches start.
     pub fn stride(self) -> usize {
         BATCH * self.size
     }
 
-    /// This thread's batch from `start` on, with `padding` past the end.
-    pub fn load<T: Copy>(self, items: &[T], start: usize, padding: T) -> [T; BATCH] {
-        from_fn(|step| items.get(start + step * self.size).copied().unwrap_or(padding))
-    }
-
     /// Calls `visit` with each of this thread's batches and its start, in order.
     pub fn for_batches<T: Copy>(self, items: &[T], padding: T, mut visit: impl FnMut(usize, [T; BATCH])) {
-        let mut start = self.rank;
+        let mut start = self.first();
         while start < items.len() {
-            visit(start, self.load(items, start, padding));
+            visit(start, load(&items[start..], padding));
             start += self.stride();
         }
     }
@@ -124,4 +126,22 @@ impl Team {
         }
         value
     }
+}
+
+/// How far item `step` of a batch lies from its start.
+pub fn offset(step: usize) -> usize {
+    if is_cpu() { step } else { step * RUN }
+}
+
+/// The batch at the start of `items`, with `padding` past their end.
+pub fn load<T: Copy>(items: &[T], padding: T) -> [T; BATCH] {
+    from_fn(|step| if offset(step) < items.len() { items[offset(step)] } else { padding })
+}
+
+/// Calls `visit` with each item of a batch, and its offset.
+pub fn for_items<T>([a, b, c, d]: [T; BATCH], mut visit: impl FnMut(usize, T)) {
+    visit(offset(0), a);
+    visit(offset(1), b);
+    visit(offset(2), c);
+    visit(offset(3), d);
 }

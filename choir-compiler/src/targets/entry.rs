@@ -5,7 +5,7 @@ use super::{Unit, operations};
 use crate::analysis::Flow;
 use crate::ir::{Attribute, Builder, Module, Opcode, Place, Predicate, Type, Value};
 use crate::passes::llvm::indices::{self, Shape};
-use crate::passes::llvm::{address_spaces, decided_selects, unroll, version_loops};
+use crate::passes::llvm::{address_spaces, decided_selects, infer_spaces, unroll, version_loops};
 use crate::symbols::{self, BODY};
 use crate::{Error, Result};
 use choir_abi::{FastEntry, Geometry, ParamKind, Slot, SlotKind, Slots, Target, partition};
@@ -216,8 +216,9 @@ pub(super) fn specialise(
     }
     machine.run(module, "always-inline,globaldce")?;
     threads.iter().for_each(|&(function, entry)| indices::bound(module, function, entry.shape));
-    machine
-        .run(module, &format!("function({SIMPLIFY},{UNWRAP},{SIMPLIFY},infer-address-spaces,{UNWRAP},{SIMPLIFY})"))?;
+    machine.run(module, &format!("function({SIMPLIFY},{UNWRAP},{SIMPLIFY})"))?;
+    infer_spaces::run(module, &machine.llvm)?;
+    machine.run(module, &format!("function({UNWRAP},{SIMPLIFY})"))?;
     threads.iter().for_each(|&(function, _)| decided_selects::resolve(function));
     machine.run(module, &format!("function(adce,{CANONICAL_LOOPS})"))?;
     for &(function, _) in threads {

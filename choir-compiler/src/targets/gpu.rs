@@ -6,6 +6,7 @@ use super::{Emitted, Unit, operations};
 use crate::Result;
 use crate::ir::{Attribute, Module, Place, Value};
 use crate::passes::llvm::{address_spaces, aligned_barriers, print_log, record_panics, shared_memory};
+use crate::passes::llvm::{address_spaces, aligned_barriers, infer_spaces, record_panics, shared_memory};
 use crate::symbols::LINE;
 use choir_abi::Target;
 use inkwell::llvm_sys::{LLVMCallConv, LLVMVisibility};
@@ -41,7 +42,9 @@ pub(super) fn lower(
         emitted.version = emitted.version.max(lowest_ptx);
     }
     let machine = Machine::new(target, emitted.version)?;
-    machine.run(module, "always-inline,globaldce,function(sroa,infer-address-spaces),default<O3>")?;
+    machine.run(module, "always-inline,globaldce,function(sroa)")?;
+    infer_spaces::run(module, &machine.llvm)?;
+    machine.run(module, "default<O3>")?;
     emitted.static_shared = shared_memory::measure(module)?;
     Ok(())
 }

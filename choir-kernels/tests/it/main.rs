@@ -1,10 +1,10 @@
 //! Each function runs on the device that `CHOIR_DEVICE` names, and is compared with plain Rust in `f64`.
 
 mod flat;
-mod matrices;
 mod ordering;
 mod placed;
 mod queues;
+mod rows;
 
 use choir_rt::Device;
 

@@ -11,6 +11,7 @@ pub(crate) mod host_intrinsics;
 pub(crate) mod indices;
 pub(crate) mod indirect_calls;
 pub(crate) mod inverse_hyperbolics;
+pub(crate) mod infer_spaces;
 pub(crate) mod math_calls;
 pub(crate) mod native_halves;
 mod panic_message;
