@@ -54,7 +54,7 @@ test)
     "$root/tests/emulator/run" "$root/scripts/on-device" cuda:0
     ;;
 bench)
-    use llvm cuda-tools
+    use llvm cuda-tools pocl
     cargo run "${manifest[@]}" "${optimised[@]}" -p choir-bench -- "${@:2}"
     ;;
 emulate)

@@ -2,11 +2,16 @@
 //!
 //! Every figure stands beside a peer's from the same run, on equal results, and lower is better.
 
+mod cpu_vs_pocl;
 mod cpu_vs_rayon;
 mod gpu_bandwidth;
 mod harness;
 mod launch;
+mod opencl;
+mod sass;
 mod saxpy_ptx;
+mod textbook;
+mod vs_nvcc;
 
 use harness::{Outcome, Report};
 use std::process::ExitCode;
@@ -14,7 +19,10 @@ use std::process::ExitCode;
 type Suite = fn(&mut Report) -> Outcome;
 
 const SUITES: &[(&str, Suite)] = &[
+    ("cpu-vs-pocl", cpu_vs_pocl::run),
     ("cpu-vs-rayon", cpu_vs_rayon::run),
+    ("sass-vs-nvcc", vs_nvcc::instructions),
+    ("registers-vs-nvcc", vs_nvcc::registers),
     ("gpu-launch", launch::on_gpu),
     ("launch-overhead", launch::on_emulator),
     ("saxpy-ptx", saxpy_ptx::run),
