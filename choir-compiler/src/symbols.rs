@@ -62,6 +62,17 @@ pub(crate) fn describe(function: Value) {
     } else if name.starts_with(OP) || matches!(cpu, Some("barrier" | "warp_sync")) {
         add(&["nounwind", "convergent", "nomerge"]);
     }
+    if takes_tensor_map(&name) {
+        // The optimiser can then use a parameter in place of its copy.
+        function.add_flags(Place::Param(0), &["readonly"]);
+        function.add_attribute(Place::Param(0), Attribute::Number("captures", 0));
+    }
+}
+
+/// Whether the function is an operation whose first argument is the address of a tensor map.
+pub(crate) fn takes_tensor_map(name: &str) -> bool {
+    let kinds = ["tma_load_", "tma_store_", "tma_acquire", "tma_prefetch"];
+    name.strip_prefix(OP).is_some_and(|op| kinds.iter().any(|kind| op.starts_with(kind)))
 }
 
 /// Whether the block leads straight to a panic.

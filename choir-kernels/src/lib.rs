@@ -5,6 +5,7 @@
 
 #![warn(missing_docs)]
 
+mod attention;
 mod check;
 mod elementwise;
 mod float;
@@ -30,3 +31,13 @@ pub use sort::{sort, sort_pairs};
 pub use stencil::stencil;
 pub use transpose::transpose;
 pub use word::Word;
+mod hopper;
+mod matmul;
+mod matvec;
+mod tile;
+#[doc(hidden)]
+pub mod tuning;
+
+pub use attention::{Attention, attention};
+pub use matmul::{MatmulElement, matmul};
+pub use matvec::matvec_int4;

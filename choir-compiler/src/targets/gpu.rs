@@ -7,6 +7,7 @@ use crate::Result;
 use crate::ir::{Attribute, Module, Place, Value};
 use crate::passes::llvm::{address_spaces, aligned_barriers, print_log, record_panics, shared_memory};
 use crate::passes::llvm::{address_spaces, aligned_barriers, infer_spaces, record_panics, shared_memory};
+use crate::passes::llvm::{address_spaces, aligned_barriers, record_panics, shared_memory, tensor_maps};
 use crate::symbols::LINE;
 use choir_abi::Target;
 use inkwell::llvm_sys::{LLVMCallConv, LLVMVisibility};
@@ -26,6 +27,7 @@ pub(super) fn lower(
     entry::specialise(module, unit, machine, &kernels)?;
 
     for &(function, entry) in &kernels {
+        tensor_maps::keep_in_place(module, function)?;
         aligned_barriers::substitute(module, function, entry.shape, target.warp_size());
         record_panics::merge(module, function);
         if let Some(&fault) = function.params().last() {

@@ -5,6 +5,10 @@ mod ordering;
 mod placed;
 mod queues;
 mod rows;
+mod attention;
+mod matmul;
+mod matrices;
+mod matvec;
 
 use choir_rt::Device;
 

@@ -22,6 +22,7 @@ pub(crate) mod record_panics;
 pub(crate) mod shared_memory;
 pub(crate) mod shared_sites;
 pub(crate) mod split_borders;
+pub(crate) mod tensor_maps;
 pub(crate) mod thread_loops;
 pub(crate) mod unroll;
 pub(crate) mod version_loops;

@@ -44,8 +44,8 @@ pub enum Swizzle {
 /// Describes a row-major array of `RANK` dimensions, and the tile that one copy moves. Sizes and coordinates are given
 /// outermost first: `[row, column]`.
 ///
-/// Make it on the host, upload it, and take it as a `&TensorMap` parameter. It holds only the array's address, so pass
-/// the array to the kernel as well, as a slice or a `Scatter`: that keeps it alive and orders the launch.
+/// Make it on the host, and take it as a parameter: by value, or uploaded as a `&TensorMap`. It holds only the array's
+/// address, so pass the array to the kernel as well, as a slice or a `Scatter`: that keeps it alive and orders the launch.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(64))]
 pub struct TensorMap<T, const RANK: usize = 2> {
@@ -156,7 +156,7 @@ impl<T: DeviceCopy + Pod, const RANK: usize> TensorMap<T, RANK> {
     }
 
     /// Makes the accelerator see the map as it was uploaded, and starts fetching it. A thread calls this before its
-    /// first copy with the map.
+    /// first copy with a map in a buffer. A parameter by value needs none.
     ///
     /// # Safety
     /// `self` is in a buffer, and is no copy on the kernel's stack.
@@ -172,9 +172,9 @@ impl<T: DeviceCopy + Pod, const RANK: usize> TensorMap<T, RANK> {
     /// array. One thread calls it. The whole tile's bytes count towards `barrier`.
     ///
     /// # Safety
-    /// The map is [prepared](Self::prepare) and its array is alive. `to` has room for the tile in shared memory,
-    /// aligned as the [`Swizzle`] says, and nothing uses it until the barrier's phase ends. The last coordinate is a
-    /// multiple of 16 bytes.
+    /// The map is a parameter by value or is [prepared](Self::prepare), and its array is alive. `to` has room for the
+    /// tile in shared memory, aligned as the [`Swizzle`] says, and nothing uses it until the barrier's phase ends. The
+    /// last coordinate is a multiple of 16 bytes.
     pub unsafe fn load(&self, to: *mut T, at: [i32; RANK], barrier: Barrier<'_>) {
         let (map, to, barrier) = ((&raw const *self).cast(), to.cast(), barrier.at);
         // SAFETY: the caller's promise.

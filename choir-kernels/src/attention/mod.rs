@@ -1,0 +1,163 @@
+//! Flash attention: the checks, and the choice of a kernel.
+
+mod plain;
+mod softmax;
+mod warp;
+mod warpgroup;
+
+use crate::check::require;
+use crate::tile::{MOST_ROWS, is_chunked};
+use crate::tuning::Method;
+use choir_rt::{DeviceCopy, Error, ErrorKind, Queue, Result, View};
+use half::bf16;
+
+/// The shape of an [`attention`], and which keys each query sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Attention {
+    heads: usize,
+    queries: usize,
+    keys: usize,
+    head_size: usize,
+    causal: bool,
+}
+
+impl Attention {
+    /// `heads` independent heads, counted over the whole batch. Each has `queries` queries that see all its `keys`
+    /// keys. `head_size` is 64 or 128.
+    pub const fn new(heads: usize, queries: usize, keys: usize, head_size: usize) -> Self {
+        Self { heads, queries, keys, head_size, causal: false }
+    }
+
+    /// Whether to hide later keys. The queries are then the last of the sequence: query `i` sees the keys up to
+    /// `i + keys - queries`.
+    #[must_use]
+    pub const fn causal(self, causal: bool) -> Self {
+        Self { causal, ..self }
+    }
+}
+
+/// `out = softmax(q × kᵀ / √head_size) × v` for each head, without ever storing the scores.
+///
+/// `q` and `out` are laid out as `[heads, queries, head_size]`, and `k` and `v` as `[heads, keys, head_size]`. The
+/// fastest kernels need each to start on a multiple of 16 bytes.
+///
+/// It fails if a length does not match the shape, or if some query would see no key.
+///
+/// ```
+/// # use choir_kernels::{Attention, attention};
+/// # use half::bf16;
+/// # let dev = choir_rt::Device::best()?;
+/// let x = dev.filled(2 * 10 * 64, bf16::ONE)?;
+/// let mut out = dev.zeros(x.len())?;
+/// attention(&dev, Attention::new(2, 10, 10, 64).causal(true), &x, &x, &x, &mut out)?;
+/// assert_eq!(out.to_vec()?, x.to_vec()?);
+/// # choir_rt::Result::Ok(())
+/// ```
+pub fn attention(
+    on: impl Queue,
+    shape: Attention,
+    q: &View<bf16>,
+    k: &View<bf16>,
+    v: &View<bf16>,
+    out: &mut View<bf16>,
+) -> Result<()> {
+    let methods = [Method::Warpgroup(0), Method::Pipelined(0), Method::SmallTiles, Method::Plain];
+    attention_by(&methods, on, shape, [q, k, v], out)
+}
+
+/// As [`attention`], by the first of `methods` that suits the device and the views.
+pub fn attention_by(
+    methods: &[Method],
+    on: impl Queue,
+    shape: Attention,
+    [q, k, v]: [&View<bf16>; 3],
+    out: &mut View<bf16>,
+) -> Result<()> {
+    check(shape, [q.len(), k.len(), v.len(), out.len()])?;
+    if out.is_empty() {
+        return Ok(());
+    }
+    let Attention { heads, queries, keys, head_size, causal } = shape;
+    let reach = if causal { keys - queries } else { keys };
+    let lengths = Lengths { queries: queries as u32, keys: keys as u32, reach: reach as u32 };
+    let mut job = Job { q, k, v, out, heads, lengths };
+    for &method in methods {
+        let (on, job) = (&on, &mut job);
+        let launched = match (method, head_size) {
+            (Method::Plain, 64) => plain::launch::<64>(on, job),
+            (Method::Plain, _) => plain::launch::<128>(on, job),
+            (Method::SmallTiles, 64) => warp::launch_small::<4>(on, job),
+            (Method::SmallTiles, _) => warp::launch_small::<8>(on, job),
+            (Method::Pipelined(0), 64) => warp::launch::<4, 4, 2, 4>(on, job),
+            (Method::Pipelined(0), _) => warp::launch::<8, 4, 2, 4>(on, job),
+            (Method::Pipelined(1), 64) => warp::launch::<4, 8, 2, 4>(on, job),
+            (Method::Pipelined(1), _) => warp::launch::<8, 2, 2, 4>(on, job),
+            (Method::Warpgroup(0), 64) => warpgroup::launch::<8>(on, job),
+            (Method::Warpgroup(0), _) => warpgroup::launch::<16>(on, job),
+            _ => Ok(false),
+        };
+        if launched? {
+            return Ok(());
+        }
+    }
+    let reason = format_args!("attention: none of {methods:?} runs on {} for these views", on.device().name());
+    Err(Error::new(ErrorKind::Unsupported, reason))
+}
+
+fn check(shape: Attention, lens: [usize; 4]) -> Result<()> {
+    let Attention { heads, queries, keys, head_size, causal } = shape;
+    let needs = |holds, reason: std::fmt::Arguments<'_>| require(holds, "attention", reason);
+    needs(matches!(head_size, 64 | 128), format_args!("the head size is {head_size}, and must be 64 or 128"))?;
+    for ((name, rows), len) in [("q", queries), ("k", keys), ("v", keys), ("out", queries)].into_iter().zip(lens) {
+        let expected = heads.checked_mul(rows).and_then(|rows| rows.checked_mul(head_size));
+        let reason = format_args!("`{name}` has {len} elements, but its shape is {heads}×{rows}×{head_size}");
+        needs(expected == Some(len), reason)?;
+    }
+    let is_short = [heads, queries, keys].iter().all(|&size| size <= MOST_ROWS);
+    needs(is_short, format_args!("there can be 2^30 heads, queries and keys at most"))?;
+    let fewest_keys = if causal { queries } else { queries.min(1) };
+    needs(keys >= fewest_keys, format_args!("with {queries} queries and {keys} keys, the first query would see no key"))
+}
+
+/// Views that agree with their shape, and are not empty.
+struct Job<'a> {
+    q: &'a View<bf16>,
+    k: &'a View<bf16>,
+    v: &'a View<bf16>,
+    out: &'a mut View<bf16>,
+    heads: usize,
+    lengths: Lengths,
+}
+
+impl Job<'_> {
+    fn is_chunked(&self) -> bool {
+        [self.q, self.k, self.v, self.out].iter().all(|view| is_chunked(view, 0))
+    }
+
+    /// The size of a grid whose blocks take `rows` queries each.
+    fn blocks(&self, rows: usize) -> usize {
+        self.heads * (self.lengths.queries as usize).div_ceil(rows)
+    }
+}
+
+/// The sizes of one head.
+#[derive(Clone, Copy, DeviceCopy)]
+struct Lengths {
+    queries: u32,
+    keys: u32,
+    /// A query sees the keys up to this far past its own index.
+    reach: u32,
+}
+
+impl Lengths {
+    /// How many keys a query sees.
+    fn seen_by(self, query: u32) -> u32 {
+        (query + self.reach + 1).min(self.keys)
+    }
+
+    /// This block's head and first query. Later queries may have more work, so they start first.
+    fn place_of_block(self, rows: usize) -> (u32, u32) {
+        let (block, tiles) = (choir_rt::gpu::block_idx().x as u32, self.queries.div_ceil(rows as u32).max(1));
+        (block / tiles, (tiles - 1 - block % tiles) * rows as u32)
+    }
+}

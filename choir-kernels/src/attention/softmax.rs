@@ -1,0 +1,83 @@
+//! A softmax over rows of scores that come a tile at a time, in the layout of [`Accumulator`].
+
+use super::Lengths;
+use choir_rt::gpu::mma::Accumulator;
+use choir_rt::gpu::warp::Group;
+use choir_rt::gpu::{self, fast};
+
+/// What a score is multiplied by before it goes to `exp2`.
+pub fn scale(head_size: usize) -> f32 {
+    core::f32::consts::LOG2_E / (head_size as f32).sqrt()
+}
+
+/// The state of this lane's two rows, out of a warp's 16.
+#[derive(Clone, Copy)]
+pub struct Softmax {
+    /// The greatest score so far, scaled.
+    peaks: [f32; 2],
+    /// The sum of this lane's weights, relative to the peak.
+    totals: [f32; 2],
+}
+
+impl Softmax {
+    // Not infinite, so that a tile of scores that are all minus infinity gives zeros.
+    pub const NEW: Self = Self { peaks: [f32::MIN; 2], totals: [0.0; 2] };
+
+    /// Turns scores into weights. It gives the factors by which each row's earlier weights must shrink.
+    pub fn weigh(&mut self, scores: &mut [Accumulator], scale: f32) -> [f32; 2] {
+        let mut factors = [0.0; 2];
+        for (row, factor) in factors.iter_mut().enumerate() {
+            gpu::unroll();
+            let mut greatest = scores[0][2 * row].max(scores[0][2 * row + 1]);
+            for scores in &scores[1..] {
+                gpu::unroll();
+                greatest = greatest.max(scores[2 * row].max(scores[2 * row + 1]));
+            }
+            let peak = self.peaks[row].max(across_row(greatest, f32::max) * scale);
+            *factor = fast::exp2(self.peaks[row] - peak);
+            self.peaks[row] = peak;
+            self.totals[row] *= *factor;
+        }
+        for scores in scores {
+            gpu::unroll();
+            for (index, score) in scores.0.iter_mut().enumerate() {
+                gpu::unroll();
+                *score = fast::exp2(score.mul_add(scale, -self.peaks[index / 2]));
+                self.totals[index / 2] += *score;
+            }
+        }
+        factors
+    }
+
+    /// The factors that make each row's weights add up to one.
+    pub fn finish(self) -> [f32; 2] {
+        self.totals.map(|total| fast::recip(across_row(total, |a, b| a + b)))
+    }
+}
+
+/// Combines the values of the four lanes that hold a row.
+fn across_row(value: f32, combine: impl Fn(f32, f32) -> f32) -> f32 {
+    let value = combine(value, Group::whole().shuffle_xor(value, 1));
+    combine(value, Group::whole().shuffle_xor(value, 2))
+}
+
+/// Multiplies this lane's two rows by their factors.
+pub fn scale_rows(sums: &mut [Accumulator], factors: [f32; 2]) {
+    for sums in sums {
+        gpu::unroll();
+        *sums = Accumulator([sums[0] * factors[0], sums[1] * factors[0], sums[2] * factors[1], sums[3] * factors[1]]);
+    }
+}
+
+/// Hides the keys that queries do not see, in the scores of 16 queries from `query` and of the keys from `key`.
+pub fn mask(scores: &mut [Accumulator], lengths: Lengths, query: u32, key: u32) {
+    let lane = gpu::thread_idx().x as u32 % 32;
+    let seen = [0, 8].map(|below| lengths.seen_by(query + below + lane / 4).saturating_sub(key + lane % 4 * 2));
+    for (block, scores) in scores.iter_mut().enumerate() {
+        gpu::unroll();
+        for (index, score) in scores.0.iter_mut().enumerate() {
+            gpu::unroll();
+            *score = if ((8 * block + index % 2) as u32) < seen[index / 2] { *score } else { f32::NEG_INFINITY };
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Moves tiles of row-major matrices between buffers and shared memory.
+
+use bytemuck::Pod;
+use choir_rt::gpu::mma::{A, Accumulator, Half};
+use choir_rt::prelude::*;
+use choir_rt::{KernelInfo, Result, Vector};
+
+/// Sixteen bytes: what one asynchronous copy moves, and one row of an 8×8 block of halves.
+pub type Chunk = Vector<u32, 4>;
+
+/// The fast kernels count rows and columns in 32 bits, with room for a tile past the end.
+pub const MOST_ROWS: usize = 1 << 30;
+
+/// Whether each row of `view` is whole, aligned chunks.
+pub fn is_chunked<T>(view: &View<T>, columns: usize) -> bool {
+    (view.as_raw() as usize | (columns * size_of::<T>())).is_multiple_of(size_of::<Chunk>())
+}
+
+/// Whether the device has loaded code for a kernel, and has room for its chunks of shared memory.
+pub fn can_run(info: Result<KernelInfo>, device: &Device, chunks: usize) -> bool {
+    let room = device.properties().max_shared_bytes;
+    info.is_ok_and(|info| info.static_shared_bytes + chunks * size_of::<Chunk>() <= room)
+}
+
+/// The row and the column of tile number `index`. Neighbours form a compact patch, which shares its inputs in L2.
+pub fn place_of(index: u32, down: u32, across: u32) -> (u32, u32) {
+    const BAND: u32 = 16;
+    let band = BAND.saturating_mul(across).max(1);
+    let (top, within) = (index / band * BAND, index % band);
+    let height = (down - top).clamp(1, BAND);
+    (top + within % height, within / height)
+}
+
+/// Rows of chunks in shared memory.
+#[derive(Clone, Copy)]
+pub struct Tile<'a> {
+    pub chunks: Shared<'a, Chunk>,
+    rows: usize,
+    width: usize,
+    /// How many neighbouring chunks trade places, by their row.
+    swizzle: usize,
+}
+
+impl<'a> Tile<'a> {
+    /// `rows` of `width` chunks, in order, from chunk `start` of `memory`.
+    pub fn plain(memory: Shared<'a, Chunk>, start: usize, rows: usize, width: usize) -> Self {
+        Self { chunks: memory.slice(start..start + rows * width), rows, width, swizzle: 1 }
+    }
+
+    /// As [`Self::plain`], but the chunks in a column of eight rows all lie in different banks. `width` is a power
+    /// of two.
+    pub fn swizzled(memory: Shared<'a, Chunk>, start: usize, rows: usize, width: usize) -> Self {
+        Self { swizzle: width.min(8), ..Self::plain(memory, start, rows, width) }
+    }
+
+    /// The index of a chunk.
+    pub fn chunk(self, row: usize, column: usize) -> usize {
+        // Only the low bits are mixed, so that the others fold into an instruction's constant offset.
+        let (low, high) = (column % self.swizzle, column / self.swizzle * self.swizzle);
+        row * self.width + high + (low ^ (row % 8 * self.swizzle / 8))
+    }
+
+    /// The index of a half whose column is a multiple of eight.
+    pub fn half(self, row: usize, column: usize) -> usize {
+        8 * self.chunk(row, column / 8)
+    }
+
+    /// Rounds 16×16 sums, and stores them from `(row, column)` on, which count halves.
+    pub fn store_sums<T: Half>(self, (row, column): (usize, usize), [left, right]: [Accumulator; 2]) {
+        let lane = gpu::thread_idx().x % 32;
+        let words = A::<T>::from_sums(left, right).to_words();
+        for (index, word) in words.into_iter().enumerate() {
+            gpu::unroll();
+            let chunk = self.chunk(row + index % 2 * 8 + lane / 4, column / 8 + index / 2);
+            self.chunks.cast::<u32>().store(4 * chunk + lane % 4, word);
+        }
+    }
+
+    /// Copies the tile to `to`, from `(top, left)` on, leaving out what lies past the ends. All `threads` call it.
+    pub fn write<S: Pod>(self, to: Scatter<'_, S>, [rows, columns]: [usize; 2], at: (usize, usize), threads: usize) {
+        let per_chunk = size_of::<Chunk>() / size_of::<S>();
+        let (width, thread) = (self.width * per_chunk, gpu::thread_idx().x);
+        for step in 0..self.rows * width / threads {
+            let (row, column) = ((step * threads + thread) / width, (step * threads + thread) % width);
+            let (to_row, to_column) = (at.0 + row, at.1 * per_chunk + column);
+            if to_row < rows && to_column < columns {
+                let index = self.chunk(row, column / per_chunk) * per_chunk + column % per_chunk;
+                to.store(to_row * columns + to_column, self.chunks.cast::<S>().load(index));
+            }
+        }
+    }
+}
+
+/// A matrix that tiles are copied from. If `S` is [`Chunk`] the copies are asynchronous. Smaller elements suit any
+/// length of row and any alignment.
+#[derive(Clone, Copy)]
+pub struct Source<'a, S> {
+    /// It has `rows * columns` elements or more.
+    elements: &'a [S],
+    rows: u32,
+    columns: u32,
+    threads: usize,
+}
+
+impl<'a, S: Pod> Source<'a, S> {
+    /// A matrix for a block of `threads`. It panics if the elements are too few.
+    pub fn new(elements: &'a [S], rows: u32, columns: u32, threads: usize) -> Self {
+        assert!(rows as usize * columns as usize <= elements.len(), "the matrix is shorter than its shape");
+        Self { elements, rows, columns, threads }
+    }
+
+    /// Starts to fill `tile` from row `top` and chunk `left`, with zeros past the ends. Every thread calls it.
+    pub fn copy(self, tile: Tile<'_>, at: (u32, u32)) {
+        self.copy_part(tile, at, 0, 1);
+    }
+
+    /// Starts one of `parts` equal parts of [`Self::copy`], so that a caller can spread them through its arithmetic.
+    pub fn copy_part(self, tile: Tile<'_>, (top, left): (u32, u32), part: usize, parts: usize) {
+        if size_of::<S>() != size_of::<Chunk>() {
+            return if part == 0 { self.copy_elements(tile, top as usize, left as usize) };
+        }
+        let (thread, stride) = (gpu::thread_idx().x, self.threads / tile.width);
+        let (row, column) = (thread / tile.width, thread % tile.width);
+        let (first_row, from_column) = (top.wrapping_add(row as u32), left.wrapping_add(column as u32));
+        let rows_left = if from_column < self.columns { self.rows.saturating_sub(first_row) } else { 0 };
+        let first = first_row as usize * self.columns as usize + from_column as usize;
+        let steps = tile.rows / stride;
+        for step in 0..steps {
+            gpu::unroll();
+            if step * parts / steps == part {
+                let (below, index) = (step * stride, tile.chunk(row + step * stride, column));
+                let to = tile.chunks.slice(index..index + 1).as_ptr();
+                let from = self.elements.as_ptr().wrapping_add(first).wrapping_add(below * self.columns as usize);
+                let length = if (below as u32) < rows_left { size_of::<Chunk>() } else { 0 };
+                // SAFETY: `to` was checked. Bytes are read only from a row and a column of the matrix, which `new`
+                // checked against a slice of chunks that is a kernel's parameter.
+                unsafe { gpu::copy::unchecked::<16, Chunk>(to, from.cast(), length) };
+            }
+        }
+    }
+
+    fn copy_elements(self, tile: Tile<'_>, top: usize, left: usize) {
+        let per_chunk = size_of::<Chunk>() / size_of::<S>();
+        let (width, thread) = (tile.width * per_chunk, gpu::thread_idx().x);
+        for step in 0..tile.rows * width / self.threads {
+            let (row, column) = ((step * self.threads + thread) / width, (step * self.threads + thread) % width);
+            let (from_row, from_column) = (top + row, left * per_chunk + column);
+            let inside = from_row < self.rows as usize && from_column < self.columns as usize;
+            let value = if inside { self.elements[from_row * self.columns as usize + from_column] } else { S::zeroed() };
+            tile.chunks.cast::<S>().store(tile.chunk(row, column / per_chunk) * per_chunk + column % per_chunk, value);
+        }
+    }
+}

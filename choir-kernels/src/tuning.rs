@@ -1,0 +1,17 @@
+//! The choice of a kernel by hand, for this workspace's tests and benchmarks. It is no part of the public API.
+
+pub use crate::attention::attention_by;
+pub use crate::matmul::matmul_by;
+
+/// A family of kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// Ordinary arithmetic, for any size and alignment.
+    Plain,
+    /// `gpu::mma` on small tiles, for any alignment.
+    SmallTiles,
+    /// Large tiles that `cp.async` brings in several stages ahead, for sm_80 and later.
+    Pipelined(usize),
+    /// `wgmma` on tiles that tensor copies bring, for sm_90a.
+    Warpgroup(usize),
+}
