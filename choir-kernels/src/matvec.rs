@@ -100,11 +100,8 @@ fn chunked_matvec(weights: &[Chunk], scales: &[f16], runs_in_group: u32, x: &[[V
     }
 
     let parts = shared!([f32; WARPS * ROWS]);
-    for (i, mut sum) in sums.into_iter().enumerate() {
-        gpu::unroll();
-        for bits in [16, 8, 4, 2, 1] {
-            sum += Group::whole().shuffle_xor(sum, bits);
-        }
+    for (i, &sum) in sums.iter().enumerate() {
+        let sum = (0..5).fold(sum, |sum, bit| sum + Group::whole().shuffle_xor(sum, 1 << bit));
         if thread.is_multiple_of(32) {
             parts.store(thread / 32 * ROWS + i, sum);
         }

@@ -69,7 +69,7 @@ impl<'a> Tile<'a> {
     pub fn store_sums<T: Half>(self, (row, column): (usize, usize), [left, right]: [Accumulator; 2]) {
         let lane = gpu::thread_idx().x % 32;
         let words = A::<T>::from_sums(left, right).to_words();
-        for (index, word) in words.into_iter().enumerate() {
+        for (index, &word) in words.iter().enumerate() {
             gpu::unroll();
             let chunk = self.chunk(row + index % 2 * 8 + lane / 4, column / 8 + index / 2);
             self.chunks.cast::<u32>().store(4 * chunk + lane % 4, word);

@@ -49,11 +49,11 @@ impl Uniformity {
     pub fn some_leave_early(&self) -> bool {
         self.staying.iter().any(|&block| {
             let apart = !self.is_uniform(block.terminator()) || !self.runs_together(block);
-            apart
-                && block
-                    .successors()
-                    .into_iter()
-                    .any(|next| !self.staying.contains(&next) && !symbols::is_failing(next))
+            let (stay, leave): (Vec<Block>, Vec<Block>) =
+                block.successors().into_iter().partition(|next| self.staying.contains(next));
+            // Threads that part after their last synchronising call leave nobody waiting.
+            let others_stay = !stay.is_empty() || !self.runs_together(block);
+            apart && others_stay && !leave.into_iter().all(symbols::is_failing)
         })
     }
 

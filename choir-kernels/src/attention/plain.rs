@@ -40,7 +40,7 @@ pub(super) fn plain_attention<const SIZE: usize>(
             }
         }
         let factor = 1.0 / total;
-        for (out, sum) in out.iter_mut().zip(sums) {
+        for (out, sum) in out.iter_mut().zip(&sums) {
             *out = bf16::from_f32(sum * factor);
         }
     }

@@ -122,10 +122,10 @@ fn attend<S: Pod, const HEAD: usize, const KEYS: usize, const QUERIES: usize>(
 
     // A warp's results take the place of its queries, so that each store fills whole sectors.
     wait_for_copies();
-    for (i, (mut sums, softmax)) in sums.into_iter().zip(softmaxes).enumerate() {
+    for (i, (sums, softmax)) in sums.iter_mut().zip(&softmaxes).enumerate() {
         gpu::unroll();
         scale_rows(sums.as_flattened_mut(), softmax.finish());
-        for (j, sums) in sums.into_iter().enumerate() {
+        for (j, &sums) in sums.iter().enumerate() {
             gpu::unroll();
             q_tile.store_sums::<bf16>((row + 16 * i, 16 * j), sums);
         }
@@ -182,7 +182,7 @@ fn add_column<const ROWS: usize, const COLUMNS: usize>(
     a: [A<bf16>; ROWS],
     b: [B<bf16>; 2],
 ) {
-    for (sums, a) in sums.iter_mut().zip(a) {
+    for (sums, &a) in sums.iter_mut().zip(&a) {
         gpu::unroll();
         sums[j] = [Unit::new().multiply_add(a, b[0], sums[j][0]), Unit::new().multiply_add(a, b[1], sums[j][1])];
     }

@@ -49,8 +49,8 @@ pub fn plain_product<T: MatmulElement>(a: &[T], b: &[T], c: Scatter<T>, sizes: [
         gpu::barrier();
     }
 
-    for (i, sums) in sums.into_iter().enumerate() {
-        for (j, sum) in sums.into_iter().enumerate() {
+    for (i, sums) in sums.iter().enumerate() {
+        for (j, &sum) in sums.iter().enumerate() {
             let (row, column) = (top + i * SIDE + y, left + j * SIDE + x);
             if row < m && column < n {
                 c.store(row * n + column, T::round(sum));

@@ -96,8 +96,8 @@ pub fn single_product<const ROWS: usize, const QUADS: usize, const DOWN: usize, 
     gpu::copy::wait::<0>();
 
     let (rows, columns) = (m as usize, n as usize / 4);
-    for (i, sums) in sums.into_iter().enumerate() {
-        for (j, sums) in sums.into_iter().enumerate() {
+    for (i, sums) in sums.iter().enumerate() {
+        for (j, &sums) in sums.iter().enumerate() {
             let (row, column) = (top as usize + row + 4 * i, left as usize + column + 8 * j);
             if row < rows && column < columns {
                 c.store(row * columns + column, Quad::new(sums));

@@ -151,8 +151,8 @@ fn multiply<T: Half, S: Pod, const BLOCKS: usize>(
                 wait_for_oldest(tiling.stages);
                 next = operands(stage + 1, 0);
             }
-            for (sums, a) in sums.iter_mut().zip(a) {
-                for (sums, b) in sums.iter_mut().zip(b) {
+            for (sums, &a) in sums.iter_mut().zip(&a) {
+                for (sums, b) in sums.iter_mut().zip(&b) {
                     *sums = [unit.multiply_add(a, b[0], sums[0]), unit.multiply_add(a, b[1], sums[1])];
                 }
             }
@@ -163,8 +163,8 @@ fn multiply<T: Half, S: Pod, const BLOCKS: usize>(
     gpu::copy::wait::<0>();
     gpu::barrier();
     let result = Tile::swizzled(memory, 0, rows, columns / 8);
-    for (i, sums) in sums.into_iter().enumerate() {
-        for (j, sums) in sums.into_iter().enumerate() {
+    for (i, sums) in sums.iter().enumerate() {
+        for (j, &sums) in sums.iter().enumerate() {
             result.store_sums::<T>((row + 16 * i, column + 16 * j), sums);
         }
     }

@@ -84,7 +84,7 @@ fn each_method() {
 #[test]
 fn by_wgmma() {
     let dev = device();
-    for method in wgmma_methods(&dev) {
+    if let Some(method) = wgmma_methods(&dev) {
         check_tiled::<bf16>(&dev, method);
         check_tiled::<f16>(&dev, method);
     }

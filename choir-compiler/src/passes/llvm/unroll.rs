@@ -9,7 +9,12 @@ use std::collections::HashSet;
 /// A GPU thread has no more registers than this.
 const MOST_BYTES: u64 = 1024;
 
-pub(crate) fn mark(module: &Module<'_>, function: Value) {
+/// Unrolls the loops that are marked, and no others.
+pub(crate) const MARKED: &str =
+    "loop-unroll<O2;full-unroll-max=0;no-partial;no-peeling;no-profile-peeling;no-runtime;no-upperbound>";
+
+/// Gives whether it marked any loop.
+pub(crate) fn mark(module: &Module<'_>, function: Value) -> bool {
     let flow = Flow::of(function);
     let loops = flow.loops();
     let mut headers = HashSet::new();
@@ -25,6 +30,7 @@ pub(crate) fn mark(module: &Module<'_>, function: Value) {
         let back_edge = latch.terminator();
         back_edge.set_loop_properties(&[back_edge.named_node("llvm.loop.unroll.full", &[])]);
     }
+    loops.iter().any(|it| headers.contains(&it.header))
 }
 
 /// The blocks of the phis that an address in a small local array depends on, if it depends on nothing else.

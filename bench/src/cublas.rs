@@ -1,0 +1,104 @@
+//! cuBLAS's matrix product, loaded at run time.
+
+use crate::harness::{NotMeasured, Outcome};
+use choir_rt::{Backend, Device, View};
+use half::{bf16, f16};
+use libloading::Library;
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+type Handle = *mut c_void;
+type Create = unsafe extern "C" fn(*mut Handle) -> i32;
+type SetStream = unsafe extern "C" fn(Handle, Handle) -> i32;
+type Destroy = unsafe extern "C" fn(Handle) -> i32;
+/// The handle, two transposes, m, n and k; alpha, A and B; beta and C; the arithmetic and the algorithm.
+#[rustfmt::skip]
+type GemmEx = unsafe extern "C" fn(
+    Handle, i32, i32, i32, i32, i32,
+    *const f32, u64, i32, i32, u64, i32, i32,
+    *const f32, u64, i32, i32,
+    i32, i32,
+) -> i32;
+
+const NAMES: [&str; 3] = ["libcublas.so.13", "libcublas.so.12", "/usr/local/cuda/lib64/libcublas.so"];
+const NOT_TRANSPOSED: i32 = 0;
+/// `CUBLAS_COMPUTE_32F`, which does not cut `f32` to tf32.
+const SUMS_IN_F32: i32 = 68;
+const DEFAULT_ALGORITHM: i32 = -1;
+
+/// An element, with its `cudaDataType`.
+pub trait DataType {
+    const CODE: i32;
+}
+
+impl DataType for f32 {
+    const CODE: i32 = 0;
+}
+
+impl DataType for f16 {
+    const CODE: i32 = 2;
+}
+
+impl DataType for bf16 {
+    const CODE: i32 = 14;
+}
+
+/// A handle that works in a device's own stream.
+pub struct Cublas {
+    device: Device,
+    handle: Handle,
+    gemm: GemmEx,
+    destroy: Destroy,
+}
+
+fn check(function: &str, status: i32) -> Outcome {
+    if status == 0 { Ok(()) } else { Err(format!("{function} gave status {status}").into()) }
+}
+
+impl Cublas {
+    pub fn open(device: &Device) -> Outcome<Self> {
+        if device.backend() != Backend::Cuda {
+            return Err(NotMeasured("cuBLAS needs an NVIDIA GPU".into()).into());
+        }
+        device.make_current()?;
+        // SAFETY: the types are the declarations in `cublas_api.h`, and the library is never unloaded.
+        unsafe {
+            let library = NAMES.iter().find_map(|name| Library::new(name).ok());
+            let library = library.ok_or_else(|| NotMeasured(format!("none of {NAMES:?} can be loaded")))?;
+            let library = Box::leak(Box::new(library));
+            let (gemm, destroy) = (*library.get(b"cublasGemmEx")?, *library.get(b"cublasDestroy_v2")?);
+            let mut handle = null_mut();
+            check("cublasCreate", library.get::<Create>(b"cublasCreate_v2")?(&mut handle))?;
+            let this = Self { device: device.clone(), handle, gemm, destroy };
+            check("cublasSetStream", library.get::<SetStream>(b"cublasSetStream_v2")?(handle, device.raw_stream()))?;
+            Ok(this)
+        }
+    }
+
+    /// `c = a × b`, for row-major squares.
+    pub fn multiply<T: DataType>(&self, side: usize, a: &View<T>, b: &View<T>, c: &mut View<T>) -> Outcome {
+        assert_eq!([a.len(), b.len(), c.len()], [side * side; 3]);
+        let (n, on) = (i32::try_from(side)?, &self.device);
+        let loans = [a.lend(on)?, b.lend(on)?, c.lend_mut(on)?];
+        let [a, b, c] = loans.each_ref().map(|loan| loan.address());
+        // SAFETY: the three matrices have that size, and are lent to the handle's stream.
+        // cuBLAS is column-major, so it is asked for cᵀ = bᵀ × aᵀ.
+        #[rustfmt::skip]
+        let status = unsafe {
+            (self.gemm)(
+                self.handle, NOT_TRANSPOSED, NOT_TRANSPOSED, n, n, n,
+                &1.0, b, T::CODE, n, a, T::CODE, n,
+                &0.0, c, T::CODE, n,
+                SUMS_IN_F32, DEFAULT_ALGORITHM,
+            )
+        };
+        check("cublasGemmEx", status)
+    }
+}
+
+impl Drop for Cublas {
+    fn drop(&mut self) {
+        // SAFETY: the handle is live, and is not used again.
+        unsafe { (self.destroy)(self.handle) };
+    }
+}

@@ -1,0 +1,89 @@
+//! Matrix products beside cuBLAS, and the 4-bit matrix-vector product beside a copy of as many bytes.
+
+use crate::cublas::{Cublas, DataType};
+use crate::gpu_timing::{check_equal, medians};
+use crate::harness::{Outcome, Report, gpu, random};
+use choir_kernels::tuning::{Method, matmul_by};
+use choir_kernels::{MatmulElement, matvec_int4};
+use choir_rt::{Device, DeviceCopy, ErrorKind};
+use half::{bf16, f16};
+
+pub fn run(report: &mut Report) -> Outcome {
+    let dev = gpu()?;
+    let cublas = Cublas::open(&dev)?;
+    let variants = |name: &str, method: fn(usize) -> Method| (0..6).map(|i| (format!("{name} #{i}"), method(i))).collect::<Vec<_>>();
+    for side in [4096, 8192] {
+        let mut squares = Squares { report, dev: &dev, cublas: &cublas, side };
+        squares.race(&variants("f32", Method::Pipelined), |value| value, 1e-5)?;
+        squares.race(&variants("bf16 mma.sync", Method::Pipelined), bf16::from_f32, 4e-3)?;
+        squares.race(&variants("bf16 wgmma", Method::Warpgroup), bf16::from_f32, 4e-3)?;
+        squares.race(&[("f16 wgmma".into(), Method::Warpgroup(0))], f16::from_f32, 5e-4)?;
+    }
+    matvec(report, &dev)
+}
+
+struct Squares<'a> {
+    report: &'a mut Report,
+    dev: &'a Device,
+    cublas: &'a Cublas,
+    side: usize,
+}
+
+impl Squares<'_> {
+    fn race<T>(&mut self, methods: &[(String, Method)], round: fn(f32) -> T, allowed: f64) -> Outcome
+    where
+        T: MatmulElement + DeviceCopy + DataType + Into<f32>,
+    {
+        let Self { dev, cublas, side, .. } = *self;
+        let mut cases: Vec<_> = methods.iter().map(|(name, method)| (format!("{name}, {side}³"), *method)).collect();
+        cases.retain(|(case, _)| self.report.wants(case));
+        if cases.is_empty() {
+            return Ok(());
+        }
+        let matrix = |seed| dev.upload(&random(side * side, seed).into_iter().map(round).collect::<Vec<T>>());
+        let (a, b, mut peer) = (matrix(1)?, matrix(2)?, dev.filled(side * side, round(f32::NAN))?);
+        cublas.multiply(side, &a, &b, &mut peer)?;
+        let expected = peer.to_vec()?;
+        for (case, method) in cases {
+            let mut ours = dev.filled(side * side, round(f32::NAN))?;
+            let mut multiply =
+                || matmul_by(&[method], dev, a.shaped(side, side)?, b.shaped(side, side)?, ours.shaped_mut(side, side)?);
+            if multiply().is_err_and(|error| error.kind() == ErrorKind::Unsupported) {
+                self.report.note(format_args!("  {case}: not measured: this GPU lacks that kernel"));
+                continue;
+            }
+            let times = medians(dev, [&mut || Ok(multiply()?), &mut || cublas.multiply(side, &a, &b, &mut peer)])?;
+            check_equal(&case, &ours.to_vec()?, &expected, allowed)?;
+            self.report.row(&case, times[0], times[1], "ms");
+        }
+        Ok(())
+    }
+}
+
+/// The weights are several times the size of L2. The copy reads half as many bytes, and writes them.
+fn matvec(report: &mut Report, dev: &Device) -> Outcome {
+    const CASE: &str = "int4 matvec, 65536×8192, vs a copy";
+    let (rows, columns, group) = (65536, 8192, 128);
+    if !report.wants(CASE) {
+        return Ok(());
+    }
+    let halves = |len, seed| random(len, seed).into_iter().map(f16::from_f32).collect::<Vec<_>>();
+    let (scales, x, mut weights) = (halves(rows * columns / group, 1), halves(columns, 2), vec![0; rows * columns / 2]);
+    fastrand::Rng::with_seed(3).fill(&mut weights);
+    let term = |at: usize| {
+        let weight = f32::from(weights[at / 2] >> (at % 2 * 4) & 0xf) - 8.0;
+        f64::from(weight * scales[at / group].to_f32() * x[at % columns].to_f32())
+    };
+    let sampled = (0..rows).step_by(101).map(|row| f16::from_f64((row * columns..(row + 1) * columns).map(term).sum()));
+    let expected: Vec<f16> = sampled.collect();
+
+    let copied = (weights.len() + 2 * scales.len()) / 2;
+    let (weights, scales, x) = (dev.upload(&weights)?, dev.upload(&scales)?, dev.upload(&x)?);
+    let (mut y, mut copy) = (dev.filled(rows, f16::NAN)?, dev.zeros::<u8>(copied)?);
+    let matrix = (weights.shaped(rows, columns / 2)?, scales.shaped(rows, columns / group)?);
+    let mut ours = || Ok(matvec_int4(dev, matrix.0, matrix.1, group, &x, &mut y)?);
+    let times = medians(dev, [&mut ours, &mut || Ok(copy.copy_from_view(weights.slice(..copied)?)?)])?;
+    check_equal(CASE, &y.to_vec()?.into_iter().step_by(101).collect::<Vec<_>>(), &expected, 5e-4)?;
+    report.row(CASE, times[0], times[1], "ms");
+    Ok(())
+}
