@@ -45,19 +45,35 @@ fn without_barriers() -> Vec<Case> {
         case("gelu", vec![len], vec![floats(LEN, 1), vec![0; LEN]], [LEN, 1], |dev, it, out| {
             include_kernel!(ours::gelu).launch(dev, it[0].cast()?, out.cast_mut()?)
         }),
-        case("stencil", vec![side; 2], vec![floats(SIDE * SIDE, 1), vec![0; SIDE * SIDE]], [SIDE; 2], |dev, it, out| {
-            include_kernel!(ours::stencil).launch(dev, it[0].cast()?, out.cast_mut()?.shaped_mut(SIDE, SIDE)?)
-        }),
-        case("mandelbrot", vec![matrix, matrix, PIXEL.to_bits()], vec![vec![0; MATRIX * MATRIX]], [MATRIX; 2], |dev, _, out| {
-            include_kernel!(ours::mandelbrot).launch(dev, PIXEL, out.shaped_mut(MATRIX, MATRIX)?)
-        }),
+        case(
+            "stencil",
+            vec![side; 2],
+            vec![floats(SIDE * SIDE, 1), vec![0; SIDE * SIDE]],
+            [SIDE; 2],
+            |dev, it, out| {
+                include_kernel!(ours::stencil).launch(dev, it[0].cast()?, out.cast_mut()?.shaped_mut(SIDE, SIDE)?)
+            },
+        ),
+        case(
+            "mandelbrot",
+            vec![matrix, matrix, PIXEL.to_bits()],
+            vec![vec![0; MATRIX * MATRIX]],
+            [MATRIX; 2],
+            |dev, _, out| include_kernel!(ours::mandelbrot).launch(dev, PIXEL, out.shaped_mut(MATRIX, MATRIX)?),
+        ),
         case("matmul", vec![matrix], matrices(), [MATRIX; 2], |dev, it, out| {
             let out = out.cast_mut()?.shaped_mut(MATRIX, MATRIX)?;
             include_kernel!(ours::matmul).launch(dev, it[0].cast()?, it[1].cast()?, out)
         }),
-        case("spmv", vec![ROWS as u32], vec![starts, columns, floats(entries, 1), floats(ROWS, 2), vec![0; ROWS]], [ROWS, 1], |dev, it, out| {
-            include_kernel!(ours::spmv).launch(dev, &it[0], &it[1], it[2].cast()?, it[3].cast()?, out.cast_mut()?)
-        }),
+        case(
+            "spmv",
+            vec![ROWS as u32],
+            vec![starts, columns, floats(entries, 1), floats(ROWS, 2), vec![0; ROWS]],
+            [ROWS, 1],
+            |dev, it, out| {
+                include_kernel!(ours::spmv).launch(dev, &it[0], &it[1], it[2].cast()?, it[3].cast()?, out.cast_mut()?)
+            },
+        ),
     ]
 }
 
@@ -83,7 +99,12 @@ fn with_barriers() -> Vec<Case> {
             include_kernel!(ours::block_scan).grid(LEN / 256).launch(dev, it[0].cast()?, out.cast_mut()?)
         }),
         case("transpose", SIDE, from(SIDE * SIDE, SIDE * SIDE), [SIDE, SIDE / 4], [32, 8], |dev, it, out| {
-            include_kernel!(ours::transpose).grid((SIDE / 32, SIDE / 32)).launch(dev, SIDE, it[0].cast()?, out.cast_mut()?)
+            include_kernel!(ours::transpose).grid((SIDE / 32, SIDE / 32)).launch(
+                dev,
+                SIDE,
+                it[0].cast()?,
+                out.cast_mut()?,
+            )
         }),
         case("tiled_matmul", MATRIX, matrices(), [MATRIX; 2], [16, 16], |dev, it, out| {
             let kernel = include_kernel!(ours::tiled_matmul).grid((MATRIX / 16, MATRIX / 16));
@@ -105,7 +126,8 @@ fn agree(a: u32, b: u32) -> bool {
 }
 
 pub fn run(report: &mut Report) -> Outcome {
-    let cases: Vec<Case> = without_barriers().into_iter().chain(with_barriers()).filter(|it| report.wants(it.name)).collect();
+    let cases: Vec<Case> =
+        without_barriers().into_iter().chain(with_barriers()).filter(|it| report.wants(it.name)).collect();
     if cases.is_empty() {
         return Ok(());
     }

@@ -11,7 +11,9 @@ use half::{bf16, f16};
 pub fn run(report: &mut Report) -> Outcome {
     let dev = gpu()?;
     let cublas = Cublas::open(&dev)?;
-    let variants = |name: &str, method: fn(usize) -> Method| (0..6).map(|i| (format!("{name} #{i}"), method(i))).collect::<Vec<_>>();
+    let variants = |name: &str, method: fn(usize) -> Method| {
+        (0..6).map(|i| (format!("{name} #{i}"), method(i))).collect::<Vec<_>>()
+    };
     for side in [4096, 8192] {
         let mut squares = Squares { report, dev: &dev, cublas: &cublas, side };
         squares.race(&variants("f32", Method::Pipelined), |value| value, 1e-5)?;
@@ -46,8 +48,9 @@ impl Squares<'_> {
         let expected = peer.to_vec()?;
         for (case, method) in cases {
             let mut ours = dev.filled(side * side, round(f32::NAN))?;
-            let mut multiply =
-                || matmul_by(&[method], dev, a.shaped(side, side)?, b.shaped(side, side)?, ours.shaped_mut(side, side)?);
+            let mut multiply = || {
+                matmul_by(&[method], dev, a.shaped(side, side)?, b.shaped(side, side)?, ours.shaped_mut(side, side)?)
+            };
             if multiply().is_err_and(|error| error.kind() == ErrorKind::Unsupported) {
                 self.report.note(format_args!("  {case}: not measured: this GPU lacks that kernel"));
                 continue;

@@ -29,7 +29,8 @@ pub fn medians<const N: usize>(dev: &Device, mut runs: [&mut dyn FnMut() -> Outc
 /// Fails unless `‖ours - peer‖ / ‖peer‖` is within `allowed`.
 pub fn check_equal<T: Copy + Into<f32>>(case: &str, ours: &[T], peer: &[T], allowed: f64) -> Outcome {
     let pairs = ours.iter().zip(peer).map(|(&ours, &peer)| (f64::from(ours.into()), f64::from(peer.into())));
-    let (error, size) = pairs.fold((0.0, 0.0), |sums, (ours, peer)| (sums.0 + (ours - peer).powi(2), sums.1 + peer * peer));
+    let (error, size) =
+        pairs.fold((0.0, 0.0), |sums, (ours, peer)| (sums.0 + (ours - peer).powi(2), sums.1 + peer * peer));
     let relative = (error / size).sqrt();
     if ours.len() == peer.len() && relative <= allowed {
         return Ok(());

@@ -4,7 +4,11 @@
 
 mod cpu_vs_pocl;
 mod cpu_vs_rayon;
+mod cublas;
+mod gpu_attention;
 mod gpu_bandwidth;
+mod gpu_gemm;
+mod gpu_timing;
 mod harness;
 mod launch;
 mod opencl;
@@ -27,11 +31,15 @@ const SUITES: &[(&str, Suite)] = &[
     ("launch-overhead", launch::on_emulator),
     ("saxpy-ptx", saxpy_ptx::run),
     ("gpu-bandwidth", gpu_bandwidth::run),
+    ("gpu-gemm", gpu_gemm::run),
+    ("gpu-attention", gpu_attention::run),
 ];
 
 fn main() -> ExitCode {
     let (flags, filters): (Vec<String>, Vec<String>) = std::env::args().skip(1).partition(|it| it.starts_with('-'));
-    let split = |filter: &'_ str| filter.split_once('/').map_or((filter.to_owned(), String::new()), |(a, b)| (a.into(), b.into()));
+    let split = |filter: &'_ str| {
+        filter.split_once('/').map_or((filter.to_owned(), String::new()), |(a, b)| (a.into(), b.into()))
+    };
     let mut filters: Vec<(String, String)> = filters.iter().map(|filter| split(filter)).collect();
     let is_known = |(start, _): &(String, String)| SUITES.iter().any(|(name, _)| name.starts_with(start));
     if flags.iter().any(|flag| flag != "--json") || !filters.iter().all(is_known) {
@@ -44,7 +52,8 @@ fn main() -> ExitCode {
     }
     let mut code = ExitCode::SUCCESS;
     for &(name, suite) in SUITES {
-        let cases: Vec<String> = filters.iter().filter(|(start, _)| name.starts_with(start)).map(|it| it.1.clone()).collect();
+        let cases: Vec<String> =
+            filters.iter().filter(|(start, _)| name.starts_with(start)).map(|it| it.1.clone()).collect();
         if !cases.is_empty() {
             let mut report = Report::new(name, cases, !flags.is_empty());
             let outcome = suite(&mut report);

@@ -88,11 +88,12 @@ impl Program {
         let (library, name) = (self.library, CString::new(name)?);
         // SAFETY: as in `build`. OpenCL copies each buffer and each argument before it returns.
         unsafe {
-            let kernel =
-                call!(library, clCreateKernel(self.program => Handle, name.as_ptr() => *const std::ffi::c_char) -> Handle)?;
+            let kernel = call!(library, clCreateKernel(self.program => Handle, name.as_ptr() => *const std::ffi::c_char) -> Handle)?;
             let mut launch = Launch { program: self, kernel, buffers: Vec::new() };
             for words in buffers {
-                launch.buffers.push(call!(library, clCreateBuffer(self.context => Handle, MEM_READ_WRITE_AND_COPY => u64,
+                launch
+                    .buffers
+                    .push(call!(library, clCreateBuffer(self.context => Handle, MEM_READ_WRITE_AND_COPY => u64,
                     4 * words.len() => usize, words.as_ptr() => *const u32) -> Handle)?);
             }
             let values = values.iter().map(|value| (4, std::ptr::from_ref(value).cast()));

@@ -66,7 +66,8 @@ impl Compiled {
         let folder = folder.path();
         fs::write(folder.join(file), source)?;
         run(folder, tool, &format!("-arch=sm_90 {}{file} -o out.cubin", if tool == "nvcc" { "-cubin " } else { "" }))?;
-        let (listing, resources) = (run(folder, "nvdisasm", "-c out.cubin")?, run(folder, "cuobjdump", "-res-usage out.cubin")?);
+        let (listing, resources) =
+            (run(folder, "nvdisasm", "-c out.cubin")?, run(folder, "cuobjdump", "-res-usage out.cubin")?);
         Ok(Self { listing, resources })
     }
 

@@ -45,7 +45,8 @@ pub fn matvec_int4(
     require(group > 0, "matvec_int4", format_args!("a group must have at least one weight"))?;
     let (rows, columns) = (y.len(), x.len());
     let (bytes, groups) = (columns.div_ceil(2), columns.div_ceil(group));
-    let shapes = [("weights", weights.rows(), weights.columns(), bytes), ("scales", scales.rows(), scales.columns(), groups)];
+    let shapes =
+        [("weights", weights.rows(), weights.columns(), bytes), ("scales", scales.rows(), scales.columns(), groups)];
     for (name, has_rows, has_columns, needed) in shapes {
         let reason = format_args!(
             "`{name}` is {has_rows}×{has_columns}, and must be {rows}×{needed} for {rows} outputs and {columns} inputs \

@@ -117,7 +117,9 @@ impl<'a, S: Pod> Source<'a, S> {
     /// Starts one of `parts` equal parts of [`Self::copy`], so that a caller can spread them through its arithmetic.
     pub fn copy_part(self, tile: Tile<'_>, (top, left): (u32, u32), part: usize, parts: usize) {
         if size_of::<S>() != size_of::<Chunk>() {
-            return if part == 0 { self.copy_elements(tile, top as usize, left as usize) };
+            return if part == 0 {
+                self.copy_elements(tile, top as usize, left as usize)
+            };
         }
         let (thread, stride) = (gpu::thread_idx().x, self.threads / tile.width);
         let (row, column) = (thread / tile.width, thread % tile.width);
@@ -146,7 +148,8 @@ impl<'a, S: Pod> Source<'a, S> {
             let (row, column) = ((step * self.threads + thread) / width, (step * self.threads + thread) % width);
             let (from_row, from_column) = (top + row, left * per_chunk + column);
             let inside = from_row < self.rows as usize && from_column < self.columns as usize;
-            let value = if inside { self.elements[from_row * self.columns as usize + from_column] } else { S::zeroed() };
+            let value =
+                if inside { self.elements[from_row * self.columns as usize + from_column] } else { S::zeroed() };
             tile.chunks.cast::<S>().store(tile.chunk(row, column / per_chunk) * per_chunk + column % per_chunk, value);
         }
     }

@@ -76,9 +76,7 @@ impl Program {
 
             let engine = mlir::capture(&context, || {
                 // SAFETY: the module is alive. melior's wrapper would hide a failure.
-                let engine = unsafe {
-                    mlirExecutionEngineCreate(module.to_raw(), 2, 0, std::ptr::null(), false, true)
-                };
+                let engine = unsafe { mlirExecutionEngineCreate(module.to_raw(), 2, 0, std::ptr::null(), false, true) };
                 (!engine.ptr.is_null()).then_some(engine)
             })?;
             let mut bits = 0u64;

@@ -217,14 +217,13 @@ pub(super) fn specialise(
     machine.run(module, "always-inline,globaldce")?;
     threads.iter().for_each(|&(function, entry)| indices::bound(module, function, entry.shape));
     machine.run(module, &format!("function({SIMPLIFY},{UNWRAP},{SIMPLIFY})"))?;
-    infer_spaces::run(module, &machine.llvm)?;
-    machine.run(module, &format!("function({UNWRAP},{SIMPLIFY})"))?;
     // Arrays must reach registers first: casts between address spaces would hide how often a loop over one runs.
     let marked = |any, &(function, _): &(Value, &Entry)| unroll::mark(module, function) | any;
     if matches!(machine.target, Target::Nvptx(_)) && threads.iter().fold(false, marked) {
         machine.run(module, &format!("function({0},{SIMPLIFY},{0},sroa)", unroll::MARKED))?;
     }
-    machine.run(module, &format!("function(infer-address-spaces,{UNWRAP},{SIMPLIFY})"))?;
+    infer_spaces::run(module, &machine.llvm)?;
+    machine.run(module, &format!("function({UNWRAP},{SIMPLIFY})"))?;
     threads.iter().for_each(|&(function, _)| decided_selects::resolve(function));
     machine.run(module, &format!("function(adce,{CANONICAL_LOOPS})"))?;
     for &(function, _) in threads {

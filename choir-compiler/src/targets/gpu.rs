@@ -5,9 +5,9 @@ use super::machine::Machine;
 use super::{Emitted, Unit, operations};
 use crate::Result;
 use crate::ir::{Attribute, Module, Place, Value};
-use crate::passes::llvm::{address_spaces, aligned_barriers, print_log, record_panics, shared_memory};
-use crate::passes::llvm::{address_spaces, aligned_barriers, infer_spaces, record_panics, shared_memory};
-use crate::passes::llvm::{address_spaces, aligned_barriers, record_panics, shared_memory, tensor_maps};
+use crate::passes::llvm::{
+    address_spaces, aligned_barriers, infer_spaces, print_log, record_panics, shared_memory, tensor_maps,
+};
 use crate::symbols::LINE;
 use choir_abi::Target;
 use inkwell::llvm_sys::{LLVMCallConv, LLVMVisibility};

@@ -28,7 +28,8 @@ fn check(dev: &Device, method: Option<Method>, [heads, queries, keys, size]: [us
     let inputs = [input(queries, 1, 10.0), input(keys, 2, 1.0), input(keys, 3, 1.0)];
     let placed = inputs.each_ref().map(|values| Placed::new(dev, values, offset, bf16::NAN));
     let mut out = Placed::new(dev, &vec![bf16::NAN; inputs[0].len()], offset, bf16::NAN);
-    let (shape, [q, k, v]) = (Attention::new(heads, queries, keys, size).causal(causal), placed.each_ref().map(Placed::view));
+    let (shape, [q, k, v]) =
+        (Attention::new(heads, queries, keys, size).causal(causal), placed.each_ref().map(Placed::view));
     match method {
         Some(method) => attention_by(&[method], dev, shape, [q, k, v], out.view_mut()).unwrap(),
         None => attention(dev, shape, q, k, v, out.view_mut()).unwrap(),

@@ -1,14 +1,14 @@
 //! Each function runs on the device that `CHOIR_DEVICE` names, and is compared with plain Rust in `f64`.
 
+mod attention;
 mod flat;
+mod matmul;
+mod matrices;
+mod matvec;
 mod ordering;
 mod placed;
 mod queues;
 mod rows;
-mod attention;
-mod matmul;
-mod matrices;
-mod matvec;
 
 use choir_rt::Device;
 

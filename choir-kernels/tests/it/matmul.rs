@@ -28,7 +28,8 @@ numbers! { f32, f32::from; f16, f16::from_f32; bf16, bf16::from_f32; }
 
 /// Multiplies random matrices that start `offset` elements into their buffers, by `method` or else as `matmul` does.
 fn check<T: Number>(dev: &Device, method: Option<Method>, [m, n, k]: [usize; 3], offset: usize) {
-    let [a, b] = [(m * k, 1), (k * n, 2)].map(|(len, seed)| random(len, seed).into_iter().map(T::of).collect::<Vec<T>>());
+    let [a, b] =
+        [(m * k, 1), (k * n, 2)].map(|(len, seed)| random(len, seed).into_iter().map(T::of).collect::<Vec<T>>());
     let nan = T::of(f32::NAN);
     let [a_there, b_there, mut c] = [&a, &b, &vec![nan; m * n]].map(|values| Placed::new(dev, values, offset, nan));
     let (left, right) = (a_there.view().shaped(m, k).unwrap(), b_there.view().shaped(k, n).unwrap());
@@ -54,7 +55,9 @@ fn check<T: Number>(dev: &Device, method: Option<Method>, [m, n, k]: [usize; 3],
 /// Sizes whose rows are whole chunks, with tails in each dimension and more of k than the stages hold.
 fn check_tiled<T: Number>(dev: &Device, method: Method) {
     let large = [[128, 256, 64], [1024, 1024, 1024], [2500, 3000, 328], [5000, 2056, 8]];
-    for sizes in [[1, 8, 8], [33, 24, 328], [130, 264, 24]].into_iter().chain(large.into_iter().filter(|_| is_large_gpu(dev))) {
+    for sizes in
+        [[1, 8, 8], [33, 24, 328], [130, 264, 24]].into_iter().chain(large.into_iter().filter(|_| is_large_gpu(dev)))
+    {
         check::<T>(dev, Some(method), sizes, 8);
     }
 }
@@ -62,7 +65,9 @@ fn check_tiled<T: Number>(dev: &Device, method: Method) {
 #[test]
 fn any_size_and_alignment() {
     let dev = device();
-    for (sizes, offset) in [([0, 3, 2], 0), ([3, 0, 2], 0), ([3, 8, 0], 0), ([1, 1, 1], 0), ([67, 65, 35], 0), ([32, 32, 8], 1)] {
+    for (sizes, offset) in
+        [([0, 3, 2], 0), ([3, 0, 2], 0), ([3, 8, 0], 0), ([1, 1, 1], 0), ([67, 65, 35], 0), ([32, 32, 8], 1)]
+    {
         check::<f32>(&dev, None, sizes, offset);
         check::<f16>(&dev, None, sizes, offset);
         check::<bf16>(&dev, None, sizes, offset);

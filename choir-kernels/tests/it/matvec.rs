@@ -32,7 +32,8 @@ fn check(dev: &Device, [rows, columns, group]: [usize; 3], offset: usize) {
 #[test]
 fn any_size_group_and_alignment() {
     let dev = device();
-    let shapes = [[0, 32, 32], [3, 0, 8], [1, 1, 1], [37, 45, 7], [1, 32, 32], [7, 2400, 128], [5, 192, 96], [4, 64, 1 << 40]];
+    let shapes =
+        [[0, 32, 32], [3, 0, 8], [1, 1, 1], [37, 45, 7], [1, 32, 32], [7, 2400, 128], [5, 192, 96], [4, 64, 1 << 40]];
     shapes.into_iter().for_each(|shape| check(&dev, shape, 0));
     check(&dev, [5, 64, 32], 1);
     if is_large_gpu(&dev) {

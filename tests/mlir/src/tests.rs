@@ -63,7 +63,9 @@ fn the_build_scripts_passes_run_and_stages_are_kept() -> Result<()> {
     unsafe { include_kernel!("./kernels/signatures.mlir", "marked").grid(1).block(1).launch(&dev, &mut out) }?;
     assert_eq!(out.to_vec()?, [7]);
     assert!(include_str!(concat!(env!("OUT_DIR"), "/stages/kernels/signatures/pass1.mlir")).contains("12345"));
-    assert!(include_str!(concat!(env!("OUT_DIR"), "/stages/kernels/signatures/outlined.mlir")).contains("gpu.launch_func"));
+    assert!(
+        include_str!(concat!(env!("OUT_DIR"), "/stages/kernels/signatures/outlined.mlir")).contains("gpu.launch_func")
+    );
     Ok(())
 }
 

@@ -157,7 +157,8 @@ mod tests {
 
     /// An `f64` in the high half, and an `f32` in the low.
     fn float(rng: &mut Rng) -> u128 {
-        let edges = [0.0, 0.5, 1.0, 1.5, 2.5, 3.0, 1e10, 65504.0, 65520.0, 1e-40, 1e-310, f64::MAX, f64::INFINITY, f64::NAN];
+        let edges =
+            [0.0, 0.5, 1.0, 1.5, 2.5, 3.0, 1e10, 65504.0, 65520.0, 1e-40, 1e-310, f64::MAX, f64::INFINITY, f64::NAN];
         let size = match rng.u8(..5) {
             0 => return rng.u128(..),
             1 | 2 => rng.choice(edges).unwrap(),

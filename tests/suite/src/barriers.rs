@@ -194,7 +194,8 @@ mod tests {
 
         kernel.launch(&dev, 20, &mut results).unwrap();
         let error = dev.synchronize().unwrap_err().to_string();
-        let names_a_barrier = [4, 7].iter().any(|below| error.contains(&format!("barriers.rs:{}:", MISMATCHED_AT + below)));
+        let names_a_barrier =
+            [4, 7].iter().any(|below| error.contains(&format!("barriers.rs:{}:", MISMATCHED_AT + below)));
         assert!(names_a_barrier && error.contains("wait at another barrier"), "{error}");
     }
 }

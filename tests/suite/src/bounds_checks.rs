@@ -195,10 +195,15 @@ mod tests {
                     let (view, mut total) = (buffer.slice(LONGEST..LONGEST + len).unwrap(), dev.zeros(1).unwrap());
                     launch(&dev, shape, operands, view, &mut total).unwrap();
                     let found = dev.synchronize().and_then(|()| total.to_vec()).map_err(|error| error.to_string());
-                    let mut bad = indices.iter().filter(|&&index| index >= len).take(if ordered { 1 } else { usize::MAX });
+                    let mut bad =
+                        indices.iter().filter(|&&index| index >= len).take(if ordered { 1 } else { usize::MAX });
                     let is_right = match &found {
-                        Ok(total) => bad.next().is_none() && total[0] == indices.iter().map(|&at| u32::from(bytes[at])).sum(),
-                        Err(error) => bad.any(|index| error.contains(&format!("len is {len} but the index is {index} "))),
+                        Ok(total) => {
+                            bad.next().is_none() && total[0] == indices.iter().map(|&at| u32::from(bytes[at])).sum()
+                        }
+                        Err(error) => {
+                            bad.any(|index| error.contains(&format!("len is {len} but the index is {index} ")))
+                        }
                     };
                     assert!(is_right, "shape {shape} of {operands:?} reads {indices:?} of {len}, and gave {found:?}");
                 }

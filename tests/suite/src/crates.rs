@@ -119,7 +119,9 @@ fn a_ray_tracer_gives_the_hosts_image_bit_for_bit() {
     ];
     let (height, width) = (37, 50);
     let mut image = dev.zeros::<[f32; 3]>(height * width).unwrap();
-    include_kernel!(render).launch(&dev, &dev.upload(&scene).unwrap(), image.shaped_mut(height, width).unwrap()).unwrap();
+    include_kernel!(render)
+        .launch(&dev, &dev.upload(&scene).unwrap(), image.shaped_mut(height, width).unwrap())
+        .unwrap();
     let image = image.to_vec().unwrap();
     for (index, pixel) in image.iter().enumerate() {
         let place = [((index % width) as f32 + 0.5) / width as f32, ((index / width) as f32 + 0.5) / height as f32];

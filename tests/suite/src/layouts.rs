@@ -119,7 +119,10 @@ mod tests {
         let (mut bytes, mut words, mut chunks) = (dev.zeros(5).unwrap(), dev.zeros(6).unwrap(), dev.zeros(5).unwrap());
         let launched = include_kernel!(flat).launch(&dev, &mut bytes, &mut words, &mut chunks);
         let error = launched.and_then(|()| dev.synchronize()).unwrap_err().to_string();
-        assert!(error.contains("layouts.rs:") && error.contains("must have one length, but they have 5 and 6"), "{error}");
+        assert!(
+            error.contains("layouts.rs:") && error.contains("must have one length, but they have 5 and 6"),
+            "{error}"
+        );
     }
 
     #[test]
@@ -146,7 +149,8 @@ mod tests {
         let dev = crate::device();
         for kernel in launches!(mixed) {
             for (rows, columns) in [(9, 33), (1, 1), (0, 4)] {
-                let [mut first, mut second, mut third] = [rows * columns, 7 * 40, 500].map(|len| dev.zeros(len).unwrap());
+                let [mut first, mut second, mut third] =
+                    [rows * columns, 7 * 40, 500].map(|len| dev.zeros(len).unwrap());
                 let (a, b) = (first.shaped_mut(rows, columns).unwrap(), second.shaped_mut(7, 40).unwrap());
                 kernel.launch(&dev, a, b, &mut third).unwrap();
                 expect(&first, |at| at / columns, kernel);

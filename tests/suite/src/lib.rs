@@ -5,14 +5,6 @@
 
 #![cfg(any(test, choir_device))]
 
-
-mod halves;
-mod inline_ptx;
-mod math;
-mod operations;
-mod printing;
-#[cfg(test)]
-mod ulps;
 mod arithmetic;
 mod barriers;
 mod basics;
@@ -20,12 +12,19 @@ mod bounds_checks;
 #[cfg(test)]
 mod code;
 mod crates;
+mod halves;
+mod inline_ptx;
 mod language;
 mod layouts;
+mod math;
+mod operations;
 mod panics;
 mod parameters;
+mod printing;
 mod reduction;
 mod reports;
+#[cfg(test)]
+mod ulps;
 
 use choir_rt::Device;
 

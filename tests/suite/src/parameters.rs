@@ -63,11 +63,31 @@ fn values_of_every_size_and_alignment() {
     for (at, (niche, choice)) in cases.into_iter().enumerate() {
         let (mut echo, one) = (dev.filled(70, None).unwrap(), referred.slice(2 * at..=2 * at).unwrap());
         let launched = include_kernel!(echo_values).launch(
-            &dev, a, (), b, c, odd, d, (e, f), Nothing, padded, g, niche, h, choice, [], i, aligned, j, vector, one,
+            &dev,
+            a,
+            (),
+            b,
+            c,
+            odd,
+            d,
+            (e, f),
+            Nothing,
+            padded,
+            g,
+            niche,
+            h,
+            choice,
+            [],
+            i,
+            aligned,
+            j,
+            vector,
+            one,
             &mut echo,
         );
         launched.unwrap();
-        let expected = ((a, b, c, d, e, f, g, h, i, j - 1), (odd, padded, niche, choice, aligned, vector, choices[2 * at]));
+        let expected =
+            ((a, b, c, d, e, f, g, h, i, j - 1), (odd, padded, niche, choice, aligned, vector, choices[2 * at]));
         assert_eq!(echo.to_vec().unwrap(), [Some(expected); 70]);
     }
 }
@@ -115,7 +135,11 @@ fn two_shared_parameters_and_a_scatter() {
     let dev = crate::device();
     let values: Vec<u8> = (0..1000u32).map(|i| (i * i / 7) as u8).collect();
     let mut counts = dev.zeros(41).unwrap();
-    include_kernel!(histogram).grid(28).block(37).launch(&dev, &dev.upload(&values).unwrap(), 19, 41, &mut counts).unwrap();
+    include_kernel!(histogram)
+        .grid(28)
+        .block(37)
+        .launch(&dev, &dev.upload(&values).unwrap(), 19, 41, &mut counts)
+        .unwrap();
     let expected = (0..41).map(|bin| values.iter().filter(|&&value| value % 41 == bin).count() as u64);
     assert_eq!(counts.to_vec().unwrap(), expected.collect::<Vec<_>>());
 }

@@ -88,7 +88,8 @@ fn the_device_pass_takes_only_the_cfg_of_the_outer_builds_settings() {
 #[test]
 fn the_runtime_compiles_for_aarch64() {
     let target = "aarch64-unknown-linux-gnu";
-    if !Path::new(&succeeds(Command::new("rustc").args(["--print=target-libdir", "--target", target])).output).exists() {
+    if !Path::new(&succeeds(Command::new("rustc").args(["--print=target-libdir", "--target", target])).output).exists()
+    {
         return eprintln!("skipped; run `rustup target add {target}`");
     }
     succeeds(cargo(&format!("check --package choir-rt --target {target}")).current_dir(repository()));
