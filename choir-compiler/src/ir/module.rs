@@ -118,14 +118,6 @@ impl<'c> Module<'c> {
         // The linker consumes the source, and with it the last use of `bitcode`.
         let source = std::mem::ManuallyDrop::new(source);
         llvm!(linker::LLVMLinkModules2(self.raw(), source.raw()));
-        if ERRORS.with_borrow(|e| !e.is_empty()) {
-            std::fs::write("/tmp/m/bad.bc", bitcode).unwrap();
-            std::fs::write(
-                "/tmp/m/bad.txt",
-                format!("{} {}", SUBJECT.with_borrow(|s| s.clone()), std::backtrace::Backtrace::force_capture()),
-            )
-            .unwrap();
-        }
         for alias in self.aliases() {
             alias.replace_uses(Value(llvm!(LLVMAliasGetAliasee(alias.0))));
         }
