@@ -21,6 +21,7 @@ mod builder;
 mod constant;
 mod debug;
 mod module;
+mod trace;
 mod ty;
 mod value;
 

@@ -11,6 +11,7 @@ use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::null_mut;
 
+use super::trace::Trace;
 use super::{Context, Linkage, Type, Value, list};
 use crate::{Error, Result};
 
@@ -132,8 +133,13 @@ impl<'c> Module<'c> {
         bytes
     }
 
+    pub fn trace(&self, step: &str) -> Option<Trace> {
+        SUBJECT.with_borrow(|subject| Trace::start(self, subject, step))
+    }
+
     /// Runs a pipeline in `opt`'s syntax.
     pub fn run(&self, passes: &str, machine: Option<&TargetMachine>) -> Result<()> {
+        let _trace = self.trace(passes);
         let pipeline = CString::new(passes).map_err(Error::internal)?;
         let options = llvm!(LLVMCreatePassBuilderOptions());
         llvm!(LLVMPassBuilderOptionsSetSLPVectorization(options, 1));

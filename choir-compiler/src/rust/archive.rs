@@ -24,6 +24,14 @@ fn unreadable(error: object::Error) -> Error {
     Error::Toolchain(format!("cannot read what rustc made for the device: {error}"))
 }
 
+/// Without optimisation rustc reuses any instance that the standard library's crates have, so this code may lie in any
+/// of them. A method of a primitive, such as `<[u8]>::starts_with`, names no crate.
+fn is_generic_code_of_core(path: &str) -> bool {
+    path.split_once("::").is_some_and(|(start, _)| {
+        matches!(start.rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_').next(), Some("core" | ""))
+    })
+}
+
 impl<'a> Archive<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         let file = ArchiveFile::parse(bytes).map_err(unreadable)?;
@@ -66,8 +74,7 @@ impl<'a> Archive<'a> {
     /// a heap or an operating system.
     pub fn link_core(&self, module: &Module<'_>, wanted: impl Fn(Value) -> bool) -> Result<bool> {
         self.link_missing(module, |symbol, member| {
-            let is_core =
-                member.owner.starts_with(b"core-") || symbol.path().trim_start_matches('<').starts_with("core::");
+            let is_core = member.owner.starts_with(b"core-") || is_generic_code_of_core(&symbol.path());
             member.bytes.starts_with(BITCODE_MAGIC) || (is_core && wanted(symbol))
         })
     }

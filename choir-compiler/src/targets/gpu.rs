@@ -6,7 +6,8 @@ use super::{Emitted, Unit, operations};
 use crate::Result;
 use crate::ir::{Attribute, Module, Place, Value};
 use crate::passes::llvm::{
-    address_spaces, aligned_barriers, infer_spaces, print_log, record_panics, shared_memory, tensor_maps,
+    address_spaces, aligned_barriers, cyclic_constants, infer_spaces, print_log, record_panics, shared_memory,
+    tensor_maps,
 };
 use crate::symbols::LINE;
 use choir_abi::Target;
@@ -47,6 +48,9 @@ pub(super) fn lower(
     machine.run(module, "always-inline,globaldce,function(sroa)")?;
     infer_spaces::run(module, &machine.llvm)?;
     machine.run(module, "default<O3>")?;
+    if matches!(target, Target::Nvptx(_)) {
+        cyclic_constants::check(module)?;
+    }
     emitted.static_shared = shared_memory::measure(module)?;
     Ok(())
 }

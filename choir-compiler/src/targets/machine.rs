@@ -70,6 +70,7 @@ impl Machine {
 
     /// PTX that ends in a NUL, an HSACO, or an object file.
     pub fn assemble(&self, module: &Module<'_>, tools: &Tools) -> Result<Vec<u8>> {
+        let _trace = module.trace("code generation");
         let is_text = matches!(self.target, Target::Nvptx(_));
         let kind = if is_text { FileType::Assembly } else { FileType::Object };
         let buffer = self.llvm.write_to_memory_buffer(&module.inner, kind).map_err(Error::internal)?;

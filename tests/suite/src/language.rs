@@ -111,10 +111,11 @@ fn slices(mut input: Input) -> u32 {
 
 fn constant_tables(input: Input) -> u32 {
     struct Node(u32, Option<&'static Node>);
-    static RING: [Node; 3] = [Node(5, Some(&RING[2])), Node(7, None), Node(11, Some(&RING[0]))];
+    static TAIL: Node = Node(3, Some(&Node(2, None)));
+    static LISTS: [Node; 3] = [Node(5, Some(&TAIL)), Node(7, None), Node(11, Some(&Node(13, Some(&TAIL))))];
     static ROWS: [&[u16]; 3] = [&[], &[1, 2, 3], &[500, 600]];
     const NAMES: [&str; 4] = ["", "one", "zwölf", "1234"];
-    let nodes = core::iter::successors(Some(&RING[input[0] as usize % 3]), |node| node.1).take(input[1] as usize % 7);
+    let nodes = core::iter::successors(Some(&LISTS[input[0] as usize % 3]), |node| node.1).take(input[1] as usize % 7);
     let name = NAMES[input[2] as usize % 4];
     let of_text = [name.parse().unwrap_or(9), u32::from(name == "one"), digest(name.chars().map(u32::from))];
     digest(nodes.map(|node| node.0)) ^ digest(ROWS[input[3] as usize % 3].iter().map(|&it| it.into())) ^ digest(of_text)

@@ -4,6 +4,7 @@ pub(crate) mod address_spaces;
 pub(crate) mod aligned_barriers;
 pub(crate) mod byte_offsets;
 pub(crate) mod cpu_features;
+pub(crate) mod cyclic_constants;
 pub(crate) mod decided_selects;
 pub(crate) mod forbid;
 pub(crate) mod host_attributes;

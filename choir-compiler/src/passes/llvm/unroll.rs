@@ -18,11 +18,12 @@ pub(crate) fn mark(module: &Module<'_>, function: Value) -> bool {
     let flow = Flow::of(function);
     let loops = flow.loops();
     let mut headers = HashSet::new();
+    let in_memory = indexed_by_data(function);
     for instruction in flow.order.iter().flat_map(|block| block.instructions()) {
         if instruction.callee_name() == UNROLL {
             headers.extend(loops.iter().rfind(|it| it.defines(instruction)).map(|it| it.header));
             instruction.erase();
-        } else if instruction.is(Opcode::LLVMGetElementPtr) {
+        } else if instruction.is(Opcode::LLVMGetElementPtr) && !in_memory.contains(&base_object(instruction)) {
             headers.extend(deciding_blocks(module, instruction).into_iter().flatten());
         }
     }
@@ -31,6 +32,25 @@ pub(crate) fn mark(module: &Module<'_>, function: Value) -> bool {
         back_edge.set_loop_properties(&[back_edge.named_node("llvm.loop.unroll.full", &[])]);
     }
     loops.iter().any(|it| headers.contains(&it.header))
+}
+
+/// The local arrays that stay in memory however far loops are unrolled, since an index comes from a buffer.
+fn indexed_by_data(function: Value) -> HashSet<Value> {
+    let buffers: Vec<Value> = function.params().into_iter().filter(|it| it.ty().address_space().is_some()).collect();
+    let comes_from_data = |address: Value| {
+        let (mut pending, mut seen) = (address.operands().split_off(1), HashSet::new());
+        while let Some(value) = pending.pop() {
+            if buffers.contains(&value) {
+                return true;
+            } else if (is_arithmetic(value) || value.is_phi() || value.is(Opcode::LLVMLoad)) && seen.insert(value) {
+                pending.extend(value.operands());
+            }
+        }
+        false
+    };
+    let addresses = function.instructions().into_iter().filter(|it| it.is(Opcode::LLVMGetElementPtr));
+    let local = addresses.filter(|&address| base_object(address).is(Opcode::LLVMAlloca));
+    local.filter(|&address| comes_from_data(address)).map(base_object).collect()
 }
 
 /// The blocks of the phis that an address in a small local array depends on, if it depends on nothing else.

@@ -10,6 +10,8 @@ use std::collections::HashSet;
 const MOST_INSTRUCTIONS: usize = 5000;
 /// Bounds the growth of one function.
 const MOST_COPIES: usize = 48;
+/// Each check takes its own test, and the optimiser's time grows with the square of their number.
+const MOST_CHECKS: usize = 64;
 
 /// The loops must be in simplified and LCSSA form.
 pub(crate) fn run(function: Value) {
@@ -56,8 +58,8 @@ fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop) ->
 
     let builder = Builder::before(preheader.terminator());
     let (mut all_pass, mut proved) = (builder.bool(true), Vec::new());
-    for &block in &this.blocks {
-        let Some(check) = check_in(block, this) else { continue };
+    let checks = this.blocks.iter().filter_map(|&block| Some((block, check_in(block, this)?)));
+    for (block, check) in checks.take(MOST_CHECKS) {
         if let Some(passes) = Prover::prove(&builder, (flow, loops, this), &is_fixed, block, check)
             && passes.as_int() != Some(0)
         {
