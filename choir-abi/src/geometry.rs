@@ -38,6 +38,8 @@ pub struct Outputs {
     kind: Option<ParamKind>,
     rows: u64,
     columns: u64,
+    /// Whether any `Out`, of any kind, has an element.
+    has_elements: bool,
     /// The low bits of every buffer's address.
     address_bits: u64,
 }
@@ -47,6 +49,7 @@ impl Outputs {
     #[inline]
     pub fn note(&mut self, kind: ParamKind, address: u64, rows: u64, columns: u64) {
         self.address_bits |= address;
+        self.has_elements |= kind.is_out() && rows != 0 && columns != 0;
         if kind.is_out() && *self.kind.get_or_insert(kind) == kind {
             self.rows = self.rows.max(rows);
             self.columns = self.columns.max(columns);
@@ -98,7 +101,7 @@ impl Geometry {
     /// Fills in the defaults. It gives `None` if there is neither a grid nor an `Out` to take one from.
     #[inline]
     pub fn choose(kernel: &Kernel<'_>, code: &Code<'_>, request: &Request) -> Option<Self> {
-        let Outputs { kind, rows, columns, address_bits } = request.outputs;
+        let Outputs { kind, rows, columns, has_elements, address_bits } = request.outputs;
         let on_cpu = matches!(code.target, Target::Cpu(_));
         let in_runs = on_cpu && !kernel.observes_grid;
         let block = request.block.unwrap_or_else(|| Self::default_block(kind, in_runs, request.max_block));
@@ -124,7 +127,9 @@ impl Geometry {
         };
         // HIP counts threads in 32 bits, and CUDA has 16 bits for y. The general entry loops over what is left.
         let most = [(u64::from(u32::MAX) / x).min(i32::MAX as u64), if on_cpu { i32::MAX as u64 } else { 65_535 }];
-        let grid = [wanted[0].min(most[0]), wanted[1].min(most[1]), 1];
+        // The first output may be empty when one of another layout is not.
+        let least = has_elements.into();
+        let grid = [wanted[0].min(most[0]).max(least), wanted[1].min(most[1]).max(least), 1];
         Some(Self { grid, block, fast: fast.is_some() && grid[..2] == wanted })
     }
 }

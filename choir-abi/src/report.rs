@@ -1,5 +1,6 @@
 //! How a kernel tells the host that it panicked.
 
+use crate::print::{self, Tag};
 use serde::{Deserialize, Serialize};
 
 /// The record that a launch's first panic fills in. `site` must be zero at the launch, and stays zero if all goes
@@ -29,15 +30,17 @@ pub struct Site {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Piece {
     Text(String),
-    /// The next recorded value.
-    Value(ValueKind),
+    /// The next recorded value, and the field of a format string that shows it, such as `{:#x}`.
+    Value(ValueKind, String),
+    /// What is wrong with a range of a slice. The next three values are its start, its end and the slice's length.
+    BadRange,
 }
 
-/// How to show a recorded value, which is extended to 64 bits.
+/// The type of a recorded value, which is extended to 64 bits with zeros. Integers have their width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ValueKind {
-    Unsigned,
-    Signed,
+    Unsigned(u8),
+    Signed(u8),
     F32,
     F64,
     Bool,
@@ -48,23 +51,35 @@ impl Site {
     /// The message, with the recorded `values` in their places.
     pub fn render(&self, values: &[u64]) -> String {
         let mut values = values.iter().copied();
+        let mut next = || values.next().unwrap_or(0);
         let show = |piece: &Piece| match piece {
             Piece::Text(text) => text.clone(),
-            Piece::Value(kind) => kind.show(values.next().unwrap_or(0)),
+            Piece::Value(kind, field) => print::show(field, &kind.words(next())).unwrap_or_else(|| "..".into()),
+            Piece::BadRange => match [next(), next(), next()] {
+                [start, _, len] if start > len => {
+                    format!("range start index {start} out of range for slice of length {len}")
+                }
+                [start, end, len] if start > end && end <= len => {
+                    format!("slice index starts at {start} but ends at {end}")
+                }
+                [_, end, len] => format!("range end index {end} out of range for slice of length {len}"),
+            },
         };
         self.message.iter().map(show).collect()
     }
 }
 
 impl ValueKind {
-    fn show(self, bits: u64) -> String {
-        match self {
-            Self::Unsigned => bits.to_string(),
-            Self::Signed => (bits as i64).to_string(),
-            Self::F32 => f32::from_bits(bits as u32).to_string(),
-            Self::F64 => f64::from_bits(bits).to_string(),
-            Self::Bool => (bits != 0).to_string(),
-            Self::Char => char::from_u32(bits as u32).unwrap_or(char::REPLACEMENT_CHARACTER).to_string(),
-        }
+    /// The value as a print's record holds it.
+    fn words(self, bits: u64) -> [u64; 2] {
+        let head = match self {
+            Self::Unsigned(width) => Tag::Unsigned.with(width.into()),
+            Self::Signed(width) => Tag::Signed.with(width.into()),
+            Self::F32 => Tag::F32.with(bits as usize),
+            Self::F64 => Tag::F64.with(0),
+            Self::Bool => Tag::Bool.with(bits as usize),
+            Self::Char => Tag::Char.with(bits as usize),
+        };
+        [head, bits]
     }
 }

@@ -43,12 +43,17 @@ pub fn render(log: &[u64]) -> String {
     text
 }
 
+/// What `format!` makes of `format` and the values in `words`.
+pub fn show(format: &str, words: &[u64]) -> Option<String> {
+    rust::render(format, Reader(words))
+}
+
 fn one(record: &[u64]) -> Option<String> {
     let mut reader = Reader(record);
     let (tag, length) = reader.tag()?;
     let format = reader.text(length)?;
     match tag {
-        Tag::RustFormat => rust::render(&format, reader),
+        Tag::RustFormat => show(&format, reader.0),
         Tag::CFormat => Some(c::render(&format, reader.0)),
         _ => None,
     }

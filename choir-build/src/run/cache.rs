@@ -1,5 +1,6 @@
 //! Remembers each kernel's code, so that an edit lowers only the kernels that it changed.
 
+use super::project::Project;
 use super::{Result, at, hash};
 use choir_abi::{Code, Kernel, Target};
 use choir_compiler::{Emitted, Tools, Unit};
@@ -17,9 +18,12 @@ pub(super) struct Cache {
 }
 
 impl Cache {
-    pub fn new(folder: PathBuf, tools: Tools) -> Result<Self> {
+    /// Every run of one build script takes the same folder under `root`, whatever its profile.
+    pub fn new(root: &Path, project: &Project, tools: Tools) -> Result<Self> {
+        let path = env::current_exe().map_err(at(Path::new("the build script")))?;
+        let folder = root.join(format!("{:016x}", hash(&(&path, &project.package.manifest_path))));
         fs::create_dir_all(&folder).map_err(at(&folder))?;
-        let script = env::current_exe().and_then(fs::metadata).map_err(at(Path::new("the build script")))?;
+        let script = fs::metadata(&path).map_err(at(&path))?;
         Ok(Self { folder, tools, compiler: hash(&(script.len(), script.modified().ok())), used: Mutex::default() })
     }
 

@@ -2,7 +2,7 @@
 
 use super::project::{Project, is_library};
 use super::toolchain::Toolchain;
-use super::{Error, REPLAY, Result, at, hash, manifest, variable, watch, write};
+use super::{Error, REPLAY, Result, at, features, hash, manifest, variable, watch, write};
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Message, Target};
 use std::path::{Path, PathBuf};
@@ -57,12 +57,12 @@ pub(super) struct DevicePass<'a> {
     shared: PathBuf,
     /// The generated packages' build script.
     script: String,
+    /// See [`features::of_users`].
+    unified: toml::Table,
 }
 
 impl<'a> DevicePass<'a> {
-    pub fn prepare(project: &'a Project, toolchain: &'a Toolchain, out: &Path) -> Result<Self> {
-        // Above `PROFILE/build/PACKAGE/out/choir`.
-        let shared = out.ancestors().nth(5).unwrap_or(out).join("choir");
+    pub fn prepare(project: &'a Project, toolchain: &'a Toolchain, out: &Path, shared: PathBuf) -> Result<Self> {
         let stub = shared.join(STUB);
         let package = concat!(
             "[package]\nname = 'choir-build'\nedition = '2024'\nversion = '",
@@ -80,7 +80,8 @@ impl<'a> DevicePass<'a> {
         ] {
             file.exists().then(|| watch(&file));
         }
-        Ok(Self { project, toolchain, packages: out.join("device"), shared, script: replaying_script()? })
+        let (script, unified) = (replaying_script()?, features::of_users(project)?);
+        Ok(Self { project, toolchain, packages: out.join("device"), shared, script, unified })
     }
 
     pub fn compile(&self, target: &Target) -> Result<Outcome> {
@@ -132,6 +133,9 @@ impl<'a> DevicePass<'a> {
         }
         // As a static library, the crate keeps only what its kernels reach.
         let mut root = manifest::package(project, target, &name, "staticlib", library.as_deref());
+        if !self.unified.is_empty() {
+            manifest::add_indirectly(&mut root, &folder.join("features"), self.unified.clone())?;
+        }
         manifest::make_root(&mut root, &project.consumer)?;
         write(&folder.join("Cargo.toml"), root.to_string())?;
         write(&folder.join("build.rs"), &self.script)?;

@@ -4,9 +4,9 @@
 use super::project::{Project, metadata};
 use super::{Result, variable, watch};
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::{env, fs};
 use toml::{Table, toml};
 
 /// A package as `cargo tree` prints it: `name v1.2.3 (source)`, with no source for crates.io.
@@ -16,20 +16,26 @@ struct Node<'a> {
     dependencies: Vec<&'a str>,
 }
 
-/// A `[dependencies]` table that asks for those features. `None` says that cargo could not tell, as when the packages
-/// that use this one were never built, so that their dependencies are not downloaded.
-pub(super) fn of_users(project: &Project, mut cargo: Command) -> Result<Option<Table>> {
+/// A `[dependencies]` table that asks for those features.
+pub(super) fn of_users(project: &Project) -> Result<Table> {
     let name = project.package.name.as_str();
     let users = users_in(&fs::read_to_string(project.consumer.join("Cargo.lock")).unwrap_or_default(), name);
     if users.is_empty() {
-        return Ok(Some(Table::new()));
+        return Ok(Table::new());
     }
+    let mut cargo = Command::new(variable("CARGO")?);
+    cargo.current_dir(&project.consumer);
     cargo.args(["tree", "--frozen", "--color=never", "--edges=normal,no-proc-macro", "--prefix=depth"]);
     cargo.args(["--format= {p}|{f}", "--target", &variable("TARGET")?]);
     for member in metadata(&project.consumer)?.packages.iter().filter(|member| users.contains(member.name.as_str())) {
         cargo.args(["--package", &member.id.repr]);
     }
-    let Some(output) = cargo.output().ok().filter(|output| output.status.success()) else { return Ok(None) };
+    let Some(output) = cargo.output().ok().filter(|output| output.status.success()) else {
+        // The users' dependencies are not downloaded, so this build has no users. One that has will download them.
+        let downloads = env::var_os("CARGO_HOME").map(|home| Path::new(&home).join("registry/cache"));
+        downloads.filter(|folder| folder.exists()).inspect(|folder| watch(folder));
+        return Ok(Table::new());
+    };
     let text = String::from_utf8_lossy(&output.stdout);
     let tree = parse(&text);
     let folders = tree.keys().filter_map(|package| source_of(package)).map(Path::new);
@@ -46,7 +52,7 @@ pub(super) fn of_users(project: &Project, mut cargo: Command) -> Result<Option<T
     }
     let wanted = reached.into_iter().filter(|package| !tree[package].features.is_empty());
     let entries = wanted.filter_map(|package| entry(package, &tree[package].features));
-    Ok(Some(entries.enumerate().map(|(index, entry)| (format!("dependency{index}"), entry.into())).collect()))
+    Ok(entries.enumerate().map(|(index, entry)| (format!("dependency{index}"), entry.into())).collect())
 }
 
 /// The packages of a lock file that depend on `name`, directly or not.

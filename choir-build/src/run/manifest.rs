@@ -1,7 +1,7 @@
 //! The manifests of the device pass. They leave out the build dependencies, which would build this crate again.
 
 use super::project::{Project, is_library};
-use super::{Error, Result, at};
+use super::{Error, Result, at, write};
 use cargo_metadata::{Dependency, DependencyKind, Target};
 use std::fs;
 use std::path::Path;
@@ -57,6 +57,22 @@ pub(super) fn package(
     manifest
 }
 
+/// Makes `manifest` depend on an empty package in `folder`, which has `dependencies`. Cargo would refuse them beside
+/// the manifest's own, as second names of one crate.
+pub(super) fn add_indirectly(manifest: &mut Table, folder: &Path, dependencies: Table) -> Result<()> {
+    let package = toml! {
+        dependencies = dependencies
+        [package]
+        name = "choir-features"
+        edition = "2021"
+    };
+    write(&folder.join("Cargo.toml"), package.to_string())?;
+    write(&folder.join("src/lib.rs"), "")?;
+    let path = folder.to_string_lossy().into_owned();
+    child(manifest, "dependencies").insert("choir-features".into(), toml! { path = path }.into());
+    Ok(())
+}
+
 /// Makes `manifest` the root of a workspace with the consumer's `[patch]`.
 pub(super) fn make_root(manifest: &mut Table, consumer: &Path) -> Result<()> {
     let path = consumer.join("Cargo.toml");
@@ -100,11 +116,16 @@ fn add_dependency(entry: &mut Table, dependency: &Dependency) {
     if let Some(path) = &dependency.path {
         set("path", path.as_str());
     } else if let Some(git) = git {
-        let (url, query) = git.split_once('?').unwrap_or((git, ""));
-        set("git", url);
-        form_urlencoded::parse(query.as_bytes()).for_each(|(kind, reference)| set(&kind, &reference));
+        set_git(git, set);
     } else {
         set("version", &dependency.req.to_string());
         dependency.registry.iter().for_each(|index| set("registry-index", index));
     }
+}
+
+/// Sets the keys that name a repository, from `URL?branch=NAME` or the like.
+pub(super) fn set_git(source: &str, mut set: impl FnMut(&str, &str)) {
+    let (url, query) = source.split_once('?').unwrap_or((source, ""));
+    set("git", url);
+    form_urlencoded::parse(query.as_bytes()).for_each(|(kind, reference)| set(&kind, &reference));
 }

@@ -3,6 +3,7 @@
 mod bindings;
 mod cache;
 mod device_pass;
+mod features;
 mod manifest;
 mod mlir;
 mod project;
@@ -44,10 +45,18 @@ pub(crate) fn run(build: &Build) {
     if env::var_os(REPLAY).is_some() || env::var_os("CARGO_CFG_CHOIR_DEVICE").is_some() {
         return;
     }
-    if let Err(error) = compile(build) {
+    if let Err(error) = workers().and_then(|pool| pool.install(|| compile(build))) {
         error.to_string().lines().for_each(|line| println!("cargo::error={line}"));
         process::exit(1);
     }
+}
+
+/// As many threads as cargo has jobs.
+fn workers() -> Result<rayon::ThreadPool> {
+    // LLVM recurses deeply, and counts on the stack of a main thread.
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(8 << 20);
+    let pool = pool.num_threads(variable("NUM_JOBS")?.parse().unwrap_or(1)).build();
+    pool.map_err(|error| Error::Setup(format!("cannot start threads: {error}")))
 }
 
 fn compile(build: &Build) -> Result<()> {
@@ -68,11 +77,13 @@ fn compile(build: &Build) -> Result<()> {
     let targets = targets::of_build(build)?;
     let toolchain = Toolchain::find()?;
     let project = Project::read()?;
-    let cache = Cache::new(out.join("cache"), toolchain.tools.clone())?;
+    // Above `PROFILE/build/PACKAGE/out/choir`, so that all profiles share it.
+    let shared = out.ancestors().nth(5).unwrap_or(&out).join("choir");
+    let cache = Cache::new(&shared.join("cache"), &project, toolchain.tools.clone())?;
     for file in mlir::load_all(build, &folder)? {
         file.compile(&targets, &cache, &folder)?;
     }
-    let pass = DevicePass::prepare(&project, &toolchain, &out)?;
+    let pass = DevicePass::prepare(&project, &toolchain, &out, shared)?;
     let (mut kernels, mut failures) = (Vec::new(), String::new());
     let mut library_sources = Vec::new();
     for target in project.crates() {

@@ -20,7 +20,7 @@ pub(super) fn is_library(target: &Target) -> bool {
     target.is_lib() || target.is_rlib() || target.is_dylib() || target.is_cdylib() || target.is_staticlib()
 }
 
-fn metadata(folder: &Path) -> Result<Metadata> {
+pub(super) fn metadata(folder: &Path) -> Result<Metadata> {
     let found = MetadataCommand::new().current_dir(folder).no_deps().other_options(["--offline".to_owned()]).exec();
     found.map_err(|error| Error::Setup(format!("cannot read the package in `{}`: {error}", folder.display())))
 }

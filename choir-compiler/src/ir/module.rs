@@ -111,10 +111,9 @@ impl<'c> Module<'c> {
                 }
             }
         }
+        // The source keeps its own data layout: bodies are read only now, and AMD's would change the type of `alloca`.
         if !self.inner.get_triple().as_str().is_empty() {
             source.inner.set_triple(&self.inner.get_triple());
-            // inkwell's copy of the layout goes stale when the linker sets it.
-            llvm!(LLVMSetDataLayout(source.raw(), LLVMGetDataLayoutStr(self.raw())));
         }
         // The linker consumes the source, and with it the last use of `bitcode`.
         let source = std::mem::ManuallyDrop::new(source);

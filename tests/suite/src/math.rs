@@ -64,7 +64,7 @@ macro_rules! functions {
 functions!(SINGLES, single, f32, gpu::math::exp10f, gpu::math::erff, gpu::math::erfcf);
 functions!(DOUBLES, double, f64, gpu::math::exp10, gpu::math::erf, gpu::math::erfc);
 
-#[kernel(targets(sm_90))]
+#[kernel]
 fn singles(which: usize, x: &[f32], y: &[f32], results: Out<f32>) {
     for (i, result) in results {
         *result = single(which, x[i], y[i]);
@@ -159,7 +159,7 @@ table! { FAST: Approximation, fast: f32, |x, y|
     "f32::powf" { relative((-10.0, -1.0), |x, y| x.powf(y.round()), 18.0) } x.powf(y.round()),
 }
 
-#[kernel(fast_math, targets(sm_90))]
+#[kernel(fast_math)]
 fn approximations(which: usize, x: &[f32], y: &[f32], results: Out<f32>) {
     for (i, result) in results {
         *result = fast(which, x[i], y[i]);
@@ -205,7 +205,7 @@ fn exact(wide: u128, x: f64, power: i32) -> [u128; 10] {
     [a, b, c, d, e, f, x as u128, x as i128 as u128, x as f32 as u128, x as f32 as i128 as u128]
 }
 
-#[kernel(targets(sm_90))]
+#[kernel]
 fn exacts(inputs: &[(u128, f64, i32)], results: Out<[u128; 10]>) {
     for (i, result) in results {
         let (wide, x, power) = inputs[i];

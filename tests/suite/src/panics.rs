@@ -2,7 +2,7 @@
 
 use choir_rt::prelude::*;
 
-const WAYS: u32 = 24;
+const WAYS: u32 = 28;
 
 #[track_caller]
 fn blames_its_caller(value: i32) -> u32 {
@@ -50,6 +50,10 @@ fn fail(way: u32, values: &[u32], index: usize, zero: i32, negative: i32) -> u32
             four[0]
         }
         23 => panic!("{index:#x} {:5.1} {:?} {:?}", negative as f64 / 3.0, zero as f32, char::from(b'a' + index as u8)),
+        24 => panic!("{negative:#010x} {index:*^+7} {:e} {:.0}", index as f64 * 100.0, negative as f32 / 3.0),
+        25 => panic!("{:?} {:02X?} {:#b}", "quoted", index as u8 + 3, negative as i8),
+        26 => values[..=index - 5][0],
+        27 => negative.strict_mul(i32::MAX - zero) as u32,
         _ => 1,
     }
 }

@@ -71,7 +71,8 @@ fn shared_slots(index: usize, dynamic: Shared<u32>, results: Scatter<u32>) {
     }
     dynamic.store(0, 42);
     dynamic.store(last, 43);
-    fixed.store(index, 44);
+    // A constant would be folded, and the array with it.
+    fixed.store(index, last as u32);
     results.store(1, dynamic.load(index));
     gpu::barrier();
     results.store(2, dynamic.load(last - index));
@@ -85,7 +86,7 @@ fn unwritten_dynamic_and_static_shared_memory() {
     let mut results = dev.zeros(4).unwrap();
     kernel.launch(&dev, 0, 49_152 / 4, &mut results).unwrap();
     let found = results.to_vec().unwrap();
-    assert!(matches!(found[..], [1 | 2, 42, 43, 44]), "{found:?}");
+    assert!(matches!(found[..], [1 | 2, 42, 43, 12_287]), "{found:?}");
 
     let limit = dev.properties().max_shared_bytes;
     let error = kernel.launch(&dev, 0, limit / 4, &mut results).unwrap_err().to_string();

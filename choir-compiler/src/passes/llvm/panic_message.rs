@@ -4,6 +4,7 @@
 //! is shown as `..`.
 
 use crate::ir::{Builder, Memory, Module, Value};
+use choir_abi::print::{self, Tag};
 use choir_abi::{Piece, ValueKind};
 
 /// What a `Fault` has room for.
@@ -13,7 +14,7 @@ const UNKNOWN: &str = "..";
 #[derive(Default)]
 pub(super) struct Message {
     pub pieces: Vec<Piece>,
-    /// 64 bits for each [`Piece::Value`].
+    /// 64 bits for each value that the pieces show.
     pub values: Vec<Value>,
 }
 
@@ -34,6 +35,41 @@ impl Message {
     }
 }
 
+/// The messages of the commonest panics that take nothing but a location. Knowing them saves reading `core`.
+pub(super) fn fixed_text(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "unwrap_failed" => "called `Option::unwrap()` on a `None` value",
+        "panic_const_div_by_zero" => "attempt to divide by zero",
+        "panic_const_rem_by_zero" => "attempt to calculate the remainder with a divisor of zero",
+        "panic_const_div_overflow" => "attempt to divide with overflow",
+        "panic_const_rem_overflow" => "attempt to calculate the remainder with overflow",
+        _ => return None,
+    })
+}
+
+/// A placeholder of a compiled template, as it was written. `style` names the formatting trait.
+fn field(flags: u64, width: u64, precision: u64, style: &str) -> String {
+    let when = |bit: u32, text: &str| if flags >> bit & 1 == 1 { text.to_owned() } else { String::new() };
+    let fill = char::from_u32(flags as u32 & 0x1f_ffff).unwrap_or(' ');
+    let align = ['<', '>', '^'].get(flags as usize >> 29 & 3).map(|side| format!("{fill}{side}")).unwrap_or_default();
+    let width = if width == 0 { String::new() } else { width.to_string() };
+    let style = match style.split('>').next().unwrap_or_default() {
+        "Debug" => &[when(25, "x"), when(26, "X"), "?".into()].concat(),
+        "LowerHex" => "x",
+        "UpperHex" => "X",
+        "Octal" => "o",
+        "Binary" => "b",
+        "LowerExp" => "e",
+        "UpperExp" => "E",
+        _ => "",
+    };
+    let options = [align, when(21, "+"), when(23, "#"), when(24, "0"), width, when(28, &format!(".{precision}"))];
+    format!("{{:{}{style}}}", options.concat())
+}
+
+/// The flags of a placeholder that has none: spaces, and no alignment.
+const PLAIN: u64 = 3 << 29 | b' ' as u64;
+
 impl Writer<'_, '_> {
     fn call(&mut self, function: &str, name: &str, generics: &str, arguments: &[Value]) {
         match (name, arguments) {
@@ -41,12 +77,13 @@ impl Writer<'_, '_> {
                 self.numbers("index out of bounds: the len is {} but the index is {}", &[length, index]);
             }
             ("slice_index_fail", &[start, end, length, _]) => {
-                self.numbers("range {}..{} is out of bounds for a slice of length {}", &[start, end, length]);
+                self.message.pieces.push(Piece::BadRange);
+                self.message.values.extend([start, end, length]);
             }
             ("len_mismatch_fail", &[to, from, _]) => {
-                self.numbers("copy_from_slice: the source has length {} and the destination {}", &[from, to]);
+                let text = "copy_from_slice: source slice length ({}) does not match destination slice length ({})";
+                self.numbers(text, &[from, to]);
             }
-            ("unwrap_failed", &[_]) => self.text("called `Option::unwrap()` on a `None` value"),
             ("panic_fmt" | "panic_nounwind_fmt", &[template, values, ..]) => self.formatted(template, values),
             ("panic" | "panic_nounwind" | "expect_failed" | "unwrap_failed" | "begin_panic", &[start, length, ..]) => {
                 let text = length.as_int().and_then(|length| Memory::at(self.module, start).text(length as u64));
@@ -64,15 +101,11 @@ impl Writer<'_, '_> {
                 }
                 let (left_type, right_type) = generics.split_once(", ").unwrap_or_default();
                 self.text("\n  left: ");
-                self.typed(left_type, Some(left));
+                self.typed(left_type, Some(left), "{:?}");
                 self.text("\n right: ");
-                self.typed(right_type, Some(right));
+                self.typed(right_type, Some(right), "{:?}");
             }
-            ("panic_const_div_by_zero", _) => self.text("attempt to divide by zero"),
-            ("panic_const_rem_by_zero", _) => self.text("attempt to calculate the remainder with a divisor of zero"),
-            ("panic_const_div_overflow", _) => self.text("attempt to divide with overflow"),
-            ("panic_const_rem_overflow", _) => self.text("attempt to calculate the remainder with overflow"),
-            _ => self.text(&format!("`{function}`")),
+            _ => self.text(fixed_text(name).unwrap_or(&format!("`{function}`"))),
         }
     }
 
@@ -83,40 +116,47 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn value(&mut self, kind: ValueKind, value: Value) {
+    fn value(&mut self, kind: ValueKind, value: Value, field: &str) {
         if self.message.values.len() == MOST_VALUES {
             return self.text(UNKNOWN);
         }
-        self.message.pieces.push(Piece::Value(kind));
-        self.message.values.push(self.builder.resize(value, self.module.int(64), kind == ValueKind::Signed));
+        self.message.pieces.push(Piece::Value(kind, field.to_owned()));
+        self.message.values.push(self.builder.resize(value, self.module.int(64), false));
     }
 
     fn numbers(&mut self, template: &str, numbers: &[Value]) {
         for (index, text) in template.split("{}").enumerate() {
             self.text(text);
-            numbers.get(index).into_iter().for_each(|&number| self.value(ValueKind::Unsigned, number));
+            numbers.get(index).into_iter().for_each(|&number| self.value(ValueKind::Unsigned(64), number, "{}"));
         }
     }
 
     /// Shows the value of the type `name` that lies at `address`.
-    fn typed(&mut self, name: &str, address: Option<Value>) {
+    fn typed(&mut self, name: &str, address: Option<Value>, field: &str) {
         let Some(address) = address else { return self.text(UNKNOWN) };
         let memory = Memory::at(self.module, address);
+        let width = || name[1..].parse().unwrap_or(64);
         let (kind, bits) = match name {
-            "&str" => return self.text(memory.string().as_deref().unwrap_or(UNKNOWN)),
-            _ if name.starts_with('&') => return self.typed(name[1..].trim_start_matches("mut "), memory.pointer()),
+            "&str" => {
+                let shown = memory.string().and_then(|text| {
+                    let words = [Tag::Text.with(text.len())].into_iter().chain(print::text_words(text.as_bytes()));
+                    print::show(field, &words.collect::<Vec<_>>())
+                });
+                return self.text(shown.as_deref().unwrap_or(UNKNOWN));
+            }
+            _ if name.starts_with('&') => {
+                return self.typed(name[1..].trim_start_matches("mut "), memory.pointer(), field);
+            }
             "bool" => (ValueKind::Bool, 8),
             "char" => (ValueKind::Char, 32),
             "f32" => (ValueKind::F32, 32),
             "f64" => (ValueKind::F64, 64),
-            "usize" => (ValueKind::Unsigned, 64),
-            "isize" => (ValueKind::Signed, 64),
-            "u8" | "u16" | "u32" | "u64" => (ValueKind::Unsigned, name[1..].parse().unwrap_or(64)),
-            "i8" | "i16" | "i32" | "i64" => (ValueKind::Signed, name[1..].parse().unwrap_or(64)),
+            "u8" | "u16" | "u32" | "u64" | "usize" => (ValueKind::Unsigned(width()), width()),
+            "i8" | "i16" | "i32" | "i64" | "isize" => (ValueKind::Signed(width()), width()),
             _ => return self.text(UNKNOWN),
         };
-        let value = self.builder.load(self.module.int(bits), address).aligned((bits / 8).into());
-        self.value(kind, value);
+        let value = self.builder.load(self.module.int(bits.into()), address).aligned((bits / 8).into());
+        self.value(kind, value, field);
     }
 
     /// Shows a `fmt::Arguments`, which is two words: a string and its tagged length, or a template and its values.
@@ -146,18 +186,29 @@ impl Writer<'_, '_> {
                 template = template.plus(skip + length);
                 continue;
             }
-            template = template.plus((head & 1) * 4 + (head >> 1 & 1) * 2 + (head >> 2 & 1) * 2);
-            if head & 8 != 0 {
-                next_value = template.number(2)?;
-                template = template.plus(2);
-            }
+            let mut option = |bit: u32, size, usual| {
+                if head >> bit & 1 == 0 {
+                    return Some(usual);
+                }
+                let number = template.number(size);
+                template = template.plus(size);
+                number
+            };
+            let (flags, width, precision) = (option(0, 4, PLAIN)?, option(1, 2, 0)?, option(2, 2, 0)?);
+            next_value = option(3, 2, next_value)?;
+            // A width or a precision that another argument gives is left out.
+            let width = if head & 16 == 0 { width } else { 0 };
+            let flags = if head & 32 == 0 { flags } else { flags & !(1 << 28) };
             // Each value is its address, and then the function that formats it: `<u32 as Display>::fmt`.
             let value = values.plus(next_value * 16);
             let formatter = value.plus(8).pointer().map(Value::path).unwrap_or_default();
             let name = formatter.strip_prefix('<').and_then(|rest| rest.split_once(" as core::fmt::"));
             let (name, style) = name.unwrap_or_default();
-            let decimal = style.starts_with("Display") || style.starts_with("Debug");
-            self.typed(name, value.pointer().filter(|_| decimal || name.starts_with('f')));
+            self.typed(
+                name,
+                value.pointer().filter(|_| !style.starts_with("Pointer")),
+                &field(flags, width, precision, style),
+            );
             next_value += 1;
         }
     }

@@ -1,16 +1,18 @@
 //! Turns the calls of Rust's panic machinery into a record of a few numbers.
 
-use super::panic_message::Message;
+use super::panic_message::{Message, fixed_text};
 use crate::ir::{Builder, Memory, Module, Place, Value};
 use crate::symbols::PANIC;
 use choir_abi::Site;
 
-/// Whether a function of the standard library does nothing but panic.
+/// Whether a function is one of the standard library's ways into a panic.
 pub(crate) fn is_panic(function: Value) -> bool {
     function.has_attribute(Place::Function, "noreturn") && {
         let path = function.path();
         let path = path.trim_start_matches('<');
-        path.starts_with("core::") || path.starts_with("std::panicking::") || path.starts_with("[")
+        // One that takes only a location passes a fixed message on, which inlining it brings to light.
+        let holds_message = function.params().len() == 1 && path.rsplit("::").next().and_then(fixed_text).is_none();
+        (path.starts_with("core::") && !holds_message) || path.starts_with("std::panicking::") || path.starts_with("[")
     }
 }
 
