@@ -49,7 +49,7 @@ pub struct Code<'a> {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FastEntry {
     pub entry: String,
-    /// Consecutive elements of an `Out` for each GPU thread.
+    /// Consecutive elements of an `Out` for each thread. Zero says that a CPU thread takes a run of any length.
     pub chunk: u32,
     /// The block size that it was compiled for.
     pub block: [u32; 3],

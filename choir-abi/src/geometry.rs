@@ -104,20 +104,24 @@ impl Geometry {
         let Outputs { kind, rows, columns, has_elements, address_bits } = request.outputs;
         let on_cpu = matches!(code.target, Target::Cpu(_));
         let in_runs = on_cpu && !kernel.observes_grid;
-        let block = request.block.unwrap_or_else(|| Self::default_block(kind, in_runs, request.max_block));
+        let block = request.block.unwrap_or_else(|| match &code.fast {
+            Some(fast) if on_cpu && request.grid.is_none() => fast.block.map(u64::from),
+            _ => Self::default_block(kind, in_runs, request.max_block),
+        });
         if let Some(grid) = request.grid {
             return Some(Self { grid, block, fast: false });
         }
 
         let [x, y, z] = block.map(|size| size.max(1));
         let fast = code.fast.as_ref().filter(|fast| fast.block.map(u64::from) == block);
-        let fast = fast.filter(|fast| fast.chunk == 1 || address_bits % 16 == 0);
-        let each = if in_runs {
+        let fast = fast.filter(|fast| fast.chunk <= 1 || address_bits % 16 == 0);
+        let chunk = fast.map_or(0, |fast| u64::from(fast.chunk));
+        let each = if in_runs && chunk == 0 {
             let runs_in_row = (request.workers * BLOCKS_PER_WORKER).div_ceil(rows.max(1)).max(1);
             let run = columns.div_ceil(runs_in_row).max(1);
             if run > SHORTEST_RUN { run.next_multiple_of(SHORTEST_RUN) } else { run }
         } else {
-            fast.map_or(1, |fast| fast.chunk.into())
+            chunk.max(1)
         };
         let across = columns.div_ceil(each);
         let wanted = match kind? {

@@ -32,7 +32,7 @@ const WARPS: usize = 2;
 /// let (x, mut y) = (dev.upload(&[2.0, 4.0].map(f16::from_f32))?, dev.zeros(1)?);
 /// choir_kernels::matvec_int4(&dev, weights.shaped(1, 1)?, scales.shaped(1, 1)?, 128, &x, &mut y)?;
 /// assert_eq!(y.to_vec()?[0].to_f32(), (1.0 * 2.0 + 3.0 * 4.0) * 0.5);
-/// # choir_rt::Result::Ok(())
+/// # Ok::<(), choir_rt::Error>(())
 /// ```
 pub fn matvec_int4(
     on: impl Queue,

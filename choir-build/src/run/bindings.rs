@@ -40,9 +40,11 @@ pub(super) fn write_all(folder: &Path, root: &Path, kernels: &[Compiled]) -> Res
             }
             Err(choir_compiler::Error::Kernel(diagnostic)) => {
                 let (place, message) = explain(about, diagnostic, root);
-                if let Some(Frame { file, line, column, .. }) = place {
-                    list.errors += &format!("{file}\0{line}\0{column}\0{}\0", message.replace('\0', ""));
-                }
+                let place = place.map_or_else(
+                    || format!("\0{}\0", about.line()),
+                    |Frame { file, line, column, .. }| format!("{file}\0{line}\0{column}"),
+                );
+                list.errors += &format!("{place}\0{}\0", message.replace('\0', ""));
                 refused(&message)
             }
             Err(error) => return Err(Error::Setup(format!("cannot compile the kernel `{}`: {error}", about.path()))),

@@ -85,3 +85,23 @@ fn inspect_finds_bundles_in_a_program() {
     inspect(&bundle[..100]).fails(&["cut short"]);
     inspect(b"\x7fELF").fails(&["holds no kernel"]);
 }
+
+#[test]
+fn cpu_threads_with_loops_share_vectors() {
+    let halving = "gpu.module @m { gpu.func @halve(%values: memref<?xf32>) kernel {
+        %t = gpu.thread_id x
+        %start = memref.load %values[%t] : memref<?xf32>
+        %end = scf.while (%x = %start) : (f32) -> f32 {
+          %half = arith.constant 0.5 : f32
+          %next = arith.mulf %x, %half : f32
+          %again = arith.cmpf ogt, %next, %half : f32
+          scf.condition(%again) %next : f32
+        } do { ^bb0(%x: f32): scf.yield %x : f32 }
+        memref.store %end, %values[%t] : memref<?xf32>
+        gpu.return
+    } }";
+    let object = choir("compile - --target x86-64-v3", halving);
+    let objdump = std::path::Path::new(env!("MLIR_SYS_220_PREFIX")).join("bin/llvm-objdump");
+    let listing = crate::support::run(objdump, &crate::support::tests(), &["-d", "-"], &object.bytes).ok();
+    assert!(listing.contains("vmulps") && !listing.contains("vmulss"), "{listing}");
+}

@@ -143,6 +143,18 @@ impl Value {
         llvm!(LLVMMetadataReplaceAllUsesWith(placeholder, node.0));
     }
 
+    /// Whether a loop's back edge has the property.
+    pub fn has_loop_property(self, name: &str) -> bool {
+        let kind = llvm!(LLVMGetMDKindIDInContext(self.context(), c"llvm.loop".as_ptr(), 9));
+        let items = |node: Self| node.operands().into_iter().filter(|item| !item.0.is_null());
+        let is_named = |item: Self| {
+            let mut length = 0;
+            text(llvm!(LLVMGetMDString(item.0, &mut length)), length as usize) == name
+        };
+        let properties = Self::present(llvm!(LLVMGetMetadata(self.0, kind))).into_iter().flat_map(items);
+        properties.flat_map(items).any(is_named)
+    }
+
     /// A new access group: a distinct, empty node.
     pub fn new_access_group(self) -> Node {
         // The C API makes no distinct node, but the parser does, and a context's nodes outlive its modules.

@@ -7,10 +7,10 @@ use std::ffi::c_char;
 
 use super::{Block, Opcode, Predicate, Type, Value};
 
-const UNNAMED: *const c_char = c"".as_ptr();
+pub(super) const UNNAMED: *const c_char = c"".as_ptr();
 
 pub(crate) struct Builder {
-    raw: LLVMBuilderRef,
+    pub(super) raw: LLVMBuilderRef,
     context: LLVMContextRef,
 }
 
@@ -233,11 +233,7 @@ impl Builder {
     /// A constant expression over one pointer, as an instruction over `pointer`.
     pub fn unfold(&self, expression: Value, operands: &[Value]) -> Option<Value> {
         Some(match expression.opcode()? {
-            Opcode::LLVMGetElementPtr => {
-                let (ty, indices) = (expression.stepped_type().0, &operands[1..]);
-                let (start, count) = (indices.as_ptr().cast_mut().cast(), indices.len() as u32);
-                Value(llvm!(LLVMBuildGEP2(self.raw, ty, operands[0].0, start, count, UNNAMED)))
-            }
+            Opcode::LLVMGetElementPtr => self.step(expression.stepped_type(), operands[0], &operands[1..]),
             opcode if operands.len() == 1 => {
                 Value(llvm!(LLVMBuildCast(self.raw, opcode, operands[0].0, expression.ty().0, UNNAMED)))
             }

@@ -24,6 +24,7 @@ mod module;
 mod trace;
 mod ty;
 mod value;
+mod widen;
 
 pub(crate) use attribute::{Attribute, Place};
 pub(crate) use block::{Block, clone_blocks};

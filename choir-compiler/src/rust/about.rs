@@ -21,6 +21,11 @@ impl About {
         self.key.rsplitn(3, '#').last().unwrap_or_default()
     }
 
+    /// The line of its attribute.
+    pub fn line(&self) -> &str {
+        self.key.rsplit('#').nth(1).unwrap_or_default()
+    }
+
     /// The function's own name.
     pub fn name(&self) -> &str {
         self.path().rsplit("::").next().unwrap_or_default()

@@ -7,7 +7,8 @@ use crate::Result;
 use crate::ir::{Attribute, Builder, Linkage, Module, Place, Predicate, Value};
 use crate::passes::llvm::thread_loops::{self, BlockParams};
 use crate::passes::llvm::{
-    aligned_barriers, math_calls, print_log, record_panics, shared_memory, split_borders, version_loops,
+    aligned_barriers, block_atomics, lockstep, math_calls, print_log, record_panics, shared_memory, split_borders,
+    version_loops,
 };
 use crate::symbols::{self, LINE};
 use choir_abi::{CpuDims, Isa, SlotKind, Slots, Target};
@@ -61,7 +62,13 @@ pub(super) fn lower(
     }
     let tidy = "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,correlated-propagation,instcombine<no-verify-fixpoint>";
     machine.run(module, &format!("globaldce,function({tidy},{CANONICAL_LOOPS})"))?;
-    for &(function, entry) in &blocks {
+    let has_threads = |entry: &Entry| entry.shape.block.is_some() || unit.observes_grid;
+    let widened = blocks.iter().filter(|block| has_threads(block.1) && lockstep::run(module, block.0, target));
+    if widened.count() > 0 {
+        machine.run(module, &format!("function({},{CANONICAL_LOOPS})", lockstep::TIDY))?;
+    }
+    for (&(function, entry), params) in blocks.iter().zip(&params) {
+        block_atomics::lower(function, params.scratch);
         version_loops::run(function);
         add_grid_loop(module, unit, entry, function);
     }

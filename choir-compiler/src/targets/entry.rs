@@ -5,7 +5,7 @@ use super::{Unit, operations};
 use crate::analysis::Flow;
 use crate::ir::{Attribute, Builder, Module, Opcode, Place, Predicate, Type, Value};
 use crate::passes::llvm::indices::{self, Shape};
-use crate::passes::llvm::{address_spaces, decided_selects, infer_spaces, unroll, version_loops};
+use crate::passes::llvm::{address_spaces, decided_selects, infer_spaces, lockstep, unroll, version_loops};
 use crate::symbols::{self, BODY};
 use crate::{Error, Result};
 use choir_abi::{FastEntry, Geometry, ParamKind, Slot, SlotKind, Slots, Target, partition};
@@ -43,8 +43,13 @@ pub(super) fn plan(module: &Module<'_>, unit: &Unit, target: Target) -> Result<V
     let block = unit
         .block
         .unwrap_or_else(|| Geometry::default_block(kind, on_cpu && !unit.observes_grid, 1024).map(|size| size as u32));
+    // LLVM vectorises no loop over elements that has loops inside it, so the elements then get a thread each.
+    let in_lanes = on_cpu && has_nested_loops(body);
+    let block = if in_lanes && block == [1, 1, 1] && unit.block.is_none() { [lockstep::LANES, 1, 1] } else { block };
     let (partition, chunk, grid_axes) = match kind {
-        Some(ParamKind::OutGrid) => (if on_cpu { partition::ROW_RUNS } else { partition::CHUNK }, 1, 2),
+        Some(ParamKind::OutGrid) if on_cpu && !in_lanes => (partition::ROW_RUNS, 0, 2),
+        Some(ParamKind::OutGrid) => (partition::CHUNK, 1, 2),
+        Some(ParamKind::Out) if in_lanes => (partition::CHUNK, 1, 1),
         // A kernel that looks at its own index expects a thread for each element.
         Some(ParamKind::Out) if !on_cpu && (unit.observes_grid || block[1..] != [1, 1]) => (partition::CHUNK, 1, 1),
         Some(ParamKind::Out) if !on_cpu => (partition::CHUNK, chunk_for(unit, body), 1),
@@ -53,6 +58,11 @@ pub(super) fn plan(module: &Module<'_>, unit: &Unit, target: Target) -> Result<V
     let fast =
         Entry { symbol: format!("{symbol}_fast"), shape: Shape { block: Some(block), grid_axes }, partition, chunk };
     Ok(vec![general, fast])
+}
+
+fn has_nested_loops(body: Value) -> bool {
+    let loops = Flow::of(body).loops();
+    loops.iter().any(|outer| loops.iter().any(|inner| inner.header != outer.header && outer.contains(inner.header)))
 }
 
 /// As many elements as make a 128-bit access, for a light body whose only loop is over its output.

@@ -51,7 +51,7 @@ impl Attention {
 /// let mut out = dev.zeros(x.len())?;
 /// attention(&dev, Attention::new(2, 10, 10, 64).causal(true), &x, &x, &x, &mut out)?;
 /// assert_eq!(out.to_vec()?, x.to_vec()?);
-/// # choir_rt::Result::Ok(())
+/// # Ok::<(), choir_rt::Error>(())
 /// ```
 pub fn attention(
     on: impl Queue,

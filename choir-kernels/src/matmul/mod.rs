@@ -28,7 +28,7 @@ pub trait MatmulElement: sealed::Element {}
 /// let mut c = dev.zeros(2)?;
 /// choir_kernels::matmul(&dev, a.shaped(2, 2)?, b.shaped(2, 1)?, c.shaped_mut(2, 1)?)?;
 /// assert_eq!(c.to_vec()?, [12.0, 34.0]);
-/// # choir_rt::Result::Ok(())
+/// # Ok::<(), choir_rt::Error>(())
 /// ```
 pub fn matmul<T: MatmulElement>(on: impl Queue, a: Shaped<'_, T>, b: Shaped<'_, T>, c: ShapedMut<'_, T>) -> Result<()> {
     // A large tile would be mostly padding.

@@ -3,7 +3,7 @@
 //! | file | content |
 //! | --- | --- |
 //! | `NAME.rs` | an expression: the entries of every kernel called `NAME` |
-//! | `NAME.errors` | for each refused kernel: file, line, column and message, each ended by a NUL |
+//! | `NAME.errors` | for each refused kernel: file, line, column and message, each ended by a NUL. If the whole kernel is at fault, only the line of its attribute gives the place |
 //! | `failed` | why the device pass did not compile |
 //! | `skipped` | nothing: this build needs no kernels |
 
@@ -20,7 +20,7 @@ pub enum Built {
     Refused(syn::Error),
 }
 
-pub fn find(name: &str, item: &TokenStream) -> Built {
+pub fn find(name: &str, name_span: Span, item: &TokenStream) -> Built {
     let Some(folder) = env::var_os("CHOIR_KERNELS").map(PathBuf::from) else {
         let message = "nothing compiles this kernel; add `choir-build` to `[build-dependencies]`, and a `build.rs` \
                        with `fn main() { choir_build::compile(); }`";
@@ -32,9 +32,9 @@ pub fn find(name: &str, item: &TokenStream) -> Built {
     let errors = fs::read_to_string(folder.join(format!("{name}.errors"))).unwrap_or_default();
     let fields: Vec<&str> = errors.split('\0').collect();
     for [file, line, column, message] in fields.as_chunks().0 {
-        if let Some(span) =
-            token_at(item.clone(), Path::new(file), (line.parse().unwrap_or(0), column.parse().unwrap_or(0)))
-        {
+        let place = (line.parse().unwrap_or(0), column.parse().unwrap_or(0));
+        let whole = (file.is_empty() && Span::call_site().unwrap().line() == place.0).then_some(name_span);
+        if let Some(span) = whole.or_else(|| token_at(item.clone(), Path::new(file), place)) {
             return Built::Refused(syn::Error::new(span, message));
         }
     }

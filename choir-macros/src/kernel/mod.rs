@@ -21,7 +21,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     check_signature(&function, &options)?;
     let params = function.sig.inputs.iter().enumerate().map(|(index, input)| Param::parse(index, input));
     let kernel = Kernel { params: params.collect::<syn::Result<_>>()?, function, options };
-    let built = built::find(&kernel.name(), &item);
+    let built = built::find(&kernel.name(), kernel.function.sig.ident.span(), &item);
     let (handle, instances) = (kernel.handle(), kernel.instances(&built));
     let error = if let Built::Refused(error) = built { Some(error.into_compile_error()) } else { None };
     Ok(quote!(#handle #instances #error))

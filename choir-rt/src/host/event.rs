@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 /// let start = dev.event()?;
 /// let _ones = dev.filled(1 << 20, 1.0f32)?;
 /// println!("the fill took {:?}", dev.event()?.elapsed_since(&start)?);
-/// # choir_rt::Result::Ok(())
+/// # Ok::<(), choir_rt::Error>(())
 /// ```
 pub struct Event {
     device: Device,

@@ -52,7 +52,7 @@ impl Device {
     /// x.copy_from(&[3, 4])?;
     /// graph.replay(&dev)?;
     /// assert_eq!(y.to_vec()?, [3, 4]);
-    /// # choir_rt::Result::Ok(())
+    /// # Ok::<(), choir_rt::Error>(())
     /// ```
     pub fn record(&self, record: impl FnOnce(&Recorder) -> Result<()>) -> Result<Graph> {
         let recorder = Recorder { device: self.clone(), recording: Mutex::default() };

@@ -16,7 +16,7 @@ use std::ops::{Deref, DerefMut};
 /// staging.as_mut_slice()?.copy_from_slice(&[1.0, 2.0]);
 /// stream.copy(&staging, &mut x)?;
 /// assert_eq!(x.to_vec()?, [1.0, 2.0]);
-/// # choir_rt::Result::Ok(())
+/// # Ok::<(), choir_rt::Error>(())
 /// ```
 pub struct Pinned<T>(pub(super) Buffer<T>);
 

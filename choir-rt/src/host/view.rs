@@ -18,7 +18,7 @@ use std::ops::{Bound, RangeBounds};
 /// let (left, right) = numbers.split_at_mut(2)?;
 /// left.copy_from_view(right)?;
 /// assert_eq!(numbers.slice(1..)?.to_vec()?, [4, 3, 4]);
-/// # choir_rt::Result::Ok(())
+/// # Ok::<(), choir_rt::Error>(())
 /// ```
 // A view has no bytes, so a reference to one may hold any address but null. That word is its allocation's key and a
 // byte offset, and the length of the `[()]` is the number of elements.

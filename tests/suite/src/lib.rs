@@ -16,6 +16,7 @@ mod halves;
 mod inline_ptx;
 mod language;
 mod layouts;
+mod loops;
 mod math;
 mod operations;
 mod panics;

@@ -39,7 +39,7 @@ fn refuse_call(call: Value) -> Option<Refusal> {
         (format!("a kernel cannot run the host's instruction `{name}`"), PORTABLE_PATH)
     } else if name.starts_with("llvm.") || name.starts_with("__choir_") || math_calls::is_supported(&name) {
         return None;
-    } else if is_in(&["alloc::", "__rustc::__rust_", "__rust_", "std::alloc::", "hashbrown::"]) {
+    } else if is_in(&["alloc::", "__rustc::__r", "__rust_", "std::alloc::", "hashbrown::"]) {
         let help = "use a fixed-size array, `shared!`, or a buffer that is passed as a parameter";
         ("a kernel cannot allocate: a device has no heap".into(), help)
     } else if is_in(&["std::io::stdio::"]) {
@@ -64,6 +64,8 @@ fn refuse_static(value: Value, depth: u32) -> Option<Refusal> {
     if value.is_variable() && value.ty().address_space() == Some(0) {
         let path = value.path();
         if value.is_thread_local() {
+            // `thread_local!` hides the variable in a closure.
+            let path = path.split("::{").next().unwrap_or_default();
             return Some((format!("a kernel cannot use the thread-local `{path}`"), "use a local variable"));
         } else if value.is_declaration() || !value.is_read_only() {
             let help = "pass its value as a parameter, or keep it in a buffer and take `Scatter<T>`";

@@ -2,6 +2,7 @@
 
 pub(crate) mod address_spaces;
 pub(crate) mod aligned_barriers;
+pub(crate) mod block_atomics;
 pub(crate) mod byte_offsets;
 pub(crate) mod cpu_features;
 pub(crate) mod cyclic_constants;
@@ -13,6 +14,7 @@ pub(crate) mod indices;
 pub(crate) mod indirect_calls;
 pub(crate) mod infer_spaces;
 pub(crate) mod inverse_hyperbolics;
+pub(crate) mod lockstep;
 pub(crate) mod math_calls;
 pub(crate) mod native_halves;
 mod panic_message;

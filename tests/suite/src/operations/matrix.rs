@@ -134,7 +134,7 @@ fn a_checked_load_refuses_missing_lanes_and_bad_addresses() -> Result<()> {
     let cases = [
         (31, 32, 0, "all 32 lanes"),
         (32, 20, 0, "all 32 lanes"),
-        (32, 32, 512, "out of bounds"),
+        (32, 32, 512, "out of range"),
         (1, 1, 4, "aligned to 16"),
     ];
     for (block, threads, start, message) in cases {
