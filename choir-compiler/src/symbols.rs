@@ -75,14 +75,15 @@ pub(crate) fn takes_tensor_map(name: &str) -> bool {
     name.strip_prefix(OP).is_some_and(|op| kinds.iter().any(|kind| op.starts_with(kind)))
 }
 
+/// The instructions of the block, and of the next few as long as there is no choice.
+pub(crate) fn straight_ahead(block: Block) -> impl Iterator<Item = Value> {
+    let onwards = |block: &Block| if let [only] = block.successors()[..] { Some(only) } else { None };
+    std::iter::successors(Some(block), onwards).take(4).flat_map(Block::instructions)
+}
+
 /// Whether the block leads straight to a panic.
 pub(crate) fn is_failing(block: Block) -> bool {
-    let onwards = |block: &Block| match block.successors()[..] {
-        [only] => Some(only),
-        _ => None,
-    };
-    let mut instructions = std::iter::successors(Some(block), onwards).take(4).flat_map(Block::instructions);
-    let ending = instructions.find(|it| it.is_convergent() || [PANIC, RECORD].contains(&&*it.callee_name()));
+    let ending = straight_ahead(block).find(|it| it.is_convergent() || [PANIC, RECORD].contains(&&*it.callee_name()));
     ending.is_some_and(|it| !it.is_convergent())
 }
 

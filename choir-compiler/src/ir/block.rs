@@ -66,25 +66,25 @@ impl Block {
             edge.block().redirect(self, head);
         }
         let builder = Builder::at_end(head);
-        for instruction in self.instructions().into_iter().take_while(|it| *it != first) {
-            llvm!(LLVMInstructionRemoveFromParent(instruction.0));
-            builder.insert(instruction);
-        }
+        self.instructions().into_iter().take_while(|it| *it != first).for_each(|it| builder.take(it));
         builder.jump(self);
         head
     }
 
+    /// Takes what comes from `gone` out of this block's phis.
+    pub fn forget_edge(self, gone: Self) {
+        for phi in self.phis() {
+            let rebuilt = Builder::before(phi).phi(phi.ty());
+            for (value, from) in phi.incoming().into_iter().filter(|(_, from)| *from != gone) {
+                rebuilt.add_incoming(value, from);
+            }
+            phi.replace(rebuilt);
+        }
+    }
+
     /// Ends the block by returning, wherever it went before.
     pub fn return_instead(self, value: Option<Value>) {
-        for successor in self.successors() {
-            for phi in successor.phis() {
-                let rebuilt = Builder::before(phi).phi(phi.ty());
-                for (value, from) in phi.incoming().into_iter().filter(|(_, from)| *from != self) {
-                    rebuilt.add_incoming(value, from);
-                }
-                phi.replace(rebuilt);
-            }
-        }
+        self.successors().into_iter().for_each(|successor| successor.forget_edge(self));
         self.terminator().erase();
         Builder::at_end(self).ret(value);
     }

@@ -219,8 +219,14 @@ impl Builder {
         llvm!(LLVMBuildUnreachable(self.raw));
     }
 
-    pub(super) fn insert(&self, instruction: Value) {
+    fn insert(&self, instruction: Value) {
         llvm!(LLVMInsertIntoBuilder(self.raw, instruction.0));
+    }
+
+    /// Moves an instruction here.
+    pub fn take(&self, instruction: Value) {
+        llvm!(LLVMInstructionRemoveFromParent(instruction.0));
+        self.insert(instruction);
     }
 
     /// A copy of an instruction, with the same operands.

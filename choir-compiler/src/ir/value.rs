@@ -28,6 +28,7 @@ impl Value {
         is_variable LLVMIsAGlobalVariable,
         is_global LLVMIsAGlobalValue,
         is_inline_asm LLVMIsAInlineAsm,
+        is_undefined LLVMIsAUndefValue,
         is_cast LLVMIsACastInst,
         is_binary LLVMIsABinaryOperator,
     }
@@ -193,6 +194,11 @@ impl Value {
         let edge =
             |index| llvm!((Self(LLVMGetIncomingValue(self.0, index)), Block(LLVMGetIncomingBlock(self.0, index))));
         (0..llvm!(LLVMCountIncoming(self.0))).map(edge).collect()
+    }
+
+    /// A phi's value on the edge from a block.
+    pub fn coming_from(self, from: Block) -> Option<Self> {
+        self.incoming().into_iter().find(|edge| edge.1 == from).map(|edge| edge.0)
     }
 
     pub fn add_incoming(self, mut value: Self, mut from: Block) {

@@ -5,7 +5,9 @@ use super::{Unit, operations};
 use crate::analysis::Flow;
 use crate::ir::{Attribute, Builder, Module, Opcode, Place, Predicate, Type, Value};
 use crate::passes::llvm::indices::{self, Shape};
-use crate::passes::llvm::{address_spaces, decided_selects, infer_spaces, lockstep, unroll, version_loops};
+use crate::passes::llvm::{
+    address_spaces, decided_selects, infer_spaces, lockstep, single_rounds, unroll, version_loops,
+};
 use crate::symbols::{self, BODY};
 use crate::{Error, Result};
 use choir_abi::{FastEntry, Geometry, ParamKind, Slot, SlotKind, Slots, Target, partition};
@@ -227,6 +229,10 @@ pub(super) fn specialise(
     machine.run(module, "always-inline,globaldce")?;
     threads.iter().for_each(|&(function, entry)| indices::bound(module, function, entry.shape));
     machine.run(module, &format!("function({SIMPLIFY},{UNWRAP},{SIMPLIFY})"))?;
+    machine.run(module, "function(loop-simplify,lcssa)")?;
+    if threads.iter().fold(false, |any, &(function, _)| single_rounds::run(function) | any) {
+        machine.run(module, &format!("function({SIMPLIFY})"))?;
+    }
     // Arrays must reach registers first: casts between address spaces would hide how often a loop over one runs.
     let marked = |any, &(function, _): &(Value, &Entry)| unroll::mark(module, function) | any;
     if matches!(machine.target, Target::Nvptx(_)) && threads.iter().fold(false, marked) {

@@ -6,10 +6,10 @@ use super::{Emitted, Unit, operations};
 use crate::Result;
 use crate::ir::{Attribute, Module, Place, Value};
 use crate::passes::llvm::{
-    address_spaces, aligned_barriers, cyclic_constants, infer_spaces, print_log, record_panics, shared_memory,
-    tensor_maps,
+    address_spaces, aligned_barriers, cyclic_constants, gather_checks, infer_spaces, print_log, record_panics,
+    shared_memory, tensor_maps,
 };
-use crate::symbols::LINE;
+use crate::symbols::{LINE, RECORD};
 use choir_abi::Target;
 use inkwell::llvm_sys::{LLVMCallConv, LLVMVisibility};
 
@@ -30,13 +30,11 @@ pub(super) fn lower(
     for &(function, entry) in &kernels {
         tensor_maps::keep_in_place(module, function)?;
         aligned_barriers::substitute(module, function, entry.shape, target.warp_size());
-        record_panics::merge(module, function);
         if let Some(&fault) = function.params().last() {
             record_panics::add_place(module, function, fault, entry.shape);
             print_log::connect(module, function, fault)?;
         }
     }
-    record_panics::define(module, target);
     let lowest_ptx = operations::link(module, unit, target, |_| true)?;
     if matches!(target, Target::Amdgpu(_)) {
         address_spaces::assign(module);
@@ -48,6 +46,16 @@ pub(super) fn lower(
     machine.run(module, "always-inline,globaldce,function(sroa)")?;
     infer_spaces::run(module, &machine.llvm)?;
     machine.run(module, "default<O3>")?;
+    if module.function(RECORD).is_some() {
+        for &(function, _) in &kernels {
+            gather_checks::run(function);
+            record_panics::merge(module, function);
+        }
+        record_panics::define(module, target);
+        // While there was a call, AMD's kernels had to ask for every hidden argument.
+        let attributes = if matches!(target, Target::Amdgpu(_)) { ",amdgpu-attributor" } else { "" };
+        machine.run(module, &format!("always-inline,globaldce,function(instsimplify,simplifycfg){attributes}"))?;
+    }
     if matches!(target, Target::Nvptx(_)) {
         cyclic_constants::check(module)?;
     }

@@ -194,9 +194,8 @@ impl<O: Outputs> GridElements<O> {
     fn new(outputs: O) -> Self {
         let Shape { rows, columns, plan } = outputs.shape();
         let mut later_rows = Share::strided(rows, Rank::down());
-        let first = later_rows.next();
-        let whole_row = if first.is_some() { plan.share(columns, Rank::across()) } else { Share::EMPTY };
-        Self { outputs, row: first.unwrap_or(0), later_rows, columns: whole_row, whole_row }
+        let whole_row = plan.share(if later_rows.next().is_some() { columns } else { 0 }, Rank::across());
+        Self { outputs, row: Rank::down().index, later_rows, columns: whole_row, whole_row }
     }
 }
 

@@ -10,7 +10,7 @@ super::supplied! {
 /// A position, and how many positions there are.
 #[derive(Clone, Copy)]
 pub(super) struct Rank {
-    index: usize,
+    pub index: usize,
     count: usize,
 }
 
@@ -59,19 +59,23 @@ pub(super) struct Share {
     next: usize,
     end: usize,
     step: usize,
+    /// Whether there is one index at most.
+    is_single: bool,
+    /// Whether that one is still to come. In this form the compiler sees that there is no loop.
+    has_one: bool,
 }
 
 impl Share {
-    pub const EMPTY: Self = Self { next: 0, end: 0, step: 1 };
-
     pub fn strided(len: usize, rank: Rank) -> Self {
-        Self { next: rank.index, end: len, step: rank.count }
+        Self { next: rank.index, end: len, step: rank.count, is_single: false, has_one: false }
     }
 
     #[inline]
     pub fn next(&mut self) -> Option<usize> {
         let index = self.next;
-        if index >= self.end {
+        if self.is_single {
+            return core::mem::take(&mut self.has_one).then_some(index);
+        } else if index >= self.end {
             return None;
         }
         // SAFETY: the index is below a length, and the step at most a number of threads; both are below 2^63.
@@ -100,7 +104,8 @@ impl Plan {
             }
         };
         // SAFETY: the sum is at most `len`, or the run is empty.
-        Share { next, end: unsafe { next.unchecked_add(run) }, step: 1 }
+        let end = unsafe { next.unchecked_add(run) };
+        Share { next, end, step: 1, is_single: self.partition == CHUNK && self.chunk == 1, has_one: next < len }
     }
 
     /// Whether the grid has a thread for every row of a 2-D output.

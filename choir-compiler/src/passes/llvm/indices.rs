@@ -9,7 +9,8 @@ const MOST_BLOCK: [u32; 3] = [1024, 1024, 64];
 #[derive(Clone, Copy)]
 pub(crate) struct Shape {
     pub block: Option<[u32; 3]>,
-    /// Past these axes, the grid has one block.
+    /// Past these axes, the grid has one block. With fewer than three it is a default grid, whose threads along x count
+    /// in 32 bits.
     pub grid_axes: usize,
 }
 
@@ -21,7 +22,11 @@ impl Shape {
     /// The least and the greatest value of one of [`INDICES`].
     pub fn bounds(self, index: &str, axis: usize) -> (u32, u32) {
         let block = self.block.map_or((1, MOST_BLOCK[axis]), |block| (block[axis], block[axis]));
-        let grid = if axis < self.grid_axes { i32::MAX as u32 } else { 1 };
+        let grid = match axis {
+            _ if axis >= self.grid_axes => 1,
+            0 if self.grid_axes < 3 => (u32::MAX / block.0).min(i32::MAX as u32),
+            _ => i32::MAX as u32,
+        };
         match index {
             "thread_idx" => (0, block.1 - 1),
             "block_dim" => block,

@@ -6,11 +6,15 @@ use crate::symbols::{self, PANIC, RECORD};
 use choir_abi::{Fault, Target};
 use std::mem::offset_of;
 
-/// Sends all of a function's panics through one block, so that the code to record them is there once.
+/// Up to this many panics have their own code to record them. Shared code would cost each check a few moves, which
+/// assemblers put in front of the branch.
+const MOST_APART: usize = 24;
+
+/// If a function has many panics, sends them all through one block, so that the code to record them is there once.
 pub(crate) fn merge(module: &Module<'_>, function: Value) {
-    let mut calls = module.calls(PANIC);
+    let mut calls = module.calls(RECORD);
     calls.retain(|call| call.block().function() == function);
-    let [first, _, ..] = calls[..] else { return };
+    let Some(&first) = calls.get(MOST_APART) else { return };
     let shared = function.append_block();
     let builder = Builder::at_end(shared);
     let phis: Vec<Value> = first.arguments().iter().map(|argument| builder.phi(argument.ty())).collect();
@@ -45,7 +49,7 @@ pub(crate) fn record(
     values: &[Value],
 ) {
     let call = builder.call_named(RECORD, module.void(), &[&[fault, site], place.as_flattened(), values].concat());
-    call.called().add_flags(Place::Function, &["cold"]);
+    call.called().add_flags(Place::Function, &["cold", "nomerge"]);
     symbols::describe(call.called());
 }
 

@@ -70,13 +70,8 @@ pub(super) fn emit(module: &Module<'_>, nest: &Nest<'_>, strides: &Strides) {
     nest.exit.phis().into_iter().for_each(|phi| phi.add_incoming(b.load(phi.ty(), layout.phis[&phi]), done));
     b.jump(nest.exit);
 
-    // The old loop keeps an edge into it, from a block that nothing reaches, so that its phi stays well formed.
-    let unused = function.append_block();
-    Builder::at_end(unused).jump(nest.threads.header);
     nest.preheader.redirect(nest.threads.header, group);
-    let stand_in = Builder::before(nest.index).phi(nest.index.ty());
-    [unused, nest.latch].into_iter().for_each(|from| stand_in.add_incoming(first.ty().poison(), from));
-    nest.index.replace(stand_in);
+    nest.threads.header.forget_edge(nest.preheader);
 }
 
 impl Layout<'_, '_> {
@@ -225,8 +220,8 @@ impl Layout<'_, '_> {
         let (is_join, earlier) = (self.is_join(to), self.read(arrivals.mask));
         b.store(if is_join { b.or(earlier, mask) } else { b.select(any, mask, earlier) }, arrivals.mask);
         b.store(b.or(self.read(arrivals.any), any), arrivals.any);
-        for phi in to.phis() {
-            let (variable, value) = (self.phis[&phi], coming_from(phi, from));
+        for (phi, value) in on_edge(from, to) {
+            let variable = self.phis[&phi];
             let is_scalar = self.lanes.strides.of_value(phi).is_some();
             let value = if is_scalar { self.lanes.get(value) } else { self.lanes.vector(value) };
             b.store(b.select(if is_join { mask } else { any }, value, self.read(variable)), variable);
@@ -237,12 +232,13 @@ impl Layout<'_, '_> {
         let (b, bits) = (&self.lanes.b, self.lanes.bits(mask));
         let after_last = b.intrinsic("llvm.ctlz", &[bits.ty()], &[bits, b.bool(true)]);
         let last = b.sub(bits.ty().constant(i64::from(self.lanes.strides.lanes) - 1), after_last);
-        for phi in self.nest.exit.phis() {
-            b.store(self.lanes.in_lane(coming_from(phi, self.nest.latch), last), self.phis[&phi]);
+        for (phi, value) in on_edge(self.nest.latch, self.nest.exit) {
+            b.store(self.lanes.in_lane(value, last), self.phis[&phi]);
         }
     }
 }
 
-fn coming_from(phi: Value, from: Block) -> Value {
-    phi.incoming().into_iter().find(|edge| edge.1 == from).map_or(phi.ty().poison(), |edge| edge.0)
+/// Each phi of `to`, with its value on the edge.
+fn on_edge(from: Block, to: Block) -> impl Iterator<Item = (Value, Value)> {
+    to.phis().into_iter().filter_map(move |phi| Some((phi, phi.coming_from(from)?)))
 }

@@ -9,8 +9,8 @@ mod instructions;
 mod nest;
 mod strides;
 
-use crate::analysis::Flow;
-use crate::ir::{Module, Opcode, Predicate, Value};
+use crate::analysis::{Flow, Loop};
+use crate::ir::{Block, Module, Opcode, Predicate, Value};
 use choir_abi::{Isa, Target};
 use instructions::Form;
 use nest::Nest;
@@ -21,6 +21,8 @@ pub(crate) const LANES: u32 = 16;
 const FEWEST_LANES: u32 = 8;
 /// A loop must do this many operations on whole vectors for each that goes lane by lane.
 const LEAST_GAIN: usize = 6;
+/// Operations that go lane by lane take many times as long to compile, so a function has this many at most.
+const MOST_PIECEMEAL: usize = 24;
 
 /// Clears away the variables that [`control`] passes masks and phis in.
 pub(crate) const TIDY: &str = "unreachableblockelim,sroa,instsimplify,jump-threading,instcombine<no-verify-fixpoint>";
@@ -30,37 +32,35 @@ pub(crate) fn run(module: &Module<'_>, function: Value, target: Target) -> bool 
     let flow = Flow::of(function);
     let loops = flow.loops();
     let has_masks = matches!(target, Target::Cpu(Isa::X86_64V3 | Isa::X86_64V4));
-    let mut chosen = Vec::new();
+    let (mut chosen, mut spent) = (Vec::new(), 0);
     for nest in loops.iter().filter_map(|threads| Nest::of(&flow, &loops, threads)) {
         let lanes = if nest.known_width.is_some_and(|width| width < LANES.into()) { FEWEST_LANES } else { LANES };
         let strides = Strides::of(module, &nest, lanes);
         let is_possible = nest.instructions().all(|it| instructions::form(module, &strides, it).is_some());
         let is_wide = nest.known_width.is_none_or(|width| width >= FEWEST_LANES.into());
-        if is_wide && is_possible && gains(module, &flow, &nest, &strides, has_masks) {
+        let is_for_one = |it: &&Loop| flow.guards(it.header).into_iter().any(|guard| picks_one_thread(&strides, guard));
+        if !is_wide || !is_possible || nest.inner.iter().any(is_for_one) {
+            continue;
+        }
+        let count = |blocks: &mut dyn Iterator<Item = &Block>| {
+            let forms =
+                blocks.flat_map(|block| block.instructions()).map(|it| instructions::form(module, &strides, it));
+            forms.fold((0, 0), |(whole, piecemeal), form| match form {
+                Some(Form::Vector | Form::Intrinsic) => (whole + 1, piecemeal),
+                Some(Form::Consecutive) if has_masks => (whole + 1, piecemeal),
+                Some(Form::Consecutive | Form::Scattered | Form::Division) => (whole, piecemeal + 1),
+                _ => (whole, piecemeal),
+            })
+        };
+        let (whole, piecemeal) = count(&mut nest.inner.iter().flat_map(|it| &it.blocks));
+        let (_, cost) = count(&mut nest.blocks.iter());
+        if whole > 0 && whole >= LEAST_GAIN * piecemeal && spent + cost <= MOST_PIECEMEAL {
+            spent += cost;
             chosen.push((nest, strides));
         }
     }
-    // One nest's results are the next one's operands, and only the old code is read, so the order does not matter.
     chosen.iter().for_each(|(nest, strides)| control::emit(module, nest, strides));
     !chosen.is_empty()
-}
-
-fn gains(module: &Module<'_>, flow: &Flow, nest: &Nest<'_>, strides: &Strides, has_masks: bool) -> bool {
-    let (mut whole, mut piecemeal) = (0, 0);
-    for &block in nest.blocks.iter().filter(|&&block| nest.inner.iter().any(|it| it.contains(block))) {
-        if flow.guards(block).into_iter().any(|guard| picks_one_thread(strides, guard)) {
-            return false;
-        }
-        for instruction in block.instructions() {
-            match instructions::form(module, strides, instruction) {
-                Some(Form::Vector | Form::Intrinsic) => whole += 1,
-                Some(Form::Consecutive) if has_masks => whole += 1,
-                Some(Form::Consecutive | Form::Scattered | Form::Division) => piecemeal += 1,
-                _ => {}
-            }
-        }
-    }
-    whole > 0 && whole >= LEAST_GAIN * piecemeal
 }
 
 /// As `if thread % 32 == 0` does.

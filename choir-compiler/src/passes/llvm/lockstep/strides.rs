@@ -55,8 +55,13 @@ impl Strides {
     fn of_phi(&self, nest: &Nest<'_>, phi: Value, is_first_round: bool) -> Option<i64> {
         let own_loop = nest.loop_at(phi.block()).filter(|_| is_first_round);
         let edges = phi.incoming().into_iter().filter(|edge| own_loop.is_none_or(|it| !it.contains(edge.1)));
-        let stride = edges.map(|edge| self.of_value(edge.0)).reduce(|a, b| a.filter(|_| a == b))?;
-        stride.filter(|_| !self.is_join(nest, phi.block()))
+        self.in_common(edges.map(|edge| edge.0)).filter(|_| !self.is_join(nest, phi.block()))
+    }
+
+    /// An undefined value, such as the payload of a `None`, may have any stride.
+    fn in_common(&self, values: impl Iterator<Item = Value>) -> Option<i64> {
+        let strides = values.filter(|value| !value.is_undefined()).map(|value| self.of_value(value));
+        strides.reduce(|a, b| a.filter(|_| a == b)).unwrap_or(Some(0))
     }
 
     fn of_result(&self, module: &Module<'_>, instruction: Value) -> Option<i64> {
@@ -75,6 +80,7 @@ impl Strides {
             LLVMMul => stride(0)?.checked_mul(number(1)?)?,
             LLVMShl => stride(0)? << number(1).filter(|shift| (0..20).contains(shift))?,
             LLVMTrunc | LLVMAddrSpaceCast => stride(0)?,
+            LLVMSelect if stride(0)? == 0 => self.in_common(instruction.operands().into_iter().skip(1))?,
             LLVMZExt | LLVMSExt if self.is_aligned(instruction.operand(0)) => 1,
             LLVMGetElementPtr if instruction.operands().len() == 2 => {
                 let size = module.size_of(instruction.stepped_type()).try_into().ok()?;

@@ -103,8 +103,8 @@ impl Carried {
         kept.filter_map(|kept| kept.places.map(|(variable, home)| (kept, variable, home)))
     }
 
-    /// Sets the variables at the start of a thread's turn in `region`.
-    pub fn restore(&self, region: usize, each: &ThreadLoop) {
+    /// Sets the variables at the start of a thread's turn in `region`, which has `blocks`.
+    pub fn restore(&self, region: usize, each: &ThreadLoop, blocks: &[Block]) {
         let (once, builder) = (Builder::before(each.before.terminator()), Builder::at_end(each.body));
         let mut restored = HashMap::new();
         for (&Kept { value, kind, .. }, variable, home) in self.needed(region) {
@@ -126,6 +126,11 @@ impl Carried {
             };
             restored.insert(value, now);
             builder.store(now, variable);
+        }
+        // Only some paths may save a uniform value. It must not seem to pass from thread to thread along the others.
+        for kept in self.kept.iter().filter(|kept| kept.kind == Kind::Uniform && blocks.contains(&kept.value.block())) {
+            let old = restored.get(&kept.value).copied().unwrap_or(kept.value.ty().undef());
+            kept.places.inspect(|&(_, home)| _ = builder.store(old, home));
         }
     }
 

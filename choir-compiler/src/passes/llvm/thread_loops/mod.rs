@@ -104,7 +104,10 @@ pub(crate) fn form(module: &Module<'_>, function: Value, params: &BlockParams) -
     let gate = |index: usize| states.filter(|_| index > 0).map(|states| (states, CHOSEN | index as u32));
     let loops: Vec<ThreadLoop> =
         (0..starts.len()).map(|index| ThreadLoop::new(function, params, threads, gate(index))).collect();
-    loops.iter().enumerate().for_each(|(index, each)| carried.restore(index, each));
+    loops
+        .iter()
+        .enumerate()
+        .for_each(|(index, each)| carried.restore(index, each, &region::blocks(&flow, starts[index], &starts)));
     carried.demote();
 
     let done = function.append_block();
