@@ -1,3 +1,3 @@
 fn main() {
-    choir_build::compile();
+    choir_build::Build::new().host_features(["wgmma"]).compile();
 }

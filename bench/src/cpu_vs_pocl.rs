@@ -23,8 +23,10 @@ struct Case {
     buffers: Vec<Vec<u32>>,
     threads: [usize; 2],
     block: Option<[usize; 2]>,
-    ours: fn(&Device, &[Buffer<u32>], &mut View<u32>) -> Result<()>,
+    ours: Launch,
 }
+
+type Launch = fn(&Device, &[Buffer<u32>], &mut View<u32>) -> Result<()>;
 
 fn floats(len: usize, seed: u64) -> Vec<u32> {
     random(len, seed).into_iter().map(f32::to_bits).collect()

@@ -2,6 +2,7 @@
 //!
 //! Every figure stands beside a peer's from the same run, on equal results, and lower is better.
 
+mod builds;
 mod cpu_vs_pocl;
 mod cpu_vs_rayon;
 mod cublas;
@@ -27,6 +28,8 @@ const SUITES: &[(&str, Suite)] = &[
     ("cpu-vs-rayon", cpu_vs_rayon::run),
     ("sass-vs-nvcc", vs_nvcc::instructions),
     ("registers-vs-nvcc", vs_nvcc::registers),
+    ("build", builds::kernel_edits),
+    ("host-edit", builds::host_edit),
     ("gpu-launch", launch::on_gpu),
     ("launch-overhead", launch::on_emulator),
     ("saxpy-ptx", saxpy_ptx::run),

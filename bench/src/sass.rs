@@ -43,7 +43,7 @@ impl Listing {
             let opcode = words.next().unwrap_or_default();
             let name = opcode.split('.').next();
             // A branch may take a second condition as its first operand.
-            let is_certain = !line.starts_with('@') && !(name == Some("BRA") && line.contains(','));
+            let is_certain = !(line.starts_with('@') || (name == Some("BRA") && line.contains(',')));
             let label = line.split_once("`(").and_then(|(_, rest)| rest.split_once(')'));
             Instruction {
                 opcode: opcode.to_owned(),

@@ -7,6 +7,8 @@ use choir_rt::include_kernel;
 use std::fs;
 use std::process::Command;
 
+/// A module's text, and the name of an entry.
+type Ptx = (&'static str, &'static str);
 /// How much of the kernel's work an instruction does.
 type Work = fn(&str) -> usize;
 
@@ -19,7 +21,7 @@ fn words_loaded(opcode: &str) -> usize {
 }
 
 /// The names are those of the peers.
-fn cases() -> Outcome<Vec<(&'static str, (&'static str, &'static str), Work)>> {
+fn cases() -> Outcome<Vec<(&'static str, Ptx, Work)>> {
     macro_rules! cases {
         ($($name:ident: $work:expr,)*) => { vec![$((stringify!($name), ptx(include_kernel!(ours::$name))?, $work),)*] };
     }

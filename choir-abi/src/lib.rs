@@ -3,6 +3,7 @@
 //! This crate is internal to choir. Its Rust API may change in any release; the stored format is versioned.
 
 mod bundle;
+mod envelope;
 mod geometry;
 pub mod mlir;
 pub mod print;
@@ -10,7 +11,8 @@ mod report;
 mod signature;
 mod target;
 
-pub use bundle::{BundleError, Code, FORMAT_VERSION, FastEntry, Kernel, MAGIC};
+pub use bundle::{Code, FORMAT_VERSION, FastEntry, Kernel, MAGIC};
+pub use envelope::{BundleError, Envelope};
 pub use geometry::{CpuDims, CpuEntry, Geometry, Outputs, Request, partition};
 pub use report::{Fault, Piece, Site, ValueKind};
 pub use signature::{MAX_ARGUMENT_BYTES, MAX_PARAMS, Param, ParamKind, Slot, SlotKind, Slots, words};

@@ -4,6 +4,9 @@
 //! // build.rs, in `fn main`
 //! choir_build::compile();
 //! ```
+//!
+//! The default feature `compiler` links LLVM and MLIR. Without it, the package's kernels are read from its `prebuilt/`
+//! folder, which a build with the feature and with `CHOIR_PREBUILD=package-name` writes.
 
 // This file uses only `std`: the device pass builds it again, over an empty `run`, for the build scripts of
 // dependencies that have kernels of their own.
@@ -24,16 +27,19 @@ pub fn compile() {
 /// choir_build::Build::new().targets(["cpu", "sm_90"]).line_tables(true).compile();
 /// ```
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(not(feature = "compiler"), allow(dead_code))]
 pub struct Build {
     targets: Vec<String>,
     line_tables: bool,
     mlir_passes: Vec<MlirPass>,
     keep_mlir: Option<PathBuf>,
+    host_features: Vec<String>,
 }
 
 type Rewrite = dyn Fn(&str) -> Result<String, String> + Send + Sync;
 
 #[derive(Clone)]
+#[cfg_attr(not(feature = "compiler"), allow(dead_code))]
 enum MlirPass {
     Pipeline(String),
     Function(String, Arc<Rewrite>),
@@ -91,6 +97,12 @@ impl Build {
     /// Keeps each stage's IR: for `kernels/x.mlir`, in `folder/kernels/x`.
     pub fn keep_mlir(&mut self, folder: impl Into<PathBuf>) -> &mut Self {
         self.keep_mlir = Some(folder.into());
+        self
+    }
+
+    /// Names features of the package that no kernel depends on, so that prebuilt kernels serve with them on or off.
+    pub fn host_features(&mut self, names: impl IntoIterator<Item: Into<String>>) -> &mut Self {
+        self.host_features.extend(names.into_iter().map(Into::into));
         self
     }
 

@@ -3,6 +3,12 @@
 pub use crate::attention::attention_by;
 pub use crate::matmul::matmul_by;
 
+/// What the plain functions try, in order. The `wgmma` kernels have never been executed, so a user must ask for them.
+pub(crate) const FASTEST_FIRST: &[Method] =
+    [Method::Warpgroup(0), Method::Pipelined(0), Method::SmallTiles, Method::Plain]
+        .split_at(!cfg!(feature = "wgmma") as usize)
+        .1;
+
 /// A family of kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {

@@ -1,10 +1,8 @@
-//! Which targets a build, and each kernel in it, is compiled for.
+//! Which targets a build is compiled for.
 
 use super::{Error, Result, setting, variable};
 use crate::Build;
-use choir_abi::{Sm, Target};
-use choir_compiler::Diagnostic;
-use choir_compiler::rust::About;
+use choir_abi::Target;
 use std::collections::BTreeSet;
 
 /// PTX for `sm_90` also serves every later NVIDIA GPU.
@@ -22,36 +20,6 @@ pub(super) fn of_build(build: &Build) -> Result<Vec<Target>> {
     let mut targets = BTreeSet::new();
     for name in names {
         targets.extend(Target::named(&name, &arch).map_err(|reason| Error::Setup(format!("in {source}: {reason}")))?);
-    }
-    Ok(targets.into_iter().collect())
-}
-
-/// The build's targets that the kernel's `targets(..)` admits.
-pub(super) fn of_kernel(about: &About, built: &[Target]) -> choir_compiler::Result<Vec<Target>> {
-    if about.targets.is_empty() {
-        return Ok(built.to_vec());
-    }
-    let mut targets = BTreeSet::new();
-    for name in &about.targets {
-        let named = Target::all().find(|target| target.to_string() == *name);
-        if named.is_none() && !["cpu", "nvidia", "amd"].contains(&&**name) {
-            return Err(choir_compiler::Error::Kernel(Diagnostic {
-                message: format!("`{name}` in `targets(..)` is not a target"),
-                help: "write `cpu`, `nvidia`, `amd`, or a name such as `sm_80`, `sm_90a` or `gfx942`".into(),
-                frames: Vec::new(),
-            }));
-        }
-        targets.extend(built.iter().filter_map(|&target| match (named, target) {
-            // A build for `sm_90` covers that GPU, so a kernel may ask for its own instructions.
-            (Some(Target::Nvptx(Sm { number, specific: true })), Target::Nvptx(sm)) => {
-                named.filter(|_| sm.number == number)
-            }
-            (Some(Target::Nvptx(least)), Target::Nvptx(sm)) => (sm.number >= least.number).then_some(target),
-            (None, Target::Cpu(_)) => (name == "cpu").then_some(target),
-            (None, Target::Nvptx(_)) => (name == "nvidia").then_some(target),
-            (None, Target::Amdgpu(_)) => (name == "amd").then_some(target),
-            _ => named.filter(|&named| named == target),
-        }));
     }
     Ok(targets.into_iter().collect())
 }

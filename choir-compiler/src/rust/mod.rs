@@ -64,16 +64,17 @@ pub fn read(library: &[u8], options: &Options<'_>) -> Result<Vec<(About, Result<
     module.verify()?;
     let all = module.to_bitcode();
 
-    let finish = |((((about, mut unit), verdict), sites), name): ((((About, Unit), Result<()>), Vec<Site>), String)| {
+    let mut units = Vec::new();
+    for ((((about, mut unit), verdict), sites), name) in described.into_iter().zip(verdicts).zip(sites).zip(names) {
         unit.sites = sites;
         for site in &mut unit.sites {
             if let Ok(relative) = Path::new(&site.file).strip_prefix(options.root) {
                 site.file = relative.to_string_lossy().into_owned();
             }
         }
-        (about, verdict.and_then(|()| extract::fill(unit, &all, &name)))
-    };
-    Ok(described.into_iter().zip(verdicts).zip(sites).zip(names).map(finish).collect())
+        units.push((about, verdict.and_then(|()| extract::fill(unit, &all, &name))));
+    }
+    Ok(units)
 }
 
 /// Links what the kernels reach, and inlines it all into them.

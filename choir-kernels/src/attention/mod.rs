@@ -7,7 +7,7 @@ mod warpgroup;
 
 use crate::check::require;
 use crate::tile::{MOST_ROWS, is_chunked};
-use crate::tuning::Method;
+use crate::tuning::{FASTEST_FIRST, Method};
 use choir_rt::{DeviceCopy, Error, ErrorKind, Queue, Result, View};
 use half::bf16;
 
@@ -61,8 +61,7 @@ pub fn attention(
     v: &View<bf16>,
     out: &mut View<bf16>,
 ) -> Result<()> {
-    let methods = [Method::Warpgroup(0), Method::Pipelined(0), Method::SmallTiles, Method::Plain];
-    attention_by(&methods, on, shape, [q, k, v], out)
+    attention_by(FASTEST_FIRST, on, shape, [q, k, v], out)
 }
 
 /// As [`attention`], by the first of `methods` that suits the device and the views.

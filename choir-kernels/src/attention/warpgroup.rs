@@ -64,10 +64,10 @@ pub(super) unsafe fn warpgroup_attention<const HEAD: usize>(
     k: Map,
     v: Map,
     out: Map,
-    _q: &[bf16],
-    _k: &[bf16],
-    _v: &[bf16],
-    _out: Scatter<bf16>,
+    _q_memory: &[bf16],
+    _k_memory: &[bf16],
+    _v_memory: &[bf16],
+    _out_memory: Scatter<bf16>,
     lengths: Lengths,
     memory: Shared<Chunk>,
 ) where
@@ -77,8 +77,8 @@ pub(super) unsafe fn warpgroup_attention<const HEAD: usize>(
     let (head, top) = lengths.place_of_block(ROWS);
     let tiles = lengths.seen_by(top + ROWS as u32 - 1).div_ceil(ROWS as u32);
     // SAFETY: both branches below take one turn of the queries, and `tiles` turns of the others.
-    let inbox =
-        |words, first_tile| Inbox::<HEAD> { ring: unsafe { Ring::new(words, ATTENDING_WARPS) }, memory, first_tile };
+    let ring = |words| unsafe { Ring::new(words, ATTENDING_WARPS) };
+    let inbox = |words, first_tile| Inbox::<HEAD> { ring: ring(words), memory, first_tile };
     let queries = inbox(shared!([u64; 2]), 0);
     let (keys, values) = (inbox(shared!([u64; 2 * STAGES]), 1), inbox(shared!([u64; 2 * STAGES]), 1 + STAGES));
     gpu::barrier();

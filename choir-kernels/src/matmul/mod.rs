@@ -7,7 +7,7 @@ mod warpgroup;
 
 use crate::check::require;
 use crate::tile::{MOST_ROWS, is_chunked};
-use crate::tuning::Method;
+use crate::tuning::{FASTEST_FIRST, Method};
 use bytemuck::Pod;
 use choir_rt::{DeviceCopy, Error, ErrorKind, Queue, Result, Shaped, ShapedMut, View};
 use half::{bf16, f16};
@@ -33,8 +33,7 @@ pub trait MatmulElement: sealed::Element {}
 pub fn matmul<T: MatmulElement>(on: impl Queue, a: Shaped<'_, T>, b: Shaped<'_, T>, c: ShapedMut<'_, T>) -> Result<()> {
     // A large tile would be mostly padding.
     let is_thin = c.rows() < 32 || c.columns() < 32;
-    let methods = [Method::Warpgroup(0), Method::Pipelined(0), Method::SmallTiles, Method::Plain];
-    matmul_by(&methods[if is_thin { 2 } else { 0 }..], on, a, b, c)
+    matmul_by(if is_thin { &[Method::SmallTiles, Method::Plain] } else { FASTEST_FIRST }, on, a, b, c)
 }
 
 /// As [`matmul`], by the first of `methods` that suits the device and the matrices.

@@ -87,6 +87,7 @@ pub fn single_product<
         for run in 0..DEPTH {
             gpu::unroll();
             let a = next_a;
+            #[expect(clippy::needless_range_loop, reason = "it indexes each element of `a`")]
             for within in 0..4 {
                 gpu::unroll();
                 let (b, next) = (next_b, 4 * run + within + 1);

@@ -46,9 +46,9 @@ pub unsafe fn warpgroup_product<T: Half>(
     a: TensorMap<T>,
     b: TensorMap<T>,
     c: TensorMap<T>,
-    _a: &[T],
-    _b: &[T],
-    _c: Scatter<T>,
+    _a_memory: &[T],
+    _b_memory: &[T],
+    _c_memory: Scatter<T>,
     sizes: [u32; 3],
     memory: Shared<Chunk>,
 ) {

@@ -59,7 +59,9 @@ fn ptx_has_the_lowest_version_that_serves() {
     for (kernel, code) in all_ptx() {
         let (ptx, name) = (text(&code), format!("{} for {}", kernel.name, code.target));
         assert!(ptx.contains(&line(code.version)), "{name} is not at the version that its bundle gives");
-        if tried.insert((code.target, code.version)) {
+        if kernel.name.ends_with("::with_ptx") {
+            assert!(code.version >= 70, "{name} is below the version that its inline PTX asks for");
+        } else if tried.insert((code.target, code.version)) {
             let earlier = match code.version {
                 70 => 65,
                 version if version % 10 == 0 => version - 2,

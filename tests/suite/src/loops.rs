@@ -33,6 +33,7 @@ fn wander(way: u32, i: usize, rounds: usize, table: &[u32]) -> u32 {
         // A branch that all lanes agree on, under one that they do not.
         2 => {
             let mut last = 0;
+            #[expect(clippy::needless_range_loop, reason = "the bounds check is part of the case")]
             for round in 0..rounds {
                 state = mix(state);
                 if state & 3 == 0 {

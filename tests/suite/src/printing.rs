@@ -67,7 +67,7 @@ fn greet(payload: &[u64], limit: usize) {
 fn each_thread_prints_whole_lines_in_streams_and_graphs() {
     let Some(output) = output_of(|device| {
         let (payload, kernel) = (device.upload(&[5]).unwrap(), include_kernel!(greet).grid(3).block(70));
-        kernel.launch(&device.stream().unwrap(), &payload, 210).unwrap();
+        kernel.launch(device.stream().unwrap(), &payload, 210).unwrap();
         let graph = device.record(|recorder| kernel.launch(recorder, &payload, 210)).unwrap();
         graph.replay(device).and_then(|()| graph.replay(device)).and_then(|()| device.synchronize()).unwrap();
     }) else {

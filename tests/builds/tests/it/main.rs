@@ -2,5 +2,8 @@
 //! there. All share the workspace's target directory, so that the dependencies are built once.
 
 mod builds;
+mod caching;
+mod commands;
 mod errors;
+mod prebuilt;
 mod project;

@@ -7,6 +7,8 @@ use std::{env, fs};
 
 pub struct Project {
     pub folder: PathBuf,
+    /// Cargo takes copies of one project for the same package, so they take turns.
+    _turn: fs::File,
 }
 
 /// What a command printed.
@@ -23,27 +25,48 @@ fn projects() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("projects")
 }
 
+fn patches(choir_build: &Path) -> String {
+    format!("choir-rt = {{ path = {:?} }}\nchoir-build = {{ path = {choir_build:?} }}\n", repository().join("choir-rt"))
+}
+
+/// All projects share the repository's own.
+pub fn target_folder() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
+}
+
 impl Project {
-    /// A project whose `choir-build` is the forwarder. Tests that run at once need different `copy` names.
+    /// A project whose `choir-build` is the forwarder. `copy` names its folder.
     pub fn new(name: &str, copy: &str) -> Self {
         Self::with_builder(name, copy, &projects().join("forwarder"))
     }
 
     pub fn with_builder(name: &str, copy: &str, choir_build: &Path) -> Self {
+        let this = Self::copy(&projects().join(name), copy);
+        let (mut manifest, table) = (this.read("Cargo.toml"), "[patch.crates-io]\n");
+        manifest += if manifest.contains(table) { "" } else { table };
+        this.write("Cargo.toml", manifest + &patches(choir_build));
+        this
+    }
+
+    /// A package that an earlier release prebuilt. Its manifest may not change, so the patches go beside it.
+    pub fn stored(name: &str) -> Self {
+        let this = Self::copy(&projects().join("../stored").join(name), name);
+        let patches = patches(&repository().join("choir-build"));
+        this.write(".cargo/config.toml", format!("[patch.crates-io]\n{patches}"));
+        this
+    }
+
+    fn copy(original: &Path, copy: &str) -> Self {
         // The same place every time, or each run would leave more in the target directory.
         let checkout = BuildHasherDefault::<DefaultHasher>::new().hash_one(env!("CARGO_TARGET_TMPDIR"));
-        let this = Self { folder: env::temp_dir().join(format!("choir-builds-{checkout:x}")).join(copy) };
+        let turn = Path::new(env!("CARGO_TARGET_TMPDIR")).join(original.file_name().unwrap()).with_extension("lock");
+        let turn = fs::File::create(turn).unwrap();
+        turn.lock().unwrap();
+        let this = Self { folder: env::temp_dir().join(format!("choir-builds-{checkout:x}")).join(copy), _turn: turn };
         let _ = fs::remove_dir_all(&this.folder);
         fs::create_dir_all(&this.folder).unwrap();
-        succeeds(Command::new("cp").arg("-R").arg(projects().join(name).join(".")).arg(&this.folder));
+        succeeds(Command::new("cp").arg("-R").arg(original.join(".")).arg(&this.folder));
         fs::copy(repository().join("Cargo.lock"), this.folder.join("Cargo.lock")).unwrap();
-
-        let (mut manifest, patches) = (this.read("Cargo.toml"), "[patch.crates-io]\n");
-        manifest += if manifest.contains(patches) { "" } else { patches };
-        for (name, path) in [("choir-rt", &*repository().join("choir-rt")), ("choir-build", choir_build)] {
-            manifest += &format!("{name} = {{ path = {path:?} }}\n");
-        }
-        fs::write(this.folder.join("Cargo.toml"), manifest).unwrap();
         this
     }
 
@@ -55,6 +78,12 @@ impl Project {
         let text = self.read(file);
         assert!(text.contains(from), "{file} has no `{from}`");
         fs::write(self.folder.join(file), text.replace(from, to)).unwrap();
+    }
+
+    pub fn write(&self, file: &str, content: impl AsRef<[u8]>) {
+        let path = self.folder.join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
     }
 
     pub fn cargo(&self, arguments: &str) -> Command {
@@ -69,8 +98,8 @@ pub const CPU: &str = if cfg!(target_arch = "x86_64") { "x86-64" } else { "aarch
 
 pub fn cargo(arguments: &str) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["--offline", "--color=never"]).args(arguments.split(' '));
-    cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
+    cargo.args(arguments.split(' ')).env("CARGO_NET_OFFLINE", "true").env("CARGO_TERM_COLOR", "never");
+    cargo.env("CARGO_TARGET_DIR", target_folder());
     cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env_remove("CHOIR_KERNELS").env("FORWARD_TO", env!("FORWARD_TO"));
     cargo.env("CHOIR_TARGETS", format!("{CPU},sm_90")).env("CHOIR_DEVICE", "cpu");
     cargo

@@ -112,7 +112,7 @@ fn bad_ranges_shapes_and_casts_are_errors() -> Result<()> {
     fails(words.cast::<[u8; 0]>(), InvalidArgument, &["elements of 0"]);
     fails(words.copy_from(&[1; 5]), InvalidArgument, &["has 5 elements", "has 6", dev.name()]);
     fails(words.copy_to(&mut [0; 7]), InvalidArgument, &["has 6 elements", "has 7"]);
-    fails(words.copy_from_view(&*dev.zeros(2)?), InvalidArgument, &["has 2 elements"]);
+    fails(words.copy_from_view(&dev.zeros(2)?), InvalidArgument, &["has 2 elements"]);
     Ok(())
 }
 

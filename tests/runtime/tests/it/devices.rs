@@ -62,8 +62,8 @@ fn data_moves_between_every_pair_of_devices() -> Result<()> {
     let devices = all_devices()?;
     for (from, to) in devices.iter().flat_map(|from| devices.iter().map(move |to| (from, to))) {
         let (mut x, mut y) = (from.upload(&[1, 2, 3])?, to.upload(&[10, 20, 30])?);
-        include_kernel!(mix).launch(from.stream()?, 1, &*from.zeros(3)?, &mut x)?;
-        include_kernel!(mix).launch(to.stream()?, 0, &*x.to_device(to)?, &mut y)?;
+        include_kernel!(mix).launch(from.stream()?, 1, &from.zeros(3)?, &mut x)?;
+        include_kernel!(mix).launch(to.stream()?, 0, &x.to_device(to)?, &mut y)?;
         x.slice_mut(..2)?.copy_from_view(y.slice(1..)?)?;
         let mut pinned = to.pinned(3)?;
         pinned.copy_from_view(&x)?;
@@ -83,7 +83,7 @@ fn what_belongs_to_another_device_is_refused() -> Result<()> {
     let names = [here.name(), there.name(), "another device"];
     let error = fails(include_kernel!(mix).launch(here, 0, &near, &mut far), InvalidArgument, &names);
     assert!(error.to_string().contains("mix") && error.to_string().contains("`y`"), "{error}");
-    fails(include_kernel!(mix).launch(here, 0, &*there.zeros(0)?, &mut *here.zeros(0)?), InvalidArgument, &names);
+    fails(include_kernel!(mix).launch(here, 0, &there.zeros(0)?, &mut here.zeros(0)?), InvalidArgument, &names);
     fails(here.stream()?.copy(&near, &mut far), InvalidArgument, &names);
     fails(here.stream()?.fill(&mut far, 1), InvalidArgument, &names);
     fails(here.stream()?.write(&[1], &mut far), InvalidArgument, &names);
@@ -99,7 +99,7 @@ fn devices_may_go_before_a_buffer_that_another_thread_drops() -> Result<()> {
     alone(&[], || {
         let devices = all_devices()?;
         let mut buffers = devices.iter().map(|dev| dev.upload(&[1u32])).collect::<Result<Vec<_>>>()?;
-        include_kernel!(mix).launch(&devices[0], 1, &*devices[0].zeros(1)?, &mut buffers[0])?;
+        include_kernel!(mix).launch(&devices[0], 1, &devices[0].zeros(1)?, &mut buffers[0])?;
         drop(devices);
         assert_eq!(std::thread::spawn(move || buffers[0].to_vec()).join().unwrap()?, [4]);
         if is_emulated() {

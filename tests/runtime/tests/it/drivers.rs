@@ -58,7 +58,7 @@ fn an_old_driver_gets_older_ptx_or_an_error_that_names_both() -> Result<()> {
 fn a_gpu_that_no_target_serves_is_an_error_that_names_them() -> Result<()> {
     emulated(Backend::Cuda, &[("CHOIR_EMULATOR_DEVICES", "70")], |_| {
         let dev = Device::open("cuda:0")?;
-        let launched = include_kernel!(mix).launch(&dev, 0, &*dev.zeros(1)?, &mut *dev.zeros(1)?);
+        let launched = include_kernel!(mix).launch(&dev, 0, &dev.zeros(1)?, &mut dev.zeros(1)?);
         fails(launched, Unsupported, &["mix", "cuda:0", "add sm_70", &include_kernel!(mix).targets().join(", ")]);
         Ok(())
     })
@@ -88,9 +88,15 @@ fn refused_ptx_comes_with_the_drivers_log() -> Result<()> {
 #[test]
 fn damaged_bundles_are_errors() -> Result<()> {
     let dev = Device::best()?;
-    let mut bundle = mix::__image().kernel()?.to_bundle();
-    bundle.pop();
-    fails(info(Image::leak(bundle, Vec::new()), &dev), Unsupported, &["cut short"]);
+    let (whole, mut random) = (mix::__image().kernel()?.to_bundle(), fastrand::Rng::with_seed(1));
+    // Each byte of the header, and then others.
+    for at in (0..24).chain((0..100).map(|_| random.usize(..whole.len()))).collect::<Vec<_>>() {
+        let mut altered = whole.clone();
+        altered[at] ^= random.u8(1..);
+        for damaged in [altered, whole[..at.max(1)].to_vec()] {
+            fails(info(Image::leak(damaged, Vec::new()), &dev), Unsupported, &["bundle"]);
+        }
+    }
     fails(info(Image::leak(Vec::new(), Vec::new()), &dev), Unsupported, &["no kernel code"]);
     fails(info(altered(|_| ())?, &Device::open("cpu")?), Unsupported, &["not linked"]);
     Ok(())

@@ -31,7 +31,7 @@ fn workout() -> Result<()> {
     let mut triples = first.filled(400, [1u64, 2, 3])?;
     include_kernel!(through_shared).grid(1).launch(&dev, 1, 8000, triples.as_flattened_mut()?)?;
     assert!(triples.to_vec()? == [[1, 2, 3]; 400]);
-    include_kernel!(gather).block(2).launch(&first, &*dev.zeros(0)?, &pinned, &mut y)?;
+    include_kernel!(gather).block(2).launch(&first, &dev.zeros(0)?, &pinned, &mut y)?;
     match dev.synchronize() {
         Err(error) if error.kind() == Panic => dev.trim(),
         other => Err(other.expect_err("the panic was lost")),

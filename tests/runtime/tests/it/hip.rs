@@ -18,7 +18,7 @@ fn every_kind_of_launch_suits_every_chip() -> Result<()> {
             let (x, mut y, mut words, mut wide) = (dev.zeros(9)?, dev.zeros(9)?, dev.zeros(6)?, dev.zeros(3)?);
             include_kernel!(saxpy).launch(&dev, 2.0, &x, &mut y)?;
             include_kernel!(saxpy).launch(&dev, 2.0, x.slice(1..)?, y.slice_mut(1..)?)?;
-            include_kernel!(add).launch(&dev, &*dev.zeros(1)?, &mut words)?;
+            include_kernel!(add).launch(&dev, &dev.zeros(1)?, &mut words)?;
             include_kernel!(coordinates).launch(&dev, words.shaped_mut(3, 2)?)?;
             include_kernel!(census).grid((2, 3, 4)).block(1024).launch(&dev, &mut words)?;
             include_kernel!(block_size).grid(1).launch(dev.stream()?, &mut words)?;
@@ -63,7 +63,7 @@ fn hips_own_limits_and_failures_are_errors() -> Result<()> {
         let dev = Device::open("hip:0")?;
         let (kernel, mut count) = (include_kernel!(census).block(256), dev.zeros(1)?);
         fails(kernel.grid(1 << 24).launch(&dev, &mut count), InvalidArgument, &["16777216", "16777215"]);
-        let shared = include_kernel!(through_shared).grid(1).launch(&dev, 1, 8192, &mut *dev.zeros(3)?);
+        let shared = include_kernel!(through_shared).grid(1).launch(&dev, 1, 8192, &mut dev.zeros(3)?);
         fails(shared, InvalidArgument, &["65536"]);
         driver.fail("hipModuleLaunchKernel", 1, 719);
         fails(kernel.grid(1).launch(&dev, &mut count), Driver, &["census", "hip:0", "hipErrorLaunchFailure"]);

@@ -15,7 +15,7 @@ fn a_loan_orders_another_librarys_work() -> Result<()> {
     let dev = Device::best()?;
     let (ours, theirs, rounds) = (dev.stream()?, dev.stream()?, slow_rounds(&dev));
     let (mut x, mut y) = (dev.zeros(4)?, dev.zeros::<u32>(4)?);
-    include_kernel!(slow_copy).launch(&ours, rounds, &*dev.zeros(4)?, &mut x)?;
+    include_kernel!(slow_copy).launch(&ours, rounds, &dev.zeros(4)?, &mut x)?;
     {
         let (from, to) = (x.lend(&theirs)?, y.lend_mut(&theirs)?);
         assert_eq!(from.stream(), theirs.as_raw());

@@ -42,8 +42,8 @@ fn an_empty_grid_does_nothing() -> Result<()> {
     let mut count = dev.zeros(1)?;
     include_kernel!(census).grid(0).launch(&dev, &mut count)?;
     include_kernel!(census).grid((usize::MAX, 0)).launch(&dev, &mut count)?;
-    include_kernel!(mix).launch(&dev, 1, &*dev.zeros(0)?, &mut *dev.zeros(0)?)?;
-    include_kernel!(mix).grid(2).launch(&dev, 1, &*dev.zeros(0)?, count.slice_mut(1..)?)?;
+    include_kernel!(mix).launch(&dev, 1, &dev.zeros(0)?, &mut dev.zeros(0)?)?;
+    include_kernel!(mix).grid(2).launch(&dev, 1, &dev.zeros(0)?, count.slice_mut(1..)?)?;
     dev.synchronize()?;
     assert_eq!(count.to_vec()?, [0]);
     Ok(())
@@ -61,7 +61,7 @@ fn sizes_past_a_limit_are_errors_that_name_it() -> Result<()> {
     fails(kernel.grid(1).block((1, 1, 65)).launch(&dev, &mut count), InvalidArgument, &["65", "64"]);
     fails(kernel.grid(1).block(0).launch(&dev, &mut count), InvalidArgument, &["no threads"]);
     let huge = (usize::MAX, usize::MAX, usize::MAX);
-    fails(include_kernel!(mix).block(huge).launch(&dev, 0, &*dev.zeros(1)?, &mut count), InvalidArgument, &["limit"]);
+    fails(include_kernel!(mix).block(huge).launch(&dev, 0, &dev.zeros(1)?, &mut count), InvalidArgument, &["limit"]);
     assert_eq!(count.to_vec()?, [0]);
     Ok(())
 }

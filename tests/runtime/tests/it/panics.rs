@@ -103,14 +103,14 @@ fn an_out_mends_a_buffer_once_the_panic_has_been_reported() -> Result<()> {
 fn reports_stay_with_their_stream_and_their_handle() -> Result<()> {
     let (dev, other) = (Device::best()?, Device::best()?);
     let (failing, fine) = (dev.stream()?, dev.stream()?);
-    look_up(&failing, 7, &mut *dev.zeros(1)?)?;
+    look_up(&failing, 7, &mut dev.zeros(1)?)?;
     fine.synchronize()?;
     other.synchronize()?;
     fails(failing.synchronize(), Panic, &["index is 7"]);
     dev.synchronize()?;
 
-    look_up(&failing, 8, &mut *dev.zeros(1)?)?;
-    look_up(&failing, 9, &mut *dev.zeros(1)?)?;
+    look_up(&failing, 8, &mut dev.zeros(1)?)?;
+    look_up(&failing, 9, &mut dev.zeros(1)?)?;
     drop(failing);
     fails(dev.synchronize(), Panic, &["index is 8", "1 more"]);
     assert_eq!(dev.zeros::<u32>(1)?.to_vec()?, [0]);

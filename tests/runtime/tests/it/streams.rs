@@ -92,7 +92,7 @@ fn one_stream_needs_no_event_for_each_launch_and_no_new_memory() -> Result<()> {
         let dev = Device::open("cuda:0")?;
         let x = dev.zeros(1)?;
         for _ in 0..5000 {
-            include_kernel!(mix).block(1).launch(&dev, 0, &x, &mut *dev.zeros(1)?)?;
+            include_kernel!(mix).block(1).launch(&dev, 0, &x, &mut dev.zeros(1)?)?;
         }
         assert_eq!((driver.count("cuLaunchKernel"), driver.count("cuMemAlloc_v2")), (5000, 2));
         assert!(driver.count("cuEventRecord") <= 20 && driver.count("cuStreamWaitEvent") == 0);

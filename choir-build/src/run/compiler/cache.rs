@@ -1,7 +1,7 @@
 //! Remembers each kernel's code, so that an edit lowers only the kernels that it changed.
 
 use super::project::Project;
-use super::{Result, at, hash};
+use crate::run::{Result, at, hash};
 use choir_abi::{Code, Kernel, Target};
 use choir_compiler::{Emitted, Tools, Unit};
 use std::collections::HashSet;

@@ -1,6 +1,6 @@
 //! The rustc of the device pass, and the linker that comes with it.
 
-use super::{Error, Result, setting, variable};
+use crate::run::{Error, Result, setting, variable};
 use choir_compiler::Tools;
 use std::path::{Path, PathBuf};
 use std::process::Command;

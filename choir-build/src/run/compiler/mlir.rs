@@ -1,20 +1,14 @@
-//! Compiles the files under `kernels/`, and writes what `include_kernel!("kernels/x.mlir", name)` reads.
-//!
-//! Each file gets a folder. `names` has a line for each name, then a tab, then a number `N`. `N.rs` is its handle,
-//! `N.bare.rs` the same with no code, and `N.error` the reason if there is neither.
-
-mod handle;
+//! Compiles the files under `kernels/`.
 
 use super::cache::Cache;
-use super::{Error, Result, at, bindings, hash, variable, watch, write};
+use crate::run::products::{Bundle, FileEntry, KernelFile};
+use crate::run::{Error, Result, bindings, hash, kernel_files, package_folder, variable, watch};
 use crate::{Build, MlirPass};
 use choir_abi::{Sm, Target};
 use choir_compiler::frontend::{File, Kernel, Message, Options, Pipeline, Source, UserPass};
-use choir_compiler::{Emitted, Unit};
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 
-const FOLDER: &str = "kernels";
 /// What the macro reports in the device pass, for a file of a dependency: then that file, an arrow, and a folder.
 const REQUEST: &str = "choir needs the signatures in: ";
 
@@ -22,21 +16,16 @@ pub(super) struct Loaded {
     source: Source,
     options: Options,
     file: File,
-    folder: PathBuf,
+    entries: Vec<FileEntry>,
 }
 
 /// Reads the package's files, and writes their bare handles into `folder`.
 pub(super) fn load_all(build: &Build, folder: &Path) -> Result<Vec<Loaded>> {
-    let root = PathBuf::from(variable("CARGO_MANIFEST_DIR")?);
-    let mut paths = Vec::new();
-    if root.join(FOLDER).is_dir() {
-        watch(&root.join(FOLDER));
-        find_files(&root.join(FOLDER), &mut paths)?;
-    } else if root.join("src").is_dir() && folder.join("skipped").exists() {
+    let (root, paths) = (package_folder()?, kernel_files::find()?);
+    if paths.is_empty() && root.join("src").is_dir() && folder.join("skipped").exists() {
         // Such a build watches no source, and the first `include_kernel!` of a new folder will be in one.
         watch(&root.join("src"));
     }
-    paths.sort();
     let passes = build.mlir_passes.iter().map(|pass| match pass {
         MlirPass::Pipeline(text) => Ok(UserPass::Pipeline(Pipeline::parse(text)?)),
         MlirPass::Function(name, function) => Ok(UserPass::Function(name.clone(), function.clone())),
@@ -45,7 +34,8 @@ pub(super) fn load_all(build: &Build, folder: &Path) -> Result<Vec<Loaded>> {
     let load_one = |path: &PathBuf| {
         let name = path.strip_prefix(&root).unwrap_or(path);
         let keep = build.keep_mlir.as_ref().map(|keep| keep.join(name.with_extension("")));
-        load(path, &name.to_string_lossy(), Options { passes: passes.clone(), keep }, folder.join("mlir").join(name))
+        let name = name.to_string_lossy();
+        load(path, &name, Options { passes: passes.clone(), keep }, &bindings::folder_of(folder, &name))
     };
     let loaded = paths.par_iter().map(load_one).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
     for Loaded { source, file, .. } in &loaded {
@@ -61,81 +51,39 @@ pub(super) fn answer_requests(errors: &str) -> Result<bool> {
     let mut answered = false;
     for (path, folder) in errors.lines().filter_map(|line| line.split_once(REQUEST)?.1.split_once(" => ")) {
         if !Path::new(folder).join("names").exists() {
-            load(path.as_ref(), path, Options::default(), folder.into())?;
+            load(path.as_ref(), path, Options::default(), folder.as_ref())?;
             answered = true;
         }
     }
     Ok(answered)
 }
 
-fn find_files(folder: &Path, paths: &mut Vec<PathBuf>) -> Result<()> {
-    for entry in std::fs::read_dir(folder).map_err(at(folder))? {
-        let entry = entry.map_err(at(folder))?;
-        let path = entry.path();
-        // Editors and macOS leave hidden files beside the real ones.
-        if entry.file_name().as_encoded_bytes().starts_with(b".") {
-            continue;
-        } else if path.is_dir() {
-            find_files(&path, paths)?;
-        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mlir")) {
-            paths.push(path);
-        }
-    }
-    Ok(())
-}
-
-fn load(path: &Path, name: &str, options: Options, folder: PathBuf) -> Result<Loaded> {
+fn load(path: &Path, name: &str, options: Options, folder: &Path) -> Result<Loaded> {
     let source = Source::open(path, name)?;
     let file = File::load(&source, &options).map_err(|error| refuse(&source, error))?;
-    let mut names = String::new();
-    for (number, entry) in file.entries.iter().enumerate() {
-        let images = vec!["Image::new(&[], &[])".to_owned(); entry.kernels.len()];
-        write(&folder.join(format!("{number}.bare.rs")), handle::handle(&entry.interface, "", &images))?;
-        let mut spellings: Vec<_> = [&entry.interface.name].into_iter().chain(&entry.path).collect();
+    let launchable = file.entries.iter().map(|entry| {
+        let mut spellings: Vec<_> = [&entry.interface.name].into_iter().chain(&entry.path).cloned().collect();
         spellings.dedup();
-        names.extend(spellings.into_iter().map(|name| format!("{}\t{number}\n", name.escape_debug())));
-    }
-    for (number, (name, why)) in (file.entries.len()..).zip(&file.refused) {
-        write(&folder.join(format!("{number}.error")), render(&source, why.clone()))?;
-        names += &format!("{}\t{number}\n", name.escape_debug());
-    }
-    write(&folder.join("names"), names)?;
-    Ok(Loaded { source, options, file, folder })
+        FileEntry { spellings, launches: Ok((entry.interface.clone(), entry.kernels.clone())) }
+    });
+    let refused = (file.refused.iter())
+        .map(|(name, why)| FileEntry { spellings: vec![name.clone()], launches: Err(render(&source, why.clone())) });
+    let entries: Vec<_> = launchable.chain(refused).collect();
+    bindings::write_signatures(folder, &entries)?;
+    Ok(Loaded { source, options, file, entries })
 }
 
 impl Loaded {
-    /// Compiles each kernel, and writes the handles. The library of CPU code goes in `libraries`.
-    pub fn compile(&self, targets: &[Target], cache: &Cache, libraries: &Path) -> Result<()> {
+    pub fn compile(self, targets: &[Target], cache: &Cache) -> Result<KernelFile> {
         let owner = hash(&(variable("CARGO_PKG_NAME")?, variable("CARGO_PKG_VERSION")?, self.source.name()));
         let compile = |kernel| self.compile_kernel(kernel, owner, targets, cache);
-        let compiled = self.file.kernels.par_iter().map(compile).collect::<Vec<_>>();
-        let compiled = compiled.into_iter().collect::<Result<Vec<_>>>()?;
-        let library = bindings::archive(libraries, compiled.iter().flat_map(|(_, code)| code))?;
-        let embed = |(index, (unit, code)): (usize, &(Unit, Vec<Emitted>))| {
-            bindings::embed(&self.folder.join(format!("{index}.bundle")), unit, code)
-        };
-        let embedded = compiled.iter().enumerate().map(embed).collect::<Result<Vec<_>>>()?;
-        for (number, entry) in self.file.entries.iter().enumerate() {
-            let launched = || entry.kernels.iter().map(|kernel| &embedded[*kernel]);
-            let symbols: std::collections::BTreeSet<_> = launched().flat_map(|(_, symbols)| symbols).collect();
-            let declarations: String = symbols.into_iter().map(|symbol| bindings::declaration(symbol)).collect();
-            let image =
-                |(bundle, symbols): &(String, Vec<String>)| format!("Image::new({bundle}, &[{}])", symbols.join(", "));
-            let images: Vec<_> = launched().map(image).collect();
-            let code = handle::handle(&entry.interface, &bindings::external(&library, &declarations), &images);
-            write(&self.folder.join(format!("{number}.rs")), code)?;
-        }
-        Ok(())
+        let bundles = self.file.kernels.par_iter().map(compile).collect::<Vec<_>>();
+        let bundles = bundles.into_iter().collect::<Result<_>>()?;
+        Ok(KernelFile { name: self.source.name().to_owned(), entries: self.entries, bundles })
     }
 
     /// A file cannot say which targets it is for, so a kernel with one vendor's operations leaves the others out.
-    fn compile_kernel(
-        &self,
-        kernel: &Kernel,
-        owner: u64,
-        targets: &[Target],
-        cache: &Cache,
-    ) -> Result<(Unit, Vec<Emitted>)> {
+    fn compile_kernel(&self, kernel: &Kernel, owner: u64, targets: &[Target], cache: &Cache) -> Result<Bundle> {
         // CPU objects share the program's one table of symbols.
         let linked = format!("{}_{owner:016x}", kernel.entry);
         let compile = |target| {
@@ -162,11 +110,11 @@ impl Loaded {
         let reason = errors.into_iter().min_by_key(|error| error.message.contains("the target is"));
         let (units, code): (Vec<_>, Vec<_>) = built.into_iter().unzip();
         match (units.into_iter().next(), reason) {
-            (Some(unit), None) => Ok((unit, code)),
+            (Some(unit), None) => Ok(super::bundle(&unit, &code)),
             (Some(unit), Some(mut reason)) => {
                 reason.help = format!("`{}` is not built for {}", kernel.name, left_out.join(", "));
                 warn(&self.source, choir_compiler::Error::Kernel(reason));
-                Ok((unit, code))
+                Ok(super::bundle(&unit, &code))
             }
             (None, Some(reason)) => Err(refuse(&self.source, choir_compiler::Error::Kernel(reason))),
             (None, None) => Err(Error::Setup("the build has no targets".into())),

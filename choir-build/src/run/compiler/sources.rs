@@ -1,7 +1,7 @@
 //! Which of a package's crates are worth a device pass.
 
 use super::project::{Project, is_library};
-use super::watch;
+use crate::run::watch;
 use cargo_metadata::Target;
 use std::fs;
 use std::path::{Path, PathBuf};

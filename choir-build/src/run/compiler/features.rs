@@ -2,7 +2,7 @@
 //! them, and a kernel without them could silently compute something else.
 
 use super::project::{Project, metadata};
-use super::{Result, variable, watch};
+use crate::run::{Result, variable, watch};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;

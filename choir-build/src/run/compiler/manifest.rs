@@ -1,7 +1,7 @@
 //! The manifests of the device pass. They leave out the build dependencies, which would build this crate again.
 
-use super::project::{Project, is_library};
-use super::{Error, Result, at, write};
+use super::project::{Project, is_shipped};
+use crate::run::{Error, Result, at, write};
 use cargo_metadata::{Dependency, DependencyKind, Target};
 use std::fs;
 use std::path::Path;
@@ -27,7 +27,7 @@ pub(super) fn package(
         path = source
         crate-type = [crate_type]
     };
-    let for_development = !is_library(target) && !target.is_bin();
+    let for_development = !is_shipped(target);
     let is_kept = |it: &&Dependency| {
         it.kind == DependencyKind::Normal || (for_development && it.kind == DependencyKind::Development)
     };
@@ -55,6 +55,22 @@ pub(super) fn package(
         child(&mut manifest, "features").insert(feature.clone(), entries.into());
     }
     manifest
+}
+
+/// This package with no dependencies, and with features that turn nothing on.
+pub(super) fn stub() -> Table {
+    let version = env!("CARGO_PKG_VERSION");
+    let mut stub = toml! {
+        [package]
+        name = "choir-build"
+        version = version
+        edition = "2024"
+        [workspace]
+    };
+    let mut own: Table = include_str!("../../../Cargo.toml").parse().expect("cargo has read this manifest");
+    let features = child(&mut own, "features").keys().map(|name| (name.clone(), Value::Array(Vec::new())));
+    child(&mut stub, "features").extend(features);
+    stub
 }
 
 /// Makes `manifest` depend on an empty package in `folder`, which has `dependencies`. Cargo would refuse them beside

@@ -1,8 +1,9 @@
 //! The device pass: a nested cargo compiles one of the package's crates, and its dependencies, to unoptimised bitcode.
 
-use super::project::{Project, is_library};
+use super::project::{Project, is_library, is_shipped};
 use super::toolchain::Toolchain;
-use super::{Error, REPLAY, Result, at, features, hash, manifest, variable, watch, write};
+use super::{features, manifest};
+use crate::run::{Error, REPLAY, Result, at, hash, variable, watch, write};
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Message, Target};
 use std::path::{Path, PathBuf};
@@ -64,14 +65,9 @@ pub(super) struct DevicePass<'a> {
 impl<'a> DevicePass<'a> {
     pub fn prepare(project: &'a Project, toolchain: &'a Toolchain, out: &Path, shared: PathBuf) -> Result<Self> {
         let stub = shared.join(STUB);
-        let package = concat!(
-            "[package]\nname = 'choir-build'\nedition = '2024'\nversion = '",
-            env!("CARGO_PKG_VERSION"),
-            "'\n[workspace]\n"
-        );
-        write(&stub.join("Cargo.toml"), package)?;
+        write(&stub.join("Cargo.toml"), manifest::stub().to_string())?;
         write(&stub.join("kernels/skipped"), "")?;
-        write(&stub.join("src/lib.rs"), include_str!("../lib.rs"))?;
+        write(&stub.join("src/lib.rs"), include_str!("../../lib.rs"))?;
         write(&stub.join("src/run.rs"), "pub(crate) fn run(_: &crate::Build) {}\n")?;
         for file in [
             project.consumer.join("Cargo.lock"),
@@ -112,7 +108,7 @@ impl<'a> DevicePass<'a> {
             }
             None if !errors.is_empty() => Ok(Outcome::Failed(errors)),
             // Cargo fetches what examples and tests need only when it builds them.
-            None if !is_library(target) && !target.is_bin() => Ok(Outcome::Failed(log().into_owned())),
+            None if !is_shipped(target) => Ok(Outcome::Failed(log().into_owned())),
             None => Err(Error::Setup(format!("cannot compile `{}` for the device:\n{}", target.name, log()))),
         }
     }

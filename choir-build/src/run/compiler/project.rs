@@ -1,6 +1,6 @@
 //! The package that is being built, and the workspace that builds it.
 
-use super::{Error, Result, variable};
+use crate::run::{Error, Result, enabled_features, package_folder, variable};
 use cargo_metadata::{Metadata, MetadataCommand, Package, Target};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -20,6 +20,11 @@ pub(super) fn is_library(target: &Target) -> bool {
     target.is_lib() || target.is_rlib() || target.is_dylib() || target.is_cdylib() || target.is_staticlib()
 }
 
+/// Whether a package's users build this crate. They do not build its tests and examples.
+pub(super) fn is_shipped(target: &Target) -> bool {
+    is_library(target) || target.is_bin()
+}
+
 pub(super) fn metadata(folder: &Path) -> Result<Metadata> {
     let found = MetadataCommand::new().current_dir(folder).no_deps().other_options(["--offline".to_owned()]).exec();
     found.map_err(|error| Error::Setup(format!("cannot read the package in `{}`: {error}", folder.display())))
@@ -27,26 +32,28 @@ pub(super) fn metadata(folder: &Path) -> Result<Metadata> {
 
 impl Project {
     pub fn read() -> Result<Self> {
-        let (folder, name) = (PathBuf::from(variable("CARGO_MANIFEST_DIR")?), variable("CARGO_PKG_NAME")?);
+        let (folder, name) = (package_folder()?, variable("CARGO_PKG_NAME")?);
         let own = metadata(&folder)?;
         let root = PathBuf::from(own.workspace_root);
         let package = own.packages.into_iter().find(|package| package.name == name);
         let package = package.ok_or_else(|| Error::Setup(format!("`{}` does not list `{name}`", root.display())))?;
-        let features = std::env::var("CARGO_CFG_FEATURE").unwrap_or_default();
-        let features = features.split(',').filter(|feature| !feature.is_empty()).map(str::to_owned).collect();
         let consumer = find_consumer(&root, &name, Path::new(&variable("OUT_DIR")?));
-        Ok(Self { package, features, root, consumer })
+        Ok(Self { package, features: enabled_features(), root, consumer })
     }
 
-    /// The crates that could be built with these features, the library first.
+    /// The crates that could be built with these features, the library first and the binaries next.
     pub fn crates(&self) -> Vec<&Target> {
         let can_build = |target: &&Target| {
             let has_features = target.required_features.iter().all(|feature| self.features.contains(feature));
             has_features && !target.is_custom_build() && !target.is_proc_macro()
         };
         let mut crates: Vec<&Target> = self.package.targets.iter().filter(can_build).collect();
-        crates.sort_by_key(|target| !is_library(target));
+        crates.sort_by_key(|target| (!is_library(target), !is_shipped(target)));
         crates
+    }
+
+    pub fn build_script(&self) -> Option<PathBuf> {
+        Some(self.package.targets.iter().find(|target| target.is_custom_build())?.src_path.clone().into())
     }
 }
 

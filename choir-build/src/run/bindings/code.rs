@@ -1,0 +1,64 @@
+//! Splits bundles into the bytes that a program embeds and the CPU objects that it links.
+
+use crate::run::products::Bundle;
+use crate::run::{Error, Result, hash, write};
+use choir_abi::{Kernel, Target};
+use std::collections::BTreeSet;
+use std::path::Path;
+
+pub(super) struct Embedded {
+    /// An expression for the bundle's bytes.
+    pub bytes: String,
+    /// The CPU entries, in the bundle's order.
+    pub symbols: Vec<String>,
+}
+
+/// Writes the bundles into `folder`, and their CPU objects into a library in `libraries`. Returns its name too.
+pub(super) fn embed<'a>(
+    bundles: impl IntoIterator<Item = &'a Bundle>,
+    folder: &Path,
+    libraries: &Path,
+) -> Result<(Vec<Embedded>, String)> {
+    let (mut embedded, mut objects) = (Vec::new(), Vec::new());
+    for (index, bundle) in bundles.into_iter().enumerate() {
+        let mut kernel = Kernel::from_bundle(bundle).map_err(|error| Error::Setup(error.to_string()))?;
+        let mut symbols = Vec::new();
+        for code in kernel.code.iter_mut().filter(|code| matches!(code.target, Target::Cpu(_))) {
+            objects.push(std::mem::take(&mut code.bytes));
+            symbols.push(code.entry.clone());
+            symbols.extend(code.fast.as_ref().map(|fast| fast.entry.clone()));
+        }
+        let path = folder.join(format!("{index}.bundle"));
+        write(&path, kernel.to_bundle())?;
+        embedded.push(Embedded { bytes: format!("::core::include_bytes!({:?})", path.to_string_lossy()), symbols });
+    }
+    Ok((embedded, archive(libraries, &objects)?))
+}
+
+/// The attribute links the library into whichever crate has the kernel; a build script could name only the first.
+pub(super) fn declare<'a>(library: &str, kernels: impl IntoIterator<Item = &'a Embedded>) -> String {
+    let symbols: BTreeSet<&String> = kernels.into_iter().flat_map(|kernel| &kernel.symbols).collect();
+    if symbols.is_empty() {
+        return String::new();
+    }
+    let declare = |symbol| format!("fn {symbol}(_: *const u8, _: *const CpuDims, _: u64, _: u64, _: *mut u8);\n");
+    let declarations: String = symbols.into_iter().map(declare).collect();
+    format!("#[link(name = {library:?}, kind = \"static\")]\nunsafe extern \"C\" {{\n{declarations}}}\n")
+}
+
+fn archive(folder: &Path, objects: &[&[u8]]) -> Result<String> {
+    let name = format!("choir_{:016x}", hash(&objects));
+    if objects.is_empty() {
+        return Ok(name);
+    }
+    let mut archive = cc::Build::new();
+    for (index, object) in objects.iter().enumerate() {
+        let path = folder.join(format!("{name}_{index}.o"));
+        write(&path, object)?;
+        archive.object(path);
+    }
+    let archived = archive.cargo_metadata(false).out_dir(folder).try_compile(&name);
+    archived.map_err(|error| Error::Setup(format!("cannot archive the kernels' CPU code: {error}")))?;
+    println!("cargo::rustc-link-search=native={}", folder.display());
+    Ok(name)
+}

@@ -1,0 +1,105 @@
+//! Compiles a package's kernels from their sources.
+
+mod cache;
+mod device_pass;
+mod features;
+mod manifest;
+mod mlir;
+mod project;
+mod rust;
+mod sources;
+mod toolchain;
+
+use super::products::{Bundle, Products};
+use super::{Error, Result, bindings, hash, needs_no_code, prebuilt, targets, variable, watch, write};
+use crate::Build;
+use cache::Cache;
+use choir_compiler::{Emitted, Unit};
+use device_pass::{DevicePass, Outcome};
+use project::Project;
+use std::path::Path;
+use toolchain::Toolchain;
+
+/// Leaves in `folder` all that the macros read.
+pub(super) fn fill(build: &Build, folder: &Path) -> Result<()> {
+    workers()?.install(|| {
+        if needs_no_code() {
+            write(&folder.join("skipped"), "")?;
+            return mlir::load_all(build, folder).map(drop);
+        }
+        compile(build, folder)
+    })
+}
+
+/// As many threads as cargo has jobs.
+fn workers() -> Result<rayon::ThreadPool> {
+    // LLVM recurses deeply, and counts on the stack of a main thread.
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(8 << 20);
+    let pool = pool.num_threads(variable("NUM_JOBS")?.parse().unwrap_or(1)).build();
+    pool.map_err(|error| Error::Setup(format!("cannot start threads: {error}")))
+}
+
+fn compile(build: &Build, folder: &Path) -> Result<()> {
+    let targets = targets::of_build(build)?;
+    let toolchain = Toolchain::find()?;
+    let project = Project::read()?;
+    let out = folder.parent().unwrap_or(folder);
+    // Above `PROFILE/build/PACKAGE/out/choir`, so that all profiles share it.
+    let shared = out.ancestors().nth(5).unwrap_or(out).join("choir");
+    let cache = Cache::new(&shared.join("cache"), &project, toolchain.tools.clone())?;
+    let mut products = Products::default();
+    for file in mlir::load_all(build, folder)? {
+        products.files.push(file.compile(&targets, &cache)?);
+    }
+    let pass = DevicePass::prepare(&project, &toolchain, out, shared)?;
+    let (mut failures, mut library_sources) = (String::new(), Vec::new());
+    // What a published package needs: how many of the kernels, and their sources.
+    let (mut shipped, mut shipped_sources) = (0, project.build_script().into_iter().collect::<Vec<_>>());
+    for target in project.crates() {
+        if !sources::may_have_kernels(&project, target, &library_sources) {
+            continue;
+        }
+        let mut outcome = pass.compile(target)?;
+        while let Outcome::Failed(errors) = &outcome
+            && mlir::answer_requests(errors)?
+        {
+            outcome = pass.compile(target)?;
+        }
+        match outcome {
+            Outcome::Library { bytes, sources } => {
+                let (package, root) = (&project.package, &project.root);
+                let crate_name = &target.name.replace('-', "_");
+                let options = choir_compiler::rust::Options { crate_name, root, line_tables: build.line_tables };
+                let owner = format!("{} {} {:?} {}", package.name, package.version, target.kind, target.name);
+                let units = choir_compiler::rust::read(&bytes, &options)?;
+                products.kernels.extend(rust::emit_all(units, hash(&owner), &targets, &cache, root)?);
+                sources.iter().for_each(|source| watch(source));
+                if project::is_shipped(target) {
+                    shipped = products.kernels.len();
+                    shipped_sources.extend(sources.iter().cloned());
+                }
+                library_sources.extend(sources.into_iter().filter(|_| project::is_library(target)));
+            }
+            Outcome::Failed(errors) if project::is_shipped(target) && prebuilt::is_asked_for()? => {
+                return Err(Error::Setup(format!("cannot prebuild `{}`:\n{errors}", target.name)));
+            }
+            Outcome::Failed(errors) => failures += &errors,
+        }
+    }
+    if !failures.is_empty() {
+        write(&folder.join("failed"), format!("this crate does not compile for the device:\n\n{failures}"))?;
+        // rustc listed no sources, so the next build must try again whatever changed.
+        watch(&folder.join("never-written"));
+    }
+    cache.drop_unused();
+    bindings::write_all(folder, &products)?;
+    products.kernels.truncate(shipped);
+    if prebuilt::is_asked_for()? && products.kernels.iter().all(|kernel| kernel.bundle.is_ok()) {
+        prebuilt::store(build, products, &shipped_sources)?;
+    }
+    Ok(())
+}
+
+fn bundle(unit: &Unit, code: &[Emitted]) -> Bundle {
+    unit.kernel(code.iter().map(Emitted::code).collect()).to_bundle().into()
+}

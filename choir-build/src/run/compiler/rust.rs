@@ -1,0 +1,97 @@
+//! Compiles the kernels of one crate's bitcode.
+
+use super::cache::Cache;
+use crate::run::products::{Refusal, RustKernel};
+use crate::run::{Error, Result, hash};
+use choir_abi::{Sm, Target};
+use choir_compiler::rust::About;
+use choir_compiler::{Diagnostic, Emitted, Frame, Unit};
+use rayon::prelude::*;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+/// The function that holds a kernel's own statements.
+const BODY: &str = "__choir_kernel";
+
+/// Compiles each unit for each of its targets, all in parallel. `owner` tells this crate from all others.
+pub(super) fn emit_all(
+    units: Vec<(About, choir_compiler::Result<Unit>)>,
+    owner: u64,
+    targets: &[Target],
+    cache: &Cache,
+    root: &Path,
+) -> Result<Vec<RustKernel>> {
+    let names: Vec<Option<String>> =
+        units.iter().map(|(_, unit)| unit.as_ref().ok().map(|unit| unit.name.clone())).collect();
+    let compile = |(index, (about, unit)): (usize, (About, choir_compiler::Result<Unit>))| {
+        let bundle = unit.and_then(|unit| {
+            // CPU objects share the program's one table of symbols.
+            let namesakes = names[..index].iter().filter(|name| **name == names[index]).count();
+            let linked = Unit {
+                symbol: format!("{}_{:016x}", unit.symbol, hash(&(owner, &unit.name, namesakes))),
+                ..unit.clone()
+            };
+            let emit =
+                |target: Target| cache.emit(if matches!(target, Target::Cpu(_)) { &linked } else { &unit }, target);
+            let results: Vec<_> = admitted(&about, targets)?.into_par_iter().map(emit).collect();
+            Ok(super::bundle(&unit, &results.into_iter().collect::<choir_compiler::Result<Vec<Emitted>>>()?))
+        });
+        let bundle = match bundle {
+            Ok(bundle) => Ok(bundle),
+            Err(choir_compiler::Error::Kernel(diagnostic)) => Err(refusal(&about, &diagnostic, root)),
+            Err(error) => return Err(Error::Setup(format!("cannot compile the kernel `{}`: {error}", about.path()))),
+        };
+        Ok(RustKernel { name: about.name().to_owned(), key: about.key, words: about.words, bundle })
+    };
+    units.into_par_iter().enumerate().map(compile).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// The build's targets that the kernel's `targets(..)` admits.
+fn admitted(about: &About, built: &[Target]) -> choir_compiler::Result<Vec<Target>> {
+    if about.targets.is_empty() {
+        return Ok(built.to_vec());
+    }
+    let mut targets = BTreeSet::new();
+    for name in &about.targets {
+        let named = Target::all().find(|target| target.to_string() == *name);
+        if named.is_none() && !["cpu", "nvidia", "amd"].contains(&&**name) {
+            return Err(choir_compiler::Error::Kernel(Diagnostic {
+                message: format!("`{name}` in `targets(..)` is not a target"),
+                help: "write `cpu`, `nvidia`, `amd`, or a name such as `sm_80`, `sm_90a` or `gfx942`".into(),
+                frames: Vec::new(),
+            }));
+        }
+        targets.extend(built.iter().filter_map(|&target| match (named, target) {
+            // A build for `sm_90` covers that GPU, so a kernel may ask for its own instructions.
+            (Some(Target::Nvptx(Sm { number, specific: true })), Target::Nvptx(sm)) => {
+                named.filter(|_| sm.number == number)
+            }
+            (Some(Target::Nvptx(least)), Target::Nvptx(sm)) => (sm.number >= least.number).then_some(target),
+            (None, Target::Cpu(_)) => (name == "cpu").then_some(target),
+            (None, Target::Nvptx(_)) => (name == "nvidia").then_some(target),
+            (None, Target::Amdgpu(_)) => (name == "amd").then_some(target),
+            _ => named.filter(|&named| named == target),
+        }));
+    }
+    Ok(targets.into_iter().collect())
+}
+
+/// The place in the kernel's own text that is at fault, and a message with the calls from there.
+fn refusal(about: &About, diagnostic: &Diagnostic, root: &Path) -> Refusal {
+    let start = diagnostic.frames.iter().position(|frame| frame.function.ends_with(BODY)).unwrap_or(0);
+    let frames = &diagnostic.frames[start..];
+    // The standard library's insides explain nothing; the first call into it does.
+    let last = frames.iter().rposition(|frame| !frame.file.starts_with("/rustc/")).map_or(0, |last| last + 1);
+    let mut message = diagnostic.message.clone();
+    for (index, Frame { function, file, line, column }) in frames[..last].iter().enumerate() {
+        let file = Path::new(file).strip_prefix(root).unwrap_or(Path::new(file)).display();
+        let caller = if function.ends_with(BODY) || function.is_empty() { about.path() } else { function };
+        message += &format!("\n  at {file}:{line}:{column}, in `{caller}`");
+        if let Some(callee) = frames.get(last).filter(|_| index + 1 == last) {
+            message += &format!(", which calls `{}`", callee.function);
+        }
+    }
+    let attribute = (String::new(), about.line().parse().unwrap_or(0), 0);
+    let (file, line, column) = frames.first().map_or(attribute, |it| (it.file.clone(), it.line, it.column));
+    Refusal { file, line, column, message: format!("{message}\nhelp: {}", diagnostic.help) }
+}

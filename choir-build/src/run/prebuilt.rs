@@ -1,0 +1,109 @@
+//! Kernels that a package ships compiled: a file in `prebuilt/` for each host and set of features.
+//!
+//! A file is an [`Envelope`] around a [`Prebuilt`].
+
+use super::products::Products;
+use super::{Error, Result, enabled_features, kernel_files, package_folder, setting, targets, variable, watch};
+use crate::Build;
+use choir_abi::Envelope;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const ENVELOPE: Envelope = Envelope { magic: *b"\x89choir+\n", version: 1 };
+/// Features that say how to build, and not what.
+const NEUTRAL_FEATURES: [&str; 2] = ["default", "from-source"];
+const MANIFEST: &str = "Cargo.toml";
+/// `cargo package` rewrites the manifest, and keeps the author's under this name.
+const ORIGINAL_MANIFEST: &str = "Cargo.toml.orig";
+
+#[derive(Serialize, Deserialize)]
+struct Prebuilt {
+    targets: Vec<String>,
+    /// The checksum of each source, by its path from the package's folder.
+    sources: BTreeMap<String, u32>,
+    products: Products,
+}
+
+/// Whether this build is to write the package's file.
+pub(super) fn is_asked_for() -> Result<bool> {
+    let package = variable("CARGO_PKG_NAME")?;
+    Ok(setting("CHOIR_PREBUILD").is_some_and(|names| names.split(',').any(|name| name.trim() == package)))
+}
+
+pub(super) fn is_packaged() -> Result<bool> {
+    Ok(package_folder()?.join(ORIGINAL_MANIFEST).exists())
+}
+
+/// The package's kernels, if its file for this build is whole, up to date, and has every target.
+pub(super) fn load(build: &Build) -> Result<Products> {
+    let (root, name, package) = (package_folder()?, file_name(build)?, variable("CARGO_PKG_NAME")?);
+    let unusable = |why: String| {
+        Error::Setup(format!(
+            "cannot use the prebuilt kernels of `{package}` in {name}: {why}\n\
+             help: to compile them, turn on choir-build's feature `compiler`; most packages have `from-source` for that\n\
+             help: to write that file, build with that feature and CHOIR_PREBUILD={package}"
+        ))
+    };
+    let bytes = fs::read(root.join(&name)).map_err(|error| unusable(error.to_string()))?;
+    watch(&root.join(&name));
+    let Prebuilt { targets, sources, products } = ENVELOPE.open(&bytes).map_err(|error| unusable(error.to_string()))?;
+    if let Some(lacking) = target_names(build)?.into_iter().find(|target| !targets.contains(target)) {
+        return Err(unusable(format!("they are for {}, and this build asks for {lacking}", targets.join(", "))));
+    }
+    let is_packaged = is_packaged()?;
+    for (name, expected) in &sources {
+        let path = root.join(if is_packaged && name == MANIFEST { ORIGINAL_MANIFEST } else { name });
+        // A path dependency's sources do not travel with the package.
+        if name.starts_with("..") && (is_packaged || !path.exists()) {
+            continue;
+        }
+        watch(&path);
+        if checksum(&path).map_err(|error| unusable(error.to_string()))? != *expected {
+            return Err(unusable(format!("they are stale, since {name} has changed")));
+        }
+    }
+    match kernel_files::find()?.iter().map(|path| relative(path, &root)).find(|name| !sources.contains_key(name)) {
+        Some(name) => Err(unusable(format!("they are stale, since {name} is new"))),
+        None => Ok(products),
+    }
+}
+
+#[cfg(feature = "compiler")]
+pub(super) fn store(build: &Build, products: Products, rust_sources: &[PathBuf]) -> Result<()> {
+    let root = package_folder()?;
+    let others = kernel_files::find()?.into_iter().chain([root.join(MANIFEST)]);
+    let sources = rust_sources.iter().cloned().chain(others).filter(|path| path.is_file());
+    let sources = sources.map(|path| Ok((relative(&path, &root), checksum(&path)?))).collect::<Result<_>>()?;
+    let (prebuilt, path) =
+        (Prebuilt { targets: target_names(build)?, sources, products }, root.join(file_name(build)?));
+    // If the file is deleted, the same command must write it again.
+    watch(&path);
+    super::write(&path, ENVELOPE.seal(&prebuilt))
+}
+
+fn file_name(build: &Build) -> Result<String> {
+    let matters = |name: &String| !NEUTRAL_FEATURES.contains(&name.as_str()) && !build.host_features.contains(name);
+    let mut features: Vec<_> = enabled_features().into_iter().filter(matters).map(|name| format!("+{name}")).collect();
+    features.sort();
+    Ok(format!("prebuilt/{}{}.choir", variable("TARGET")?, features.concat()))
+}
+
+fn target_names(build: &Build) -> Result<Vec<String>> {
+    Ok(targets::of_build(build)?.iter().map(ToString::to_string).collect())
+}
+
+fn relative(path: &Path, root: &Path) -> String {
+    let path: PathBuf = pathdiff::diff_paths(path, root).unwrap_or_else(|| path.into());
+    path.to_string_lossy().into_owned()
+}
+
+/// Git may change the ends of lines. That means nothing to a compiler, but changes data that a kernel includes.
+fn checksum(path: &Path) -> Result<u32> {
+    let bytes = fs::read(path).map_err(super::at(path))?;
+    let is_code =
+        path.extension().is_some_and(|it| ["rs", "toml", "orig", "mlir", "pto"].iter().any(|code| it == *code));
+    let text = str::from_utf8(&bytes).ok().filter(|_| is_code).map(|text| text.replace("\r\n", "\n"));
+    Ok(crc32fast::hash(text.as_ref().map_or(&bytes, |text| text.as_bytes())))
+}

@@ -1,0 +1,54 @@
+//! What a package's kernels come to, whether the compiler made them just now or they were prebuilt.
+//!
+//! Prebuilt files hold these types, so a change to them needs a new format version.
+
+use choir_abi::mlir::Interface;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Products {
+    pub kernels: Vec<RustKernel>,
+    pub files: Vec<KernelFile>,
+}
+
+/// A [`choir_abi::Kernel`] in its stored form, with its CPU objects inside.
+pub(super) type Bundle = ByteBuf;
+
+/// One instance of a `#[kernel]`.
+#[derive(Serialize, Deserialize)]
+pub(super) struct RustKernel {
+    /// The function's name.
+    pub name: String,
+    /// How the macro finds it among those of that name.
+    pub key: String,
+    /// The device's layouts, which the host compares with its own.
+    pub words: Vec<u64>,
+    pub bundle: Result<Bundle, Refusal>,
+}
+
+/// Why a kernel cannot be compiled. With no file, the line is that of its attribute.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Refusal {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub message: String,
+}
+
+/// A file under `kernels/`.
+#[derive(Serialize, Deserialize)]
+pub(super) struct KernelFile {
+    /// Its path in the package.
+    pub name: String,
+    pub entries: Vec<FileEntry>,
+    pub bundles: Vec<Bundle>,
+}
+
+/// What `include_kernel!` can name in a file.
+#[derive(Serialize, Deserialize)]
+pub(super) struct FileEntry {
+    pub spellings: Vec<String>,
+    /// Its signature and the index of each launch's bundle, or why it cannot be launched.
+    pub launches: Result<(Interface, Vec<usize>), String>,
+}

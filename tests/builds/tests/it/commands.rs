@@ -1,0 +1,50 @@
+//! Cargo's other commands, and the other places that a kernel crate may come from.
+
+use crate::project::{CPU, Project, fails, succeeds};
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+#[test]
+fn binaries_examples_and_tests_have_kernels_under_every_command() {
+    let project = Project::new("everywhere", "a folder with spacés");
+    for (arguments, printed) in [("run", "1"), ("run --example sample", "2"), ("test --test check", "3")] {
+        assert_eq!(succeeds(&mut project.cargo(arguments)).output, printed);
+    }
+    for arguments in ["check --all-targets", "clippy --all-targets -- -Dwarnings", "doc --no-deps"] {
+        let log = succeeds(&mut project.cargo(arguments)).log;
+        assert!(!log.contains("warning"), "{log}");
+    }
+    succeeds(&mut project.cargo("install --debug --path . --root installed"));
+    let mut installed = Command::new(project.folder.join("installed/bin/tool"));
+    assert_eq!(succeeds(installed.env("CHOIR_DEVICE", "cpu")).output, "1");
+}
+
+#[test]
+fn a_kernel_crate_comes_from_git() {
+    let (library, user) = (Project::new("shipped", "git-library"), Project::new("small", "git-user"));
+    // A new commit each time would leave a new checkout in cargo's home.
+    let commit = "-c user.name=choir -c user.email=choir@localhost commit --quiet --message=kernels";
+    for arguments in ["init --quiet", "add Cargo.toml build.rs src kernels", commit] {
+        let dates = ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2026-01-01T00:00Z"));
+        succeeds(Command::new("git").args(arguments.split(' ')).envs(dates).current_dir(&library.folder));
+    }
+    let dependency = format!("[dependencies]\nshipped.git = 'file://{}'", library.folder.display());
+    user.edit("Cargo.toml", "[dependencies]", &dependency);
+    let launch = "let line = shipped::Line { start: 1, slope: 2 };
+        include_kernel!(shipped::draw::<u32>).launch(&dev, line, &mut numbers)?;
+        println!(\"{:?}\", numbers.to_vec()?);
+        Ok(())";
+    user.edit("src/main.rs", "Ok(())", launch);
+    succeeds(user.cargo("fetch --target=host-tuple").env("CARGO_NET_OFFLINE", "false"));
+    assert_eq!(succeeds(&mut user.cargo("run")).output, format!("[5, 6, 7] [\"{CPU}\", \"sm_90\"]\n[1, 3, 5]"));
+}
+
+#[test]
+fn a_rustc_with_a_newer_llvm_is_refused_with_the_mend() {
+    let project = Project::new("small", "newer-llvm");
+    project.write("rustc", "#!/bin/sh\necho 'LLVM version: 23.1.0'\n");
+    let rustc = project.folder.join("rustc");
+    std::fs::set_permissions(&rustc, PermissionsExt::from_mode(0o755)).unwrap();
+    let log = fails(project.cargo("check").env("CHOIR_RUSTC", rustc));
+    assert!(log.contains("uses LLVM 23") && log.contains("set CHOIR_RUSTC"), "{log}");
+}

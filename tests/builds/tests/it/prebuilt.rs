@@ -1,0 +1,66 @@
+//! Packages that ship their kernels compiled, built where there is no LLVM.
+
+use crate::project::{CPU, Project, fails, repository, succeeds, target_folder};
+use std::fs;
+use std::process::Command;
+
+const RESULT: &str = "[7, 5, 3, 1] [1.5, 3.0]";
+
+/// The package with the real `choir-build`, which has no compiler unless a feature says so.
+fn without_compiler(copy: &str) -> Project {
+    Project::with_builder("shipped", copy, &repository().join("choir-build"))
+}
+
+fn run_without_llvm(project: &Project, arguments: &str) -> Command {
+    let mut cargo = project.cargo(arguments);
+    for prefix in ["LLVM_SYS_221_PREFIX", "MLIR_SYS_220_PREFIX", "TABLEGEN_220_PREFIX", "LIBCLANG_PATH"] {
+        cargo.env(prefix, "/nowhere");
+    }
+    cargo
+}
+
+#[test]
+fn prebuilt_kernels_serve_until_a_source_changes() {
+    let project = without_compiler("shipped");
+    let refuses = |arguments, phrase: &str| {
+        let log = fails(&mut run_without_llvm(&project, arguments));
+        assert!(log.contains(phrase) && log.contains("CHOIR_PREBUILD=shipped"), "{log}");
+    };
+    refuses("check", "No such file");
+    succeeds(project.cargo("check --features from-source").env("CHOIR_PREBUILD", "shipped"));
+    assert!(!succeeds(&mut project.cargo("tree")).output.contains("choir-compiler"));
+
+    for file in ["src/lib.rs", "kernels/scale.mlir", "Cargo.toml"] {
+        project.write(file, project.read(file).replace('\n', "\r\n"));
+    }
+    assert_eq!(succeeds(&mut run_without_llvm(&project, "run")).output, RESULT);
+
+    for (file, from, to) in [("src/lib.rs", "3 - t", "2 - t"), ("kernels/scale.mlir", "mulf", "addf")] {
+        project.edit(file, from, to);
+        refuses("check", &format!("stale, since {file} has changed"));
+        project.edit(file, to, from);
+    }
+    refuses("check --features doubled", "+doubled.choir");
+    let log = fails(run_without_llvm(&project, "check").env("CHOIR_TARGETS", "gfx942"));
+    assert!(log.contains("this build asks for gfx942"), "{log}");
+
+    let file = fs::read_dir(project.folder.join("prebuilt")).unwrap().next().unwrap().unwrap().path();
+    let mut bytes = fs::read(&file).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    fs::write(&file, bytes).unwrap();
+    refuses("check", "cut short or altered");
+}
+
+/// `stored/format-1` is never written again. It holds a package as the first release prebuilt it.
+#[test]
+fn a_package_of_the_first_format_still_runs() {
+    if CPU != "x86-64" {
+        return eprintln!("skipped: the stored package is for x86-64");
+    }
+    let project = Project::stored("format-1");
+    assert_eq!(succeeds(&mut run_without_llvm(&project, "run")).output, RESULT);
+    let program = target_folder().join("debug/stored");
+    let mut emulated = Command::new(repository().join("tests/emulator/run"));
+    assert_eq!(succeeds(emulated.arg(program).env("CHOIR_DEVICE", "cuda:0")).output, RESULT);
+    succeeds(run_without_llvm(&project, "doc --no-deps").env("DOCS_RS", "1"));
+}
