@@ -15,7 +15,7 @@ done
 usage() {
     cat >&2 <<'END'
 usage: ./x demo [INPUT [OUTPUT]]      find the edges in a picture, on the best device
-       ./x test                       run every test, on the CPU and in the PTX emulator
+       ./x test [--full]              run the tests on the CPU and in the PTX emulator; --full adds targets and packages
        ./x bench [--json] [SUITE...]  print the benchmark tables
        ./x env                        print the `export` lines that a build outside this repository needs
        ./x tools                      print the `export` lines that the tests need as well
@@ -50,6 +50,14 @@ demo)
     ;;
 test)
     use llvm cuda-tools vendor-libraries
+    if [[ ${2:-} == --full ]]; then
+        "$root/scripts/check-packages"
+    elif [[ -z ${CHOIR_TARGETS:-} && $(uname -m) == x86_64 ]]; then
+        # Only the CPU's best code runs, and the suite covers every GPU target.
+        cpu=$(/lib64/ld-linux-x86-64.so.2 --help | grep -om1 'x86-64-v[34] (supported' | cut -c-9) || cpu=x86-64
+        export CHOIR_TARGETS_CHOIR_SUITE=$cpu,sm_75,sm_80,sm_90,sm_120,gfx90a,gfx942,gfx11,gfx12
+        export CHOIR_TARGETS_CHOIR_KERNELS=$cpu,sm_90,gfx942 CHOIR_TARGETS_CHOIR_EXAMPLES=$cpu,sm_90
+    fi
     cargo test "${manifest[@]}" --workspace --no-run
     CHOIR_DEVICE=cpu cargo test "${manifest[@]}" --workspace --no-fail-fast
     "$root/tests/emulator/run" "$root/scripts/on-device" cuda:0

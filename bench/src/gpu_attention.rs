@@ -15,8 +15,7 @@ const LENGTH: usize = 4096;
 const WIDTH: usize = 4096;
 /// The head size, and whether it is causal.
 const SHAPES: [(usize, bool); 4] = [(64, false), (64, true), (128, false), (128, true)];
-const METHODS: &[(&str, Method)] =
-    &[("mma.sync #0", Method::Pipelined(0)), ("mma.sync #1", Method::Pipelined(1)), ("wgmma", Method::Warpgroup(0))];
+const METHODS: &[(&str, Method)] = &[("mma.sync", Method::Pipelined), ("wgmma", Method::Warpgroup)];
 /// The script's status when PyTorch or its GPU is absent.
 const ABSENT: i32 = 3;
 

@@ -11,15 +11,12 @@ use half::{bf16, f16};
 pub fn run(report: &mut Report) -> Outcome {
     let dev = gpu()?;
     let cublas = Cublas::open(&dev)?;
-    let variants = |name: &str, method: fn(usize) -> Method| {
-        (0..6).map(|i| (format!("{name} #{i}"), method(i))).collect::<Vec<_>>()
-    };
     for side in [4096, 8192] {
         let mut squares = Squares { report, dev: &dev, cublas: &cublas, side };
-        squares.race(&variants("f32", Method::Pipelined), |value| value, 1e-5)?;
-        squares.race(&variants("bf16 mma.sync", Method::Pipelined), bf16::from_f32, 4e-3)?;
-        squares.race(&variants("bf16 wgmma", Method::Warpgroup), bf16::from_f32, 4e-3)?;
-        squares.race(&[("f16 wgmma".into(), Method::Warpgroup(0))], f16::from_f32, 5e-4)?;
+        squares.race("f32", Method::Pipelined, |value| value, 1e-5)?;
+        squares.race("bf16 mma.sync", Method::Pipelined, bf16::from_f32, 4e-3)?;
+        squares.race("bf16 wgmma", Method::Warpgroup, bf16::from_f32, 4e-3)?;
+        squares.race("f16 wgmma", Method::Warpgroup, f16::from_f32, 5e-4)?;
     }
     matvec(report, &dev)
 }
@@ -32,33 +29,29 @@ struct Squares<'a> {
 }
 
 impl Squares<'_> {
-    fn race<T>(&mut self, methods: &[(String, Method)], round: fn(f32) -> T, allowed: f64) -> Outcome
+    fn race<T>(&mut self, name: &str, method: Method, round: fn(f32) -> T, allowed: f64) -> Outcome
     where
         T: MatmulElement + DeviceCopy + DataType + Into<f32>,
     {
         let Self { dev, cublas, side, .. } = *self;
-        let mut cases: Vec<_> = methods.iter().map(|(name, method)| (format!("{name}, {side}³"), *method)).collect();
-        cases.retain(|(case, _)| self.report.wants(case));
-        if cases.is_empty() {
+        let case = format!("{name}, {side}³");
+        if !self.report.wants(&case) {
             return Ok(());
         }
         let matrix = |seed| dev.upload(&random(side * side, seed).into_iter().map(round).collect::<Vec<T>>());
         let (a, b, mut peer) = (matrix(1)?, matrix(2)?, dev.filled(side * side, round(f32::NAN))?);
         cublas.multiply(side, &a, &b, &mut peer)?;
         let expected = peer.to_vec()?;
-        for (case, method) in cases {
-            let mut ours = dev.filled(side * side, round(f32::NAN))?;
-            let mut multiply = || {
-                matmul_by(&[method], dev, a.shaped(side, side)?, b.shaped(side, side)?, ours.shaped_mut(side, side)?)
-            };
-            if multiply().is_err_and(|error| error.kind() == ErrorKind::Unsupported) {
-                self.report.note(format_args!("  {case}: not measured: this GPU lacks that kernel"));
-                continue;
-            }
-            let times = medians(dev, [&mut || Ok(multiply()?), &mut || cublas.multiply(side, &a, &b, &mut peer)])?;
-            check_equal(&case, &ours.to_vec()?, &expected, allowed)?;
-            self.report.row(&case, times[0], times[1], "ms");
+        let mut ours = dev.filled(side * side, round(f32::NAN))?;
+        let mut multiply =
+            || matmul_by(&[method], dev, a.shaped(side, side)?, b.shaped(side, side)?, ours.shaped_mut(side, side)?);
+        if multiply().is_err_and(|error| error.kind() == ErrorKind::Unsupported) {
+            self.report.note(format_args!("  {case}: not measured: this GPU lacks that kernel"));
+            return Ok(());
         }
+        let times = medians(dev, [&mut || Ok(multiply()?), &mut || cublas.multiply(side, &a, &b, &mut peer)])?;
+        check_equal(&case, &ours.to_vec()?, &expected, allowed)?;
+        self.report.row(&case, times[0], times[1], "ms");
         Ok(())
     }
 }

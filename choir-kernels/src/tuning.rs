@@ -4,10 +4,9 @@ pub use crate::attention::attention_by;
 pub use crate::matmul::matmul_by;
 
 /// What the plain functions try, in order. The `wgmma` kernels have never been executed, so a user must ask for them.
-pub(crate) const FASTEST_FIRST: &[Method] =
-    [Method::Warpgroup(0), Method::Pipelined(0), Method::SmallTiles, Method::Plain]
-        .split_at(!cfg!(feature = "wgmma") as usize)
-        .1;
+pub(crate) const FASTEST_FIRST: &[Method] = [Method::Warpgroup, Method::Pipelined, Method::SmallTiles, Method::Plain]
+    .split_at(!cfg!(feature = "wgmma") as usize)
+    .1;
 
 /// A family of kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +16,7 @@ pub enum Method {
     /// `gpu::mma` on small tiles, for any alignment.
     SmallTiles,
     /// Large tiles that `cp.async` brings in several stages ahead, for sm_80 and later.
-    Pipelined(usize),
+    Pipelined,
     /// `wgmma` on tiles that tensor copies bring, for sm_90a.
-    Warpgroup(usize),
+    Warpgroup,
 }

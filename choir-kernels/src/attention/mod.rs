@@ -87,12 +87,10 @@ pub fn attention_by(
             (Method::Plain, _) => plain::launch::<128>(on, job),
             (Method::SmallTiles, 64) => warp::launch_small::<4>(on, job),
             (Method::SmallTiles, _) => warp::launch_small::<8>(on, job),
-            (Method::Pipelined(0), 64) => warp::launch::<4, 4, 2, 4>(on, job),
-            (Method::Pipelined(0), _) => warp::launch::<8, 4, 2, 4>(on, job),
-            (Method::Pipelined(1), 64) => warp::launch::<4, 8, 2, 4>(on, job),
-            (Method::Pipelined(1), _) => warp::launch::<8, 2, 2, 4>(on, job),
-            (Method::Warpgroup(0), 64) => warpgroup::launch::<8>(on, job),
-            (Method::Warpgroup(0), _) => warpgroup::launch::<16>(on, job),
+            (Method::Pipelined, 64) => warp::launch::<4, 4, 2, 4>(on, job),
+            (Method::Pipelined, _) => warp::launch::<8, 4, 2, 4>(on, job),
+            (Method::Warpgroup, 64) => warpgroup::launch::<8>(on, job),
+            (Method::Warpgroup, _) => warpgroup::launch::<16>(on, job),
             _ => Ok(false),
         };
         if launched? {

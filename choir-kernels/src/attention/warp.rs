@@ -50,7 +50,7 @@ where
     kernel.launch(on, job.q, job.k, job.v, job.out, job.lengths).map(|()| true)
 }
 
-#[kernel(block = 32 * WARPS, targets(sm_80), instances(<4, 4, 2, 4>, <8, 4, 2, 4>, <4, 8, 2, 4>, <8, 2, 2, 4>))]
+#[kernel(block = 32 * WARPS, targets(sm_80), instances(<4, 4, 2, 4>, <8, 4, 2, 4>))]
 pub(super) fn large_attention<const HEAD: usize, const KEYS: usize, const QUERIES: usize, const WARPS: usize>(
     q: &[Chunk],
     k: &[Chunk],

@@ -115,10 +115,7 @@ impl sealed::Element for f32 {
     fn launch(method: Method, on: impl Queue, product: &mut Product<'_, Self>) -> Result<bool> {
         match method {
             Method::Plain => plain::launch(on, product),
-            Method::Pipelined(0) => single::launch::<8, 4, 4, 1, 4>(on, product),
-            Method::Pipelined(1) => single::launch::<8, 4, 4, 1, 2>(on, product),
-            Method::Pipelined(2) => single::launch::<8, 4, 4, 2, 4>(on, product),
-            Method::Pipelined(3) => single::launch::<8, 2, 4, 2, 4>(on, product),
+            Method::Pipelined => single::launch::<8, 4, 4, 1, 4>(on, product),
             _ => Ok(false),
         }
     }
@@ -141,11 +138,8 @@ macro_rules! halves {
                 match method {
                     Method::Plain => plain::launch(on, product),
                     Method::SmallTiles => warp::launch_small(on, product),
-                    Method::Pipelined(0) => warp::launch::<Self, 2, 2, 64, 3>(on, product),
-                    Method::Pipelined(1) => warp::launch::<Self, 2, 4, 64, 3>(on, product),
-                    Method::Pipelined(2) => warp::launch::<Self, 2, 2, 32, 5>(on, product),
-                    Method::Pipelined(3) => warp::launch::<Self, 2, 4, 32, 4>(on, product),
-                    Method::Warpgroup(0) => warpgroup::launch(on, product),
+                    Method::Pipelined => warp::launch::<Self, 2, 2, 64, 3>(on, product),
+                    Method::Warpgroup => warpgroup::launch(on, product),
                     _ => Ok(false),
                 }
             }

@@ -29,8 +29,7 @@ where
 }
 
 /// A stage holds `DEPTH` runs of four along k.
-#[kernel(block = 32 * DOWN * ACROSS, targets(sm_80),
-    instances(<8, 4, 4, 1, 4>, <8, 4, 4, 1, 2>, <8, 4, 4, 2, 4>, <8, 2, 4, 2, 4>))]
+#[kernel(block = 32 * DOWN * ACROSS, targets(sm_80), instances(<8, 4, 4, 1, 4>))]
 pub fn single_product<
     const ROWS: usize,
     const QUADS: usize,

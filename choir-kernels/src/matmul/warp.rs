@@ -76,9 +76,7 @@ where
     kernel.launch(on, product.a, product.b, product.c, sizes).map(|()| true)
 }
 
-#[kernel(block = 32 * DOWN * ACROSS, targets(sm_80), instances(
-    <f16, 2, 2, 64, 3>, <bf16, 2, 2, 64, 3>, <f16, 2, 4, 64, 3>, <bf16, 2, 4, 64, 3>,
-    <f16, 2, 2, 32, 5>, <bf16, 2, 2, 32, 5>, <f16, 2, 4, 32, 4>, <bf16, 2, 4, 32, 4>))]
+#[kernel(block = 32 * DOWN * ACROSS, targets(sm_80), instances(<f16, 2, 2, 64, 3>, <bf16, 2, 2, 64, 3>))]
 pub fn large_product<T: Half, const DOWN: usize, const ACROSS: usize, const DEPTH: usize, const STAGES: usize>(
     a: &[Chunk],
     b: &[Chunk],

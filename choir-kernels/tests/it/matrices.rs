@@ -18,7 +18,7 @@ fn capability(dev: &Device) -> u32 {
 pub fn methods(dev: &Device) -> Vec<Method> {
     let mut methods = vec![Method::Plain];
     methods.extend((capability(dev) >= 80 || dev.backend() == Backend::Hip).then_some(Method::SmallTiles));
-    methods.extend((capability(dev) >= 80).then_some(Method::Pipelined(0)));
+    methods.extend((capability(dev) >= 80).then_some(Method::Pipelined));
     methods
 }
 
@@ -28,7 +28,7 @@ pub fn wgmma_methods(dev: &Device) -> Option<Method> {
         eprintln!("skipped: {} is no sm_90 GPU", dev.name());
         return None;
     }
-    Some(Method::Warpgroup(0))
+    Some(Method::Warpgroup)
 }
 
 /// Values in the middle of a buffer, so that a read or a write past their ends shows.

@@ -5,10 +5,10 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-/// It takes the real `choir-build` and the default targets, on a machine that need have no GPU (bindgen_cuda#4).
+/// It takes the default targets, on a machine that need have no GPU (bindgen_cuda#4).
 #[test]
 fn the_first_example_runs_unchanged() {
-    let project = Project::with_builder("design", "design", &repository().join("choir-build"));
+    let project = Project::new("design", "design");
     let log = succeeds(project.cargo("run").env_remove("CHOIR_TARGETS")).log;
     assert!(!log.contains("warning"), "{log}");
     match fs::read_to_string(repository().join("../shared/DESIGN.md")) {

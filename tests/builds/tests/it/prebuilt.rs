@@ -1,15 +1,10 @@
 //! Packages that ship their kernels compiled, built where there is no LLVM.
 
-use crate::project::{CPU, Project, fails, repository, succeeds, target_folder};
+use crate::project::{CPU, Project, fails, forwarder, repository, succeeds, target_folder};
 use std::fs;
 use std::process::Command;
 
 const RESULT: &str = "[7, 5, 3, 1] [1.5, 3.0]";
-
-/// The package with the real `choir-build`, which has no compiler unless a feature says so.
-fn without_compiler(copy: &str) -> Project {
-    Project::with_builder("shipped", copy, &repository().join("choir-build"))
-}
 
 fn run_without_llvm(project: &Project, arguments: &str) -> Command {
     let mut cargo = project.cargo(arguments);
@@ -21,13 +16,15 @@ fn run_without_llvm(project: &Project, arguments: &str) -> Command {
 
 #[test]
 fn prebuilt_kernels_serve_until_a_source_changes() {
-    let project = without_compiler("shipped");
+    let project = Project::with_real_builder("shipped", "shipped");
     let refuses = |arguments, phrase: &str| {
         let log = fails(&mut run_without_llvm(&project, arguments));
         assert!(log.contains(phrase) && log.contains("CHOIR_PREBUILD=shipped"), "{log}");
     };
     refuses("check", "No such file");
-    succeeds(project.cargo("check --features from-source").env("CHOIR_PREBUILD", "shipped"));
+    let forwarder = format!("patch.crates-io.choir-build.path={:?}", forwarder());
+    let mut prebuild = project.cargo("check --features from-source --config");
+    succeeds(prebuild.arg(forwarder).env("CHOIR_PREBUILD", "shipped"));
     assert!(!succeeds(&mut project.cargo("tree")).output.contains("choir-compiler"));
 
     for file in ["src/lib.rs", "kernels/scale.mlir", "Cargo.toml"] {
@@ -51,13 +48,13 @@ fn prebuilt_kernels_serve_until_a_source_changes() {
     refuses("check", "cut short or altered");
 }
 
-/// `stored/format-1` is never written again. It holds a package as the first release prebuilt it.
+/// `projects/format-1` is never written again. It holds a package as the first release prebuilt it.
 #[test]
 fn a_package_of_the_first_format_still_runs() {
     if CPU != "x86-64" {
         return eprintln!("skipped: the stored package is for x86-64");
     }
-    let project = Project::stored("format-1");
+    let project = Project::with_real_builder("format-1", "format-1");
     assert_eq!(succeeds(&mut run_without_llvm(&project, "run")).output, RESULT);
     let program = target_folder().join("debug/stored");
     let mut emulated = Command::new(repository().join("tests/emulator/run"));

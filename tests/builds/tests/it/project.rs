@@ -25,6 +25,10 @@ fn projects() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("projects")
 }
 
+pub fn forwarder() -> PathBuf {
+    projects().join("forwarder")
+}
+
 fn patches(choir_build: &Path) -> String {
     format!("choir-rt = {{ path = {:?} }}\nchoir-build = {{ path = {choir_build:?} }}\n", repository().join("choir-rt"))
 }
@@ -37,20 +41,16 @@ pub fn target_folder() -> &'static Path {
 impl Project {
     /// A project whose `choir-build` is the forwarder. `copy` names its folder.
     pub fn new(name: &str, copy: &str) -> Self {
-        Self::with_builder(name, copy, &projects().join("forwarder"))
-    }
-
-    pub fn with_builder(name: &str, copy: &str, choir_build: &Path) -> Self {
         let this = Self::copy(&projects().join(name), copy);
         let (mut manifest, table) = (this.read("Cargo.toml"), "[patch.crates-io]\n");
         manifest += if manifest.contains(table) { "" } else { table };
-        this.write("Cargo.toml", manifest + &patches(choir_build));
+        this.write("Cargo.toml", manifest + &patches(&forwarder()));
         this
     }
 
-    /// A package that an earlier release prebuilt. Its manifest may not change, so the patches go beside it.
-    pub fn stored(name: &str) -> Self {
-        let this = Self::copy(&projects().join("../stored").join(name), name);
+    /// Its manifest may not change once it is prebuilt, so the patches go beside that.
+    pub fn with_real_builder(name: &str, copy: &str) -> Self {
+        let this = Self::copy(&projects().join(name), copy);
         let patches = patches(&repository().join("choir-build"));
         this.write(".cargo/config.toml", format!("[patch.crates-io]\n{patches}"));
         this
