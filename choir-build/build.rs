@@ -1,0 +1,20 @@
+//! Says how to get MLIR, if it is missing. The crates that bind it would fail later, and say less.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+const PREFIX: &str = "MLIR_SYS_220_PREFIX";
+
+fn main() {
+    println!("cargo::rerun-if-env-changed={PREFIX}");
+    let bin = std::env::var_os(PREFIX).map(|prefix| PathBuf::from(prefix).join("bin")).unwrap_or_default();
+    let ask = |flag| {
+        let printed = Command::new(bin.join("llvm-config")).arg(flag).output().map(|output| output.stdout);
+        String::from_utf8_lossy(&printed.unwrap_or_default()).trim().to_owned()
+    };
+    let has_mlir = || ask("--version").starts_with("22.") && PathBuf::from(ask("--includedir")).join("mlir-c").exists();
+    if cfg!(feature = "compiler") && !has_mlir() {
+        println!("cargo::error=choir needs LLVM and MLIR 22, and {PREFIX} does not lead to them");
+        println!("cargo::error=help: in choir's repository, `eval \"$(./x env)\"` installs them and sets the variables");
+    }
+}

@@ -1,0 +1,22 @@
+use choir_rt::prelude::*;
+
+#[derive(Clone, Copy, DeviceCopy)]
+pub struct Line {
+    pub start: u8,
+    pub slope: u32,
+}
+
+#[kernel(instances(<u32>, <u64>))]
+pub fn draw<T: DeviceCopy + From<u32>>(line: Line, points: Out<T>) {
+    for (i, point) in points {
+        *point = T::from(u32::from(line.start) + line.slope * i as u32 * if cfg!(feature = "doubled") { 2 } else { 1 });
+    }
+}
+
+#[kernel(block = 4)]
+pub fn reverse(from: &[u32], to: Scatter<u32>) {
+    let (tile, t) = (shared!([u32; 4]), gpu::thread_idx().x);
+    tile.store(t, from[t]);
+    gpu::barrier();
+    to.store(t, tile.load(3 - t));
+}
