@@ -91,7 +91,6 @@ pub fn attention_by(
             (Method::Pipelined, _) => warp::launch::<8, 4, 2, 4>(on, job),
             (Method::Warpgroup, 64) => warpgroup::launch::<8>(on, job),
             (Method::Warpgroup, _) => warpgroup::launch::<16>(on, job),
-            _ => Ok(false),
         };
         if launched? {
             return Ok(());

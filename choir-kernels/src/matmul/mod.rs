@@ -140,7 +140,6 @@ macro_rules! halves {
                     Method::SmallTiles => warp::launch_small(on, product),
                     Method::Pipelined => warp::launch::<Self, 2, 2, 64, 3>(on, product),
                     Method::Warpgroup => warpgroup::launch(on, product),
-                    _ => Ok(false),
                 }
             }
         }
