@@ -15,6 +15,8 @@ fn main() {
     let has_mlir = || ask("--version").starts_with("22.") && PathBuf::from(ask("--includedir")).join("mlir-c").exists();
     if cfg!(feature = "compiler") && !has_mlir() {
         println!("cargo::error=choir needs LLVM and MLIR 22, and {PREFIX} does not lead to them");
-        println!("cargo::error=help: in choir's repository, `eval \"$(./x env)\"` installs them and sets the variables");
+        println!(
+            "cargo::error=help: in choir's repository, `eval \"$(./x env)\"` installs them and sets the variables"
+        );
     }
 }
