@@ -118,6 +118,7 @@ impl Target {
     }
 
     /// The targets that a user's `name` stands for. `cpu` is each instruction set of `arch`, Rust's `target_arch`.
+    /// An AMD chip stands for its family.
     pub fn named(name: &str, arch: &str) -> Result<Vec<Self>, String> {
         let usable = Self::all().filter(|target| match target {
             Self::Cpu(Isa::Aarch64) => arch == "aarch64",
@@ -125,12 +126,20 @@ impl Target {
             _ => true,
         });
         let (found, others): (Vec<Self>, Vec<Self>) =
-            usable.partition(|target| target.to_string() == name || (name == "cpu" && matches!(target, Self::Cpu(_))));
+            usable.partition(|target| target.to_string() == name || target.stands_for(name));
         if found.is_empty() {
             let names: Vec<String> = others.iter().map(Self::to_string).collect();
             return Err(format!("`{name}` is not a target on {arch}; choose from cpu, {}", names.join(", ")));
         }
         Ok(found)
+    }
+
+    fn stands_for(self, name: &str) -> bool {
+        match self {
+            Self::Cpu(_) => name == "cpu",
+            Self::Nvptx(_) => false,
+            Self::Amdgpu(gfx) => gfx.runs_on(name),
+        }
     }
 
     /// Lanes in a warp.

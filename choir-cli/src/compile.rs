@@ -1,6 +1,6 @@
 //! `choir compile`.
 
-use crate::failure::{Failure, Result, read_source, write};
+use crate::failure::{Failure, Result, read_source, report, write};
 use choir_abi::Target;
 use choir_compiler::frontend::{File, Kernel, Message, Options, Pipeline, Source, UserPass};
 use choir_compiler::{Optimised, emit};
@@ -32,7 +32,7 @@ impl Input {
 /// Loads a file's kernels, and prints the warnings.
 pub fn load(source: &Source, options: &Options) -> Result<File> {
     let file = File::load(source, options).map_err(Failure::within(source))?;
-    file.warnings.iter().for_each(|warning| eprintln!("{}", Message::warning(warning.clone()).render(source)));
+    file.warnings.iter().for_each(|warning| report(&(Message::warning(warning.clone()).render(source) + "\n")));
     Ok(file)
 }
 
@@ -84,7 +84,9 @@ impl Compile {
         let bytes = if self.bundle {
             in_parallel(&kernels, bundle).map(|bundles| bundles.concat())
         } else {
-            in_parallel(&kernels, optimise).and_then(|kernels| Optimised::link(&kernels, target, &tools))
+            // An error of the joined code has no place, but the kernel at fault also fails alone.
+            let locate = |error| in_parallel(&kernels, bundle).and(Err(error));
+            in_parallel(&kernels, optimise).and_then(|all| Optimised::link(&all, target, &tools).or_else(locate))
         };
         write(&self.output, &bytes.map_err(Failure::within(&source))?)
     }

@@ -58,6 +58,11 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     }
 }
 
+/// Writes to standard error. `eprint!` would panic if its reader has gone.
+pub fn report(text: &str) {
+    drop(std::io::stderr().write_all(text.as_bytes()));
+}
+
 pub fn print(text: &str) -> Result<()> {
     write("-".as_ref(), text.as_bytes())
 }

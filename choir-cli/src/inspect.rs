@@ -6,7 +6,7 @@ use choir_compiler::frontend::{File, Options};
 use choir_rt::__private::{Image, info};
 use choir_rt::{Backend, Device};
 use memchr::memmem;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Inspect {
@@ -20,6 +20,10 @@ pub struct Inspect {
 impl Inspect {
     pub fn run(self) -> Result<()> {
         let name = self.path.display();
+        // Only a regular file is sure to end, so anything else is read as MLIR, which has a limit.
+        if self.path == Path::new("-") || !self.path.is_file() {
+            return self.show_mlir();
+        }
         let bytes = std::fs::read(&self.path).map_err(|why| Failure::new(format_args!("cannot read {name}: {why}")))?;
         if bytes.starts_with(&MAGIC) {
             Kernel::from_bundle(&bytes).map_err(|why| Failure::new(format_args!("{name}: {why}")))?;
@@ -33,11 +37,19 @@ impl Inspect {
             if bytes.starts_with(b"\x7fELF") || bytes.starts_with(b"!<arch>") {
                 return Err(Failure::new(format_args!("{name} holds no kernel in a format that this choir reads")));
             }
-            return print(&describe_file(&crate::compile::load(&read_source(&self.path)?, &Options::default())?));
+            if memmem::find(&bytes, b"\n.address_size ").is_some() {
+                let mend = "inspect its MLIR file, or the output of `choir compile --bundle`";
+                return Err(Failure::new(format_args!("{name} is plain PTX, which has no signatures; {mend}")));
+            }
+            return self.show_mlir();
         }
         let device = self.device.as_deref().map(Device::open).transpose()?;
         let gpu = device.as_ref().filter(|device| device.backend() != Backend::Cpu);
         print(&kernels.iter().map(|kernel| describe_kernel(kernel, gpu)).collect::<Vec<_>>().join("\n"))
+    }
+
+    fn show_mlir(&self) -> Result<()> {
+        print(&describe_file(&crate::compile::load(&read_source(&self.path)?, &Options::default())?))
     }
 }
 

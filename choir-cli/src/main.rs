@@ -1,6 +1,7 @@
 //! The `choir` command.
 
 mod compile;
+mod crashes;
 mod doctor;
 mod failure;
 mod inspect;
@@ -37,6 +38,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    crashes::report_from_now();
     let result = match Arguments::parse_from(opt::normalise(std::env::args_os().collect())).command {
         Command::Opt(command) => command.run(),
         Command::Translate(command) => command.run(),
@@ -46,7 +48,7 @@ fn main() -> ExitCode {
         Command::Doctor => doctor::run(),
     };
     result.map(|()| ExitCode::SUCCESS).unwrap_or_else(|failure| {
-        eprint!("{}", failure.0);
+        failure::report(&failure.0);
         ExitCode::FAILURE
     })
 }

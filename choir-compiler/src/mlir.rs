@@ -6,7 +6,7 @@ use inkwell::values::CallSiteValue;
 use melior::dialect::DialectRegistry;
 use melior::ir::attribute::{IntegerAttribute, StringAttribute};
 use melior::ir::operation::{OperationLike, OperationRefMut};
-use melior::ir::{BlockLike, Location, Module, OperationRef, RegionLike};
+use melior::ir::{AttributeLike, BlockLike, Location, Module, OperationRef, RegionLike};
 use melior::pass::PassManager;
 use melior::{Context, StringRef, diagnostic::DiagnosticSeverity, utility};
 use std::cell::RefCell;
@@ -140,7 +140,12 @@ pub(crate) fn name(op: OperationRef<'_, '_>) -> String {
 pub(crate) fn word(op: OperationRef<'_, '_>, attribute: &str) -> Option<String> {
     let attribute = op.attribute(attribute).ok()?;
     if let Ok(text) = StringAttribute::try_from(attribute) {
-        return Some(text.value().into());
+        // SAFETY: the attribute is a string whose context owns the bytes, and one that is not empty has a valid pointer.
+        let bytes = unsafe {
+            let raw = mlir_sys::mlirStringAttrGetValue(text.to_raw());
+            if raw.length == 0 { &[] } else { std::slice::from_raw_parts(raw.data.cast(), raw.length) }
+        };
+        return Some(String::from_utf8_lossy(bytes).into());
     }
     attribute.to_string().trim_end_matches('>').rsplit([' ', '<']).next().map(String::from)
 }

@@ -5,7 +5,7 @@ mod flags;
 
 pub use flags::normalise;
 
-use crate::failure::{Failure, Result, read_source, write};
+use crate::failure::{Failure, Result, read_source, report, write};
 use choir_compiler::frontend::{Format, PASSES, Pipeline, Source, TRANSLATIONS, Transform};
 use std::path::PathBuf;
 
@@ -122,7 +122,7 @@ impl Files {
             let messages =
                 if self.verify_diagnostics { expectations::check(part, outcome.messages) } else { outcome.messages };
             failed |= if self.verify_diagnostics { !messages.is_empty() } else { outcome.output.is_none() };
-            messages.iter().for_each(|message| eprintln!("{}", message.render(&whole)));
+            messages.iter().for_each(|message| report(&(message.render(&whole) + "\n")));
             outputs.push(outcome.output.unwrap_or_default());
         }
         // A failure leaves an existing file alone, but a pipe still gets the parts that were right.

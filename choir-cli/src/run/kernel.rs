@@ -80,6 +80,7 @@ impl Launch {
                 None => Argument::value(&array.bytes),
             }
         });
+        crate::crashes::blame_user_code();
         // SAFETY: the types are checked, and running the kernel without bounds checks is what the user asked for.
         unsafe { entry.launch(device, config, &bound.collect::<Vec<_>>()) }?;
         device.synchronize()?;

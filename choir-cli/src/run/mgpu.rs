@@ -4,7 +4,7 @@
 
 use super::session::{Argument, Function, Launch, Session, flush_c_output};
 use super::tensor_map::encode_tensor_map;
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, report};
 use choir_compiler::frontend::ASSERTION_FAILED;
 use choir_rt::__private::{Config, raw};
 use std::collections::HashMap;
@@ -44,7 +44,7 @@ pub fn functions() -> Vec<(&'static str, usize)> {
 pub fn or_exit<T>(work: impl FnOnce(&'static Session) -> Result<T>) -> T {
     work(Session::get()).unwrap_or_else(|failure| {
         flush_c_output();
-        eprint!("{}", failure.0);
+        report(&failure.0);
         // SAFETY: it only ends the process. `exit` would run destructors that wait for the program's other threads.
         unsafe { libc::_exit(1) }
     })

@@ -7,6 +7,8 @@ mod mgpu;
 mod session;
 mod tensor_map;
 
+pub use session::flush_c_output;
+
 use crate::compile::Input;
 use crate::failure::{Failure, Result, print};
 use choir_compiler::frontend::{Options, Program, Source};
@@ -40,6 +42,7 @@ fn run_main(source: &Source, options: &Options, device: Device) -> Result<()> {
     let program = Program::load(source, options).map_err(Failure::within(source))?;
     let images = images::load(&program.kernels.iter().collect::<Vec<_>>(), &device, source, options)?;
     let session = Session::start(device, &program, images);
+    crate::crashes::blame_user_code();
     // SAFETY: the functions have MLIR's signatures, and running the program unchecked is what the user asked for.
     let result = unsafe { program.run(&mgpu::functions()) }.map_err(Failure::within(source))?;
     session.finish_launches()?;

@@ -68,20 +68,20 @@ impl Session {
     pub fn finish_launches(&self) -> Result<()> {
         // The lock is held to the end, as another thread of the program may be about to wait for these launches.
         let mut queued = lock(&self.queued);
-        let mut streams = std::mem::take(&mut *queued).into_values();
+        let mut queues = std::mem::take(&mut *queued).into_values();
         flush_c_output();
-        let Some(first) = streams.next() else { return Ok(()) };
-        std::thread::scope(|scope| {
-            let run_apart = |launches: Vec<Launch>| {
-                scope.spawn(move || {
-                    let stream = self.device.stream()?;
-                    submit(&stream, &launches).and_then(|()| stream.synchronize())
-                })
-            };
-            let others: Vec<_> = streams.map(run_apart).collect();
-            submit(&self.device, &first).and_then(|()| self.device.synchronize())?;
-            others.into_iter().try_for_each(|other| Ok(other.join().map_err(|_| Failure::REPORTED)??))
-        })
+        let Some(first) = queues.next() else { return Ok(()) };
+        let others = queues.map(|launches| Ok((self.device.stream()?, launches))).collect::<Result<Vec<_>>>()?;
+        // On the CPU a launch returns only when it has ended, so each stream needs a thread.
+        std::thread::scope(|scope| -> Result<()> {
+            let threads: Vec<_> =
+                others.iter().map(|(stream, launches)| scope.spawn(move || submit(stream, launches))).collect();
+            submit(&self.device, &first)?;
+            threads.into_iter().try_for_each(|thread| Ok(thread.join().map_err(|_| Failure::REPORTED)??))
+        })?;
+        // Nothing waits before all is submitted: a driver may hold back other calls while one waits.
+        others.iter().try_for_each(|(stream, _)| stream.synchronize())?;
+        Ok(self.device.synchronize()?)
     }
 
     pub fn allocate(&self, bytes: usize, host_shared: bool) -> Result<u64> {

@@ -84,6 +84,15 @@ fn inspect_finds_bundles_in_a_program() {
     assert!(listed.starts_with("scale(arg0: ") && listed.contains("gfx942") && listed.contains("VGPRs"), "{listed}");
     inspect(&bundle[..100]).fails(&["cut short"]);
     inspect(b"\x7fELF").fails(&["holds no kernel"]);
+    inspect(&choir("compile - --target sm_80", scale).bytes).fails(&["is plain PTX"]);
+    choir("inspect /dev/zero", "").fails(&["larger than the limit"]);
+    assert!(choir("inspect -", scale).ok().starts_with("scale(arg0: "));
+}
+
+#[test]
+fn an_amd_chip_stands_for_its_family() {
+    let code = |target| choir(&format!("compile kernels/scale.mlir --target {target}"), "").ok();
+    assert_eq!(code("gfx1101"), code("gfx11"));
 }
 
 #[test]

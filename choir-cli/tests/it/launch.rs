@@ -72,6 +72,8 @@ fn a_wrong_argument_names_its_cause() {
     fails(SCALE, &["holds float64", "astype('float32')"]);
     folder.put("y.npy", "3, 5", count(14));
     fails(SCALE, &["cut short"]);
+    folder.put("y.npy", "4294967296, 4294967296, 4294967296", []);
+    fails(SCALE, &["argument 2", "does not fit"]);
     std::fs::write(folder.0.path().join("y.npy"), "1,2,3").unwrap();
     fails(SCALE, &["is not a .npy file"]);
     folder.put("y.npy", "3, 5", count(15));
@@ -122,4 +124,102 @@ fn functions_allocate_reduce_and_size_their_own_grids() {
     folder
         .run("functions.mlir", "cpu", "--arg v.npy")
         .fails(&["this loop runs in one thread", "choose one with `--kernel`"]);
+}
+
+#[test]
+fn softmax_survives_large_inputs() {
+    let folder = Folder::new();
+    folder.put("x.npy", "2, 3", [0.0, 1000.0, f32::NEG_INFINITY, 3f32.ln(), 1000.0, -1000.0]);
+    folder.put("y.npy", "2, 3", [0.0; 6]);
+    folder.put("turned.npy", "3, 2", [0.0; 6]);
+    for device in devices() {
+        folder.run("layers.mlir", device, "--kernel softmax --arg x.npy --arg y.npy").ok();
+        let shares = folder.saved(1).1;
+        assert!(shares.iter().zip([0.25, 0.5, 0.0, 0.75, 0.5, 1.0]).all(|(a, b)| (a - b).abs() < 1e-6), "{shares:?}");
+    }
+    folder.run("layers.mlir", "cpu", "--kernel softmax --arg x.npy --arg turned.npy").fails(&["must have the size"]);
+}
+
+#[test]
+fn computed_indices_and_reshaped_sizes_are_checked_at_the_launch() {
+    let folder = Folder::new();
+    let run = |line| folder.run("layers.mlir", "cpu", line);
+    folder.put("x.npy", "4,", count(4));
+    folder.put("taps.npy", "2,", [1.0, 10.0]);
+    folder.put("y.npy", "3,", [0.0; 3]);
+    folder.put("none.npy", "0,", []);
+    run("--kernel convolve --arg x.npy --arg taps.npy --arg y.npy").ok();
+    assert_eq!(folder.saved(2).1, [10.0, 21.0, 32.0]);
+    run("--kernel convolve --arg none.npy --arg taps.npy --arg none.npy").ok();
+    run("--kernel convolve --arg x.npy --arg taps.npy --arg x.npy").fails(&["too small for the index `d0 + d1`"]);
+
+    folder.put("even.npy", "2, 3", count(6));
+    folder.put("odd.npy", "1, 7", count(7));
+    folder.put("long.npy", "2, 4", count(8));
+    folder.put("pairs.npy", "3, 2", [0.0; 6]);
+    run("--kernel reshape --arg even.npy --arg pairs.npy").ok();
+    assert_eq!(folder.saved(1), (vec![3, 2], count(6).collect()));
+    run("--kernel reshape --arg odd.npy --arg pairs.npy").fails(&["the length is odd"]);
+    run("--kernel reshape --arg long.npy --arg pairs.npy").fails(&["must have the size"]);
+}
+
+/// An 8-bit float type, by its definition.
+struct SmallFloat {
+    name: &'static str,
+    fraction_bits: i32,
+    bias: i32,
+    /// The code of the largest finite value.
+    largest: i32,
+}
+
+impl SmallFloat {
+    fn value(&self, code: i32) -> f32 {
+        let (exponent, fraction) = (code >> self.fraction_bits, code % (1 << self.fraction_bits));
+        let digits = fraction + (exponent.min(1) << self.fraction_bits);
+        digits as f32 * 2f32.powi(exponent.max(1) - self.bias - self.fraction_bits)
+    }
+
+    /// Numbers of either sign on and beside each value and each tie, with what they round to.
+    fn cases(&self) -> Vec<(f32, f32)> {
+        let overflow = if self.name == "f8E5M2" { f32::INFINITY } else { f32::NAN };
+        let rounded = |code| if code > self.largest { overflow } else { self.value(code) };
+        let around = |code: i32| {
+            let tie = (self.value(code) + self.value(code + 1)) / 2.0;
+            [(self.value(code), code), (tie.next_down(), code), (tie, code + code % 2), (tie.next_up(), code + 1)]
+        };
+        let finite = (0..=self.largest).flat_map(around).map(|(number, code)| (number, rounded(code)));
+        let all = finite.chain([(1e-42, 0.0), (f32::MAX, overflow), (f32::INFINITY, overflow), (f32::NAN, f32::NAN)]);
+        let negated = |result: f32| if result == 0.0 && self.name.ends_with("UZ") { 0.0 } else { -result };
+        all.flat_map(|(number, result)| [(number, result), (-number, negated(result))]).collect()
+    }
+}
+
+#[test]
+fn small_floats_round_to_the_nearest() {
+    let formats =
+        [("f8E4M3FN", 3, 7, 0x7e), ("f8E5M2", 2, 15, 0x7b), ("f8E4M3FNUZ", 3, 8, 0x7f), ("f8E5M2FNUZ", 2, 16, 0x7f)];
+    let folder = Folder::new();
+    let sources = [("%pair", "f32"), ("%double", "f64")].into_iter().cycle();
+    for ((name, fraction_bits, bias, largest), (source, from)) in formats.into_iter().zip(sources) {
+        let cases = SmallFloat { name, fraction_bits, bias, largest }.cases();
+        let kernel = format!(
+            "gpu.module @m {{ gpu.func @round(%x: memref<?xvector<2xf32>>) kernel {{
+               %i = gpu.block_id x
+               %pair = memref.load %x[%i] : memref<?xvector<2xf32>>
+               %double = arith.extf %pair : vector<2xf32> to vector<2xf64>
+               %small = arith.truncf {source} : vector<2x{from}> to vector<2x{name}>
+               %back = arith.extf %small : vector<2x{name}> to vector<2xf32>
+               memref.store %back, %x[%i] : memref<?xvector<2xf32>>
+               gpu.return }} }}"
+        );
+        let (file, pairs) = (folder.0.path().join("round.mlir"), cases.len() / 2);
+        std::fs::write(&file, kernel).unwrap();
+        folder.put("x.npy", &format!("{pairs}, 2"), cases.iter().map(|case| case.0));
+        for device in devices() {
+            folder.run(file.to_str().unwrap(), device, &format!("--arg x.npy --grid {pairs} --block 1")).ok();
+            for ((number, expected), result) in cases.iter().zip(folder.saved(0).1) {
+                assert_eq!(format!("{result:?}"), format!("{expected:?}"), "{number} as {name} on {device}");
+            }
+        }
+    }
 }

@@ -57,6 +57,73 @@ fn faults_of_the_host_side_are_errors() {
 }
 
 #[test]
+fn a_crash_of_the_program_is_an_ordinary_failure() {
+    let program = r#"func.func @main() {
+      vector.print str "before\n"
+      %address = arith.constant 64 : i64
+      %pointer = llvm.inttoptr %address : i64 to !llvm.ptr
+      llvm.store volatile %address, %pointer : i64, !llvm.ptr
+      return
+    }"#;
+    let run = choir("run - --device cpu", program);
+    run.fails(&["accessed memory that it does not have"]);
+    assert!(run.text().contains("before"));
+    choir("run - --device cpu", "func.func @main() { \"llvm.intr.trap\"() : () -> ()\nreturn }").fails(&["a trap"]);
+}
+
+#[test]
+fn clusters_that_only_number_their_blocks_run_everywhere() {
+    let program = r#"func.func @main() {
+      %c1 = arith.constant 1 : index
+      %c2 = arith.constant 2 : index
+      %blocks = arith.constant 6 : index
+      gpu.launch clusters(%i, %j, %k) in (%l = %c2, %m = %c1, %n = %c1)
+                 blocks(%a, %b, %c) in (%d = %blocks, %e = %c1, %f = %c1) threads(%t, %u, %v) in (%w = %c1, %x = %c1, %y = %c1) {
+        %clusters = gpu.cluster_dim x
+        %place = gpu.cluster_block_id x
+        %size = gpu.cluster_dim_blocks x
+        gpu.printf "%d: %d of %d, %d of %d\n", %a, %i, %clusters, %place, %size : index, index, index, index, index
+        gpu.terminator
+      }
+      return
+    }"#;
+    let expected: Vec<String> =
+        (0..6).map(|block| format!("{block}: {} of 3, {} of 2", block / 2, block % 2)).collect();
+    for device in devices() {
+        let output = choir(&format!("run - --device {device}"), program).ok();
+        let mut lines: Vec<&str> = output.lines().collect();
+        lines.sort_unstable();
+        assert_eq!(lines, expected);
+    }
+    choir("run - --device cpu", program.replace("constant 6", "constant 5")).fails(&["a multiple of the cluster's"]);
+    let reaching = program.replace("gpu.terminator", "nvvm.cluster.wait\ngpu.terminator");
+    choir("run - --device cpu", reaching).fails(&["cannot launch these clusters"]);
+}
+
+#[test]
+fn the_launch_decides_the_grid() {
+    let program = r#"module attributes {gpu.container_module} {
+      gpu.module @m { gpu.func @k() kernel attributes {known_grid_size = array<i32: 1, 1, 1>} {
+        %block = gpu.block_id x
+        gpu.printf "block %d\n", %block : index
+        gpu.return } }
+      func.func @main() {
+        %c1 = arith.constant 1 : index
+        %c2 = arith.constant 2 : index
+        gpu.launch_func @m::@k blocks in (%c2, %c1, %c1) threads in (%c1, %c1, %c1)
+        return } }"#;
+    for device in devices() {
+        assert!(choir(&format!("run - --device {device}"), program).ok().contains("block 1"));
+    }
+}
+
+#[test]
+fn a_schedule_runs_once_even_if_the_user_runs_it() {
+    let output = choir("run programs/schedule.mlir --device cpu --pass-pipeline transform-interpreter", "").ok();
+    file_check(&tests().join("programs/schedule.mlir"), &output, "cpu");
+}
+
+#[test]
 fn doctor_lists_the_toolchain_and_the_devices() {
     let report = choir("doctor", "").ok();
     for name in devices().into_iter().chain(["rustc", "rust-lld", "LLVM", "runners"]) {

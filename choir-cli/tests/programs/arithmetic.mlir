@@ -28,6 +28,14 @@ func.func @main() {
     // CHECK-NEXT: 27 8 0.909 -0.416 3
     gpu.printf "%d %g %.3f %.3f %g\n", %cubed, %eight, %sin, %cos, %clamped : i32, f32, f32, f32, f32
 
+    %tiny = arith.constant 1.0e-40 : f32
+    %subnormal = arith.mulf %tiny, %two : f32
+    %pair = vector.from_elements %two, %subnormal : vector<2xf32>
+    %normal = math.isnormal %pair : vector<2xf32>
+    %yes, %no = vector.to_elements %normal : vector<2xi1>
+    // CHECK-NEXT: 1 0
+    gpu.printf "%d %d\n", %yes, %no : i1, i1
+
     %z = complex.create %two, %three : complex<f32>
     %square = complex.mul %z, %z : complex<f32>
     %real = complex.re %square : complex<f32>
@@ -53,5 +61,11 @@ func.func @main() {
   %result = vector.load %m[%c0, %c0] : memref<2x2xf32>, vector<2xf32>
   // CHECK-NEXT: ( 8, 18 )
   vector.print %result : vector<2xf32>
+  %base = arith.constant 2 : i32
+  %corner = memref.load %m[%c0, %c0] : memref<2x2xf32>
+  %exponent = arith.fptosi %corner : f32 to i32
+  %raised = math.ipowi %base, %exponent : i32
+  // CHECK-NEXT: 256
+  vector.print %raised : i32
   return
 }

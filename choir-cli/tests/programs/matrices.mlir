@@ -28,17 +28,22 @@ func.func @main() {
     %sum = scf.for %k = %c0 to %c32 step %c16 iter_args(%partial = %ones) -> !C {
       %left = gpu.subgroup_mma_load_matrix %a[%c0, %k] {leadDimension = 32 : index} : memref<16x32xf16> -> !A
       %right = gpu.subgroup_mma_load_matrix %b[%c0, %k] {leadDimension = 32 : index, transpose} : memref<16x32xf16> -> !B
-      %next = gpu.subgroup_mma_compute %left, %right, %partial {b_transpose} : !A, !B -> !C
+      %minus = gpu.subgroup_mma_elementwise negatef %left : (!A) -> !A
+      %twice = gpu.subgroup_mma_elementwise subf %left, %minus : (!A, !A) -> !A
+      %same = gpu.subgroup_mma_elementwise subf %twice, %left : (!A, !A) -> !A
+      %next = gpu.subgroup_mma_compute %same, %right, %partial {b_transpose} : !A, !B -> !C
       scf.yield %next : !C
     }
     %more = gpu.subgroup_mma_elementwise addf %sum, %ones : (!C, !C) -> !C
-    gpu.subgroup_mma_store_matrix %more, %c[%c0, %c0] {leadDimension = 16 : index} : !C, memref<16x16xf32>
+    %negated = gpu.subgroup_mma_elementwise negatef %more : (!C) -> !C
+    %most = gpu.subgroup_mma_elementwise subf %ones, %negated : (!C, !C) -> !C
+    gpu.subgroup_mma_store_matrix %most, %c[%c0, %c0] {leadDimension = 16 : index} : !C, memref<16x16xf32>
     gpu.terminator
   }
 
   %expected = memref.alloc() : memref<16x16xf32>
-  %two = arith.constant 2.0 : f32
-  linalg.fill ins(%two : f32) outs(%expected : memref<16x16xf32>)
+  %three = arith.constant 3.0 : f32
+  linalg.fill ins(%three : f32) outs(%expected : memref<16x16xf32>)
   linalg.matmul indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (j, k)>, affine_map<(i, j, k) -> (i, j)>]
       ins(%a, %b : memref<16x32xf16>, memref<16x32xf16>) outs(%expected : memref<16x16xf32>)
   %got = memref.cast %c : memref<16x16xf32> to memref<*xf32>

@@ -46,6 +46,11 @@ pub(crate) fn is_memref(value: Value<'_>) -> bool {
     value.r#type().is_mem_ref() || value.r#type().is_unranked_mem_ref()
 }
 
+/// Whether the text of a memref type names workgroup memory.
+pub(crate) fn is_shared(r#type: &str) -> bool {
+    r#type.ends_with(", 3>") || r#type.ends_with("<workgroup>>")
+}
+
 pub(crate) fn is_load(op: Op<'_>) -> bool {
     LOADS.contains(&op.name())
 }

@@ -3,7 +3,7 @@
 use super::kernel::Kernel;
 use super::op::Op;
 use super::options::{Options, UserPass};
-use super::passes::{self, map_to_grid};
+use super::passes::{self, apply_schedule, map_to_grid};
 use super::symbols::Symbols;
 use super::{Source, plan, with_large_stack};
 use crate::{Error, Result, mlir};
@@ -36,7 +36,7 @@ impl File {
         with_large_stack(|| {
             let context = mlir::context();
             let module = prepare(&context, source, options)?;
-            let root = Op::root(&module);
+            let root = innermost_module(Op::root(&module));
             let warnings = map_to_grid::run(root)?;
             options.keep_module("mapped", root)?;
             passes::outline(root)?;
@@ -101,10 +101,12 @@ impl Entry {
     }
 }
 
-/// Parses `source`, and runs the user's passes.
+/// Parses `source`, and runs its own schedule and the user's passes.
 pub(crate) fn prepare<'c>(context: &'c Context, source: &Source, options: &Options) -> Result<Module<'c>> {
     let mut module = source.parse(context)?;
     options.keep_module("parsed", Op::root(&module))?;
+    let interprets = |pass: &UserPass| matches!(pass, UserPass::Pipeline(all) if all.has(apply_schedule::INTERPRETER));
+    let scheduled = options.passes.iter().any(interprets) || apply_schedule::run(Op::root(&module))?;
     for (number, pass) in (1..).zip(&options.passes) {
         match pass {
             UserPass::Pipeline(pipeline) => pipeline.apply(Op::root(&module))?,
@@ -116,7 +118,17 @@ pub(crate) fn prepare<'c>(context: &'c Context, source: &Source, options: &Optio
         }
         options.keep_module(&format!("pass{number}"), Op::root(&module))?;
     }
+    if scheduled {
+        apply_schedule::erase(Op::root(&module));
+    }
     Ok(module)
+}
+
+pub(crate) fn innermost_module(root: Op<'_>) -> Op<'_> {
+    match root.children()[..] {
+        [inner] if inner.name() == "builtin.module" => innermost_module(inner),
+        _ => root,
+    }
 }
 
 fn no_kernel(source: &Source, root: Op<'_>) -> Error {

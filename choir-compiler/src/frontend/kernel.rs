@@ -1,5 +1,6 @@
 //! One kernel of a user's file, apart from the rest, and its way to each target.
 
+use super::effects::{is_shared, writers};
 use super::op::Op;
 use super::source::parse_bytes;
 use super::symbols::Symbols;
@@ -37,15 +38,15 @@ impl Kernel {
         let ops: Vec<_> = root.find("gpu.module").into_iter().flat_map(Op::children).filter(is_kernel).collect();
         let mut counts = HashMap::new();
         ops.iter().for_each(|op| *counts.entry(op.symbol()).or_insert(0) += 1);
-        let (mut entries, mut globals) = (HashSet::new(), HashSet::new());
+        let (mut entries, mut globals, written) = (HashSet::new(), HashSet::new(), written_globals(symbols, root));
         let extract = |op: Op<'c>| {
             let (module, symbol) =
                 (op.parent().and_then(Op::symbol).unwrap_or_default(), op.symbol().unwrap_or_default());
             let name = if counts[&op.symbol()] == 1 { symbol.clone() } else { format!("{module}::{symbol}") };
-            let (params, block) = (plan::signature(symbols, op)?, plan::known_size(op, "known_block_size"));
+            let (params, block) = (plan::signature(symbols, op)?, plan::known_block(op)?);
             let (entry, frames, used) =
                 (entry_name(&name, &mut entries), mlir::frames(op.location()), symbols.reachable(op));
-            claim_globals(&used, &mut globals)?;
+            claim_globals(&used, &written, &mut globals)?;
             Ok((op, Self { name, entry, module, symbol, params, block, frames, bytecode: isolate(&used)? }))
         };
         ops.iter().copied().map(extract).collect()
@@ -119,14 +120,25 @@ fn entry_name(name: &str, taken: &mut HashSet<String>) -> String {
     [plain.clone()].into_iter().chain(others).find(|name| taken.insert(name.clone())).unwrap_or_default()
 }
 
+/// The globals that something may store to.
+fn written_globals<'c>(symbols: &Symbols<'c>, root: Op<'c>) -> HashSet<usize> {
+    let written = |op: Op<'c>| match op.name() {
+        "memref.get_global" if !writers(symbols, op.results()[0]).is_empty() => symbols.target(op, "name"),
+        "llvm.mlir.addressof" => symbols.target(op, "global_name"),
+        _ => None,
+    };
+    root.walk().into_iter().filter_map(written).map(Op::id).collect()
+}
+
 /// Each kernel is a module of its own, so two would not see each other's stores to a global.
-fn claim_globals<'c>(used: &[Op<'c>], claimed: &mut HashSet<usize>) -> Result<()> {
+fn claim_globals<'c>(used: &[Op<'c>], written: &HashSet<usize>, claimed: &mut HashSet<usize>) -> Result<()> {
     let is_shared = |op: &Op<'_>| {
         let r#type = op.attribute("type").map(|r#type| r#type.to_string()).unwrap_or_default();
-        r#type.ends_with(", 3>") || r#type.ends_with("<workgroup>>") || op.integer("addr_space") == Some(3)
+        is_shared(&r#type) || op.integer("addr_space") == Some(3)
     };
     let globals = used.iter().filter(|op| matches!(op.name(), "memref.global" | "llvm.mlir.global"));
-    let mut mutable = globals.filter(|op| op.attribute("constant").is_none() && !is_shared(op));
+    let mut mutable =
+        globals.filter(|op| written.contains(&op.id()) && op.attribute("constant").is_none() && !is_shared(op));
     let help = "mark it `constant`, or pass a memref to each kernel";
     mutable
         .find(|op| !claimed.insert(op.id()))

@@ -89,9 +89,7 @@ impl<'c> Op<'c> {
     }
 
     pub fn string(self, name: &str) -> Option<String> {
-        let string = StringAttribute::try_from(self.attribute(name)?).ok()?;
-        // SAFETY: the attribute is a string, and its context owns the bytes.
-        Some(String::from_utf8_lossy(bytes(unsafe { mlir_sys::mlirStringAttrGetValue(string.to_raw()) })).into())
+        StringAttribute::try_from(self.attribute(name)?).ok().and_then(|_| mlir::word(self.0, name))
     }
 
     pub fn symbol(self) -> Option<String> {
@@ -100,6 +98,11 @@ impl<'c> Op<'c> {
 
     pub fn parent(self) -> Option<Self> {
         self.edit().parent_operation().map(Self)
+    }
+
+    /// The operation after this one, which is not a terminator.
+    pub fn next(self) -> Self {
+        Self(self.edit().next_in_block().expect("a block ends in a terminator"))
     }
 
     /// This operation, its parent, and so on.

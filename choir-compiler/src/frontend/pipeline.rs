@@ -125,6 +125,13 @@ impl Pipeline {
         Ok(())
     }
 
+    pub(crate) fn has(&self, pass: &str) -> bool {
+        self.0.iter().any(|item| match item {
+            Item::Pass { name, .. } => name == pass,
+            Item::Nest(_, inner) => inner.has(pass),
+        })
+    }
+
     fn has_ours(&self) -> bool {
         self.0.iter().any(|item| match item {
             Item::Pass { name, .. } => registry::pass(name).is_some(),

@@ -11,23 +11,20 @@ use crate::{Result, mlir};
 use choir_abi::MAX_PARAMS;
 use choir_abi::mlir::{Check, Interface, Launch, Operand, Shape, Step, Temporary, Type};
 use melior::ir::ValueLike;
-use melior::ir::attribute::{DenseI32ArrayAttribute, TypeAttribute};
-use melior::ir::r#type::FunctionType;
+use melior::ir::attribute::DenseI32ArrayAttribute;
 use std::collections::HashMap;
 
 /// Positions among the operand groups of `gpu.launch_func`.
 const GRID: usize = 1;
 const BLOCK: usize = 4;
-const CLUSTER: usize = 7;
+pub(crate) const CLUSTER: usize = 7;
 const SHARED_BYTES: usize = 10;
 pub(crate) const KERNEL_OPERANDS: usize = 11;
+const MOST_THREADS: u32 = 1024;
 
 /// The types of a function's parameters. A `gpu.func`'s attributions are not among them.
 pub(crate) fn signature<'c>(symbols: &Symbols<'c>, function: Op<'c>) -> Result<Vec<Type>> {
-    let r#type = function.attribute("function_type").and_then(|r#type| TypeAttribute::try_from(r#type).ok());
-    let count =
-        r#type.and_then(|r#type| FunctionType::try_from(r#type.value()).ok()).map(|r#type| r#type.input_count());
-    let params: Vec<_> = function.arguments().into_iter().take(count.unwrap_or(usize::MAX)).collect();
+    let params: Vec<_> = function.arguments().into_iter().take(types::parameter_count(function)).collect();
     if params.len() > MAX_PARAMS {
         let message = format!("this has {} parameters, and the limit is {MAX_PARAMS}", params.len());
         return Err(function.error(message, "pass some of them in a memref"));
@@ -42,6 +39,16 @@ pub(crate) fn known_size(kernel: Op<'_>, name: &str) -> Option<[u32; 3]> {
     let array = DenseI32ArrayAttribute::try_from(attribute).ok()?;
     let sizes: Vec<u32> = (0..array.len()).flat_map(|dim| array.element(dim)).map(|size| size as u32).collect();
     sizes.try_into().ok()
+}
+
+/// Fails if the kernel's `known_block_size` is one that no device can launch.
+pub(crate) fn known_block(kernel: Op<'_>) -> Result<Option<[u32; 3]>> {
+    let block = known_size(kernel, "known_block_size");
+    let threads = block.into_iter().flatten().fold(1, u32::saturating_mul);
+    if !(1..=MOST_THREADS).contains(&threads) {
+        return Err(kernel.error(format!("the block of this kernel must have 1 to {MOST_THREADS} threads"), ""));
+    }
+    Ok(block)
 }
 
 /// One launch of `kernel`, on the caller's grid.
@@ -154,5 +161,7 @@ pub(crate) fn refuse_clusters(launch: Op<'_>) -> Result<()> {
     if launch.segments()[CLUSTER].is_empty() {
         return Ok(());
     }
-    Err(launch.error("choir cannot launch clusters of blocks", "leave `clusters` out"))
+    let help = "leave `clusters` out; `choir run` takes them where they have one constant size, and the kernel has \
+                none of NVIDIA's own operations";
+    Err(launch.error("choir cannot launch these clusters of blocks", help))
 }

@@ -1,9 +1,9 @@
 //! A file with a `@main`, whose host side runs in this process.
 
-use super::file::prepare;
+use super::file::{innermost_module, prepare};
 use super::kernel::Kernel;
 use super::op::{Op, symbol_path, types};
-use super::passes::{self, lower_asserts, lower_host};
+use super::passes::{self, emulate_clusters, lower_asserts, lower_host};
 use super::plan::KERNEL_OPERANDS;
 use super::symbols::Symbols;
 use super::{Options, Source, with_large_stack};
@@ -11,7 +11,7 @@ use crate::{Error, Result, mlir};
 use choir_abi::Site;
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use melior::StringRef;
-use melior::ir::operation::OperationLike;
+use melior::ir::operation::{OperationLike, OperationMutLike};
 use mlir_sys::{
     mlirExecutionEngineCreate, mlirExecutionEngineInitialize, mlirExecutionEngineLookupPacked,
     mlirExecutionEngineRegisterSymbol,
@@ -51,9 +51,11 @@ impl Program {
             options.keep_module("outlined", root)?;
 
             let symbols = Symbols::new(root);
+            emulate_clusters::run(&symbols, root)?;
             root.find("gpu.launch_func").into_iter().try_for_each(|launch| check_launch(&symbols, launch))?;
             let targets = root.find("gpu.launch_func").into_iter().filter_map(|op| symbols.target(op, "kernel"));
             let launched: HashSet<usize> = targets.map(Op::id).collect();
+            root.find("gpu.func").into_iter().for_each(forget_known_grid);
             let kernels = Kernel::all(&symbols, root)?.into_iter().filter(|(op, _)| launched.contains(&op.id()));
             let kernels = kernels.map(|(_, kernel)| kernel).collect();
             let sites = lower_host::run(root)?;
@@ -101,10 +103,10 @@ impl Program {
     }
 }
 
-fn innermost_module(root: Op<'_>) -> Op<'_> {
-    match root.children()[..] {
-        [inner] if inner.name() == "builtin.module" => innermost_module(inner),
-        _ => root,
+/// Nothing compares it with a program's launches, and a wrong one would remove the code of the blocks beyond it.
+fn forget_known_grid(kernel: Op<'_>) {
+    for name in ["known_grid_size", "gpu.known_grid_size"] {
+        drop(kernel.edit().remove_attribute(name));
     }
 }
 

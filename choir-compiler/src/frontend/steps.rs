@@ -6,7 +6,7 @@ use crate::Result;
 use choir_abi::mlir::{Binary, Step};
 use melior::ir::attribute::FloatAttribute;
 use melior::ir::r#type::IntegerType;
-use melior::ir::{TypeLike, ValueLike};
+use melior::ir::{Attribute, TypeLike, ValueLike};
 use std::collections::HashMap;
 
 pub(crate) struct Steps<'c> {
@@ -85,8 +85,7 @@ impl<'c> Steps<'c> {
             ("memref.dim", &[memref, dim]) => {
                 let dim = Op::defining(dim).and_then(constant).map(|dim| dim as usize);
                 let dim = dim.filter(|dim| *dim < sizes(memref.r#type()).len());
-                let (param, dim) = self.param(memref).zip(dim).ok_or_else(unknown)?;
-                Ok(self.push(Step::Size { param, dim }))
+                self.size(memref, dim.ok_or_else(unknown)?)?.ok_or_else(unknown)
             }
             ("index_cast" | "extsi" | "trunci", &[value]) => self.of(value),
             ("index_castui" | "extui", &[value]) => self.unsigned(value),
@@ -104,6 +103,39 @@ impl<'c> Steps<'c> {
         }
     }
 
+    /// One size of a parameter, or of a view that reshapes or casts one.
+    fn size(&mut self, memref: Value<'c>, dim: usize) -> Result<Option<usize>> {
+        if let Some(param) = self.param(memref) {
+            return Ok(Some(self.push(Step::Size { param, dim })));
+        }
+        let (Some(view), Some(&size)) = (Op::defining(memref), sizes(memref.r#type()).get(dim)) else {
+            return Ok(None);
+        };
+        match (size, view.name()) {
+            (Some(size), _) => Ok(Some(self.push(Step::Constant(size)))),
+            (_, "memref.assume_alignment" | "memref.cast" | "memref.memory_space_cast") => {
+                self.size(view.operands()[0], dim)
+            }
+            (_, "memref.collapse_shape") => {
+                let mut product = self.push(Step::Constant(1));
+                for part in numbers(view.array("reassociation").get(dim).copied()) {
+                    let Some(factor) = self.size(view.operands()[0], part as usize)? else { return Ok(None) };
+                    product = self.push(Step::Binary(Binary::Mul, product, factor));
+                }
+                Ok(Some(product))
+            }
+            (_, "memref.expand_shape") => {
+                let shape = numbers(view.attribute("static_output_shape"));
+                let earlier = shape[..dim].iter().filter(|size| **size < 0).count();
+                match shape[dim] {
+                    ..0 => self.of(view.operands()[1 + earlier]).map(Some),
+                    size => Ok(Some(self.push(Step::Constant(size)))),
+                }
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// `predicate` counts eq, ne, slt, sle, sgt, sge, ult, ule, ugt, uge.
     fn compare(&mut self, predicate: i64, a: Value<'c>, b: Value<'c>) -> Result<usize> {
         let operation = [Binary::Eq, Binary::LtS, Binary::LtU][(predicate as usize + 2) / 4];
@@ -112,6 +144,12 @@ impl<'c> Steps<'c> {
         let negated = self.push(Step::Constant(predicate % 2));
         Ok(self.push(Step::Binary(Binary::Xor, result, negated)))
     }
+}
+
+/// The integers in `[1, 2]` or `array<i64: 1, 2>`.
+fn numbers(array: Option<Attribute<'_>>) -> Vec<i64> {
+    let text = array.map(|array| array.to_string()).unwrap_or_default();
+    text.split(['[', ']', ',', ':', '>']).filter_map(|word| word.trim().parse().ok()).collect()
 }
 
 fn binary_named(name: &str) -> Option<Binary> {

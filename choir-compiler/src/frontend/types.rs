@@ -3,11 +3,19 @@
 use super::op::{Op, Value};
 use crate::Result;
 use choir_abi::mlir::{Element, Layout, Scalar, Type};
-use melior::ir::r#type::{IntegerType, MemRefType};
+use melior::ir::attribute::TypeAttribute;
+use melior::ir::r#type::{FunctionType, IntegerType, MemRefType};
 use melior::ir::{ShapedTypeLike, TypeLike, ValueLike};
 
 /// The highest rank whose descriptor a parameter can carry.
 const MAX_RANK: usize = 64;
+
+/// How many of a function's arguments are parameters. A `gpu.func`'s attributions follow them.
+pub(crate) fn parameter_count(function: Op<'_>) -> usize {
+    let r#type = function.attribute("function_type").and_then(|r#type| TypeAttribute::try_from(r#type).ok());
+    let r#type = r#type.and_then(|r#type| FunctionType::try_from(r#type.value()).ok());
+    r#type.map_or_else(|| function.arguments().len(), |r#type| r#type.input_count())
+}
 
 /// The type of `value`, which is parameter `index` of `function`.
 pub(crate) fn of(function: Op<'_>, index: usize, value: Value<'_>, writes: bool) -> Result<Type> {

@@ -78,6 +78,17 @@ impl<'c> Module<'c> {
     /// Fails if LLVM has reported errors.
     pub fn check(&self) -> Result<()> {
         let errors = ERRORS.take();
+        if let Some(error) = errors.iter().find(|error| error.contains("inline asm") || error.contains("constraint")) {
+            let message = format!(
+                "the kernel's inline assembly is not for this target: {}",
+                error.lines().next().unwrap_or_default()
+            );
+            return Err(Error::kernel(
+                message,
+                "build this kernel only for the targets that it is written for",
+                Vec::new(),
+            ));
+        }
         if errors.is_empty() { Ok(()) } else { Err(Error::internal(format!("LLVM: {}", errors.join("; ")))) }
     }
 
@@ -240,6 +251,10 @@ impl<'c> Module<'c> {
 
     pub fn f32(&self) -> Type {
         Type(llvm!(LLVMFloatTypeInContext(self.context.raw())))
+    }
+
+    pub fn f64(&self) -> Type {
+        Type(llvm!(LLVMDoubleTypeInContext(self.context.raw())))
     }
 
     pub fn bytes(&self, count: u64) -> Type {

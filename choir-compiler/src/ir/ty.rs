@@ -27,6 +27,10 @@ impl Type {
         self.kind() == Kind::LLVMArrayTypeKind
     }
 
+    pub fn is_bfloat(self) -> bool {
+        self.kind() == Kind::LLVMBFloatTypeKind
+    }
+
     /// The width, if it is an integer.
     pub fn int_bits(self) -> Option<u32> {
         (self.kind() == Kind::LLVMIntegerTypeKind).then(|| llvm!(LLVMGetIntTypeWidth(self.0)))

@@ -7,8 +7,8 @@ use crate::Result;
 use crate::ir::{Attribute, Builder, Linkage, Module, Place, Predicate, Value};
 use crate::passes::llvm::thread_loops::{self, BlockParams};
 use crate::passes::llvm::{
-    aligned_barriers, block_atomics, lockstep, math_calls, print_log, record_panics, shared_memory, split_borders,
-    version_loops,
+    aligned_barriers, bfloat_rounding, block_atomics, lockstep, math_calls, print_log, record_panics, shared_memory,
+    split_borders, version_loops,
 };
 use crate::symbols::{self, LINE};
 use choir_abi::{CpuDims, Isa, SlotKind, Slots, Target};
@@ -82,7 +82,9 @@ pub(super) fn lower(
             function.add_attribute(Place::Function, Attribute::Text("min-legal-vector-width", "256"));
         }
     }
-    machine.run(module, "default<O3>")
+    machine.run(module, "default<O3>")?;
+    bfloat_rounding::define(module);
+    Ok(())
 }
 
 /// The values of [`BLOCK_VALUES`] in a block's function: constants where the entry fixes them.

@@ -214,7 +214,7 @@ fn multiply(code: &Snippet, operands: &[Value], matrices: &[Matrix]) -> Value {
     code.vector(&(0..).zip(code.elements(operands[2])).map(element).collect::<Vec<_>>())
 }
 
-fn elementwise(code: &Snippet, kind: &str, operands: &[Value], fragment: &str) -> Value {
+pub(super) fn elementwise(code: &Snippet, kind: &str, operands: &[Value], fragment: &str) -> Value {
     let (first, last) = (operands[0], operands[operands.len() - 1]);
     match kind {
         "negatef" => code.typed(fragment, format_args!("arith.negf {first}")),

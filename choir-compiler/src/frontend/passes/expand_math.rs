@@ -5,8 +5,12 @@ use crate::passes::mlir::rewrite;
 use crate::passes::mlir::snippet::{Snippet, Value};
 use crate::{Result, mlir};
 
+/// The classes of `llvm.is.fpclass` for normal numbers of either sign.
+const NORMAL: u32 = 1 << 3 | 1 << 8;
+
 pub(crate) fn run(module: Op<'_>) -> Result<()> {
-    rewrite(module.0, &["math.clampf", "math.fpowi", "math.ipowi", "math.sincos"], |code, op, operands| {
+    let names = ["math.clampf", "math.fpowi", "math.ipowi", "math.isnormal", "math.sincos"];
+    rewrite(module.0, &names, |code, op, operands| {
         let (x, ty) = (operands[0], code.ty(operands[0]));
         Ok(Some(match mlir::name(op).as_str() {
             "math.clampf" => vec![code.arith("maximumf", code.arith("minimumf", x, operands[2]), operands[1])],
@@ -14,8 +18,13 @@ pub(crate) fn run(module: Op<'_>) -> Result<()> {
                 let exponent = code.cast("arith.sitofp", operands[1], &ty);
                 vec![code.typed(&ty, format_args!("math.powf {x}, {exponent}"))]
             }
+            "math.isnormal" if !ty.starts_with("tensor") && ty.matches('x').count() <= 1 => {
+                let result = ty.rsplit_once('x').map_or("i1".into(), |(shape, _)| format!("{shape}xi1>"));
+                let test = format!("\"llvm.intr.is.fpclass\"({x}) <{{bit = {NORMAL} : i32}}> : ({ty}) -> {result}");
+                vec![code.op(&result, test)]
+            }
             "math.sincos" => ["sin", "cos"].map(|name| code.typed(&ty, format_args!("math.{name} {x}"))).into(),
-            _ if ty.starts_with('i') => vec![integer_power(code, x, operands[1])],
+            "math.ipowi" if ty.starts_with('i') => vec![integer_power(code, x, operands[1])],
             _ => return Ok(None),
         }))
     })

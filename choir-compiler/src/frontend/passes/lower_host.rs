@@ -1,6 +1,8 @@
 //! Lowers a program's host side to the `llvm` dialect, with calls of MLIR's `mgpu*` interface.
 
-use super::{give_streams, lower_asserts};
+use super::{
+    convert_small_floats, expand_math, expand_softmax, expand_transfers, give_streams, lower_asserts, plain_host_types,
+};
 use crate::frontend::op::{Op, quoted};
 use crate::frontend::plan::refuse_clusters;
 use crate::frontend::template::Template;
@@ -27,9 +29,14 @@ pub(crate) fn run(module: Op<'_>) -> Result<Vec<Site>> {
         Template::declare(&text, device)?;
         device.erase();
     }
+    plain_host_types::run(module)?;
+    expand_transfers::run(module)?;
     give_streams::run(module)?;
+    expand_softmax::run(module)?;
     let uses = |dialect| module.walk().iter().any(|op| op.dialect() == dialect);
     mlir::run(module.0, EXPAND)?;
+    expand_math::run(module)?;
+    convert_small_floats::run(module)?;
     if uses("nvgpu") {
         mlir::run(module.0, "convert-nvgpu-to-nvvm")?;
     }
@@ -43,6 +50,11 @@ pub(crate) fn run(module: Op<'_>) -> Result<Vec<Site>> {
         mlir::run(module.0, "convert-scf-to-cf,convert-async-to-llvm")?;
     }
     mlir::run(module.0, CONVERT)?;
+    // Upstream declares them without the extension that their C code relies on.
+    let prints_half = |op: &Op<'_>| matches!(op.symbol().as_deref(), Some("printF16" | "printBF16"));
+    let takes_bits = |op: &Op<'_>| op.attribute("function_type").is_some_and(|it| it.to_string().ends_with("(i16)>"));
+    let mut printers = module.children().into_iter().filter(prints_half).filter(takes_bits);
+    printers.try_for_each(|printer| printer.set("arg_attrs", "[{llvm.zeroext}]"))?;
 
     let lowered = |op: &Op<'_>| op.dialect() == "llvm" || matches!(op.name(), "gpu.binary" | "gpu.launch_func");
     let left = module.walk().into_iter().skip(1).filter(|op| !lowered(op));

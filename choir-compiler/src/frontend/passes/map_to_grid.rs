@@ -4,7 +4,7 @@
 //! keep the innermost dimension of a deep loop sequential, and a tall one overflows the grid's y. Whatever else
 //! touches memory runs between those launches, in one thread.
 
-use super::{copy_in_loops, prepare_linalg, sink_into_launches};
+use super::{copy_in_loops, expand_softmax, index_to_arith, prepare_linalg, sink_into_launches};
 use crate::frontend::op::{Op, replace_uses, uses};
 use crate::frontend::symbols::Symbols;
 use crate::frontend::template::Template;
@@ -32,9 +32,11 @@ pub(crate) fn run<'c>(module: Op<'c>) -> Result<Vec<Error>> {
     }
     let (symbols, mut warnings) = (Symbols::new(module), Vec::new());
     for function in module.children().into_iter().filter(|op| is_entry(*op) && is_straight(*op)) {
+        index_to_arith::run(function)?;
         let by_hand = function.walk().into_iter().any(is_launch);
         if !by_hand || function.children().into_iter().any(is_parallel) {
             copy_in_loops::run(function)?;
+            expand_softmax::run(function)?;
             mlir::run(function.0, "linalg-generalize-named-ops")?;
             prepare_linalg::run(function)?;
             mlir::run(function.0, TO_LOOPS)?;

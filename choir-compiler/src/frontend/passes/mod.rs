@@ -1,16 +1,27 @@
 //! The passes that only users' files need.
 
+pub(crate) mod apply_schedule;
+mod check_vectors;
+mod convert_small_floats;
 mod copy_in_loops;
+pub(crate) mod emulate_clusters;
 mod emulate_subgroup_mma;
+mod expand_atomics;
+mod expand_fragment_math;
 mod expand_math;
+mod expand_softmax;
+mod expand_transfers;
 mod expand_vectors;
 mod give_streams;
+mod index_to_arith;
 pub(crate) mod lower_asserts;
 pub(crate) mod lower_host;
 mod lower_printf;
 pub(crate) mod map_to_grid;
 mod note_lines;
 mod pass_tensor_maps;
+mod place_allocations;
+mod plain_host_types;
 mod prepare_linalg;
 pub(crate) mod sink_into_launches;
 
@@ -28,6 +39,9 @@ pub(crate) fn outline(module: Op<'_>) -> Result<()> {
 
 /// Lowers a user's `gpu.module` to the `llvm` dialect. It gives the lowest PTX version that it needs, times ten.
 pub(crate) fn lower_device(module: Op<'_>, target: Target, sites: &mut Vec<Site>) -> Result<u32> {
+    check_vectors::run(module)?;
+    expand_softmax::run(module)?;
+    place_allocations::run(module)?;
     lower_asserts::run(module, sites)?;
     note_lines::run(module, sites)?;
     lower_printf::run(module)?;
@@ -40,8 +54,12 @@ pub(crate) fn lower_device(module: Op<'_>, target: Target, sites: &mut Vec<Site>
     ];
     expansions.iter().filter(|(prefix, _)| uses(prefix)).try_for_each(|(_, pass)| mlir::run(module.0, pass))?;
     expand_math::run(module)?;
+    expand_atomics::run(module)?;
     expand_vectors::run(module)?;
-    if !matches!(target, Target::Nvptx(_)) {
+    convert_small_floats::run(module)?;
+    if matches!(target, Target::Nvptx(_)) {
+        expand_fragment_math::run(module)?;
+    } else {
         emulate_subgroup_mma::run(module)?;
     }
     crate::passes::mlir::lower(module.0, target)

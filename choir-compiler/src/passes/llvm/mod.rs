@@ -2,6 +2,7 @@
 
 pub(crate) mod address_spaces;
 pub(crate) mod aligned_barriers;
+pub(crate) mod bfloat_rounding;
 pub(crate) mod block_atomics;
 pub(crate) mod byte_offsets;
 pub(crate) mod cpu_features;

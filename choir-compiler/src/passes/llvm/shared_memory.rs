@@ -25,7 +25,8 @@ pub(crate) fn measure(module: &Module<'_>) -> Result<u32> {
     let bytes = variables(module, true).into_iter().fold(0, place);
     if bytes > MOST_STATIC {
         let message = format!("the kernel has {bytes} bytes of static shared memory, and the limit is {MOST_STATIC}");
-        return Err(Error::kernel(message, "take a `Shared<T>` parameter, which is sized at launch", Vec::new()));
+        let help = "size it at launch: take a `Shared<T>` parameter, or in MLIR use `gpu.dynamic_shared_memory`";
+        return Err(Error::kernel(message, help, Vec::new()));
     }
     Ok(bytes as u32)
 }

@@ -25,8 +25,14 @@ pub(super) fn expand_subgroup_ops(module: OperationRef<'_, '_>, target: Target) 
         }
         let (size, active) = (target.warp_size(), || s.op("i64", "choir.active_mask"));
         Ok(Some(match mlir::name(op).as_str() {
-            // Upstream keeps the mode, which saves working out the source lane.
-            "gpu.shuffle" if matches!(target, Target::Nvptx(_)) && (ty == "i32" || ty == "f32") => return Ok(None),
+            // Upstream keeps the mode, which saves working out the source lane. It clamps `up` rightly only in a whole warp.
+            "gpu.shuffle"
+                if matches!(target, Target::Nvptx(_))
+                    && (ty == "i32" || ty == "f32")
+                    && mlir::word(op, "mode").as_deref() != Some("up") =>
+            {
+                return Ok(None);
+            }
             "gpu.shuffle" => {
                 let (offset, width, lane) = (operands[1], operands[2], lane_id(s));
                 let source = match mlir::word(op, "mode").as_deref() {
