@@ -43,13 +43,14 @@ tools)
     "$root/scripts/llvm"
     "$root/scripts/cuda-tools"
     "$root/scripts/vendor-libraries"
+    "$root/scripts/mpich"
     ;;
 demo)
     use llvm
     cargo run "${manifest[@]}" "${optimised[@]}" -p choir-examples --bin edges -- "${@:2}"
     ;;
 test)
-    use llvm cuda-tools vendor-libraries
+    use llvm cuda-tools vendor-libraries mpich
     if [[ ${2:-} == --full ]]; then
         "$root/scripts/check-packages"
     elif [[ -z ${CHOIR_TARGETS:-} && $(uname -m) == x86_64 ]]; then
@@ -58,13 +59,14 @@ test)
         export CHOIR_TARGETS_CHOIR_SUITE=$cpu,sm_75,sm_80,sm_90,sm_120,gfx90a,gfx942,gfx11,gfx12
         export CHOIR_TARGETS_CHOIR_KERNELS=$cpu,sm_90,gfx942 CHOIR_TARGETS_CHOIR_EXAMPLES=$cpu,sm_90
     fi
-    cargo test "${manifest[@]}" --workspace --no-run
-    CHOIR_DEVICE=cpu cargo test "${manifest[@]}" --workspace --no-fail-fast
-    "$root/tests/emulator/run" "$root/scripts/on-device" cuda:0
+    packages=(--workspace --features mpi)
+    cargo test "${manifest[@]}" "${packages[@]}" --no-run
+    CHOIR_DEVICE=cpu cargo test "${manifest[@]}" "${packages[@]}" --no-fail-fast
+    CHOIR_PACKAGES=${packages[*]} "$root/tests/emulator/run" "$root/scripts/on-device" cuda:0
     ;;
 bench)
-    use llvm cuda-tools pocl
-    cargo run "${manifest[@]}" "${optimised[@]}" -p choir-bench -- "${@:2}"
+    use llvm cuda-tools pocl mpich
+    cargo run "${manifest[@]}" "${optimised[@]}" -p choir-bench --features mpi -- "${@:2}"
     ;;
 emulate)
     "$root/tests/emulator/run" "${@:2}"

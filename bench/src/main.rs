@@ -13,6 +13,8 @@ mod gpu_timing;
 mod harness;
 mod launch;
 mod opencl;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod sass;
 mod saxpy_ptx;
 mod textbook;
@@ -26,6 +28,8 @@ type Suite = fn(&mut Report) -> Outcome;
 const SUITES: &[(&str, Suite)] = &[
     ("cpu-vs-pocl", cpu_vs_pocl::run),
     ("cpu-vs-rayon", cpu_vs_rayon::run),
+    #[cfg(feature = "mpi")]
+    ("ranks", ranks::run),
     ("sass-vs-nvcc", vs_nvcc::instructions),
     ("registers-vs-nvcc", vs_nvcc::registers),
     ("build", builds::kernel_edits),
@@ -39,6 +43,10 @@ const SUITES: &[(&str, Suite)] = &[
 ];
 
 fn main() -> ExitCode {
+    #[cfg(feature = "mpi")]
+    if let Some(outcome) = ranks::as_rank() {
+        return outcome.inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let (flags, filters): (Vec<String>, Vec<String>) = std::env::args().skip(1).partition(|it| it.starts_with('-'));
     let split = |filter: &'_ str| {
         filter.split_once('/').map_or((filter.to_owned(), String::new()), |(a, b)| (a.into(), b.into()))

@@ -18,14 +18,23 @@ pub struct Input {
     /// Keep the IR of each stage in this folder
     #[arg(long, value_name = "DIR")]
     keep_ir: Option<PathBuf>,
+    /// Threads for each element of an AIR herd: 1, or a wave [default: 64 where a herd speaks of lanes, else 1]
+    #[arg(long, value_name = "THREADS")]
+    wave_size: Option<u32>,
 }
 
 impl Input {
     pub fn read(&self) -> Result<(Source, Options)> {
         let pipeline = self.pass_pipeline.as_deref().map(Pipeline::parse).transpose()?;
-        let options =
-            Options { passes: pipeline.map(UserPass::Pipeline).into_iter().collect(), keep: self.keep_ir.clone() };
-        Ok((read_source(&self.file)?, options))
+        let mut options = Options { keep: self.keep_ir.clone(), ..Options::default() };
+        options.passes.extend(pipeline.map(UserPass::Pipeline));
+        options.air.wave_size = self.wave_size;
+        // The command that started this rank has read the file, which may have been a pipe.
+        let source = match crate::run::is_rank() && self.file != *"-" {
+            true => Source::read(std::io::stdin(), &self.file.to_string_lossy())?,
+            false => read_source(&self.file)?,
+        };
+        Ok((source, options))
     }
 }
 

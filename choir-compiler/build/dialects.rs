@@ -4,11 +4,23 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const DIALECTS: [&str; 1] = ["choir"];
+const DIALECTS: &[&str] = &[
+    "choir",
+    #[cfg(feature = "air")]
+    "air",
+];
 
 /// Each of `mlir-tblgen`'s generators, and the suffix of the file that it writes.
-const GENERATORS: [(&str, &str); 4] =
-    [("dialect-decls", "dialect.h"), ("dialect-defs", "dialect.cpp"), ("op-decls", "ops.h"), ("op-defs", "ops.cpp")];
+const GENERATORS: [(&str, &str); 8] = [
+    ("dialect-decls", "dialect.h"),
+    ("dialect-defs", "dialect.cpp"),
+    ("op-decls", "ops.h"),
+    ("op-defs", "ops.cpp"),
+    ("typedef-decls", "types.h"),
+    ("typedef-defs", "types.cpp"),
+    ("attrdef-decls", "attrs.h"),
+    ("attrdef-defs", "attrs.cpp"),
+];
 
 pub fn build() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));

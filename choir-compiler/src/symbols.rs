@@ -59,7 +59,7 @@ pub(crate) fn describe(function: Value) {
         add(if name == PANIC { &["cold"] } else { &[] });
     } else if name.starts_with("__choir_op_atomic_") || name == RECORD {
         add(&["nounwind", "willreturn"]);
-    } else if name.starts_with(OP) || matches!(cpu, Some("barrier" | "warp_sync")) {
+    } else if name.starts_with(OP) || matches!(cpu, Some("barrier" | "warp_sync" | "pause")) {
         add(&["nounwind", "convergent", "nomerge"]);
     }
     if takes_tensor_map(&name) {

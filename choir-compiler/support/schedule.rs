@@ -5,9 +5,9 @@ const FINISHED: u32 = 0;
 /// Added to the state of the threads that were chosen.
 const CHOSEN: u32 = 1 << 31;
 
-/// Each thread's state is the place where it waits: warp operations are numbered from 1 in program order, and
-/// barriers from `first_barrier`. Returns the place whose chosen threads run next, 0 if all have finished, or the
-/// complement of a place where threads wait in vain.
+/// Each thread's state is the place where it waits: warp operations are numbered from 1 in program order,
+/// barriers from `first_barrier`, and pauses from `first_pause`, which is 0 if there are none. Returns the place whose
+/// chosen threads run next, 0 if all have finished, or the complement of a place where threads wait in vain.
 ///
 /// # Safety
 /// `states` and `masks` have an element for each thread, and `arrived` one for each warp.
@@ -18,6 +18,7 @@ unsafe extern "C" fn __choir_cpu_schedule(
     arrived: *mut u32,
     threads: u32,
     first_barrier: u32,
+    first_pause: u32,
 ) -> u32 {
     let threads = threads as usize;
     // SAFETY: by the caller's promise.
@@ -29,6 +30,10 @@ unsafe extern "C" fn __choir_cpu_schedule(
     let earliest_after = |states: &[u32], place: u32| {
         states.iter().map(|&state| if state > place { state } else { u32::MAX }).fold(u32::MAX, u32::min)
     };
+    // All paused threads are chosen at once, and each has its turn before any has another.
+    if first_pause != 0 && earliest_after(states, CHOSEN) != u32::MAX {
+        return earliest_after(states, CHOSEN) - CHOSEN;
+    }
     let earliest = earliest_after(states, FINISHED);
     if earliest == u32::MAX {
         return FINISHED;
@@ -44,6 +49,10 @@ unsafe extern "C" fn __choir_cpu_schedule(
             return place;
         }
         place = earliest_after(states, place);
+    }
+    if first_pause != 0 && earliest_after(states, first_pause - 1) != u32::MAX {
+        states.iter_mut().filter(|state| **state >= first_pause).for_each(|state| *state |= CHOSEN);
+        return earliest_after(states, CHOSEN) - CHOSEN;
     }
     if earliest < first_barrier || earliest_after(states, earliest) != u32::MAX {
         return !earliest;

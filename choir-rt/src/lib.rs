@@ -7,6 +7,7 @@ mod kernel;
 pub use choir_macros::{DeviceCopy, include_kernel, kernel};
 #[cfg(feature = "cudarc")]
 pub use host::cudarc;
+pub use host::ranks;
 pub use host::{
     Backend, Buffer, Device, Error, ErrorKind, Event, Extent, Graph, KernelInfo, Loan, MemRef, MemRefMut, Occupancy,
     Pinned, Properties, Queue, Recorder, Result, Shaped, ShapedMut, Stream, View,
@@ -23,6 +24,9 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::gpu::print::{End, ON_DEVICE, Then, print, print_on_host, printable, ptx_on_host};
+    pub mod ranks {
+        pub use crate::host::ranks::raw::*;
+    }
     pub use crate::host::{Arg, Config, Image, info, launch, mlir, raw, targets};
     pub use crate::kernel::glue::*;
 }

@@ -2,6 +2,7 @@
 //!
 //! Their callers are a user's program, which promises that each pointer is what the interface says.
 
+use super::ranks;
 use super::session::{Argument, Function, Launch, Session, flush_c_output};
 use super::tensor_map::encode_tensor_map;
 use crate::failure::{Failure, Result, report};
@@ -14,15 +15,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Each function's name and address.
 pub fn functions() -> Vec<(&'static str, usize)> {
-    macro_rules! table {
-        ($($function:ident: $($name:expr),+;)*) => { vec![$($(($name, $function as *const () as usize)),+),*] };
-    }
-    table! {
+    super::table! {
         load_module: "mgpuModuleLoad";
         get_function: "mgpuModuleGetFunction";
         launch_kernel: "mgpuLaunchKernel";
         new_handle: "mgpuStreamCreate", "mgpuEventCreate";
-        ignore: "mgpuModuleUnload", "mgpuStreamDestroy", "mgpuEventDestroy", "mgpuEventRecord";
+        ignore: "mgpuModuleUnload", "mgpuStreamDestroy";
+        record: "mgpuEventRecord";
+        forget: "mgpuEventDestroy";
         wait: "mgpuStreamSynchronize", "mgpuStreamWaitEvent", "mgpuEventSynchronize";
         allocate: "mgpuMemAlloc";
         free: "mgpuMemFree";
@@ -106,6 +106,7 @@ unsafe extern "C" fn launch_kernel(
         Some(layout) => {
             let word = |_| u64::from_ne_bytes(next(8).as_chunks().0[0]);
             let fields: Vec<u64> = (0..3 + 2 * layout.sizes.len()).map(word).collect();
+            ranks::check_for_kernel(fields[1]);
             Argument::MemRef(session.on_device(fields[1]), layout.words(fields[2..].iter().copied()))
         }
     });
@@ -121,6 +122,14 @@ extern "C" fn new_handle() -> usize {
 }
 
 extern "C" fn ignore() {}
+
+extern "C" fn record(event: usize) {
+    Session::get().record(event);
+}
+
+extern "C" fn forget(event: usize) {
+    Session::get().forget(event);
+}
 
 extern "C" fn wait() {
     or_exit(Session::finish_launches);
@@ -143,8 +152,12 @@ fn transfer(work: impl FnOnce(&choir_rt::Device) -> choir_rt::Result<()>) {
 }
 
 unsafe extern "C" fn copy(to: u64, from: u64, bytes: usize) {
-    // SAFETY: the program's promise.
-    transfer(|device| unsafe { raw::copy(device, to, from, bytes) });
+    // SAFETY: the program's promise. A rank that names itself as the peer may copy a buffer onto itself.
+    unsafe {
+        if to != from && !ranks::copy_between_machines(to, from, bytes) {
+            transfer(|device| raw::copy(device, to, from, bytes));
+        }
+    }
 }
 
 unsafe extern "C" fn fill16(to: u64, value: u32, count: usize) {

@@ -1,35 +1,60 @@
 //! `choir run`.
 
 mod arguments;
+mod helpers;
 mod images;
 mod kernel;
 mod mgpu;
+mod ranks;
 mod session;
 mod tensor_map;
 
+pub use ranks::launcher::is_rank;
 pub use session::flush_c_output;
 
 use crate::compile::Input;
 use crate::failure::{Failure, Result, print};
 use choir_compiler::frontend::{Options, Program, Source};
+use choir_rt::__private::ranks::{MAX_LOCAL_RANKS, device};
 use choir_rt::Device;
 use session::Session;
+
+/// Lists C functions, each with the names that programs call it by.
+macro_rules! table {
+    ($($function:ident: $($name:expr),+;)*) => { vec![$($(($name, $function as *const () as usize)),+),*] };
+}
+use table;
 
 #[derive(clap::Args)]
 pub struct Run {
     #[command(flatten)]
     input: Input,
-    /// cpu, cuda:N or hip:N [default: CHOIR_DEVICE, else the first GPU, else the CPU]
+    /// cpu, cuda:N or hip:N; or cuda or hip, for a GPU for each rank [default: CHOIR_DEVICE, else the first GPU, else the CPU]
     #[arg(long)]
     device: Option<String>,
+    /// Run @main in this many processes, which share a symmetric heap
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_LOCAL_RANKS as i64))]
+    ranks: Option<u16>,
+    /// The size of each rank's heap in an AIR program [default: 268435456]
+    #[arg(long, value_name = "BYTES")]
+    heap_size: Option<u64>,
     #[command(flatten, next_help_heading = "Launching one kernel instead of @main")]
     launch: kernel::Launch,
 }
 
 impl Run {
     pub fn run(self) -> Result<()> {
-        let (source, options) = self.input.read()?;
-        let device = self.device.as_deref().map_or_else(Device::best, Device::open)?;
+        let (source, mut options) = self.input.read()?;
+        options.air.heap_size = self.heap_size;
+        if let Some(count) = self.ranks.filter(|_| !is_rank()) {
+            if self.launch.is_wanted() {
+                return Err(Failure::new("`--ranks` runs a program's `@main`, and cannot launch one kernel"));
+            }
+            // A fault in the file is reported once, and not by every rank.
+            Program::load(&source, &options).map_err(Failure::within(&source))?;
+            return ranks::launcher::run(count.into(), source.bytes());
+        }
+        let device = device(self.device.as_deref())?;
         if self.launch.is_wanted() {
             self.launch.run(&source, &options, &device)
         } else {
@@ -42,9 +67,11 @@ fn run_main(source: &Source, options: &Options, device: Device) -> Result<()> {
     let program = Program::load(source, options).map_err(Failure::within(source))?;
     let images = images::load(&program.kernels.iter().collect::<Vec<_>>(), &device, source, options)?;
     let session = Session::start(device, &program, images);
+    let functions = [mgpu::functions(), ranks::functions(source.name(), options.air.heap_size), helpers::functions()];
     crate::crashes::blame_user_code();
     // SAFETY: the functions have MLIR's signatures, and running the program unchecked is what the user asked for.
-    let result = unsafe { program.run(&mgpu::functions()) }.map_err(Failure::within(source))?;
+    let result = unsafe { program.run(&functions.concat()) }.map_err(Failure::within(source))?;
     session.finish_launches()?;
+    ranks::finish()?;
     result.map_or(Ok(()), |result| print(&(result + "\n")))
 }

@@ -12,6 +12,7 @@ use choir_rt::__private::{Arg, Config, Image, launch};
 use choir_rt::{Device, Queue};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 static SESSION: OnceLock<Session> = OnceLock::new();
 
@@ -24,6 +25,8 @@ pub struct Session {
     allocations: Mutex<HashMap<u64, RawMemory>>,
     /// For each registered range of the host's, by its start: its length and the device's address for it.
     registered: Mutex<BTreeMap<u64, (u64, u64)>>,
+    /// When each recorded event happened. One that follows queued launches has no time yet.
+    events: Mutex<HashMap<usize, Option<Instant>>>,
 }
 
 pub struct Function {
@@ -42,7 +45,7 @@ pub struct Launch {
     pub arguments: Vec<Argument>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -53,8 +56,16 @@ impl Session {
             let function = Function { image, params: kernel.params.clone() };
             modules.entry(kernel.module.clone()).or_default().insert(kernel.symbol.clone(), function);
         }
-        let (queued, allocations, registered) = Default::default();
-        SESSION.get_or_init(|| Self { device, modules, sites: program.sites.clone(), queued, allocations, registered })
+        let (queued, allocations, registered, events) = Default::default();
+        SESSION.get_or_init(|| Self {
+            device,
+            modules,
+            sites: program.sites.clone(),
+            queued,
+            allocations,
+            registered,
+            events,
+        })
     }
 
     pub fn get() -> &'static Self {
@@ -81,7 +92,25 @@ impl Session {
         })?;
         // Nothing waits before all is submitted: a driver may hold back other calls while one waits.
         others.iter().try_for_each(|(stream, _)| stream.synchronize())?;
-        Ok(self.device.synchronize()?)
+        self.device.synchronize()?;
+        lock(&self.events).values_mut().for_each(|time| _ = time.get_or_insert_with(Instant::now));
+        Ok(())
+    }
+
+    pub fn record(&self, event: usize) {
+        let time = lock(&self.queued).is_empty().then(Instant::now);
+        lock(&self.events).insert(event, time);
+    }
+
+    pub fn forget(&self, event: usize) {
+        lock(&self.events).remove(&event);
+    }
+
+    pub fn elapsed(&self, start: usize, end: usize) -> Result<Duration> {
+        self.finish_launches()?;
+        let time = |event| lock(&self.events).get(&event).copied().flatten();
+        let times = time(start).zip(time(end)).ok_or_else(|| Failure::new("an event is timed before it is recorded"));
+        times.map(|(start, end)| end - start)
     }
 
     pub fn allocate(&self, bytes: usize, host_shared: bool) -> Result<u64> {

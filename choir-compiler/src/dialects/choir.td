@@ -32,6 +32,11 @@ def Choir_AlignedBarrierOp : Choir_Op<"aligned_barrier"> {
   let assemblyFormat = "attr-dict";
 }
 
+def Choir_PauseOp : Choir_Op<"pause"> {
+  let summary = "Ends a round of a polling loop, so that the block's other threads can go on";
+  let assemblyFormat = "attr-dict";
+}
+
 def Choir_SyncWarpOp : Choir_Op<"sync_warp"> {
   let summary = "Waits for the live lanes of a mask, and orders their memory accesses";
   let arguments = (ins I64:$mask);

@@ -5,9 +5,14 @@ use mlir_sys::MlirDialectHandle;
 
 unsafe extern "C" {
     safe fn mlirGetDialectHandle__choir__() -> MlirDialectHandle;
+    #[cfg(feature = "air")]
+    safe fn mlirGetDialectHandle__air__() -> MlirDialectHandle;
 }
 
 pub(crate) fn register(registry: &DialectRegistry) {
     // SAFETY: the handle points at a static table of hooks.
     unsafe { DialectHandle::from_raw(mlirGetDialectHandle__choir__()) }.insert_dialect(registry);
+    #[cfg(feature = "air")]
+    // SAFETY: as above.
+    unsafe { DialectHandle::from_raw(mlirGetDialectHandle__air__()) }.insert_dialect(registry);
 }

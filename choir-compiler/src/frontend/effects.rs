@@ -106,7 +106,7 @@ pub(crate) fn writers<'c>(symbols: &Symbols<'c>, memref: Value<'c>) -> Vec<Op<'c
     found
 }
 
-fn only_reads(op: Op<'_>, operand: usize) -> bool {
+pub(crate) fn only_reads(op: Op<'_>, operand: usize) -> bool {
     match op.name() {
         "memref.copy" => operand == 0,
         "nvgpu.device_async_copy" => operand != 0,

@@ -129,6 +129,9 @@ impl Message {
             self.text = format!("unknown dialect `{dialect}`");
             self.help =
                 "check the spelling, or lower it to MLIR 22's own dialects with the tool that defines it".into();
+            if dialect == "air" {
+                self.help = "turn on the `air` feature of choir-build".into();
+            }
             self.notes.clear();
         }
     }

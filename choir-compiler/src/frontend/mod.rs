@@ -1,5 +1,7 @@
 //! Users' `.mlir` files: reading them, finding their kernels, and handing each to a target.
 
+#[cfg(feature = "air")]
+mod air;
 mod body;
 mod effects;
 mod file;
@@ -24,7 +26,7 @@ pub use file::{Entry, File};
 pub use jit::Loader;
 pub use kernel::Kernel;
 pub use message::{Message, Place, Severity};
-pub use options::{Options, TextPass, UserPass};
+pub use options::{AirOptions, DEFAULT_HEAP_SIZE, Options, TextPass, UserPass};
 pub use pipeline::Pipeline;
 pub use program::{ASSERTION_FAILED, Program, runner_libraries};
 pub use registry::{PASSES, Pass, TRANSLATIONS, Translation};

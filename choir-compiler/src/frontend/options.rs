@@ -21,6 +21,18 @@ pub struct Options {
     pub passes: Vec<UserPass>,
     /// A folder for the IR of each stage.
     pub keep: Option<PathBuf>,
+    pub air: AirOptions,
+}
+
+/// The bytes in each rank's symmetric heap, unless told.
+pub const DEFAULT_HEAP_SIZE: u64 = 256 << 20;
+
+/// For files in the `air` dialect.
+#[derive(Clone, Copy, Default)]
+pub struct AirOptions {
+    /// The threads of each herd element. Without it, a launch whose herds speak of lanes has 64, and any other has 1.
+    pub wave_size: Option<u32>,
+    pub heap_size: Option<u64>,
 }
 
 impl Options {

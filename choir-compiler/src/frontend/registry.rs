@@ -42,6 +42,22 @@ pub const PASSES: &[Pass] = &[
         options: &[],
         run: |module, _| passes::lower_host::run(module).map(drop),
     },
+    #[cfg(feature = "air")]
+    super::air::TO_ROCDL,
+    #[cfg(feature = "air")]
+    super::air::OUTLINING,
+    #[cfg(feature = "air")]
+    super::air::TRANSLATE,
+    #[cfg(feature = "air")]
+    super::air::RANK,
+    #[cfg(feature = "air")]
+    super::air::SYMMETRIC_ALLOC,
+    #[cfg(feature = "air")]
+    super::air::CROSS_RANK_DMA,
+    #[cfg(feature = "air")]
+    super::air::CHANNEL_TO_MGPU,
+    #[cfg(feature = "air")]
+    super::air::CHANNEL_TO_CACHELINE,
 ];
 
 pub const TRANSLATIONS: &[Translation] = &[Translation {

@@ -56,6 +56,10 @@ impl Source {
         &self.name
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// The text, unless the file is bytecode.
     pub fn text(&self) -> Option<&str> {
         str::from_utf8(&self.bytes).ok()

@@ -26,6 +26,8 @@ pub enum ErrorKind {
     Panic,
     /// The driver reported a failure.
     Driver,
+    /// Another rank died, left, or did not arrive in time.
+    Rank,
 }
 
 impl Error {

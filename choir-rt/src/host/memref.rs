@@ -1,5 +1,6 @@
 //! Views with a shape of any rank, as kernels from `.mlir` files take them.
 
+use super::ranks::Symmetric;
 use super::{Buffer, Error, Result, Shaped, ShapedMut, View};
 use choir_abi::mlir::{Layout, row_major};
 
@@ -96,6 +97,7 @@ macro_rules! from_flat {
 }
 
 from_flat!(MemRef from &'a View<T>, MemRef from &'a Buffer<T>, MemRefMut from &'a mut View<T>, MemRefMut from &'a mut Buffer<T>);
+from_flat!(MemRef from &'a Symmetric<T>, MemRefMut from &'a mut Symmetric<T>);
 
 impl<'a, T> From<Shaped<'a, T>> for MemRef<'a, T, 2> {
     fn from(matrix: Shaped<'a, T>) -> Self {

@@ -27,6 +27,7 @@ pub mod mlir;
 mod pinned;
 mod properties;
 mod queue;
+pub mod ranks;
 pub mod raw;
 mod stream;
 mod transfer;

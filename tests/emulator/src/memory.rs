@@ -4,6 +4,7 @@
 use crate::failure::{Result, refusal, violation};
 use crate::settings::SETTINGS;
 use std::collections::BTreeMap;
+use std::os::fd::AsRawFd;
 
 /// What memory and registers hold before anything writes them.
 pub const POISON: u8 = 0xCD;
@@ -24,6 +25,8 @@ pub enum Kind {
     Managed,
     /// The caller's own memory, from `cuMemHostRegister`.
     Registered,
+    /// From `cuMemMap`. Other processes may have it too.
+    Mapped,
 }
 
 impl Kind {
@@ -44,7 +47,7 @@ pub struct Allocation {
     pub owner: Owner,
     pub start: u64,
     pub len: u64,
-    /// False until the stream reaches a stream-ordered allocation.
+    /// False until the stream reaches a stream-ordered allocation, or access to a mapping is granted.
     pub ready: bool,
     /// A stream-ordered free has been issued.
     pub doomed: bool,
@@ -55,7 +58,7 @@ pub struct Allocation {
 
 impl Allocation {
     fn is_mapped(kind: Kind, len: u64) -> bool {
-        kind.is_host() || len > CHUNK
+        kind.is_host() || kind == Kind::Mapped || len > CHUNK
     }
 
     fn write_pattern(&mut self, from: u64, to: u64, pattern: [u8; 4]) {
@@ -110,6 +113,8 @@ pub struct Memory {
     allocations: BTreeMap<u64, Allocation>,
     next: u64,
     used: BTreeMap<usize, u64>,
+    /// The length of each range of addresses from `cuMemAddressReserve`.
+    pub reserved: BTreeMap<u64, u64>,
 }
 
 impl Memory {
@@ -154,8 +159,30 @@ impl Memory {
         Ok(())
     }
 
+    pub fn reserve(&mut self, len: u64) -> u64 {
+        let start = DEVICE_BASE + self.next;
+        self.next += len.next_multiple_of(GUARD) + GUARD;
+        self.reserved.insert(start, len);
+        start
+    }
+
+    pub fn map(&mut self, owner: Owner, start: u64, len: u64, file: &std::fs::File) -> Result {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        // SAFETY: a new mapping touches no existing memory.
+        let host =
+            unsafe { libc::mmap(std::ptr::null_mut(), len as usize, access, libc::MAP_SHARED, file.as_raw_fd(), 0) };
+        if host == libc::MAP_FAILED {
+            return Err(refusal!(OUT_OF_MEMORY, "the host cannot map {len} bytes"));
+        }
+        let (kind, host, fills) = (Kind::Mapped, host as usize, Vec::new());
+        self.allocations
+            .insert(start, Allocation { kind, owner, start, len, ready: false, doomed: false, host, fills });
+        Ok(())
+    }
+
     pub fn release(&mut self, start: u64) {
-        if let Some(allocation) = self.allocations.remove(&start).filter(|allocation| !allocation.kind.is_host()) {
+        let is_counted = |allocation: &Allocation| !allocation.kind.is_host() && allocation.kind != Kind::Mapped;
+        if let Some(allocation) = self.allocations.remove(&start).filter(is_counted) {
             *self.used.entry(allocation.owner.device).or_default() -= allocation.len;
         }
     }
@@ -199,7 +226,7 @@ impl Memory {
     fn usable(&mut self, address: u64, len: u64) -> Result<&mut Allocation> {
         let allocation = self.holding(address, len)?;
         if !allocation.ready {
-            return Err(violation!(ILLEGAL_ADDRESS, "{address:#x} is used before its stream has allocated it"));
+            return Err(violation!(ILLEGAL_ADDRESS, "{address:#x} is used before it is allocated, or without access"));
         }
         Ok(allocation)
     }

@@ -26,5 +26,6 @@ mod error;
 mod kernels;
 mod memory;
 mod pointers;
+mod shareable;
 mod state;
 mod streams;

@@ -15,12 +15,19 @@ use std::time::Instant;
 pub type Handle = u64;
 
 pub enum Object {
-    Stream { captured: Option<Vec<Work>> },
-    Event { timed: bool, time: Option<Instant> },
+    Stream {
+        captured: Option<Vec<Work>>,
+    },
+    Event {
+        timed: bool,
+        time: Option<Instant>,
+    },
     Module(Vec<Handle>),
     Function(Kernel),
     Graph(Vec<Work>),
     Executable(Vec<Work>),
+    /// A physical allocation, as the file that backs it.
+    Shareable(std::fs::File),
 }
 
 #[derive(Default)]
@@ -28,6 +35,8 @@ pub struct State {
     /// Each with its device.
     pub objects: BTreeMap<Handle, (usize, Object)>,
     pub allocations: BTreeMap<usize, Allocation>,
+    /// The length of each range of addresses from `hipMemAddressReserve`.
+    pub reserved: BTreeMap<usize, usize>,
     /// The first device may touch the second's memory.
     pub peers: BTreeSet<(usize, usize)>,
     pub last_launch: String,

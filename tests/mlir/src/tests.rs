@@ -78,3 +78,27 @@ fn a_dependency_has_kernels_of_its_own() -> Result<()> {
     assert_eq!(values.to_vec()?, [42; 300]);
     Ok(())
 }
+
+#[test]
+fn an_air_function_is_launched_like_any_other() -> Result<()> {
+    let dev = Device::best()?;
+    let (rows, mut mirrored) = (dev.upload(&[0.0f32, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0])?, dev.zeros::<f32>(8)?);
+    let mirror = include_kernel!("kernels/herds.mlir", mirror);
+    // SAFETY: both matrices have the launch's number of rows.
+    unsafe { mirror.launch(&dev, rows.memref([2, 4])?, mirrored.memref_mut([2, 4])?) }?;
+    assert_eq!(mirrored.to_vec()?, [3.0, 2.0, 1.0, 0.0, 7.0, 6.0, 5.0, 4.0]);
+    Ok(())
+}
+
+#[test]
+fn an_air_function_takes_symmetric_buffers_and_the_heaps_bases() -> Result<()> {
+    let dev = Device::best()?;
+    let world = choir_rt::ranks::World::join(&dev, 1024)?;
+    let (mut row, mut copy) = (world.zeros::<f32>(4)?, dev.zeros::<f32>(4)?);
+    row.copy_from(&[1.0, 2.0, 3.0, 4.0])?;
+    let fetch = include_kernel!("kernels/herds.mlir", fetch);
+    // SAFETY: the world has a rank 0, and the row is in its heap.
+    unsafe { fetch.launch(&dev, &mut row, 0, 0, &world.heap_bases()?, &mut copy) }?;
+    assert_eq!(copy.to_vec()?, [1.0, 2.0, 3.0, 4.0]);
+    Ok(())
+}

@@ -35,7 +35,8 @@ pub(super) fn load_all(build: &Build, folder: &Path) -> Result<Vec<Loaded>> {
         let name = path.strip_prefix(&root).unwrap_or(path);
         let keep = build.keep_mlir.as_ref().map(|keep| keep.join(name.with_extension("")));
         let name = name.to_string_lossy();
-        load(path, &name, Options { passes: passes.clone(), keep }, &bindings::folder_of(folder, &name))
+        let options = Options { passes: passes.clone(), keep, ..Options::default() };
+        load(path, &name, options, &bindings::folder_of(folder, &name))
     };
     let loaded = paths.par_iter().map(load_one).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
     for Loaded { source, file, .. } in &loaded {

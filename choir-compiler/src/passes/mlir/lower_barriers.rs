@@ -1,9 +1,11 @@
-//! Lowers block and warp barriers.
+//! Lowers block and warp barriers, and pauses.
 
 use super::{cpu, rewrite};
 use crate::{Result, mlir};
 use choir_abi::Target;
 use melior::ir::OperationRef;
+
+const WAVE_BARRIER: &str = "llvm.call_intrinsic \"llvm.amdgcn.wave.barrier\"() : () -> ()";
 
 pub(super) fn lower_barriers(module: OperationRef<'_, '_>, target: Target) -> Result<()> {
     rewrite(module, &["choir.barrier"], |s, op, _| {
@@ -16,6 +18,16 @@ pub(super) fn lower_barriers(module: OperationRef<'_, '_>, target: Target) -> Re
                     format!("a barrier cannot span the {scope}, because blocks need not run at the same time");
                 return Err(mlir::error_at(op, message, "end the kernel here, and launch another for the rest"));
             }
+        }
+        Ok(Some(Vec::new()))
+    })?;
+    rewrite(module, &["choir.pause"], |s, _, _| {
+        match target {
+            Target::Cpu(_) => cpu::tell(s, "pause", &[]),
+            // Since sm_70 every thread makes progress by itself.
+            Target::Nvptx(_) => {}
+            // It keeps a lane's last round inside the loop. Outside, that would wait for the lanes that still poll.
+            Target::Amdgpu(_) => s.line(WAVE_BARRIER),
         }
         Ok(Some(Vec::new()))
     })?;
@@ -33,7 +45,7 @@ pub(super) fn lower_barriers(module: OperationRef<'_, '_>, target: Target) -> Re
             // A wave runs in lockstep, so only the compiler needs holding back.
             (Target::Amdgpu(_), [_]) => {
                 s.line("llvm.fence syncscope(\"wavefront\") release");
-                s.line("llvm.call_intrinsic \"llvm.amdgcn.wave.barrier\"() : () -> ()");
+                s.line(WAVE_BARRIER);
                 s.line("llvm.fence syncscope(\"wavefront\") acquire");
             }
             (Target::Amdgpu(_), _) => s.line("rocdl.barrier"),

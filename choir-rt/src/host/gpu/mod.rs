@@ -3,6 +3,8 @@
 mod calls;
 mod module;
 mod open;
+#[cfg(all(target_os = "linux", not(choir_device)))]
+pub(crate) mod shareable;
 pub(crate) mod sys;
 
 pub(crate) use module::Module;

@@ -109,6 +109,17 @@ functions! {
     host_register = "cuMemHostRegister_v2" | "hipHostRegister" (*mut u8, usize, c_uint);
     host_unregister = "cuMemHostUnregister" | "hipHostUnregister" (*mut u8);
 
+    granularity = "cuMemGetAllocationGranularity" | "hipMemGetAllocationGranularity" (*mut usize, *const c_void, c_int);
+    physical_create = "cuMemCreate" | "hipMemCreate" (*mut u64, usize, *const c_void, u64);
+    physical_release = "cuMemRelease" | "hipMemRelease" (u64);
+    physical_export = "cuMemExportToShareableHandle" | "hipMemExportToShareableHandle" (*mut c_int, u64, c_int, u64);
+    physical_import = "cuMemImportFromShareableHandle" | "hipMemImportFromShareableHandle" (*mut u64, usize, c_int);
+    address_reserve = "cuMemAddressReserve" | "hipMemAddressReserve" (*mut u64, usize, usize, u64, u64);
+    address_free = "cuMemAddressFree" | "hipMemAddressFree" (u64, usize);
+    address_map = "cuMemMap" | "hipMemMap" (u64, usize, usize, u64, u64);
+    address_unmap = "cuMemUnmap" | "hipMemUnmap" (u64, usize);
+    address_grant = "cuMemSetAccess" | "hipMemSetAccess" (u64, usize, *const [c_int; 3], usize);
+
     copy_in = "cuMemcpyHtoDAsync_v2" | "hipMemcpyHtoDAsync" (u64, *const u8, usize, Handle);
     copy_out = "cuMemcpyDtoHAsync_v2" | "hipMemcpyDtoHAsync" (*mut u8, u64, usize, Handle);
     copy_within = "cuMemcpyDtoDAsync_v2" | "hipMemcpyDtoDAsync" (u64, u64, usize, Handle);

@@ -34,7 +34,9 @@ unsafe extern "C" fn choir_emulator_count(what: Text) -> i64 {
     let live =
         |kinds: &'static [Kind]| driver.memory.all().filter(move |found| kinds.contains(&found.kind) && !found.doomed);
     let count = match what.get().unwrap_or_default() {
-        "allocations" => live(&[Kind::Device, Kind::Pooled, Kind::Managed]).count(),
+        "allocations" => {
+            live(&[Kind::Device, Kind::Pooled, Kind::Managed, Kind::Mapped]).count() + driver.shareables.0.len()
+        }
         "bytes" => live(&[Kind::Device, Kind::Pooled, Kind::Managed]).map(|allocation| allocation.len as usize).sum(),
         "pinned" => live(&[Kind::Pinned, Kind::Registered]).count(),
         "streams" => driver.streams.0.values().filter(|stream| !stream.destroyed).count() - driver.contexts.0.len(),

@@ -18,6 +18,7 @@ mod copies;
 mod devices;
 mod kernels;
 mod memory;
+mod shareable;
 mod streams;
 mod tensor_map;
 

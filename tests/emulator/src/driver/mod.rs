@@ -63,6 +63,8 @@ pub struct Driver {
     pub functions: Table<Function>,
     pub captures: Table<Capture>,
     pub graphs: Table<Graph>,
+    /// Physical allocations, each as the file that backs it.
+    pub shareables: Table<std::fs::File>,
     pub injection: Option<Injection>,
     /// By the name of a call, and for `violations`, `injected` and `abandoned`.
     pub counts: BTreeMap<&'static str, u64>,

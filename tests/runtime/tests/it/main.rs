@@ -13,6 +13,7 @@ mod hip;
 mod interop;
 mod launches;
 mod panics;
+mod ranks;
 mod streams;
 mod stress;
 mod support;

@@ -21,6 +21,9 @@ use region::ThreadLoop;
 
 const BARRIER: &str = "__choir_cpu_barrier";
 const WARP_SYNC: &str = "__choir_cpu_warp_sync";
+const PAUSE: &str = "__choir_cpu_pause";
+/// The kinds of stop, in the order in which the scheduler has them numbered.
+const STOPS: [&str; 3] = [WARP_SYNC, BARRIER, PAUSE];
 const THREAD_ID: &str = "__choir_cpu_thread_id";
 const LINEAR_ID: &str = "__choir_cpu_linear_thread_id";
 /// The states that the scheduler knows, beside the numbers of the stops.
@@ -152,7 +155,7 @@ pub(crate) fn form(module: &Module<'_>, function: Value, params: &BlockParams) -
     place_shared(module, &setup, &mut scratch);
     drop(setup);
     module.run("function(unreachableblockelim)", None)?;
-    for call in [BARRIER, WARP_SYNC].into_iter().flat_map(|name| module.calls(name)) {
+    for call in STOPS.into_iter().flat_map(|name| module.calls(name)) {
         if call.block().function() == function {
             call.erase();
         }
@@ -160,7 +163,7 @@ pub(crate) fn form(module: &Module<'_>, function: Value, params: &BlockParams) -
     Ok(scratch.used.next_multiple_of(128))
 }
 
-/// Ends a block after each synchronising call. The stops are numbered from 1: warp operations first, in order.
+/// Ends a block after each synchronising call. The stops are numbered from 1: by kind, and then in order.
 fn cut_at_stops(module: &Module<'_>, function: Value) -> Vec<Stop> {
     let flow = Flow::of(function);
     let mut site = module.int(32).constant(-1);
@@ -171,14 +174,14 @@ fn cut_at_stops(module: &Module<'_>, function: Value) -> Vec<Stop> {
                 site = Some(instruction.operand(0)).filter(|site| site.is_constant()).unwrap_or(site);
                 instruction.erase();
             }
-            BARRIER | WARP_SYNC => calls.push((instruction, site)),
+            BARRIER | WARP_SYNC | PAUSE => calls.push((instruction, site)),
             _ => {}
         }
     }
     for next in calls.iter().filter_map(|(call, _)| call.next()).collect::<Vec<_>>() {
         next.block().split_off_head(next);
     }
-    calls.sort_by_key(|(call, _)| call.callee_name() == BARRIER);
+    calls.sort_by_key(|(call, _)| STOPS.iter().position(|&kind| call.callee_name() == kind));
     calls.into_iter().map(|(call, site)| Stop { call, resume: call.block().successors()[0], site }).collect()
 }
 
@@ -238,7 +241,8 @@ fn schedule(
     let [ask, stuck] = [(); 2].map(|()| done.function().append_block());
     let b = Builder::at_end(ask);
     let first_barrier = 1 + stops.iter().filter(|stop| stop.call.callee_name() == WARP_SYNC).count();
-    let arguments = [&tables[..], &[b.i32(first_barrier as u32)]].concat();
+    let first_pause = stops.iter().position(|stop| stop.call.callee_name() == PAUSE).map_or(0, |at| at + 1);
+    let arguments = [&tables[..], &[first_barrier, first_pause].map(|first| b.i32(first as u32))].concat();
     let choice = b.call_named("__choir_cpu_schedule", module.int(32), &arguments);
     let switch = b.switch(choice, stuck);
     switch.add_case(b.i32(FINISHED), done);

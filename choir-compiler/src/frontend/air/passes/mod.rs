@@ -1,0 +1,18 @@
+pub(super) mod cache_line;
+pub(super) mod channel_to_mgpu;
+pub(super) mod check_shuffles;
+pub(super) mod check_world;
+pub(super) mod cross_rank_dma;
+pub(super) mod drop_tokens;
+pub(super) mod host_channels;
+pub(super) mod host_dma;
+pub(super) mod kernel_channels;
+mod kernel_dma;
+mod map_herds;
+pub(super) mod note_places;
+mod order_segments;
+pub(super) mod outline;
+pub(super) mod rank;
+pub(super) mod symmetric_alloc;
+pub(super) mod to_gpu;
+pub(super) mod translate;

@@ -1,0 +1,14 @@
+//! `air-gpu-outlining`: upstream MLIR's outlining, with the names that mlir-air gives.
+
+use crate::frontend::op::{Op, quoted};
+use crate::{Result, mlir};
+
+pub(crate) fn run(module: Op<'_>) -> Result<()> {
+    mlir::run(module.0, "lower-affine,convert-linalg-to-loops,convert-scf-to-cf")?;
+    for launch in module.find("gpu.launch") {
+        let function = launch.ancestors().find_map(Op::symbol).unwrap_or_default();
+        let name = format!("@{}", quoted(&format!("{function}_module")));
+        launch.set("module", &name).and_then(|()| launch.set("function", &name))?;
+    }
+    mlir::run(module.0, "gpu-launch-sink-index-computations,gpu-kernel-outlining")
+}

@@ -1,0 +1,175 @@
+//! Joining a job, and what all of its ranks do together.
+
+use super::link::{Call, Joined, Link, Window};
+use super::reduce::Reducer;
+use super::{Number, Reduction, environment};
+use crate::DeviceCopy;
+use crate::host::allocation::bytes_for;
+use crate::host::{Buffer, Device, Error, ErrorKind, Result, View};
+use bytemuck::{Pod, cast_slice_mut};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// One rank's handle on its job. A clone is the same handle, and the rank leaves with its last handle or buffer.
+///
+/// A *collective* call is one that every rank must make, in the same order and with the same sizes. If they do not,
+/// it fails on all of them. If a rank dies, leaves, or is more than `CHOIR_RANK_TIMEOUT` seconds late (60 unless set),
+/// the call fails with [`ErrorKind::Rank`] and names it, and so does every later one.
+#[derive(Clone)]
+pub struct World(pub(super) Arc<Member>);
+
+pub(super) struct Member {
+    rank: usize,
+    pub bases: Vec<Option<u64>>,
+    pub heap_bytes: usize,
+    /// The start and the end of each live buffer in the heap.
+    pub used: Mutex<BTreeMap<usize, usize>>,
+    /// The link, and the failure that has ended its use.
+    pub connection: Mutex<(Box<dyn Link>, Option<Error>)>,
+    device: Device,
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl World {
+    /// Joins this process's job, with a symmetric heap of `heap_bytes` on `device`. It is collective.
+    ///
+    /// The job is the one that `RANK` and `WORLD_SIZE` describe, or else that of `mpiexec` or `srun`, which needs the
+    /// `mpi` feature. A process that no launcher started is a world of one.
+    pub fn join(device: &Device, heap_bytes: usize) -> Result<Self> {
+        let failed = |error: Error| error.during("join the other ranks", device.engine());
+        let Joined { rank, bases, link } = connect(device, heap_bytes).map_err(failed)?;
+        let (used, connection) = (Mutex::default(), Mutex::new((link, None)));
+        Ok(Self(Arc::new(Member { rank, bases, heap_bytes, used, connection, device: device.clone() })))
+    }
+
+    /// This process's number, below [`World::size`].
+    pub fn rank(&self) -> usize {
+        self.0.rank
+    }
+
+    /// The number of ranks.
+    pub fn size(&self) -> usize {
+        self.0.bases.len()
+    }
+
+    /// The device that holds this rank's heap.
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// Waits for all work on the device, and then for every rank to have done so. It is collective.
+    ///
+    /// Whatever any rank wrote before it, every rank can read after it.
+    pub fn barrier(&self) -> Result<()> {
+        self.settle(Call::bare(Call::BARRIER)).map_err(|error| self.failed("pass a barrier", error))
+    }
+
+    /// Fills `target` with every rank's `source`, in the order of the ranks. It is collective.
+    pub fn all_gather<T: DeviceCopy + Pod>(&self, source: &View<T>, target: &mut View<T>) -> Result<()> {
+        let (len, bytes, size) = (source.len(), source.bytes(), self.size());
+        let mut gather = || {
+            if len.checked_mul(size) != Some(target.len()) {
+                let message = format_args!("the target has {} elements, and needs {size} times {len}", target.len());
+                return Err(Error::invalid(message));
+            }
+            target.slice_mut(self.rank() * len..(self.rank() + 1) * len)?.copy_from_view(source)?;
+            let parts: Vec<_> = (0..size).map(|rank| rank * bytes..(rank + 1) * bytes).collect();
+            let call = Call::on::<T>(Call::ALL_GATHER, len, 0);
+            on_host(target, |all| self.linked(|link| link.share(call, all, &parts)))
+        };
+        gather().map_err(|error| self.failed("gather", error))
+    }
+
+    /// Replaces each element by the reduction of every rank's. It is collective, and all get the same bits.
+    pub fn all_reduce<T: Number>(&self, reduction: Reduction, values: &mut View<T>) -> Result<()> {
+        let reducer = Reducer::new::<T>(reduction);
+        let call = Call::on::<T>(Call::ALL_REDUCE, values.len(), reducer.identity());
+        let reduced = on_host(values, |bytes| self.linked(|link| link.all_reduce(call, bytes, reducer)));
+        reduced.map_err(|error| self.failed("reduce", error))
+    }
+
+    /// The address of each rank's heap on this device, as `air.translate` takes them. It fails across machines.
+    pub fn heap_bases(&self) -> Result<Buffer<usize>> {
+        let bases = (0..self.size()).map(|rank| self.base(rank).map(|base| base as usize)).collect::<Result<Vec<_>>>();
+        self.device().upload(&bases.map_err(|error| self.failed("list the heaps", error))?)
+    }
+
+    pub(super) fn check_rank(&self, rank: usize) -> Result<()> {
+        if rank < self.size() {
+            return Ok(());
+        }
+        Err(Error::invalid(format_args!("there is no rank {rank} in a world of {}", self.size())))
+    }
+
+    pub(super) fn base(&self, rank: usize) -> Result<u64> {
+        self.check_rank(rank)?;
+        self.0.bases[rank].ok_or_else(|| {
+            let mend = "peer pointers cannot cross machines; copy the data with a put or a get";
+            Error::new(
+                ErrorKind::Unsupported,
+                format_args!("the heap of rank {rank} is reached through MPI, and {mend}"),
+            )
+        })
+    }
+
+    /// A barrier at which the ranks also compare their calls.
+    pub(super) fn settle(&self, call: Call) -> Result<()> {
+        self.device().engine().drain_where(|_| true)?;
+        self.device().synchronize()?;
+        self.linked(|link| link.meet(call)).map(drop)
+    }
+
+    pub(super) fn linked<R>(&self, work: impl FnOnce(&mut dyn Link) -> Result<R>) -> Result<R> {
+        let (link, failure) = &mut *lock(&self.0.connection);
+        failure.clone().map_or(Ok(()), Err)?;
+        work(&mut **link).inspect_err(|error| *failure = (error.kind() == ErrorKind::Rank).then(|| error.clone()))
+    }
+
+    /// Calls `work` for a heap that is not mapped here.
+    pub(super) fn remotely(&self, work: impl FnOnce(&mut dyn Window)) -> Result<()> {
+        self.linked(|link| link.window().map(work).ok_or_else(|| Error::invalid("every heap is mapped here")))
+    }
+
+    #[cold]
+    pub(super) fn failed(&self, operation: impl fmt::Display, error: Error) -> Error {
+        error.during(operation, format_args!("rank {}", self.rank()))
+    }
+}
+
+impl fmt::Debug for World {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "rank {} of {} on {}", self.rank(), self.size(), self.device().name())
+    }
+}
+
+fn connect(device: &Device, heap_bytes: usize) -> Result<Joined> {
+    let (launcher, timeout, heap_bytes) =
+        (environment::launcher()?, environment::timeout()?, bytes_for::<u8>(heap_bytes)?);
+    #[cfg(all(target_os = "linux", not(choir_device)))]
+    return super::links::join(launcher, device, heap_bytes, timeout);
+    #[cfg(any(choir_device, not(target_os = "linux")))]
+    {
+        let _ = (launcher, device, heap_bytes, timeout);
+        Err(Error::new(ErrorKind::Unsupported, "ranks need Linux"))
+    }
+}
+
+/// Lets `work` change the view's bytes: in place on the CPU, and in a copy otherwise.
+pub(super) fn on_host<T: DeviceCopy + Pod>(
+    view: &mut View<T>,
+    work: impl FnOnce(&mut [u8]) -> Result<()>,
+) -> Result<()> {
+    let engine = view.allocation().engine;
+    let Some((region, Some(host))) = view.region().filter(|_| engine.gpu.is_none()).map(|it| (it, it.host())) else {
+        let mut values = view.to_vec()?;
+        return work(cast_slice_mut(&mut values)).and_then(|()| view.copy_from(&values));
+    };
+    let _replays = view.allocation().hold_replays();
+    engine.lock().check(region.span)?;
+    // SAFETY: the view is borrowed for writing, the CPU has no work in flight, and any bytes are a valid `T`.
+    work(unsafe { std::slice::from_raw_parts_mut(host, region.bytes()) })
+}
