@@ -2,6 +2,7 @@
 //!
 //! Every figure stands beside a peer's from the same run, on equal results, and lower is better.
 
+mod aie_scaling;
 mod builds;
 mod cpu_vs_pocl;
 mod cpu_vs_rayon;
@@ -40,6 +41,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("gpu-bandwidth", gpu_bandwidth::run),
     ("gpu-gemm", gpu_gemm::run),
     ("gpu-attention", gpu_attention::run),
+    ("aie-scaling", aie_scaling::run),
 ];
 
 fn main() -> ExitCode {

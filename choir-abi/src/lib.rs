@@ -2,6 +2,8 @@
 //!
 //! This crate is internal to choir. Its Rust API may change in any release; the stored format is versioned.
 
+pub mod aie;
+pub mod ascend;
 mod bundle;
 mod envelope;
 mod geometry;

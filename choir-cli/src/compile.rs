@@ -57,7 +57,7 @@ pub fn in_parallel<T: Send>(
 pub struct Compile {
     #[command(flatten)]
     input: Input,
-    /// The machine: sm_80, sm_90a, gfx942, x86-64-v3, cpu (this architecture's baseline), ...
+    /// The machine: sm_80, sm_90a, gfx942, x86-64-v3, cpu (this architecture's baseline), npu, ascend-a3, ascend-a5, ...
     #[arg(long)]
     target: String,
     /// Only this kernel, or the kernels of this function
@@ -69,10 +69,22 @@ pub struct Compile {
     /// Where to write, or `-` for standard output
     #[arg(short, long, default_value = "-")]
     output: PathBuf,
+    #[cfg(feature = "aie")]
+    #[command(flatten)]
+    npu: crate::npu::Outputs,
 }
 
 impl Compile {
     pub fn run(self) -> Result<()> {
+        #[cfg(feature = "aie")]
+        if self.target.starts_with("npu") || self.target.starts_with("aie") || self.npu.is_wanted() {
+            return self.npu.compile(&self.input, &self.target, self.kernel.as_deref(), self.bundle, &self.output);
+        }
+        #[cfg(feature = "pto")]
+        if self.target.starts_with("ascend") {
+            let code = crate::ascend::compile(&self.input, &self.target, self.kernel.as_deref(), self.bundle)?;
+            return write(&self.output, &code);
+        }
         let exact = Target::all().find(|target| target.to_string() == self.target);
         let named = || Target::named(&self.target, std::env::consts::ARCH).map(|targets| targets[0]);
         let target = exact.map_or_else(named, Ok).map_err(Failure::new)?;

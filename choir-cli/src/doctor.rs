@@ -20,10 +20,12 @@ pub fn run() -> Result<()> {
         [("rustc", rustc()), ("rust-lld", linker()), ("LLVM", llvm()), ("C++", compiler()), ("runners", runners())];
     let mut text = format!("choir {}\n\ntoolchain\n", env!("CARGO_PKG_VERSION"));
     text.extend(toolchain.into_iter().map(|(name, finding)| row(name, finding)));
+    #[cfg(feature = "aie")]
+    text.push_str(&row("Peano", peano()));
     text += "\ndevices\n";
     let mut names = Device::list();
     let absent = |kind: &&str| !names.iter().any(|name| name.starts_with(kind));
-    let absent: Vec<_> = ["cuda", "hip"].into_iter().filter(absent).map(String::from).collect();
+    let absent: Vec<_> = ["cuda", "hip", "npu"].into_iter().filter(absent).map(String::from).collect();
     names.extend(absent);
     text.extend(names.iter().map(|name| row(name, device(name))));
     text += &row("default", Device::best().map(|device| device.name().into()).map_err(|why| why.to_string()));
@@ -100,6 +102,14 @@ fn runners() -> Finding {
         Some(path) => Err(format!("`choir run` needs {}; {INSTALL}", path.display())),
         None => Ok("MLIR's printing and async libraries".into()),
     }
+}
+
+#[cfg(feature = "aie")]
+fn peano() -> Finding {
+    let found = crate::npu::peano().filter(|folder| folder.join("bin/llc").exists());
+    let variable = choir_compiler::frontend::aie::PEANO;
+    let mend = || format!("an NPU's cores need it, but not aie-sim's; install AMD's llvm-aie, and set {variable}");
+    found.map(|folder| folder.display().to_string()).ok_or_else(mend)
 }
 
 fn device(name: &str) -> Finding {

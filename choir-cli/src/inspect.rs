@@ -1,7 +1,8 @@
 //! `choir inspect`.
 
 use crate::failure::{Failure, Result, print, read_source};
-use choir_abi::{Code, Kernel, MAGIC, Param, SlotKind, Slots, Target};
+use choir_abi::ascend::{MODEL, Program};
+use choir_abi::{Code, Kernel, MAGIC, Param, SlotKind, Slots, Target, aie};
 use choir_compiler::frontend::{File, Options};
 use choir_rt::__private::{Image, info};
 use choir_rt::{Backend, Device};
@@ -15,10 +16,18 @@ pub struct Inspect {
     /// Also load each built kernel on this GPU, and show what its driver reports
     #[arg(long)]
     device: Option<String>,
+    /// Draw the tiles and routes of an MLIR file's `aie.device`s in this file, or `-` for standard output
+    #[cfg(feature = "aie")]
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
 }
 
 impl Inspect {
     pub fn run(self) -> Result<()> {
+        #[cfg(feature = "aie")]
+        if let Some(output) = &self.svg {
+            return crate::npu::draw(&read_source(&self.path)?, output);
+        }
         let name = self.path.display();
         // Only a regular file is sure to end, so anything else is read as MLIR, which has a limit.
         if self.path == Path::new("-") || !self.path.is_file() {
@@ -49,7 +58,21 @@ impl Inspect {
     }
 
     fn show_mlir(&self) -> Result<()> {
-        print(&describe_file(&crate::compile::load(&read_source(&self.path)?, &Options::default())?))
+        let source = read_source(&self.path)?;
+        #[cfg(feature = "pto")]
+        if self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pto")) {
+            let file = crate::ascend::load(&source, &Options::default(), None)?;
+            let describe =
+                |kernel: &choir_compiler::frontend::pto::Kernel| signature(&kernel.interface.name, &kernel.params());
+            return print(&file.kernels.iter().map(describe).collect::<String>());
+        }
+        #[cfg(feature = "aie")]
+        if let Some(file) = crate::npu::load(&source, &Options::default(), crate::npu::peano())? {
+            let bundles: Vec<_> = file.kernels.iter().map(|kernel| kernel.to_bundle(None)).collect();
+            let kernels = bundles.iter().flat_map(|bundle| Kernel::from_bundle(bundle));
+            return print(&kernels.map(|kernel| describe_kernel(&kernel, None)).collect::<Vec<_>>().join("\n"));
+        }
+        print(&describe_file(&crate::compile::load(&source, &Options::default())?))
     }
 }
 
@@ -87,7 +110,17 @@ fn describe_file(file: &File) -> String {
 }
 
 fn describe_kernel(kernel: &Kernel<'_>, gpu: Option<&Device>) -> String {
+    if let Some(code) = kernel.code.iter().find(|code| code.entry == aie::SIMULATOR)
+        && let Some(program) = aie::Program::from_bytes(code.bytes)
+    {
+        return signature(&kernel.name, &kernel.params) + &describe_design(&program);
+    }
     let mut text = signature(&kernel.name, &kernel.params) + &layout(&kernel.params);
+    if let Some(program) =
+        kernel.code.iter().find(|code| code.entry == MODEL).and_then(|code| Program::from_bytes(code.bytes))
+    {
+        return text + &format!("  {:<11}a program for {MODEL}\n", program.generation.target());
+    }
     text.extend(kernel.block.map(|[x, y, z]| format!("  block: {x}, {y}, {z}\n")));
     text.extend(kernel.code.iter().map(|code| format!("  {:<11}{}\n", code.target, resources(code).join(", "))));
     let Some(gpu) = gpu else { return text };
@@ -100,6 +133,24 @@ fn describe_kernel(kernel: &Kernel<'_>, gpu: Option<&Device>) -> String {
         },
     );
     text + &format!("  {:<11}{report}\n", gpu.name())
+}
+
+fn describe_design(program: &aie::Program) -> String {
+    let row = |device: &str, container: &str, form: &Result<aie::Binary, String>| {
+        let text = match form {
+            Ok(binary) => {
+                format!(
+                    "{container} of {} bytes, {} bytes of instructions",
+                    binary.container.len(),
+                    binary.instructions.len()
+                )
+            }
+            Err(why) => format!("not built: {}", why.lines().next().unwrap_or_default()),
+        };
+        format!("  {device:<11}{text}\n")
+    };
+    let hardware = row(&format!("npu{}", program.generation), "an xclbin", &program.hardware);
+    format!("  columns: {}\n{hardware}{}", program.columns, row(aie::SIMULATOR, "a PDI", &program.simulated))
 }
 
 fn resources(code: &Code<'_>) -> Vec<String> {

@@ -1,10 +1,14 @@
 //! The `choir` command.
 
+#[cfg(feature = "pto")]
+mod ascend;
 mod compile;
 mod crashes;
 mod doctor;
 mod failure;
 mod inspect;
+#[cfg(feature = "aie")]
+mod npu;
 mod opt;
 mod run;
 
@@ -27,7 +31,7 @@ enum Command {
     /// Turn IR into another format
     #[command(after_help = opt::help_for_translations())]
     Translate(opt::Translate),
-    /// Write plain PTX, an HSACO or a CPU object, for other loaders
+    /// Write plain PTX, an HSACO, a CPU object, an xclbin or Ascend C++, for other loaders
     Compile(compile::Compile),
     /// Run a file's @main, or launch one kernel on .npy files
     Run(run::Run),

@@ -8,10 +8,16 @@ const DIALECTS: &[&str] = &[
     "choir",
     #[cfg(feature = "air")]
     "air",
+    #[cfg(feature = "aie")]
+    "aiex",
+    #[cfg(feature = "aie")]
+    "aie",
+    #[cfg(feature = "pto")]
+    "pto",
 ];
 
 /// Each of `mlir-tblgen`'s generators, and the suffix of the file that it writes.
-const GENERATORS: [(&str, &str); 8] = [
+const GENERATORS: [(&str, &str); 10] = [
     ("dialect-decls", "dialect.h"),
     ("dialect-defs", "dialect.cpp"),
     ("op-decls", "ops.h"),
@@ -20,23 +26,30 @@ const GENERATORS: [(&str, &str); 8] = [
     ("typedef-defs", "types.cpp"),
     ("attrdef-decls", "attrs.h"),
     ("attrdef-defs", "attrs.cpp"),
+    ("enum-decls", "enums.h"),
+    ("enum-defs", "enums.cpp"),
 ];
 
 pub fn build() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     let include = llvm_directory("--includedir");
     let tblgen = llvm_directory("--bindir").join("mlir-tblgen");
+    println!("cargo::rerun-if-changed=src/dialects");
     for dialect in DIALECTS {
         let [ods, source] = ["td", "cpp"].map(|extension| format!("src/dialects/{dialect}.{extension}"));
-        println!("cargo::rerun-if-changed={ods}\ncargo::rerun-if-changed={source}");
         for (generator, suffix) in GENERATORS {
             output(
                 Command::new(&tblgen)
-                    .args([&format!("--gen-{generator}"), &ods, "-I"])
+                    .args(["", "attrdefs-", "typedefs-"].map(|kind| format!("--{kind}dialect={dialect}")))
+                    .args([&format!("--gen-{generator}"), &ods, "-Isrc/dialects", "-I"])
                     .arg(&include)
                     .arg("-o")
                     .arg(out.join(format!("{dialect}.{suffix}.inc"))),
             );
+        }
+        // A dialect with no source of its own is compiled with a later one, to read MLIR's headers only once.
+        if !Path::new(&source).exists() {
+            continue;
         }
         // This is only syntax, and optimising MLIR's templates would take most of the build's time.
         cc::Build::new()

@@ -1,5 +1,6 @@
 //! What can go wrong in a compilation.
 
+use crate::frontend::Message;
 use std::fmt;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -22,6 +23,8 @@ pub struct Diagnostic {
     pub help: String,
     /// The calls that lead there, from the kernel inwards.
     pub frames: Vec<Frame>,
+    /// Other places that bear on it.
+    pub notes: Vec<Message>,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -39,7 +42,15 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn kernel(message: impl Into<String>, help: impl Into<String>, frames: Vec<Frame>) -> Self {
-        Self::Kernel(Diagnostic { message: message.into(), help: help.into(), frames })
+        Self::Kernel(Diagnostic { message: message.into(), help: help.into(), frames, notes: Vec::new() })
+    }
+
+    /// Adds a note, if the user is at fault.
+    pub fn with(mut self, note: Message) -> Self {
+        if let Self::Kernel(diagnostic) = &mut self {
+            diagnostic.notes.push(note);
+        }
+        self
     }
 
     pub(crate) fn internal(cause: impl fmt::Display) -> Self {
@@ -55,6 +66,10 @@ impl fmt::Display for Diagnostic {
             if !function.is_empty() {
                 write!(f, ", in `{function}`")?;
             }
+        }
+        for Message { text, place, .. } in &self.notes {
+            write!(f, "\nnote: {text}")?;
+            place.iter().try_for_each(|place| write!(f, ": {}:{}:{}", place.file, place.line, place.column))?;
         }
         if self.help.is_empty() { Ok(()) } else { write!(f, "\nhelp: {}", self.help) }
     }

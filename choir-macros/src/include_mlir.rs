@@ -69,7 +69,9 @@ fn folder_of(file: &str) -> std::result::Result<(PathBuf, bool), String> {
     if own.join(file).join("names").exists() && Path::new(file).is_relative() {
         return Ok((own.join(file), bare));
     } else if own.parent().is_some_and(Path::exists) {
-        return Err(format!("{file} is not compiled; it must be an `.mlir` file under `kernels/`, beside Cargo.toml"));
+        return Err(format!(
+            "{file} is not compiled; it must be an `.mlir` or a `.pto` file under `kernels/`, beside Cargo.toml"
+        ));
     }
     // This is a dependency in another package's device pass. That package's build script answers, and tries again.
     let shared = kernels.join(format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes)));

@@ -4,4 +4,4 @@ mod plan;
 mod types;
 
 pub use plan::{Binary, Check, Interface, Launch, Operand, Shape, Step, Temporary, evaluate};
-pub use types::{Element, Layout, Scalar, Type, row_major};
+pub use types::{Element, Layout, POINTER_PREFIX, Scalar, Type, row_major};

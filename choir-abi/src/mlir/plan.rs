@@ -125,7 +125,8 @@ pub fn evaluate(steps: &[Step], input: impl Fn(usize, Option<usize>) -> i64) -> 
 }
 
 impl Binary {
-    fn apply(self, a: i64, b: i64) -> Option<i64> {
+    /// `None` for a division by zero, or one that overflows.
+    pub fn apply(self, a: i64, b: i64) -> Option<i64> {
         Some(match self {
             Self::Add => a.wrapping_add(b),
             Self::Sub => a.wrapping_sub(b),

@@ -21,6 +21,11 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    /// Whether it is a float.
+    pub fn is_real(self) -> bool {
+        matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
+    }
+
     /// Its size in bytes.
     pub fn size(self) -> u64 {
         match self {
@@ -108,6 +113,9 @@ impl Layout {
     }
 }
 
+/// How the type of a `.pto` kernel's pointer starts. It is passed as a memref of one dimension.
+pub const POINTER_PREFIX: &str = "!pto.ptr<";
+
 /// The type of one parameter.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Type {
@@ -120,6 +128,12 @@ pub struct Type {
 }
 
 impl Type {
+    /// The sizes with which a dense array is passed. A pointer takes an array of any shape as one row.
+    pub fn sizes_of(&self, array: &[u64]) -> Vec<u64> {
+        let count = array.iter().copied().fold(1, u64::saturating_mul);
+        if self.text.starts_with(POINTER_PREFIX) { vec![count] } else { array.into() }
+    }
+
     /// How it is passed as parameter `index`.
     pub fn param(&self, index: usize) -> Param {
         let kind = self.layout.as_ref().map_or(ParamKind::Value, |layout| ParamKind::MemRef {

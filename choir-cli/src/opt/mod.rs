@@ -6,7 +6,7 @@ mod flags;
 pub use flags::normalise;
 
 use crate::failure::{Failure, Result, read_source, report, write};
-use choir_compiler::frontend::{Format, PASSES, Pipeline, Source, TRANSLATIONS, Transform};
+use choir_compiler::frontend::{Format, Pipeline, Source, Transform, all_passes, all_translations};
 use std::path::PathBuf;
 
 const MARKER: &str = "// -----";
@@ -65,18 +65,18 @@ pub struct Translate {
 }
 
 pub fn help_for_passes() -> String {
-    let rows = PASSES.iter().map(|pass| row(pass.name, pass.options, pass.summary));
+    let rows = all_passes().map(|pass| row(pass.name, pass.options, pass.summary));
     format!("Passes, as --PASS or --PASS=option=value, besides all of MLIR 22's:\n{}", rows.collect::<String>())
 }
 
 pub fn help_for_translations() -> String {
-    let rows = TRANSLATIONS.iter().map(|translation| row(translation.name, translation.options, translation.summary));
+    let rows = all_translations().map(|translation| row(translation.name, translation.options, translation.summary));
     format!("Translations:\n{}", rows.collect::<String>())
 }
 
 fn row(name: &str, options: &[&str], summary: &str) -> String {
     let options = if options.is_empty() { String::new() } else { format!(" (options: {})", options.join(", ")) };
-    format!("  --{name:<24}{summary}{options}\n")
+    format!("  --{name:<27} {summary}{options}\n")
 }
 
 impl Opt {
@@ -92,7 +92,7 @@ impl Opt {
 
 impl Translate {
     pub fn run(self) -> Result<()> {
-        let find = |name| TRANSLATIONS.iter().find(|translation| translation.name == name);
+        let find = |name| all_translations().find(|translation| translation.name == name);
         let [translation] = self.files.named().filter_map(|(name, _)| find(name)).collect::<Vec<_>>()[..] else {
             return Err(Failure::new(format_args!(
                 "name exactly one translation\n\n{}",

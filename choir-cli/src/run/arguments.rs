@@ -94,6 +94,7 @@ fn load(path: &Path, wanted: &Type) -> Result<Array, String> {
     let count = sizes.iter().copied().fold(1, u64::saturating_mul);
     match &wanted.layout {
         Some(layout) => {
+            let sizes = &wanted.sizes_of(sizes);
             drop(layout.bind(sizes, &row_major(sizes), count).map_err(|why| format!("does not fit: {why}"))?)
         }
         None if count != 1 => return Err(format!("has the shape {shape:?}")),

@@ -5,7 +5,7 @@ use crate::failure::{Failure, Result};
 use choir_abi::mlir::{Interface, row_major};
 use choir_compiler::frontend::{Options, Source};
 use choir_rt::__private::mlir::{Argument, Entry};
-use choir_rt::__private::{Arg, Config};
+use choir_rt::__private::{Arg, Config, Image};
 use choir_rt::Device;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -23,7 +23,7 @@ pub struct Launch {
     /// Write each array afterwards, as DIR/arg0.npy, DIR/arg1.npy, ...
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
-    /// Blocks in the grid of a gpu.func
+    /// Blocks in the grid of a gpu.func or a .pto kernel
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = extent)]
     grid: Option<Extent>,
     /// Threads in each block of a gpu.func
@@ -54,9 +54,38 @@ impl Launch {
     }
 
     pub fn run(&self, source: &Source, options: &Options, device: &Device) -> Result<()> {
+        #[cfg(feature = "pto")]
+        if device.backend() == choir_rt::Backend::AscendSim {
+            let file = crate::ascend::load(source, options, None)?;
+            let kernel = file.kernel(self.kernel.as_deref()).map_err(Failure::within(source))?;
+            let image = Image::leak(kernel.to_bundle().map_err(Failure::within(source))?, Vec::new());
+            return self.launch(&kernel.interface, || Ok(vec![image]), device);
+        }
         let file = crate::compile::load(source, options)?;
         let entry = file.entry(self.kernel.as_deref()).map_err(Failure::within(source))?;
-        let Interface { name, params, .. } = &entry.interface;
+        let kernels: Vec<_> = entry.kernels.iter().map(|kernel| &file.kernels[*kernel]).collect();
+        self.launch(&entry.interface, || images::load(&kernels, device, source, options), device)
+    }
+
+    #[cfg(feature = "aie")]
+    pub fn run_design(
+        &self,
+        file: &choir_compiler::frontend::aie::File,
+        source: &Source,
+        device: &Device,
+    ) -> Result<()> {
+        let kernel = file.kernel(self.kernel.as_deref()).map_err(Failure::within(source))?;
+        self.launch(&kernel.interface, || Ok(vec![crate::npu::image(file, kernel, device, source)?]), device)
+    }
+
+    /// `images` is called once the arguments are found to be right.
+    fn launch(
+        &self,
+        interface: &Interface,
+        images: impl FnOnce() -> Result<Vec<&'static Image>>,
+        device: &Device,
+    ) -> Result<()> {
+        let Interface { name, params, .. } = interface;
         if params.len() != self.arguments.len() {
             let types: Vec<&str> = params.iter().map(|param| param.text.as_str()).collect();
             let (types, given) = (types.join(", "), self.arguments.len());
@@ -67,16 +96,15 @@ impl Launch {
         }
         let read = |(index, param)| arguments::read(index, &self.arguments[index], param);
         let mut arrays = params.iter().enumerate().map(read).collect::<Result<Vec<_>>>()?;
-        let config = self.config(&entry.interface)?;
+        let config = self.config(interface)?;
 
-        let kernels: Vec<_> = entry.kernels.iter().map(|kernel| &file.kernels[*kernel]).collect();
-        let entry =
-            Entry::new(entry.interface.to_bytes().leak(), images::load(&kernels, device, source, options)?.leak());
+        let entry = Entry::new(interface.to_bytes().leak(), images()?.leak());
         let mut buffers = arrays.iter().map(|array| device.upload(&array.bytes)).collect::<Result<Vec<_>, _>>()?;
         let bound = params.iter().zip(&arrays).zip(&mut buffers).map(|((param, array), buffer)| {
             let length = array.bytes.len() as u64 / param.element.size();
+            let sizes = param.sizes_of(&array.sizes);
             match param.layout {
-                Some(_) => Argument::memory(Arg::write(buffer), &array.sizes, &row_major(&array.sizes), length),
+                Some(_) => Argument::memory(Arg::write(buffer), &sizes, &row_major(&sizes), length),
                 None => Argument::value(&array.bytes),
             }
         });

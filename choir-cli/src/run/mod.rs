@@ -16,7 +16,7 @@ use crate::compile::Input;
 use crate::failure::{Failure, Result, print};
 use choir_compiler::frontend::{Options, Program, Source};
 use choir_rt::__private::ranks::{MAX_LOCAL_RANKS, device};
-use choir_rt::Device;
+use choir_rt::{Backend, Device};
 use session::Session;
 
 /// Lists C functions, each with the names that programs call it by.
@@ -29,7 +29,8 @@ use table;
 pub struct Run {
     #[command(flatten)]
     input: Input,
-    /// cpu, cuda:N or hip:N; or cuda or hip, for a GPU for each rank [default: CHOIR_DEVICE, else the first GPU, else the CPU]
+    /// cpu, cuda:N, hip:N, npu:N, aie-sim or ascend-sim; or cuda or hip, for a GPU for each rank [default:
+    /// CHOIR_DEVICE, else the first GPU, else the CPU; for an aie.device the first NPU, else aie-sim]
     #[arg(long)]
     device: Option<String>,
     /// Run @main in this many processes, which share a symmetric heap
@@ -54,8 +55,12 @@ impl Run {
             Program::load(&source, &options).map_err(Failure::within(&source))?;
             return ranks::launcher::run(count.into(), source.bytes());
         }
+        #[cfg(feature = "aie")]
+        if let Some((file, device)) = crate::npu::prepare(&source, &options, self.device.as_deref())? {
+            return self.launch.run_design(&file, &source, &device);
+        }
         let device = device(self.device.as_deref())?;
-        if self.launch.is_wanted() {
+        if self.launch.is_wanted() || device.backend() == Backend::AscendSim {
             self.launch.run(&source, &options, &device)
         } else {
             run_main(&source, &options, device)

@@ -3,30 +3,30 @@
 use crate::support::{Run, choir_in, devices, tests};
 use npyz::NpyFile;
 
-struct Folder(tempfile::TempDir);
+pub struct Folder(pub tempfile::TempDir);
 
 impl Folder {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
-    fn raw(&self, name: &str, descr: &str, fortran: &str, shape: &str, bytes: &[u8]) {
+    pub fn raw(&self, name: &str, descr: &str, fortran: &str, shape: &str, bytes: &[u8]) {
         let header = format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': ({shape}), }}\n");
         let file = [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), bytes].concat();
         std::fs::write(self.0.path().join(name), file).unwrap();
     }
 
-    fn put(&self, name: &str, shape: &str, values: impl IntoIterator<Item = f32>) {
+    pub fn put(&self, name: &str, shape: &str, values: impl IntoIterator<Item = f32>) {
         self.raw(name, "<f4", "False", shape, &values.into_iter().flat_map(f32::to_le_bytes).collect::<Vec<_>>());
     }
 
-    fn run(&self, file: &str, device: &str, line: &str) -> Run {
+    pub fn run(&self, file: &str, device: &str, line: &str) -> Run {
         let file = tests().join("kernels").join(file);
         let start = ["run", file.to_str().unwrap(), "--device", device, "--save", "out"];
         choir_in(self.0.path(), &start.into_iter().chain(line.split(' ')).collect::<Vec<_>>(), b"")
     }
 
-    fn saved(&self, index: usize) -> (Vec<u64>, Vec<f32>) {
+    pub fn saved(&self, index: usize) -> (Vec<u64>, Vec<f32>) {
         let file =
             NpyFile::new(std::fs::File::open(self.0.path().join(format!("out/arg{index}.npy"))).unwrap()).unwrap();
         (file.shape().into(), file.into_vec().unwrap())

@@ -1,11 +1,17 @@
 //! Runs the `choir` binary as a user would. Under `tests/emulator/run`, or with a GPU, kernels also run on `cuda:0`.
 
+#[cfg(feature = "aie")]
+mod aie;
 #[cfg(feature = "air")]
 mod air;
+#[cfg(feature = "pto")]
+mod ascend;
 mod compile;
 mod corpus;
 mod input;
 mod launch;
+#[cfg(feature = "aie")]
+mod npu;
 mod opt;
 mod programs;
 #[cfg(feature = "air")]

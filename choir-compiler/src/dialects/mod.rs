@@ -7,6 +7,12 @@ unsafe extern "C" {
     safe fn mlirGetDialectHandle__choir__() -> MlirDialectHandle;
     #[cfg(feature = "air")]
     safe fn mlirGetDialectHandle__air__() -> MlirDialectHandle;
+    #[cfg(feature = "aie")]
+    safe fn mlirGetDialectHandle__aie__() -> MlirDialectHandle;
+    #[cfg(feature = "aie")]
+    safe fn mlirGetDialectHandle__aiex__() -> MlirDialectHandle;
+    #[cfg(feature = "pto")]
+    safe fn mlirGetDialectHandle__pto__() -> MlirDialectHandle;
 }
 
 pub(crate) fn register(registry: &DialectRegistry) {
@@ -15,4 +21,12 @@ pub(crate) fn register(registry: &DialectRegistry) {
     #[cfg(feature = "air")]
     // SAFETY: as above.
     unsafe { DialectHandle::from_raw(mlirGetDialectHandle__air__()) }.insert_dialect(registry);
+    #[cfg(feature = "aie")]
+    for handle in [mlirGetDialectHandle__aie__(), mlirGetDialectHandle__aiex__()] {
+        // SAFETY: as above.
+        unsafe { DialectHandle::from_raw(handle) }.insert_dialect(registry);
+    }
+    #[cfg(feature = "pto")]
+    // SAFETY: as above.
+    unsafe { DialectHandle::from_raw(mlirGetDialectHandle__pto__()) }.insert_dialect(registry);
 }

@@ -37,6 +37,8 @@ impl File {
             let context = mlir::context();
             let module = prepare(&context, source, options)?;
             let root = innermost_module(Op::root(&module));
+            refuse_ascend(root)?;
+            refuse_design(root)?;
             let warnings = map_to_grid::run(root)?;
             options.keep_module("mapped", root)?;
             passes::outline(root)?;
@@ -131,6 +133,17 @@ pub(crate) fn innermost_module(root: Op<'_>) -> Op<'_> {
         [inner] if inner.name() == "builtin.module" => innermost_module(inner),
         _ => root,
     }
+}
+
+fn refuse_ascend(root: Op<'_>) -> Result<()> {
+    let help = "keep it in a `.pto` file, and use the device `ascend-sim` or the target `ascend-a3` or `ascend-a5`";
+    let first = root.walk().into_iter().find(|op| op.dialect() == "pto");
+    first.map_or(Ok(()), |op| Err(op.error(format!("`{}` is for Ascend alone", op.name()), help)))
+}
+
+fn refuse_design(root: Op<'_>) -> Result<()> {
+    let help = "use the device `npu:N` or `aie-sim`, or the target `npu`";
+    root.find("aie.device").first().map_or(Ok(()), |op| Err(op.error("an `aie.device` is for an NPU alone", help)))
 }
 
 fn no_kernel(source: &Source, root: Op<'_>) -> Error {

@@ -113,7 +113,7 @@ impl Kernel {
 }
 
 /// An identifier for every assembler, which is not in `taken`.
-fn entry_name(name: &str, taken: &mut HashSet<String>) -> String {
+pub(super) fn entry_name(name: &str, taken: &mut HashSet<String>) -> String {
     let plain = name.replace("::", "_").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let plain = if plain.starts_with(|c: char| c.is_ascii_alphabetic()) { plain } else { format!("k{plain}") };
     let others = (taken.len()..).map(|number| format!("{plain}_{number}"));

@@ -7,6 +7,9 @@ use melior::Context;
 use melior::diagnostic::{Diagnostic, DiagnosticSeverity};
 use std::cell::RefCell;
 
+/// Longer source lines are cut. One operation's attributes can well fill more than a terminal.
+const LONGEST_LINE: usize = 400;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
     Error,
@@ -68,7 +71,7 @@ impl From<Error> for Message {
         let mut places = diagnostic.frames.iter().rev().map(Place::from);
         let message = Self::error(diagnostic.message, places.next());
         let called = |place| Self { severity: Severity::Note, ..Self::error("called from here", Some(place)) };
-        Self { notes: places.map(called).collect(), help: diagnostic.help, ..message }
+        Self { notes: places.map(called).chain(diagnostic.notes).collect(), help: diagnostic.help, ..message }
     }
 }
 
@@ -143,7 +146,7 @@ impl Message {
             groups[0] = groups[0].clone().element(Level::HELP.message(&self.help));
         }
         groups.extend(self.notes.iter().map(|note| note.group(source)));
-        Renderer::plain().render(&groups)
+        Renderer::plain().term_width(LONGEST_LINE).render(&groups)
     }
 
     fn group<'a>(&'a self, source: &'a Source) -> Group<'a> {

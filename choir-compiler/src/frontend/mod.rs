@@ -1,5 +1,7 @@
 //! Users' `.mlir` files: reading them, finding their kernels, and handing each to a target.
 
+#[cfg(feature = "aie")]
+pub mod aie;
 #[cfg(feature = "air")]
 mod air;
 mod body;
@@ -14,6 +16,8 @@ mod passes;
 mod pipeline;
 mod plan;
 mod program;
+#[cfg(feature = "pto")]
+pub mod pto;
 mod registry;
 mod source;
 mod steps;
@@ -29,7 +33,7 @@ pub use message::{Message, Place, Severity};
 pub use options::{AirOptions, DEFAULT_HEAP_SIZE, Options, TextPass, UserPass};
 pub use pipeline::Pipeline;
 pub use program::{ASSERTION_FAILED, Program, runner_libraries};
-pub use registry::{PASSES, Pass, TRANSLATIONS, Translation};
+pub use registry::{Pass, Translation, all_passes, all_translations};
 pub use source::{MAX_BYTES, MAX_DEPTH, Source};
 pub use transform::{Format, Outcome, Transform};
 

@@ -52,6 +52,12 @@ impl Pipeline {
 
     /// Appends the pass of a flag `--name=options`.
     pub fn push(&mut self, name: &str, options: &str) {
+        // A flag may also be an option of the pass before it.
+        if let Some(Item::Pass { name: last, options: earlier }) = self.0.last_mut()
+            && registry::pass(last).is_some_and(|pass| pass.options.contains(&name))
+        {
+            return earlier.push_str(&format!(" {name}={options}"));
+        }
         self.0.push(Item::Pass { name: name.into(), options: options.into() });
     }
 
@@ -118,6 +124,8 @@ impl Pipeline {
                 Item::Pass { name, options } if let Some(pass) = registry::pass(name) => {
                     (pass.run)(op, &Options::parse(pass, options)?)?;
                     op.0.verify().then_some(()).ok_or(Stop::Reported)?;
+                    let root = op.ancestors().last().unwrap_or(op);
+                    registry::faults(root).into_iter().next().map_or(Ok(()), Err)?;
                 }
                 _ => run_upstream(&op.context(), op, item)?,
             }

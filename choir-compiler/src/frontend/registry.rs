@@ -23,7 +23,7 @@ pub struct Translation {
     pub(crate) run: fn(Op<'_>, &Options) -> Result<Vec<u8>>,
 }
 
-pub const PASSES: &[Pass] = &[
+const PASSES: &[Pass] = &[
     Pass {
         name: "choir-map-to-grid",
         summary: "Turn functions of linalg ops and parallel loops into launches",
@@ -58,17 +58,60 @@ pub const PASSES: &[Pass] = &[
     super::air::CHANNEL_TO_MGPU,
     #[cfg(feature = "air")]
     super::air::CHANNEL_TO_CACHELINE,
+    #[cfg(feature = "pto")]
+    super::pto::ARCH,
+    #[cfg(feature = "pto")]
+    super::pto::LOWER_FRONTEND,
+    #[cfg(feature = "pto")]
+    super::pto::PAIR_PIPES,
+    #[cfg(feature = "pto")]
+    super::pto::PLAN_MEMORY,
+    #[cfg(feature = "pto")]
+    super::pto::RESOLVE_BUFFERS,
 ];
 
-pub const TRANSLATIONS: &[Translation] = &[Translation {
-    name: "mlir-to-llvmir",
-    summary: "A module in the llvm dialect, as LLVM IR",
-    options: &[],
-    run: |module, _| super::body::llvm_text(&mlir::to_bitcode(module.0)?).map(String::into_bytes),
-}];
+const TRANSLATIONS: &[Translation] = &[
+    Translation {
+        name: "mlir-to-llvmir",
+        summary: "A module in the llvm dialect, as LLVM IR",
+        options: &[],
+        run: |module, _| super::body::llvm_text(&mlir::to_bitcode(module.0)?).map(String::into_bytes),
+    },
+    #[cfg(feature = "pto")]
+    super::pto::TO_CPP,
+];
+
+pub fn all_passes() -> impl Iterator<Item = &'static Pass> {
+    let tables = [
+        PASSES,
+        #[cfg(feature = "aie")]
+        super::aie::PHYSICAL_PASSES,
+        #[cfg(feature = "aie")]
+        super::aie::PASSES,
+    ];
+    tables.into_iter().flatten()
+}
+
+pub fn all_translations() -> impl Iterator<Item = &'static Translation> {
+    let tables = [
+        TRANSLATIONS,
+        #[cfg(feature = "aie")]
+        super::aie::TRANSLATIONS,
+    ];
+    tables.into_iter().flatten()
+}
+
+/// What is wrong in `root` by the rules that our dialects check in Rust.
+pub(crate) fn faults(root: Op<'_>) -> Vec<Error> {
+    let checks: &[fn(Op<'_>) -> Vec<Error>] = &[
+        #[cfg(feature = "aie")]
+        super::aie::faults,
+    ];
+    checks.iter().flat_map(|check| check(root)).collect()
+}
 
 pub(crate) fn pass(name: &str) -> Option<&'static Pass> {
-    PASSES.iter().find(|pass| pass.name == name)
+    all_passes().find(|pass| pass.name == name)
 }
 
 fn lower_gpu<'c>(root: Op<'c>, options: &Options) -> Result<()> {

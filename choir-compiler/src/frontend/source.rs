@@ -65,6 +65,11 @@ impl Source {
         str::from_utf8(&self.bytes).ok()
     }
 
+    /// Whether `word` is anywhere in it. Bytecode too spells out the names of its dialects.
+    pub fn mentions(&self, word: &str) -> bool {
+        self.text().map_or_else(|| String::from_utf8_lossy(&self.bytes).contains(word), |text| text.contains(word))
+    }
+
     /// Parses and verifies it.
     pub(crate) fn parse<'c>(&self, context: &'c Context) -> Result<Module<'c>> {
         let (module, messages) = self.parse_with_messages(context);
@@ -93,6 +98,11 @@ impl Source {
                 return too_deep(None);
             }
             self.name_locations(context, Op::root(module));
+            let faults = super::registry::faults(Op::root(module));
+            if !faults.is_empty() {
+                messages.extend(faults.into_iter().map(Message::from));
+                return (None, messages);
+            }
         }
         (module, messages)
     }

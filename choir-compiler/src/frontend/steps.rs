@@ -25,6 +25,12 @@ impl<'c> Steps<'c> {
         self.steps.len() - 1
     }
 
+    /// Makes `step` the one that gives `value`.
+    #[cfg(feature = "pto")]
+    pub fn bind(&mut self, value: Value<'c>, step: usize) {
+        self.known.insert(id(value), step);
+    }
+
     /// Which parameter `value` is.
     pub fn param(&self, value: Value<'c>) -> Option<usize> {
         self.function.arguments().iter().position(|param| *param == value)

@@ -7,13 +7,13 @@ mod machine;
 mod operations;
 mod together;
 
+pub(crate) use machine::Machine;
 pub use together::Optimised;
 
 use crate::ir::{Context, Module, Subject};
 use crate::passes::llvm::{math_calls, shared_memory, version_loops};
 use crate::{Error, Result, symbols};
 use choir_abi::{Code, FastEntry, Kernel, MAX_ARGUMENT_BYTES, Param, Site, Slots, Target};
-use machine::Machine;
 use std::path::PathBuf;
 
 /// One instance of a kernel, ready for any target.

@@ -1,11 +1,13 @@
 //! Opening a device, and allocating on it.
 
+use super::aie::{self, npu};
 use super::engine::{Engine, Place, Port};
 use super::gpu::{self, Vendor};
 use super::queue::Destination;
-use super::{Backend, Buffer, Error, ErrorKind, Event, Pinned, Properties, Result, transfer};
+use super::{Backend, Buffer, Error, ErrorKind, Event, Pinned, Properties, Result, ascend, transfer};
 use crate::kernel::DeviceCopy;
 use bytemuck::Zeroable;
+use choir_abi::aie::SIMULATOR;
 use std::fmt;
 use std::sync::Arc;
 
@@ -41,11 +43,20 @@ impl Device {
         Self::open(&first.map_or("cpu".into(), |vendor| format!("{}:0", vendor.prefix())))
     }
 
-    /// Opens `cpu`, `cuda:N` or `hip:N`. `cuda` and `hip` alone mean the first.
+    /// A device for `aie.device` designs: the one that `CHOIR_DEVICE` names if that is such a device, else the first
+    /// Ryzen AI NPU, else `aie-sim`.
+    pub fn best_npu() -> Result<Self> {
+        match std::env::var("CHOIR_DEVICE") {
+            Ok(name) if name == SIMULATOR || name.starts_with(npu::PREFIX) => Self::best(),
+            _ => Self::open(if npu::exists() { npu::PREFIX } else { SIMULATOR }),
+        }
+    }
+
+    /// Opens `cpu`, `cuda:N`, `hip:N`, `npu:N`, `aie-sim` or `ascend-sim`. Without `:N` it is the first.
     pub fn open(name: &str) -> Result<Self> {
-        let opened = parse(name)
-            .and_then(Engine::get)
-            .and_then(|engine| engine.open_session().map(|port| Self(Arc::new(Session { engine, port }))));
+        let engine = engine_named(name);
+        let opened =
+            engine.and_then(|engine| engine.open_session().map(|port| Self(Arc::new(Session { engine, port }))));
         opened.map_err(|error| Error::new(error.kind(), format_args!("cannot open the device `{name}`: {error}")))
     }
 
@@ -144,17 +155,16 @@ impl Device {
     }
 }
 
-/// The GPU that `name` stands for, or `None` for the CPU.
-fn parse(name: &str) -> Result<Option<(Vendor, usize)>> {
+fn engine_named(name: &str) -> Result<&'static Engine> {
     let (kind, ordinal) = name.split_once(':').unwrap_or((name, "0"));
     let ordinal = ordinal.parse().ok().filter(|_| ordinal.bytes().all(|digit| digit.is_ascii_digit()));
     match (VENDORS.into_iter().find(|vendor| vendor.prefix() == kind), ordinal) {
-        _ if name == "cpu" => Ok(None),
-        (Some(vendor), Some(ordinal)) => Ok(Some((vendor, ordinal))),
-        (None, Some(_)) if kind == "npu" || ["aie-sim", "ascend-sim"].contains(&name) => {
-            Err(Error::new(ErrorKind::Unsupported, "this release has no such back end; use cpu, cuda:N or hip:N"))
-        }
-        _ => Err(Error::invalid("that is no device's name; use cpu, cuda:N or hip:N")),
+        _ if name == "cpu" => Engine::get(None),
+        _ if name == SIMULATOR => aie::open_simulator(),
+        _ if name == ascend::NAME => Engine::named(name.into(), || Ok((None, ascend::properties()))),
+        (Some(vendor), Some(ordinal)) => Engine::get(Some((vendor, ordinal))),
+        (None, Some(ordinal)) if kind == npu::PREFIX => aie::open_npu(ordinal),
+        _ => Err(Error::invalid("that is no device's name; use cpu, cuda:N or hip:N, or npu:N, aie-sim or ascend-sim")),
     }
 }
 

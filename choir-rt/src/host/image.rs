@@ -2,7 +2,7 @@
 
 use super::engine::Engine;
 use super::gpu::{Gpu, Module, Vendor};
-use super::{Error, ErrorKind, Result, cpu};
+use super::{Error, ErrorKind, Result, aie, ascend, cpu};
 use choir_abi::{Code, CpuEntry, Kernel, MAX_ARGUMENT_BYTES, MAX_PARAMS, Slots, Target};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -35,6 +35,8 @@ pub(crate) struct Loaded {
 pub(crate) enum Program {
     Cpu(cpu::Entries),
     Gpu(Module),
+    Ascend(ascend::Model),
+    Aie(Box<aie::Design>),
 }
 
 impl Image {
@@ -93,13 +95,16 @@ impl Image {
             let limits = format_args!("{MAX_PARAMS} parameters or {MAX_ARGUMENT_BYTES} bytes of them");
             return Err(unsupported(format_args!("it has over {limits}; pass large values in a buffer")));
         }
-        let code = choose(kernel, engine)?;
+        let design = aie::code(kernel, &engine.properties)?;
+        let code = design.or(ascend::code(kernel, &engine.properties)?).map_or_else(|| choose(kernel, engine), Ok)?;
         let (mut max_threads, mut static_shared) =
             (engine.properties.max_threads_per_block, code.static_shared as usize);
         if static_shared > engine.properties.max_shared_bytes {
             return Err(too_much_shared(engine, static_shared, 0));
         }
         let program = match engine.enter()? {
+            None if design.is_some() => Program::Aie(Box::new(aie::Design::load(kernel, code, self.cpu, engine)?)),
+            None if code.entry == ascend::NAME => Program::Ascend(ascend::Model::load(kernel, code)?),
             None => Program::Cpu(self.cpu_entries(kernel, code)?),
             Some(gpu) => {
                 let module =

@@ -6,7 +6,9 @@
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
 compile_error!("choir needs a 64-bit little-endian host, since kernels share its data layouts");
 
+pub mod aie;
 mod allocation;
+mod ascend;
 mod buffer;
 mod config;
 mod cpu;
@@ -16,6 +18,7 @@ mod device;
 mod engine;
 mod error;
 mod event;
+mod failures;
 mod gpu;
 mod graph;
 mod image;

@@ -10,6 +10,12 @@ pub enum Backend {
     Cuda,
     /// An AMD GPU.
     Hip,
+    /// The model of an Ascend NPU, which runs on the host.
+    AscendSim,
+    /// An AMD Ryzen AI NPU.
+    Npu,
+    /// The model of a Ryzen AI NPU, which runs on the host.
+    AieSim,
 }
 
 /// A device's identity and limits.

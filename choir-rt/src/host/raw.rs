@@ -121,7 +121,7 @@ pub unsafe fn fill(on: impl Queue, to: u64, pattern: &[u8], count: usize) -> Res
 /// Every function that the runtime may call in a back end's driver, and whether the installed library has it.
 pub fn driver_symbols(backend: Backend) -> Result<Vec<(&'static str, bool)>> {
     match backend {
-        Backend::Cpu => Ok(Vec::new()),
+        Backend::Cpu | Backend::AscendSim | Backend::Npu | Backend::AieSim => Ok(Vec::new()),
         Backend::Cuda => Api::get(Vendor::Cuda).map(Api::symbols),
         Backend::Hip => Api::get(Vendor::Hip).map(Api::symbols),
     }

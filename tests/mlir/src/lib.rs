@@ -9,4 +9,8 @@ pub fn double(values: Out<i32>) {
 }
 
 #[cfg(test)]
+mod ascend;
+#[cfg(test)]
+mod npu;
+#[cfg(test)]
 mod tests;

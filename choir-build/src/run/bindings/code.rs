@@ -2,7 +2,7 @@
 
 use crate::run::products::Bundle;
 use crate::run::{Error, Result, hash, write};
-use choir_abi::{Kernel, Target};
+use choir_abi::{Code, Kernel, Target, aie};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -23,7 +23,7 @@ pub(super) fn embed<'a>(
     for (index, bundle) in bundles.into_iter().enumerate() {
         let mut kernel = Kernel::from_bundle(bundle).map_err(|error| Error::Setup(error.to_string()))?;
         let mut symbols = Vec::new();
-        for code in kernel.code.iter_mut().filter(|code| matches!(code.target, Target::Cpu(_))) {
+        for code in kernel.code.iter_mut().filter(|code| is_object(code)) {
             objects.push(std::mem::take(&mut code.bytes));
             symbols.push(code.entry.clone());
             symbols.extend(code.fast.as_ref().map(|fast| fast.entry.clone()));
@@ -32,7 +32,13 @@ pub(super) fn embed<'a>(
         write(&path, kernel.to_bundle())?;
         embedded.push(Embedded { bytes: format!("::core::include_bytes!({:?})", path.to_string_lossy()), symbols });
     }
+    // The sequences of one design have the same cores.
+    objects.dedup();
     Ok((embedded, archive(libraries, &objects)?))
+}
+
+fn is_object(code: &Code<'_>) -> bool {
+    matches!(code.target, Target::Cpu(_)) && code.entry != aie::SIMULATOR
 }
 
 /// The attribute links the library into whichever crate has the kernel; a build script could name only the first.

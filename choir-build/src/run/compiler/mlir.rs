@@ -1,6 +1,7 @@
 //! Compiles the files under `kernels/`.
 
 use super::cache::Cache;
+use super::{aie, pto};
 use crate::run::products::{Bundle, FileEntry, KernelFile};
 use crate::run::{Error, Result, bindings, hash, kernel_files, package_folder, variable, watch};
 use crate::{Build, MlirPass};
@@ -12,7 +13,13 @@ use std::path::{Path, PathBuf};
 /// What the macro reports in the device pass, for a file of a dependency: then that file, an arrow, and a folder.
 const REQUEST: &str = "choir needs the signatures in: ";
 
-pub(super) struct Loaded {
+pub(super) enum Loaded {
+    ForTargets(Box<Outlined>),
+    /// The file names its own device, so the build's targets have no bearing on it.
+    Complete(KernelFile),
+}
+
+pub(super) struct Outlined {
     source: Source,
     options: Options,
     file: File,
@@ -39,8 +46,10 @@ pub(super) fn load_all(build: &Build, folder: &Path) -> Result<Vec<Loaded>> {
         load(path, &name, options, &bindings::folder_of(folder, &name))
     };
     let loaded = paths.par_iter().map(load_one).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
-    for Loaded { source, file, .. } in &loaded {
-        file.warnings.iter().for_each(|warning| warn(source, warning.clone()));
+    for file in &loaded {
+        if let Loaded::ForTargets(outlined) = file {
+            outlined.file.warnings.iter().for_each(|warning| warn(&outlined.source, warning.clone()));
+        }
     }
     Ok(loaded)
 }
@@ -61,6 +70,12 @@ pub(super) fn answer_requests(errors: &str) -> Result<bool> {
 
 fn load(path: &Path, name: &str, options: Options, folder: &Path) -> Result<Loaded> {
     let source = Source::open(path, name)?;
+    let complete =
+        if pto::is_one(path) { Some(pto::compile(&source, &options)?) } else { aie::compile(&source, &options)? };
+    if let Some(file) = complete {
+        bindings::write_signatures(folder, &file.entries)?;
+        return Ok(Loaded::Complete(file));
+    }
     let file = File::load(&source, &options).map_err(|error| refuse(&source, error))?;
     let launchable = file.entries.iter().map(|entry| {
         let mut spellings: Vec<_> = [&entry.interface.name].into_iter().chain(&entry.path).cloned().collect();
@@ -71,12 +86,26 @@ fn load(path: &Path, name: &str, options: Options, folder: &Path) -> Result<Load
         .map(|(name, why)| FileEntry { spellings: vec![name.clone()], launches: Err(render(&source, why.clone())) });
     let entries: Vec<_> = launchable.chain(refused).collect();
     bindings::write_signatures(folder, &entries)?;
-    Ok(Loaded { source, options, file, entries })
+    Ok(Loaded::ForTargets(Box::new(Outlined { source, options, file, entries })))
 }
 
 impl Loaded {
     pub fn compile(self, targets: &[Target], cache: &Cache) -> Result<KernelFile> {
-        let owner = hash(&(variable("CARGO_PKG_NAME")?, variable("CARGO_PKG_VERSION")?, self.source.name()));
+        match self {
+            Self::ForTargets(outlined) => outlined.compile(targets, cache),
+            Self::Complete(file) => Ok(file),
+        }
+    }
+}
+
+/// What tells a file's CPU symbols from all others in the program.
+pub(super) fn owner(source: &Source) -> Result<u64> {
+    Ok(hash(&(variable("CARGO_PKG_NAME")?, variable("CARGO_PKG_VERSION")?, source.name())))
+}
+
+impl Outlined {
+    fn compile(self, targets: &[Target], cache: &Cache) -> Result<KernelFile> {
+        let owner = owner(&self.source)?;
         let compile = |kernel| self.compile_kernel(kernel, owner, targets, cache);
         let bundles = self.file.kernels.par_iter().map(compile).collect::<Vec<_>>();
         let bundles = bundles.into_iter().collect::<Result<_>>()?;
@@ -124,14 +153,14 @@ impl Loaded {
 }
 
 /// The message without its severity, which cargo or rustc puts in front.
-fn render(source: &Source, error: choir_compiler::Error) -> String {
+pub(super) fn render(source: &Source, error: choir_compiler::Error) -> String {
     Message::from(error).render(source).trim_start_matches("error: ").into()
 }
 
-fn refuse(source: &Source, error: choir_compiler::Error) -> Error {
+pub(super) fn refuse(source: &Source, error: choir_compiler::Error) -> Error {
     Error::Setup(render(source, error))
 }
 
-fn warn(source: &Source, warning: choir_compiler::Error) {
+pub(super) fn warn(source: &Source, warning: choir_compiler::Error) {
     print!("{}", render(source, warning).lines().map(|line| format!("cargo::warning={line}\n")).collect::<String>());
 }

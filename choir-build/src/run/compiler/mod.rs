@@ -1,11 +1,13 @@
 //! Compiles a package's kernels from their sources.
 
+mod aie;
 mod cache;
 mod device_pass;
 mod features;
 mod manifest;
 mod mlir;
 mod project;
+mod pto;
 mod rust;
 mod sources;
 mod toolchain;

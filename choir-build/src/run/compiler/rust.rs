@@ -59,6 +59,7 @@ fn admitted(about: &About, built: &[Target]) -> choir_compiler::Result<Vec<Targe
                 message: format!("`{name}` in `targets(..)` is not a target"),
                 help: "write `cpu`, `nvidia`, `amd`, or a name such as `sm_80`, `sm_90a` or `gfx942`".into(),
                 frames: Vec::new(),
+                notes: Vec::new(),
             }));
         }
         targets.extend(built.iter().filter_map(|&target| match (named, target) {

@@ -178,6 +178,14 @@ impl Command<'_> {
         // SAFETY: the caller's promise. The block has room for the arguments, whose last slot has eight bytes.
         unsafe {
             match self {
+                Self::Launch(Launch { loaded, dims, arguments, .. })
+                    if let Program::Ascend(model) = &loaded.program =>
+                {
+                    fault.write(model.run(arguments, &loaded.offsets, dims.grid[0]));
+                }
+                Self::Launch(Launch { loaded, arguments, .. }) if let Program::Aie(design) = &loaded.program => {
+                    fault.write(design.run(arguments)?);
+                }
                 Self::Launch(Launch { loaded, fast, dims, shared, size, arguments, .. }) => {
                     let Program::Cpu(entries) = &loaded.program else { unreachable!("the CPU's kernel is linked") };
                     let mut block = [MaybeUninit::uninit(); MAX_ARGUMENT_BYTES];

@@ -4,7 +4,7 @@
 //! the log is played back as they complete: in stream order, and after whatever they waited for in other streams.
 
 use super::{Engine, Port, State};
-use crate::host::image::Loaded;
+use crate::host::image::{Loaded, Program};
 use crate::host::{Error, ErrorKind, Result};
 use choir_abi::Fault;
 use std::sync::Arc;
@@ -149,8 +149,14 @@ impl State {
             None => ("an unknown place".into(), "its fault record was overwritten".into()),
         };
         let (name, device) = (&loaded.kernel.name, &loaded.engine.name);
-        let text =
-            format!("kernel `{name}` panicked at {place}: {message} (thread {thread} of block {block} on {device})");
+        let own = match &loaded.program {
+            Program::Ascend(model) => model.take_failure(fault),
+            Program::Aie(design) => design.failures.take(fault),
+            Program::Cpu(_) | Program::Gpu(_) => None,
+        };
+        let text = own.unwrap_or_else(|| {
+            format!("kernel `{name}` panicked at {place}: {message} (thread {thread} of block {block} on {device})")
+        });
         let port = self.lanes[lane].port;
         let panic = Arc::new(Panic { error: Error::new(ErrorKind::Panic, text), port, reported: u64::MAX.into() });
         if self.sessions.contains(&port.session) {

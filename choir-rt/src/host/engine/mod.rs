@@ -23,7 +23,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 pub(crate) struct Engine {
     pub name: String,
     pub properties: Properties,
-    /// `None` is the CPU.
+    /// `None` is the CPU, or a model that runs on it.
     pub gpu: Option<Gpu>,
     /// A graph borrows nothing, so the borrow checker cannot keep its replay apart from what the host does to its
     /// buffers. A replay takes this for writing; unqueued work on a graph's buffer takes it for reading.
@@ -48,16 +48,21 @@ pub(crate) struct State {
 impl Engine {
     /// The engine of a GPU, or else of the CPU.
     pub fn get(gpu: Option<(Vendor, usize)>) -> Result<&'static Self> {
-        static ENGINES: Mutex<Vec<&Engine>> = Mutex::new(Vec::new());
         let name = gpu.map_or("cpu".into(), |(vendor, ordinal)| format!("{}:{ordinal}", vendor.prefix()));
+        Self::named(name, || match gpu {
+            Some((vendor, ordinal)) => Gpu::open(vendor, ordinal).map(|(gpu, properties)| (Some(gpu), properties)),
+            None => Ok((None, cpu::properties())),
+        })
+    }
+
+    /// The engine of that name. The first call opens it.
+    pub fn named(name: String, open: impl FnOnce() -> Result<(Option<Gpu>, Properties)>) -> Result<&'static Self> {
+        static ENGINES: Mutex<Vec<&Engine>> = Mutex::new(Vec::new());
         let mut engines = ENGINES.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(engine) = engines.iter().find(|engine| engine.name == name) {
             return Ok(engine);
         }
-        let (gpu, properties) = match gpu {
-            Some((vendor, ordinal)) => Gpu::open(vendor, ordinal).map(|(gpu, properties)| (Some(gpu), properties))?,
-            None => (None, cpu::properties()),
-        };
+        let (gpu, properties) = open()?;
         let engine = Self { name, properties, gpu, replays: RwLock::new(()), state: Mutex::default() };
         engines.push(Box::leak(Box::new(engine)));
         Ok(engines[engines.len() - 1])

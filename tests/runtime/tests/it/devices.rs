@@ -1,7 +1,7 @@
 //! Opening devices, and using several.
 
 use crate::support::{StandIn, alone, emulated, fails, is_emulated, skip};
-use choir_rt::ErrorKind::{InvalidArgument, NoDevice, Unsupported};
+use choir_rt::ErrorKind::{InvalidArgument, NoDevice};
 use choir_rt::prelude::*;
 use choir_rt::{Backend, Result};
 use choir_runtime_tests::mix;
@@ -13,7 +13,7 @@ fn bad_names_are_errors_that_list_the_good_ones() {
     }
     fails(Device::open("cuda:4294967296"), NoDevice, &["cuda:4294967296"]);
     fails(Device::open("hip:99"), NoDevice, &["hip:99"]);
-    fails(Device::open("aie-sim"), Unsupported, &["aie-sim"]);
+    fails(Device::open("npu:99"), NoDevice, &["npu:99"]);
 }
 
 #[test]

@@ -1,0 +1,101 @@
+//! A design for a Ryzen AI NPU: the bytes that the device takes, and how the simulator calls cores built for the host.
+
+use crate::{Code, Isa, Target};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+/// The simulator's name as a device, and the entry of the [`Code`] that holds a [`Program`].
+pub const SIMULATOR: &str = "aie-sim";
+/// The firmware moves the addresses of so many arguments into the array's view of the host. The compiler does the rest.
+pub const TRANSLATED_ARGUMENTS: usize = 5;
+/// What that move adds.
+pub const HOST_APERTURE: u32 = 0x8000_0000;
+
+/// One runtime sequence, with the configuration that it starts from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Program {
+    /// 1 for npu1, and 2 for npu2.
+    pub generation: u32,
+    pub columns: u32,
+    /// For each parameter, its bytes once its sizes that are not fixed are taken as 1.
+    pub param_bytes: Vec<u64>,
+    /// The sequence's control packets. If there are any, they are a last argument.
+    pub packets: Vec<u8>,
+    /// What a core can do wrong. Any `{}` stands for [`CoreState::value`].
+    pub faults: Vec<String>,
+    /// Each core's program is [`HOST_PROGRAM`] and a number. The error says why there is no such form.
+    pub simulated: Result<Binary, String>,
+    pub hardware: Result<Binary, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Binary {
+    /// An xclbin. For the simulator only the PDI, which no NPU should be given.
+    pub container: Vec<u8>,
+    pub pdi: Range<usize>,
+    pub instructions: Vec<u8>,
+}
+
+impl Binary {
+    pub fn pdi(&self) -> &[u8] {
+        self.container.get(self.pdi.clone()).unwrap_or_default()
+    }
+}
+
+impl Program {
+    /// The stored form.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_allocvec(self).expect("every part of a program has a known length")
+    }
+
+    /// The stored form as a kernel's code. The cores' own code, if any, comes before it in the bundle.
+    pub fn code(bytes: &[u8]) -> Code<'_> {
+        let target = Target::Cpu(Isa::X86_64);
+        Code { target, bytes, entry: SIMULATOR.into(), fast: None, version: 0, static_shared: 0, scratch: 0 }
+    }
+
+    /// Reads the stored form.
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        postcard::from_bytes(bytes).ok()
+    }
+}
+
+/// The first word of a core's program memory, when the second is the number of a program built for the host.
+pub const HOST_PROGRAM: u32 = u32::from_le_bytes(*b"host");
+/// In place of a program's number: go on from the last request.
+pub const RESUME: u64 = u64::MAX;
+/// How many rounds of its loops a core runs before it lets the others have a turn.
+pub const ROUNDS_IN_TURN: u32 = 1 << 18;
+pub const FRAME_BYTES: usize = 128 << 10;
+
+/// A core is a coroutine. Its [`crate::CpuEntry`] takes this as its arguments and a program's number as `first`, and
+/// returns at each request. It must not move while the core runs.
+#[repr(C, align(4096))]
+pub struct CoreState {
+    pub frame: [u8; FRAME_BYTES],
+    /// The southern, western, northern and own memory.
+    pub memories: [*mut u8; 4],
+    /// What goes to or comes from a stream or a cascade.
+    pub words: [u32; 16],
+    pub request: Request,
+    pub number: u32,
+    pub value: i64,
+}
+
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// It has had its turn.
+    Yield,
+    Done,
+    /// `number` is an index into [`Program::faults`].
+    Fault,
+    /// Of lock `number`, with `value`.
+    Acquire,
+    Release,
+    /// Of `number` words.
+    GetStream,
+    PutStream,
+    GetCascade,
+    PutCascade,
+}

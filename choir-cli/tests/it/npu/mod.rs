@@ -1,0 +1,75 @@
+//! Designs for Ryzen AI NPUs, from the physical passes to a launch. The designs of our own are under `tests/npu`.
+
+mod behaviour;
+mod corpus;
+mod driver;
+mod failures;
+mod images;
+mod peano;
+mod routes;
+
+use crate::launch::Folder;
+use crate::support::{Run, run, tests};
+use regex_lite::Regex;
+use std::path::Path;
+
+fn design(name: &str) -> String {
+    std::fs::read_to_string(tests().join("npu").join(name).with_extension("mlir")).unwrap()
+}
+
+/// Runs `choir` with these variables, and never with the user's own Peano or device. `line` is split at spaces.
+fn choir_with(variables: &[String], folder: &Path, line: &str, input: &str) -> Run {
+    let start = ["PEANO_INSTALL_DIR=", "CHOIR_DEVICE="].into_iter().chain(variables.iter().map(String::as_str));
+    let arguments: Vec<_> = start.chain([env!("CARGO_BIN_EXE_choir")]).chain(line.split_whitespace()).collect();
+    run("env", folder, &arguments, input.as_bytes())
+}
+
+/// A launch of a design whose arguments are integers of 8 or 32 bits, as its first sequence has them.
+struct Launch {
+    folder: Folder,
+    widths: Vec<usize>,
+    run: Run,
+}
+
+impl Launch {
+    /// `input` gives each element of each argument.
+    fn with(variables: &[String], text: &str, flags: &str, input: impl Fn(usize, i32) -> i32) -> Self {
+        let signature = text.lines().find(|line| line.trim_start().starts_with("aie.runtime_sequence")).unwrap();
+        let (folder, mut widths, mut line) = (Folder::new(), Vec::new(), format!("run - --save out {flags}"));
+        for (index, memref) in Regex::new(r"memref<([\dx]+)xi(\d+)>").unwrap().captures_iter(signature).enumerate() {
+            let count: i32 = memref[1].split('x').map(|size| size.parse::<i32>().unwrap()).product();
+            let width = memref[2].parse::<usize>().unwrap() / 8;
+            let bytes: Vec<u8> =
+                (0..count).flat_map(|at| input(index, at).to_le_bytes().into_iter().take(width)).collect();
+            let (name, shape) = (format!("{index}.npy"), memref[1].replace('x', ", ") + ",");
+            folder.raw(&name, &format!("<i{width}"), "False", &shape, &bytes);
+            line += &format!(" --arg {name}");
+            widths.push(width);
+        }
+        Self { run: choir_with(variables, folder.0.path(), &line, text), folder, widths }
+    }
+
+    fn simulated(text: &str, flags: &str, input: impl Fn(usize, i32) -> i32) -> Self {
+        Self::with(&[], text, &format!("--device aie-sim {flags}"), input)
+    }
+
+    #[track_caller]
+    fn output(&self, argument: usize) -> Vec<i32> {
+        self.run.ok();
+        let file = std::fs::File::open(self.folder.0.path().join(format!("out/arg{argument}.npy"))).unwrap();
+        let file = npyz::NpyFile::new(file).unwrap();
+        match self.widths[argument] {
+            1 => file.into_vec::<i8>().unwrap().into_iter().map(i32::from).collect(),
+            _ => file.into_vec().unwrap(),
+        }
+    }
+}
+
+/// Numbers that differ between elements and between arguments.
+fn sample(argument: usize, at: i32) -> i32 {
+    at * at % 97 + 3 * at + 1000 * argument as i32 + 1
+}
+
+fn list(count: i32, value: impl Fn(i32) -> i32) -> Vec<i32> {
+    (0..count).map(value).collect()
+}

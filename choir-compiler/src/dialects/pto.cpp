@@ -1,0 +1,255 @@
+// Registers the `pto` dialect, and reads and writes its syntax. Its passes are in Rust.
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/CAPI/Registration.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "mlir/IR/OpImplementation.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include "pto.dialect.h.inc"
+#include "pto.enums.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "pto.attrs.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "pto.types.h.inc"
+#define GET_OP_CLASSES
+#include "pto.ops.h.inc"
+
+using namespace mlir;
+
+namespace choir::pto {
+namespace {
+
+bool hasOpenShape(Type type) {
+  auto tile = dyn_cast<TileType>(type);
+  return tile && ShapedType::isDynamic(tile.getValidRows()) && ShapedType::isDynamic(tile.getValidColumns());
+}
+
+Type pointerInto(Type type) {
+  auto view = dyn_cast<ViewType>(type);
+  return view ? PointerType::get(type.getContext(), view.getElement()) : type;
+}
+
+// A type whose `!pto.` prefix may be left out, and is always printed. The verifier checks its kind.
+#define PREFIXED(Name)                                                                                                 \
+  ParseResult parse##Name(AsmParser &parser, Type &type) {                                                             \
+    if (OptionalParseResult whole = parser.parseOptionalType(type); whole.has_value())                                 \
+      return *whole;                                                                                                   \
+    return success(bool(type = Name##Type::parse(parser)));                                                            \
+  }                                                                                                                    \
+  void print##Name(AsmPrinter &printer, Operation *, Type type) { printer.printType(type); }
+
+PREFIXED(Pointer)
+PREFIXED(View)
+PREFIXED(Window)
+PREFIXED(Tile)
+
+ParseResult parseSpace(AsmParser &parser, SpaceAttr &space) { return parser.parseCustomAttributeWithFallback(space); }
+void printSpace(AsmPrinter &printer, Operation *, SpaceAttr space) { printer.printAttribute(space); }
+
+ParseResult parseShape(AsmParser &parser, SmallVectorImpl<int64_t> &shape, Type &element) {
+  return failure(parser.parseDimensionList(shape) || parser.parseType(element));
+}
+
+void printExtent(AsmPrinter &printer, int64_t extent) {
+  ShapedType::isDynamic(extent) ? printer << "?" : printer << extent;
+}
+
+void printShape(AsmPrinter &printer, ArrayRef<int64_t> shape, Type element) {
+  for (int64_t extent : shape) {
+    printExtent(printer, extent);
+    printer << "x";
+  }
+  printer << element;
+}
+
+// The optional keys of a lowered pipe, each after a comma. Only a pipe through global memory has `localSlots`.
+ParseResult parseOptionalKeys(AsmParser &parser, IntegerAttr *localSlots, IntegerAttr &flagBase, BoolAttr &nosplit) {
+  bool more = succeeded(parser.parseOptionalComma());
+  auto key = [&](StringRef name, auto &value, Type type) -> ParseResult {
+    if (!more || parser.parseOptionalKeyword(name))
+      return success();
+    if (parser.parseEqual() || parser.parseAttribute(value, type))
+      return failure();
+    more = succeeded(parser.parseOptionalComma());
+    return success();
+  };
+  Type i32 = parser.getBuilder().getI32Type();
+  if ((localSlots && key("local_slot_num", *localSlots, i32)) || key("flag_base", flagBase, i32) ||
+      key("nosplit", nosplit, Type()))
+    return failure();
+  if (!more)
+    return success();
+  return parser.emitError(parser.getCurrentLocation(), "expected ")
+         << (localSlots ? "`local_slot_num`, " : "") << "`flag_base` or `nosplit`, in that order";
+}
+
+ParseResult parseKeys(AsmParser &parser, IntegerAttr &localSlots, IntegerAttr &flagBase, BoolAttr &nosplit) {
+  return parseOptionalKeys(parser, &localSlots, flagBase, nosplit);
+}
+
+ParseResult parseKeys(AsmParser &parser, IntegerAttr &flagBase, BoolAttr &nosplit) {
+  return parseOptionalKeys(parser, nullptr, flagBase, nosplit);
+}
+
+void printKeys(AsmPrinter &printer, Operation *, IntegerAttr localSlots, IntegerAttr flagBase, BoolAttr nosplit) {
+  if (localSlots)
+    printer << ", local_slot_num = " << localSlots.getInt();
+  if (flagBase)
+    printer << ", flag_base = " << flagBase.getInt();
+  if (nosplit)
+    printer << ", nosplit = " << (nosplit.getValue() ? "true" : "false");
+}
+
+void printKeys(AsmPrinter &printer, Operation *op, IntegerAttr flagBase, BoolAttr nosplit) {
+  printKeys(printer, op, {}, flagBase, nosplit);
+}
+
+// What either spelling of a tile's type says.
+struct TileFields {
+  AsmParser &parser;
+  llvm::StringSet<> seen;
+  std::optional<Space> space;
+  Type element;
+  int64_t rows = 0, columns = 0, fractal = 512, pad = 0, compact = 0;
+  std::optional<int64_t> validRows, validColumns;
+  std::optional<Order> order = Order::is_row_major, boxOrder = Order::is_none_box;
+
+  template <typename Word> ParseResult word(std::optional<Word> &value, StringRef choices) {
+    SMLoc place = parser.getCurrentLocation();
+    StringRef text;
+    if (parser.parseOptionalKeyword(&text) || !(value = symbolizeEnum<Word>(text)))
+      return parser.emitError(place, "expected ") << choices;
+    return success();
+  }
+
+  ParseResult memory() { return word(space, "a memory: `vec`, `mat`, `left`, `right` or `acc`"); }
+
+  ParseResult count(int64_t &value) {
+    SMLoc place = parser.getCurrentLocation();
+    if (parser.parseInteger(value))
+      return failure();
+    return value < 0 ? ParseResult(parser.emitError(place, "this cannot be negative")) : ParseResult(success());
+  }
+
+  ParseResult extent(std::optional<int64_t> &value) {
+    value = ShapedType::kDynamic;
+    return succeeded(parser.parseOptionalQuestion()) ? ParseResult(success()) : count(*value);
+  }
+
+  ParseResult pair(int64_t &first, int64_t &second, bool isValid) {
+    SMLoc place = parser.getCurrentLocation();
+    SmallVector<int64_t> extents;
+    if (parser.parseDimensionList(extents, /*allowDynamic=*/isValid, /*withTrailingX=*/!isValid))
+      return failure();
+    if (extents.size() != 2)
+      return parser.emitError(place, "expected rows and columns, as in `16x32`");
+    first = extents[0], second = extents[1];
+    return success();
+  }
+
+  ParseResult field(bool isShort) {
+    SMLoc place = parser.getCurrentLocation();
+    StringRef key;
+    if (parser.parseKeyword(&key) || parser.parseEqual())
+      return failure();
+    if (!seen.insert(key).second)
+      return parser.emitError(place, "the tile has `") << key << "` twice";
+    StringRef orders = "`row_major`, `col_major` or `none_box`";
+    if (key == "blayout" || key == "slayout")
+      return word(key == "blayout" ? order : boxOrder, orders);
+    if (key == "fractal" || key == "pad" || key == "compact")
+      return count(key == "fractal" ? fractal : key == "pad" ? pad : compact);
+    if (isShort && key == "valid")
+      return pair(validRows.emplace(), validColumns.emplace(), true);
+    if (!isShort && (key == "rows" || key == "cols"))
+      return count(key == "rows" ? rows : columns);
+    if (!isShort && (key == "v_row" || key == "v_col"))
+      return extent(key == "v_row" ? validRows : validColumns);
+    if (!isShort && key == "dtype")
+      return parser.parseType(element);
+    return parser.emitError(place, "this spelling of a tile has no `") << key << "`";
+  }
+
+  ParseResult all() {
+    if (parser.parseLess())
+      return failure();
+    bool isShort = failed(parser.parseOptionalKeyword("loc"));
+    if (isShort ? memory() || parser.parseComma() || pair(rows, columns, false) || parser.parseType(element)
+                : parser.parseEqual() || memory())
+      return failure();
+    while (succeeded(parser.parseOptionalComma()))
+      if (field(isShort))
+        return failure();
+    return parser.parseGreater();
+  }
+
+  StringRef fault() const {
+    if (!element || rows == 0 || columns == 0)
+      return "a tile needs an element type, and at least one row and one column";
+    if (validRows.value_or(0) > rows || validColumns.value_or(0) > columns)
+      return "a tile's valid region cannot be larger than the tile";
+    return order == Order::is_none_box ? "`blayout` is `row_major` or `col_major`" : "";
+  }
+};
+
+} // namespace
+
+Type TileType::parse(AsmParser &parser) {
+  SMLoc place = parser.getCurrentLocation();
+  TileFields tile{parser};
+  if (tile.all())
+    return {};
+  if (!tile.fault().empty())
+    return parser.emitError(place, tile.fault()), Type();
+  return get(parser.getContext(), *tile.space, tile.element, tile.rows, tile.columns,
+             tile.validRows.value_or(tile.rows), tile.validColumns.value_or(tile.columns), *tile.order, *tile.boxOrder,
+             tile.fractal, tile.pad, tile.compact);
+}
+
+void TileType::print(AsmPrinter &printer) const {
+  printer << "<loc=" << stringifyEnum(getSpace()) << ", dtype=" << getElement() << ", rows=" << getRows()
+          << ", cols=" << getColumns() << ", v_row=";
+  printExtent(printer, getValidRows());
+  printer << ", v_col=";
+  printExtent(printer, getValidColumns());
+  printer << ", blayout=" << stringifyEnum(getOrder()) << ", slayout=" << stringifyEnum(getBoxOrder())
+          << ", fractal=" << getFractal() << ", pad=" << getPad();
+  if (getCompact())
+    printer << ", compact=" << getCompact();
+  printer << ">";
+}
+
+} // namespace choir::pto
+
+using namespace choir::pto;
+
+#include "pto.dialect.cpp.inc"
+#include "pto.enums.cpp.inc"
+#define GET_ATTRDEF_CLASSES
+#include "pto.attrs.cpp.inc"
+#define GET_TYPEDEF_CLASSES
+#include "pto.types.cpp.inc"
+#define GET_OP_CLASSES
+#include "pto.ops.cpp.inc"
+
+void PtoDialect::initialize() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "pto.attrs.cpp.inc"
+      >();
+  addTypes<
+#define GET_TYPEDEF_LIST
+#include "pto.types.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "pto.ops.cpp.inc"
+      >();
+}
+
+extern "C" {
+MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(Pto, pto, PtoDialect)
+}

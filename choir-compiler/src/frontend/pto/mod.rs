@@ -1,0 +1,23 @@
+//! `.pto` files: kernels for Ascend NPUs. After the passes, each becomes a [`choir_abi::ascend::Program`], which the
+//! runtime's model interprets and the C++ writer prints.
+
+mod buffers;
+mod cpp;
+mod extract;
+mod file;
+mod passes;
+mod signature;
+mod syntax;
+mod tile_ops;
+
+pub use file::{File, Kernel};
+pub(crate) use passes::{ARCH, LOWER_FRONTEND, PAIR_PIPES, PLAN_MEMORY, RESOLVE_BUFFERS};
+
+use super::Translation;
+
+pub(crate) const TO_CPP: Translation = Translation {
+    name: "pto-to-cpp",
+    summary: "The kernels of a .pto file, as C++ for Ascend's compiler",
+    options: &[],
+    run: |module, _| Ok(File::of_module(module, &super::Options::default())?.to_cpp(None)?.into_bytes()),
+};

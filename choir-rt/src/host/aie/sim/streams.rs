@@ -1,0 +1,257 @@
+//! The stream switches. Words wait in a short queue at either end, and cross the array at once.
+
+use super::Outcome;
+use super::array::{Array, STEP_WORK};
+use super::tile::{Kind, Tile};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::fmt;
+
+/// The words in each queue. It stands for all the buffering along a route.
+pub const CAPACITY: usize = 32;
+
+const ENABLED: u32 = 1 << 31;
+const PACKETS: u32 = 1 << 30;
+const DROP_HEADER: u32 = 1 << 7;
+const SHIM_MUX: u32 = 0x1_F000;
+const SHIM_DEMUX: u32 = 0x1_F004;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unit {
+    Dma(u32),
+    Core,
+    Control,
+    Cascade,
+    Firmware,
+}
+
+/// What sends or receives a stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct End {
+    pub tile: Tile,
+    pub unit: Unit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Bundle {
+    Core,
+    Dma,
+    Control,
+    Fifo,
+    South,
+    West,
+    North,
+    East,
+}
+
+use Bundle::{Control, Core, Dma, East, Fifo, North, South, West};
+
+/// A switch's bundles in the order of its registers, each with its number of inputs and of outputs.
+fn bundles(tile: Tile) -> &'static [(Bundle, u32, u32)] {
+    match tile.kind() {
+        Kind::Shim => &[(Control, 1, 1), (Fifo, 1, 1), (South, 8, 6), (West, 4, 4), (North, 4, 6), (East, 4, 4)],
+        Kind::Memory => &[(Dma, 6, 6), (Control, 1, 1), (South, 6, 4), (North, 4, 6)],
+        Kind::Core => &[
+            (Core, 1, 1),
+            (Dma, 2, 2),
+            (Control, 1, 1),
+            (Fifo, 1, 1),
+            (South, 6, 4),
+            (West, 4, 4),
+            (North, 4, 6),
+            (East, 4, 4),
+        ],
+    }
+}
+
+/// Where one packet goes. Without arbiters it is a circuit.
+#[derive(Default)]
+struct Route {
+    /// Each with whether it is spared the next word, which is then the header.
+    sinks: Vec<(End, bool)>,
+    arbiters: Vec<(Tile, u32)>,
+}
+
+#[derive(Default)]
+pub struct Streams {
+    /// Each word with whether it ends a packet.
+    pub outboxes: BTreeMap<End, VecDeque<(u32, bool)>>,
+    pub inboxes: BTreeMap<End, VecDeque<u32>>,
+    /// The packets under way, which hold their arbiters to their last words.
+    open: BTreeMap<End, Route>,
+}
+
+pub fn header(sender: Tile, kind: u32, id: u32) -> u32 {
+    let word = sender.column << 21 | sender.row << 16 | kind << 12 | id;
+    word | u32::from(word.count_ones().is_multiple_of(2)) << 31
+}
+
+impl Streams {
+    pub fn outbox(&mut self, end: End) -> &mut VecDeque<(u32, bool)> {
+        self.outboxes.entry(end).or_default()
+    }
+
+    pub fn inbox(&mut self, end: End) -> &mut VecDeque<u32> {
+        self.inboxes.entry(end).or_default()
+    }
+
+    pub fn clear(&mut self, end: End, sends: bool) {
+        if sends {
+            self.outboxes.remove(&end);
+            self.open.remove(&end);
+        } else {
+            self.inboxes.remove(&end);
+        }
+    }
+
+    pub fn forget_circuits(&mut self) {
+        self.open.retain(|_, route| !route.arbiters.is_empty());
+    }
+
+    fn room(&self, sink: End) -> usize {
+        CAPACITY.saturating_sub(self.inboxes.get(&sink).map_or(0, VecDeque::len))
+    }
+}
+
+impl Array<'_> {
+    /// Moves each sender's words on, at most to the end of a packet.
+    pub fn forward(&mut self) {
+        let mut outboxes = std::mem::take(&mut self.streams.outboxes);
+        for (&from, outbox) in &mut outboxes {
+            let Some(&(first, _)) = outbox.front() else { continue };
+            let Some(mut route) = self.streams.open.remove(&from).or_else(|| self.claim(from, first).ok()) else {
+                continue;
+            };
+            let room = route.sinks.iter().map(|(sink, _)| self.streams.room(*sink)).min().unwrap_or(0);
+            let end = outbox.iter().take(room).position(|(_, last)| *last);
+            let count = end.map_or(room.min(outbox.len()), |last| last + 1);
+            if count > 0 {
+                for (sink, spared) in route.sinks.iter_mut().filter(|(sink, _)| sink.unit != Unit::Firmware) {
+                    let words = outbox.range(usize::from(std::mem::take(spared))..count);
+                    self.streams.inbox(*sink).extend(words.map(|(word, _)| word));
+                }
+                outbox.drain(..count);
+                self.work += STEP_WORK;
+            }
+            if end.is_none() {
+                self.streams.open.insert(from, route);
+            }
+        }
+        self.streams.outboxes = outboxes;
+    }
+
+    /// Why the word `first` does not leave `from`.
+    pub fn describe_stall(&self, from: End, first: u32) -> String {
+        let full = |route: &Route| {
+            let full = route.sinks.iter().find(|(sink, _)| self.streams.room(*sink) == 0);
+            full.map_or("is sending".into(), |(sink, _)| format!("waits for {sink} to take its words"))
+        };
+        match self.streams.open.get(&from) {
+            Some(route) => full(route),
+            None => self.claim(from, first).map_or_else(|why| format!("cannot send: {why}"), |route| full(&route)),
+        }
+    }
+
+    /// A token is one word, and the firmware always takes it, so only its route matters.
+    pub fn send_token(&self, tile: Tile, id: u32) -> Outcome {
+        let route = self.trace(End { tile, unit: Unit::Control }, header(tile, 0, id))?;
+        let arrives = route.sinks.iter().any(|(sink, _)| sink.unit == Unit::Firmware);
+        arrives.then_some(()).ok_or_else(|| format!("packets with id {id} do not leave a shim by South 0"))
+    }
+
+    fn claim(&self, from: End, first: u32) -> Outcome<Route> {
+        let route = self.trace(from, first)?;
+        for (holder, other) in &self.streams.open {
+            if let Some((tile, arbiter)) = other.arbiters.iter().find(|held| route.arbiters.contains(held)) {
+                return Err(format!("a packet from {holder} holds arbiter {arbiter} of {tile}"));
+            }
+        }
+        Ok(route)
+    }
+
+    /// Follows the switches' registers from `from`, for a packet that starts with the word `first`.
+    fn trace(&self, from: End, first: u32) -> Outcome<Route> {
+        let start = match from.unit {
+            Unit::Dma(channel) if from.tile.kind() == Kind::Shim => {
+                if self.register(from.tile, SHIM_MUX) >> (10 + 4 * channel) & 3 != 1 {
+                    return Err("no flow starts there".into());
+                }
+                (South, 3 + 4 * channel)
+            }
+            Unit::Dma(channel) => (Dma, channel),
+            Unit::Core => (Core, 0),
+            _ => (Control, 0),
+        };
+        let (mut route, mut pending, mut seen) = (Route::default(), vec![(from.tile, start, false)], BTreeSet::new());
+        while let Some((tile, (bundle, channel), dropped)) = pending.pop() {
+            let stops = |why: &str| format!("input {bundle:?} {channel} of the switch of {tile} {why}");
+            let earlier = bundles(tile).iter().take_while(|other| other.0 != bundle);
+            let (input, switch) = (earlier.map(|other| other.1).sum::<u32>() + channel, tile.map().switch);
+            let setting = self.register(tile, switch + 0x100 + 4 * input);
+            if !seen.insert((tile, input)) {
+                return Err(stops("is reached twice"));
+            }
+            // What an output's register holds, under a mask, if it takes this stream.
+            let (mask, wanted) = match setting & (ENABLED | PACKETS) {
+                ENABLED => (0x7F, ENABLED | input),
+                0 | PACKETS => return Err(stops("leads nowhere")),
+                _ if dropped => return Err(stops("needs a header that was dropped before")),
+                _ => {
+                    let mut rules = (0..4).map(|rule| self.register(tile, switch + 0x200 + 16 * input + 4 * rule));
+                    let rule = rules.find(|rule| rule & 0x100 != 0 && (first ^ rule >> 24) & rule >> 16 & 0x1F == 0);
+                    let rule = rule.ok_or_else(|| stops(&format!("has no rule for packet id {}", first & 0x1F)))?;
+                    let (arbiter, select) = (rule & 7, 8 << (rule >> 4 & 3));
+                    route.arbiters.push((tile, arbiter));
+                    (7 | select, ENABLED | PACKETS | arbiter | select)
+                }
+            };
+            let outputs = bundles(tile).iter().flat_map(|&(bundle, _, count)| (0..count).map(move |at| (bundle, at)));
+            let outputs = (0..).zip(outputs).map(|(number, port)| (port, self.register(tile, switch + 4 * number)));
+            let outputs: Vec<_> = outputs.filter(|(_, value)| value & (ENABLED | PACKETS | mask) == wanted).collect();
+            if outputs.is_empty() {
+                return Err(stops("leads nowhere"));
+            }
+            for ((bundle, channel), value) in outputs {
+                let dropped = dropped || value & PACKETS != 0 && value & DROP_HEADER != 0;
+                if let Some(unit) = self.unit_at(tile, bundle, channel) {
+                    route.sinks.push((End { tile, unit }, dropped));
+                    continue;
+                }
+                let (right, up, entry) = match bundle {
+                    South => (0, -1, North),
+                    North => (0, 1, South),
+                    West => (-1, 0, East),
+                    East => (1, 0, West),
+                    _ => (0, 0, Fifo),
+                };
+                let off = || format!("output {bundle:?} {channel} of the switch of {tile} leads off the array");
+                pending.push((self.beside(tile, right, up).ok_or_else(off)?, (entry, channel), dropped));
+            }
+        }
+        Ok(route)
+    }
+
+    fn unit_at(&self, tile: Tile, bundle: Bundle, channel: u32) -> Option<Unit> {
+        match (bundle, tile.row, channel) {
+            (Core, ..) => Some(Unit::Core),
+            (Dma, ..) => Some(Unit::Dma(channel)),
+            (Control, ..) => Some(Unit::Control),
+            (South, 0, 0) => Some(Unit::Firmware),
+            (South, 0, 2 | 3) if self.register(tile, SHIM_DEMUX) >> (2 * channel) & 3 == 1 => {
+                Some(Unit::Dma(channel - 2))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.unit {
+            Unit::Dma(channel) => write!(f, "DMA channel {channel} of {}", self.tile),
+            Unit::Core => write!(f, "the core of {}", self.tile),
+            Unit::Control => write!(f, "the control port of {}", self.tile),
+            Unit::Cascade => write!(f, "the cascade into {}", self.tile),
+            Unit::Firmware => f.write_str("the firmware"),
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Pipes: a ring in each direction, the signals that guard it, and the halves of its entries.
+//!
+//! Counts are kept for each vector core, since each has flags of its own. The cube core acts on both at once.
+
+use super::block::{Block, Halt};
+use super::core::Core;
+use super::memory::{Address, Area, Bank};
+use choir_abi::ascend::{self, Direction, Generation, Id, Pipe, Space, Split, Tile};
+use choir_abi::mlir::Scalar;
+use std::collections::VecDeque;
+use std::ops::Range;
+
+#[derive(Default)]
+pub(super) struct Channel {
+    /// Where the first core to initialise it says that its rings are. On A2/A3 that is one place in global memory.
+    shared: Option<[Option<Address>; 2]>,
+    /// The consumer's local address in each direction, for each vector core.
+    local: [[i64; 2]; 2],
+    /// For each direction and vector core.
+    lanes: [[Lane; 2]; 2],
+}
+
+#[derive(Default)]
+struct Lane {
+    pushed: u64,
+    /// What is pushed and not yet popped.
+    waiting: VecDeque<Entry>,
+    released: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    element: Scalar,
+    whole: [u64; 2],
+    split: Split,
+}
+
+impl Lane {
+    fn popped(&self) -> u64 {
+        self.pushed - self.waiting.len() as u64
+    }
+
+    /// The consumer signals once for each `batch` of slots, and the producer reuses them only a batch at a time.
+    fn has_room(&self, pipe: &Pipe) -> bool {
+        let batch = batch(pipe);
+        self.pushed.checked_sub(pipe.slots).is_none_or(|reused| self.released / batch > reused / batch)
+    }
+}
+
+fn batch(pipe: &Pipe) -> u64 {
+    pipe.slots / 2
+}
+
+/// A vector core's part of an entry: its first row and column, and its shape.
+fn half(whole: [u64; 2], split: Split, sub_block: usize) -> ([u64; 2], [u64; 2]) {
+    let (mut origin, mut shape) = ([0; 2], whole);
+    if let Some(axis) = split.axis() {
+        shape[axis] /= 2;
+        origin[axis] = shape[axis] * sub_block as u64;
+    }
+    (origin, shape)
+}
+
+/// Where a core's own tile lies in the row-major whole entry at `slot`.
+fn part_of(slot: Address, core: &Core<'_>, tile: &Tile, split: Split, valid: [u64; 2]) -> Area {
+    let (whole, width) = (tile.whole(split), tile.element.size());
+    let ([row, column], _) = half(whole, split, core.sub_block);
+    Area::dense(slot.plus(((row * whole[1] + column) * width) as i64), whole[1], valid, width)
+}
+
+impl Block<'_> {
+    fn generation(&self) -> Generation {
+        self.launch.program.generation
+    }
+
+    /// The vector cores whose counts `core` acts on.
+    fn lanes(&self, core: &Core<'_>, pipe: &Pipe, direction: Direction) -> Result<Range<usize>, String> {
+        let taking_part = if pipe.leaves_one_out(self.generation()) { 1 } else { 2 };
+        match core.kind {
+            ascend::Core::Cube => Ok(0..taking_part),
+            ascend::Core::Vector if core.sub_block < taking_part => Ok(core.sub_block..core.sub_block + 1),
+            ascend::Core::Vector => Err(format!(
+                "on A5 only vector core 0 can use the pipe {}, which has `split = 0`; put this under an `scf.if` on \
+                 `pto.get_subblock_idx`",
+                pipe.names[direction as usize]
+            )),
+        }
+    }
+
+    /// The slot that the producer writes: in global memory on A2/A3, and in the consumer's memory on A5.
+    fn slot(&self, pipe: &Pipe, direction: Direction, entry: u64) -> Address {
+        let ring = self.channels[pipe.flag_base as usize].shared.and_then(|rings| rings[direction as usize]);
+        ring.expect("a pipe is initialised before it is used").plus((entry % pipe.slots * pipe.slot_size) as i64)
+    }
+
+    pub fn open(
+        &mut self,
+        core: &Core<'_>,
+        pipe: usize,
+        global: Option<Id>,
+        local: [Option<Id>; 2],
+    ) -> Result<(), String> {
+        let (pipe, generation) = (&core.function.pipes[pipe], self.generation());
+        let channel = &mut self.channels[pipe.flag_base as usize];
+        let mut shared = [None; 2];
+        for (position, direction) in (0..).zip(Direction::of_mask(pipe.mask)) {
+            let (index, space) = (direction as usize, direction.ring());
+            let byte = local[index].map_or(0, |id| core.numbers[id]);
+            if direction == core.kind.receives() {
+                space.range(generation, byte, pipe.local_slots * pipe.slot_size)?;
+                channel.local[index][core.sub_block] = byte;
+            }
+            let in_global = global.map(|id| core.pointer(id).plus((position * pipe.slots * pipe.slot_size) as i64));
+            shared[index] = Some(in_global.unwrap_or(Address { bank: Bank::Local(space, 0), byte }));
+            if channel.shared.is_some_and(|other| other[index] != shared[index]) {
+                let what = if global.is_some() { "`gm_slot_buffer`" } else { "ring address" };
+                return Err(format!("the cores do not give the pipe {} the same {what}", pipe.names[index]));
+            }
+        }
+        channel.shared = Some(shared);
+        Ok(())
+    }
+
+    pub fn push(&mut self, core: &Core<'_>, pipe: usize, tile: usize, split: Split) -> Result<(), Halt> {
+        let (pipe, direction, r#type) = (&core.function.pipes[pipe], core.kind.sends(), core.tile(tile));
+        let (name, lanes) = (&pipe.names[direction as usize], self.lanes(core, pipe, direction)?);
+        let counts = &self.channels[pipe.flag_base as usize].lanes[direction as usize][lanes.clone()];
+        let entry = counts[0].pushed;
+        if let Some(Lane { released, .. }) = counts.iter().find(|lane| !lane.has_room(pipe)) {
+            return Err(Halt::Wait(format!(
+                "to push entry {entry} into the pipe {name}: it has {} slots, {released} entries are released, and \
+                 slots come back {} at a time",
+                pipe.slots,
+                batch(pipe)
+            )));
+        }
+
+        let (slot, valid) = (self.slot(pipe, direction, entry), core.tiles[tile].valid);
+        let source = self.area(core, tile, valid)?;
+        if let Bank::Local(Space::Vec, _) = slot.bank {
+            lanes.clone().try_for_each(|lane| self.deal(&source, r#type, split, lane, slot))?;
+        } else {
+            self.claim(slot, name)?;
+            let bytes = self.memory.read(&source)?;
+            let written = self.memory.write(&part_of(slot, core, r#type, split, valid), &bytes);
+            let needed = u64::from(pipe.mask.count_ones()) * pipe.slots * pipe.slot_size;
+            written.map_err(|why| format!("{why}; the pipe {name} needs {needed} bytes there"))?;
+        }
+        for lane in &mut self.channels[pipe.flag_base as usize].lanes[direction as usize][lanes] {
+            lane.pushed += 1;
+            lane.waiting.push_back(Entry { element: r#type.element, whole: r#type.whole(split), split });
+        }
+        Ok(())
+    }
+
+    /// Writes a vector core's half of `source` straight into that core's memory.
+    fn deal(&mut self, source: &Area, tile: &Tile, split: Split, lane: usize, slot: Address) -> Result<(), String> {
+        let (origin, shape) = half(tile.shape, split, lane);
+        let valid = [source.rows.len() as u64, source.columns];
+        let [rows, columns] = [0, 1].map(|axis| valid[axis].saturating_sub(origin[axis]).min(shape[axis]));
+        let starts = source.rows.iter().skip(origin[0] as usize).take(rows as usize);
+        let from =
+            Area { rows: starts.map(|row| row + (origin[1] * source.width) as i64).collect(), columns, ..*source };
+        let slot = Address { bank: Bank::Local(Space::Vec, lane), ..slot };
+        self.memory.copy(&from, &Area::dense(slot, shape[1], [rows, columns], source.width))
+    }
+
+    /// Blocks run at the same time on a chip, so a ring that two of them share would be a race there.
+    fn claim(&mut self, slot: Address, name: &str) -> Result<(), String> {
+        let owner = matches!(slot.bank, Bank::Global(_)).then(|| *self.slot_owners.entry(slot).or_insert(self.index));
+        owner.filter(|owner| *owner != self.index).map_or(Ok(()), |owner| {
+            Err(format!(
+                "block {owner} uses the same global memory for the pipe {name}; give each block its own \
+                 `gm_slot_buffer` with `pto.addptr`"
+            ))
+        })
+    }
+
+    pub fn pop(&mut self, core: &mut Core<'_>, index: usize, tile: usize, split: Split) -> Result<(), Halt> {
+        let (pipe, direction, r#type) = (&core.function.pipes[index], core.kind.receives(), core.tile(tile));
+        let (name, lanes) = (&pipe.names[direction as usize], self.lanes(core, pipe, direction)?);
+        let is_direct = self.generation() == Generation::A5;
+        let channel = &mut self.channels[pipe.flag_base as usize];
+        let counts = &mut channel.lanes[direction as usize][lanes];
+        let entry = counts[0].popped();
+        if counts.iter().any(|lane| lane.waiting.is_empty()) {
+            return Err(Halt::Wait(format!("to pop entry {entry} from the pipe {name}")));
+        }
+        for lane in counts {
+            let Entry { element, whole, split: pushed } = lane.waiting.pop_front().expect("no lane is empty");
+            if (element, whole) != (r#type.element, r#type.whole(split)) || (is_direct && pushed != split) {
+                let ([rows, columns], size, pushed) = (whole, element.size(), pushed as u8);
+                return Err(Halt::Fail(format!(
+                    "entry {entry} of the pipe {name} has {rows}x{columns} elements of {size} bytes with `split = \
+                     {pushed}`, which is not what this pops"
+                )));
+            }
+            lane.released += u64::from(!is_direct);
+        }
+
+        let ring = channel.local[direction as usize][core.sub_block];
+        let byte = ring + (entry % pipe.local_slots * pipe.slot_size) as i64;
+        let held = &mut core.tiles[tile];
+        held.address = Some(Address { bank: Bank::Local(r#type.space, core.sub_block), byte });
+        held.entry = Some((index, entry));
+        if !is_direct {
+            let valid = held.valid;
+            let from = part_of(self.slot(pipe, direction, entry), core, r#type, split, valid);
+            self.memory.copy(&from, &self.area(core, tile, valid)?)?;
+        }
+        Ok(())
+    }
+
+    /// On A2/A3 the pop has released the slot already.
+    pub fn free(&mut self, core: &Core<'_>, pipe: usize) -> Result<(), String> {
+        if self.generation() != Generation::A5 {
+            return Ok(());
+        }
+        let (pipe, direction) = (&core.function.pipes[pipe], core.kind.receives());
+        let lanes = self.lanes(core, pipe, direction)?;
+        for lane in &mut self.channels[pipe.flag_base as usize].lanes[direction as usize][lanes] {
+            if lane.released == lane.popped() {
+                let name = &pipe.names[direction as usize];
+                return Err(format!("this frees an entry of the pipe {name} that it has not popped"));
+            }
+            lane.released += 1;
+        }
+        Ok(())
+    }
+
+    /// A popped tile points into its slot, which a later entry takes over.
+    pub fn check_not_overwritten(&self, core: &Core<'_>, pipe: usize, entry: u64) -> Result<(), String> {
+        let (pipe, direction) = (&core.function.pipes[pipe], core.kind.receives());
+        let lanes = self.lanes(core, pipe, direction)?;
+        let counts = &self.channels[pipe.flag_base as usize].lanes[direction as usize][lanes];
+        let (written, mend): (fn(&Lane) -> u64, _) = match self.generation() {
+            Generation::A5 => (|lane| lane.pushed, "free it only after its last use"),
+            Generation::A3 => (Lane::popped, "use it before the pop that takes its local slot"),
+        };
+        let (name, successor) = (&pipe.names[direction as usize], entry + pipe.local_slots);
+        if counts.iter().any(|lane| written(lane) > successor) {
+            return Err(format!(
+                "this uses entry {entry} of the pipe {name}, which entry {successor} has overwritten; {mend}"
+            ));
+        }
+        Ok(())
+    }
+}

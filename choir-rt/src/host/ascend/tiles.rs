@@ -1,0 +1,97 @@
+//! The operations that make one tile of others. The compiler has checked that each input is large enough.
+
+use super::arithmetic::{combine, convert, decode, encode, unary};
+use super::block::Block;
+use super::core::Core;
+use super::memory::Area;
+use choir_abi::ascend::{Id, LARGEST_PRODUCT, Operation};
+
+impl Block<'_> {
+    pub fn compute(
+        &mut self,
+        core: &Core<'_>,
+        operation: Operation,
+        inputs: &[usize],
+        number: Option<Id>,
+        out: usize,
+    ) -> Result<(), String> {
+        let (element, mut shape) = (core.tile(out).element, core.tiles[out].valid);
+        let number =
+            number.map_or(0.0, |id| if element.is_real() { core.real(id).into() } else { core.numbers[id] as f64 });
+        let values: Vec<f64> = match operation {
+            Operation::Move | Operation::RepeatRow | Operation::RepeatColumn => {
+                let from = self.area(core, inputs[0], shape)?;
+                let from = match operation {
+                    Operation::RepeatRow => Area { rows: from.rows.iter().map(|_| from.rows[0]).collect(), ..from },
+                    Operation::RepeatColumn => Area { stride: 0, ..from },
+                    _ => from,
+                };
+                return self.memory.copy(&from, &self.area(core, out, shape)?);
+            }
+            Operation::Fill => vec![number; (shape[0] * shape[1]) as usize],
+            Operation::Convert => self.values(core, inputs[0], shape)?.iter().map(|a| convert(element, *a)).collect(),
+            Operation::Unary(how) => self.values(core, inputs[0], shape)?.iter().map(|a| unary(how, *a)).collect(),
+            Operation::WithNumber(how) => {
+                self.values(core, inputs[0], shape)?.iter().map(|a| combine(how, element, *a, number)).collect()
+            }
+            Operation::Binary(how) => {
+                let (a, b) = (self.values(core, inputs[0], shape)?, self.values(core, inputs[1], shape)?);
+                a.iter().zip(b).map(|(a, b)| combine(how, element, *a, b)).collect()
+            }
+            Operation::Reduce(how) => {
+                let [rows, columns] = core.tiles[inputs[0]].valid;
+                shape = [rows, columns.min(1)];
+                let values = self.values(core, inputs[0], [rows, columns])?;
+                let reduce = |row: &[f64]| row.iter().copied().reduce(|a, b| combine(how, element, a, b));
+                values.chunks(columns.max(1) as usize).filter_map(reduce).collect()
+            }
+            Operation::Product { adds } => {
+                let (left, right) = (inputs[usize::from(adds)], inputs[usize::from(adds) + 1]);
+                shape = [core.tiles[left].valid[0], core.tiles[right].valid[1]];
+                let sums = if adds { Some(self.values(core, inputs[0], shape)?) } else { None };
+                self.multiply(core, left, right, sums)?
+            }
+        };
+        self.memory.write(&self.area(core, out, shape)?, &encode(element, &values))
+    }
+
+    fn multiply(
+        &mut self,
+        core: &Core<'_>,
+        left: usize,
+        right: usize,
+        sums: Option<Vec<f64>>,
+    ) -> Result<Vec<f64>, String> {
+        let ([m, k], [depth, n]) = (core.tiles[left].valid, core.tiles[right].valid);
+        if depth < k || ![m, k, n].iter().all(|extent| (1..=LARGEST_PRODUCT).contains(extent)) {
+            return Err(format!(
+                "valid regions of {m}x{k} and {depth}x{n} cannot be multiplied: the inner extents must agree, and \
+                 each is from 1 to {LARGEST_PRODUCT}"
+            ));
+        }
+        let (a, b) = (self.values(core, left, [m, k])?, self.values(core, right, [k, n])?);
+        let mut sums = sums.unwrap_or_else(|| vec![0.0; (m * n) as usize]);
+        for (sums, factors) in sums.chunks_mut(n as usize).zip(a.chunks(k as usize)) {
+            for (factor, row) in factors.iter().zip(b.chunks(n as usize)) {
+                sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += factor * value);
+            }
+        }
+        Ok(sums)
+    }
+
+    pub fn print(&mut self, core: &Core<'_>, tile: usize) -> Result<(), String> {
+        let shape @ [rows, columns] = core.tiles[tile].valid;
+        let show = |value: &f64| match core.tile(tile).element.is_real() {
+            true => format!(" {}", *value as f32),
+            false => format!(" {value}"),
+        };
+        let line = |row: &[f64]| format!(" {}\n", row.iter().map(show).collect::<String>());
+        let lines: String = self.values(core, tile, shape)?.chunks(columns.max(1) as usize).map(line).collect();
+        print!("{rows}x{columns} tile on {core} of block {}:\n{lines}", self.index);
+        Ok(())
+    }
+
+    fn values(&mut self, core: &Core<'_>, tile: usize, shape: [u64; 2]) -> Result<Vec<f64>, String> {
+        Ok(decode(core.tile(tile).element, &self.memory.read(&self.area(core, tile, shape)?)?))
+    }
+}
