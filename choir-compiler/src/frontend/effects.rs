@@ -65,6 +65,7 @@ pub(crate) fn is_pure(op: Op<'_>) -> bool {
     let pure = match op.dialect() {
         "arith" | "complex" | "index" | "math" | "ub" => true,
         "affine" | "vector" => on_values(),
+        "llvm" => op.name().starts_with("llvm.mlir.") && on_values(),
         _ => matches!(op.name(), "memref.dim" | "memref.rank" | "memref.get_global"),
     };
     is_view(op) || (pure && op.blocks().is_empty())

@@ -101,7 +101,7 @@ impl<'c> Op<'c> {
     }
 
     /// The operation after this one, which is not a terminator.
-    pub fn next(self) -> Self {
+    pub fn follower(self) -> Self {
         Self(self.edit().next_in_block().expect("a block ends in a terminator"))
     }
 

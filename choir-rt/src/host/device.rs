@@ -4,7 +4,7 @@ use super::aie::{self, npu};
 use super::engine::{Engine, Place, Port};
 use super::gpu::{self, Vendor};
 use super::queue::Destination;
-use super::{Backend, Buffer, Error, ErrorKind, Event, Pinned, Properties, Result, ascend, transfer};
+use super::{Backend, Buffer, Error, Event, Pinned, Properties, Result, ascend, transfer};
 use crate::kernel::DeviceCopy;
 use bytemuck::Zeroable;
 use choir_abi::aie::SIMULATOR;

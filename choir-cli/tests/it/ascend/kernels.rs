@@ -3,6 +3,9 @@
 use super::{Edits, GENERATIONS, edited, file, launch};
 use crate::launch::Folder;
 
+type Unary<T> = fn(T) -> T;
+type Binary<T> = fn(T, T) -> T;
+
 /// Whole numbers from -6 to 6 in no pattern, so that every sum is exact and a misplaced element shows.
 pub fn numbers(count: usize, seed: u32) -> Vec<f32> {
     let next = |state: &u32| Some(state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
@@ -99,7 +102,7 @@ pub fn vector_cases() -> Vec<(String, Reference)> {
     let apply = |op: &str, inputs: &str| format!("pto.{op} ins({inputs}) outs(%result : !tile)\n");
     let mut cases: Vec<(String, Reference)> = Vec::new();
     let mut add = |code, reference| cases.push((code, reference));
-    let unary: [(_, fn(f64) -> f64); 9] = [
+    let unary: [(_, Unary<f64>); 9] = [
         ("tmov", |a| a),
         ("trelu", |a| a.max(0.0)),
         ("tneg", |a| -a),
@@ -113,7 +116,7 @@ pub fn vector_cases() -> Vec<(String, Reference)> {
     for (op, host) in unary {
         add(apply(op, "%a : !tile"), Box::new(move |x, _, r, c| host(x[r * 8 + c].into()) as f32));
     }
-    let binary: [(_, fn(f32, f32) -> f32); 6] = [
+    let binary: [(_, Binary<f32>); 6] = [
         ("add", |a, b| a + b),
         ("sub", |a, b| a - b),
         ("mul", |a, b| a * b),
@@ -136,7 +139,7 @@ pub fn vector_cases() -> Vec<(String, Reference)> {
     }
     add(apply("tcolexpand", "%a : !tile"), Box::new(|x, _, _, c| x[c]));
     add(apply("texpands", "%number : f32"), Box::new(|_, _, _, _| 2.5));
-    let conversions: [(_, fn(f32) -> f32); 4] = [
+    let conversions: [(_, Unary<f32>); 4] = [
         ("f16", |a| half::f16::from_f32(a).into()),
         ("bf16", |a| half::bf16::from_f32(a).into()),
         ("i8", |a| a.round_ties_even() as i8 as f32),

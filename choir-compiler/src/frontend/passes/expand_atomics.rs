@@ -94,5 +94,5 @@ fn swap_bits<'c>(op: Op<'c>) -> Result<()> {
     retype(current, body[0])?;
     let end = body[body.len() - 1];
     end.edit().set_operand(0, cast("arith.bitcast", end.operands()[0], &integer, end)?);
-    retype(old, op.next())
+    retype(old, op.follower())
 }

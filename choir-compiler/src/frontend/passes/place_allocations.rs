@@ -29,7 +29,7 @@ pub(crate) fn run(module: Op<'_>) -> Result<()> {
 
         for alloca in function.find("memref.alloca") {
             if alloca.results()[0].r#type().to_string().ends_with(NUMBERED_PRIVATE) {
-                allocate_in("private", alloca.results()[0], alloca.next())?;
+                allocate_in("private", alloca.results()[0], alloca.follower())?;
             }
         }
         let of_workgroup = function.integer("workgroup_attributions").unwrap_or_default();

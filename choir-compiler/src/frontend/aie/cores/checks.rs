@@ -7,6 +7,9 @@ use crate::frontend::aie::read::Read;
 use crate::ir::{Builder, Module, Opcode, Predicate, Value};
 use std::collections::HashSet;
 
+/// A piece of memory: its address, its name and its bytes.
+type Object = (Value, String, u64);
+
 /// What `cf.assert` becomes.
 pub const ASSERTION_CALLS: [&str; 2] = ["puts", "abort"];
 const HINTS: [&str; 4] = ["llvm.assume", "llvm.lifetime", "llvm.prefetch", "llvm.stackrestore"];
@@ -90,7 +93,7 @@ impl Guards<'_, '_> {
     }
 
     /// The objects that `start` may point into, and whether it points at the first byte.
-    fn objects(&self, start: Value, writes: bool) -> Result<(Vec<(Value, String, u64)>, bool), String> {
+    fn objects(&self, start: Value, writes: bool) -> Result<(Vec<Object>, bool), String> {
         let (mut found, mut at_start, mut pending, mut seen) = (Vec::new(), true, vec![start], HashSet::new());
         while let Some(value) = pending.pop() {
             let holds_pointer = value.ty().address_space().is_some() || value.ty().is_struct();

@@ -7,7 +7,7 @@ use crate::frontend::aie::configuration::Configuration;
 use crate::frontend::aie::design::{Design, Names};
 use crate::frontend::aie::read::Read;
 use crate::frontend::op::Op;
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 
 /// The firmware skips a load of the image that it loaded last, so each load gets an empty device of its own.
 const EMPTY: &str = "empty";
@@ -24,11 +24,11 @@ pub fn run(root: Op<'_>, resets: &Resets) -> Result<()> {
             let mut previous = None;
             for load in sequence.find("aiex.npu.load_pdi") {
                 let Some(device) = device_to_expand(names, load)? else { continue };
-                if !devices.contains_key(&device.id()) {
+                if let Entry::Vacant(slot) = devices.entry(device.id()) {
                     let failed = || load.error("Failed to generate configuration operations for this load", "").into();
                     let configuration =
                         Configuration::of(&Design::new(device)).map_err(|cause| cause.with(failed()))?;
-                    devices.insert(device.id(), Loaded::new(device, configuration)?);
+                    slot.insert(Loaded::new(device, configuration)?);
                 }
                 let name = names.fresh(EMPTY);
                 *top = New::like(load, "aie.device")

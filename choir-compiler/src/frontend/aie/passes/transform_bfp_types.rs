@@ -63,7 +63,8 @@ fn unsupported(design: &Design<'_>, found: &[Found<'_>]) -> Error {
     let text = found[0].old.to_string();
     let name = BLOCK_FLOATS.iter().map(|(name, _)| *name).find(|name| text.contains(name)).unwrap_or_default();
     let message = format!("Block type {name} is not supported in the specified model, {}", design.model.name);
-    let places: [(&str, fn(&Found<'_>) -> bool); 4] = [
+    type Holds = fn(&Found<'_>) -> bool;
+    let places: [(&str, Holds); 4] = [
         ("memref element type", |found| found.old.to_string().contains("memref<")),
         ("function input types", |found| found.old.is_function()),
         ("attribute type", |found| matches!(found.holder, Holder::Attribute(_))),

@@ -78,7 +78,7 @@ fn check_tile(op: Op<'_>, tile: &Tile, direction: Direction, is_push: bool, slot
             format!("an entry of {rows}x{columns} takes {bytes} bytes, and `slot_size` is {slot_size}"),
             "`slot_size` is the size of the whole tile, before it is split".into(),
         )
-    } else if tile.space.core() == Core::Cube && split.axis().is_some_and(|axis| whole[axis] % 2 != 0) {
+    } else if tile.space.core() == Core::Cube && split.axis().is_some_and(|axis| !whole[axis].is_multiple_of(2)) {
         (format!("`split = {}` cannot halve a tile of {rows}x{columns}", split as u8), "make that extent even".into())
     } else if is_dealt && tile.element.size() != 4 {
         ("A5 splits only 32-bit elements from cube to vector".into(), "use f32 or i32, or `split = 0`".into())
