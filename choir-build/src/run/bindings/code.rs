@@ -2,7 +2,7 @@
 
 use crate::run::products::Bundle;
 use crate::run::{Error, Result, hash, write};
-use choir_abi::{Code, Kernel, Target, aie};
+use choir_abi::{Code, Kernel, Target, aie, ascend};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -37,8 +37,9 @@ pub(super) fn embed<'a>(
     Ok((embedded, archive(libraries, &objects)?))
 }
 
+/// A program for a simulator is stored as CPU code too, but is only data.
 fn is_object(code: &Code<'_>) -> bool {
-    matches!(code.target, Target::Cpu(_)) && code.entry != aie::SIMULATOR
+    matches!(code.target, Target::Cpu(_)) && ![aie::SIMULATOR, ascend::MODEL].contains(&code.entry.as_str())
 }
 
 /// The attribute links the library into whichever crate has the kernel; a build script could name only the first.
