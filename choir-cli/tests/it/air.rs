@@ -25,7 +25,7 @@ fn each_pass_gives_its_form() {
         ("SYNTAX", "--cse"),
         ("FOLDED", "--canonicalize"),
         ("WAVES", "--air-to-rocdl=wave-size=32"),
-        ("OUTLINED", "--air-gpu-channel-to-cacheline --air-to-rocdl --air-gpu-outlining"),
+        ("OUTLINED", "--air-gpu-channel-to-cacheline --air-rank-to-mgpu --air-to-rocdl --air-gpu-outlining"),
         ("TRANSLATED", "--air-translate-to-llvm"),
         ("LINE", "--air-gpu-channel-to-cacheline=wave-size=32"),
     ];
@@ -33,6 +33,7 @@ fn each_pass_gives_its_form() {
         check_prefix("air/passes.mlir", prefix, &choir(&format!("opt air/passes.mlir {flags}"), "").ok());
     }
     choir("opt air/passes.mlir --air-gpu-channel-to-mgpu", "").fails(&["both on the host", "passes.mlir:5:1"]);
+    choir("opt air/passes.mlir --air-gpu-outlining", "").fails(&["run `air-rank-to-mgpu` first"]);
     choir("opt air/passes.mlir --air-to-rocdl=wave-size=48", "").fails(&["`wave-size` cannot be 48"]);
 }
 
@@ -103,7 +104,10 @@ fn mlir_airs_tests_and_programs_pass_unchanged() {
             }
         };
         if path.contains("4k_4k") {
-            text = text.replace("4096", "256").replace("arith.constant 32 : index", "arith.constant 2 : index");
+            text = text
+                .replace("%c4096", "%side")
+                .replace("4096", "256")
+                .replace("arith.constant 32 : index", "arith.constant 2 : index");
         }
         for device in devices() {
             let output = choir(&format!("run - --device {device} --ranks {ranks}"), &text).ok();

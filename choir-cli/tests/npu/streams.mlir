@@ -15,9 +15,9 @@ aie.device(npu1_2col) {
 
   func.func @scale(%x: i32, %by: memref<1xi32, 2>) -> i32 {
     %0 = arith.constant 0 : index
-    %factor = memref.load %by[%0] : memref<1xi32, 2>
+    %loaded = memref.load %by[%0] : memref<1xi32, 2>
     %a = arith.sitofp %x : i32 to bf16
-    %b = arith.sitofp %factor : i32 to bf16
+    %b = arith.sitofp %loaded : i32 to bf16
     %product = arith.mulf %a, %b : bf16
     %size = math.absf %product : bf16
     %whole = arith.fptosi %size : bf16 to i32

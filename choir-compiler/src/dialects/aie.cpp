@@ -213,6 +213,15 @@ static void printObjects(OpAsmPrinter &out, Operation *, Attribute, ArrayAttr ob
     out << " = " << objects;
 }
 
+// `(type, ...)`, which may be empty
+
+static ParseResult parseTypes(OpAsmParser &parser, SmallVectorImpl<Type> &types) {
+  return parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren,
+                                        [&] { return parser.parseType(types.emplace_back()); });
+}
+
+static void printTypes(OpAsmPrinter &out, Operation *, TypeRange types) { out << '(' << types << ')'; }
+
 // `[start:end]`
 
 static ParseResult parseRange(OpAsmParser &parser, IntegerAttr &offset, IntegerAttr &length) {

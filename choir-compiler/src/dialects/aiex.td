@@ -65,7 +65,7 @@ def Aiex_RouteOp : Aiex<"route", TwoPorts,
 // Sequences that call sequences
 
 class Call<string callee, string rest> {
-  string format = callee # " `(` $args `)` `:` `(` type($args) `)` " # rest # " attr-dict";
+  string format = callee # " `(` $args `)` `:` custom<Types>(type($args)) " # rest # " attr-dict";
 }
 
 def Aiex_ConfigureOp : Aiex<"configure", (ins FlatSymbolRefAttr:$symbol), "$symbol $body attr-dict", [NoTerminator]>,

@@ -7,8 +7,10 @@ const NOTHING_LEFT: &str = "0 buffers, 0 contexts and 0 timelines are left";
 fn launch(setting: &str, text: &str, flags: &str) -> Launch {
     let library = std::env::current_exe().unwrap().with_file_name("libchoir_npu_stand_in.so");
     assert!(library.exists(), "{} is not built", library.display());
-    let variables =
-        [format!("LD_PRELOAD={}", library.display())].into_iter().chain(setting.split_whitespace().map(String::from));
+    // A build with MPI links UCX, which would take `mmap` from the stand-in.
+    let variables = [format!("LD_PRELOAD={}", library.display()), "UCX_MEM_EVENTS=no".into()]
+        .into_iter()
+        .chain(setting.split_whitespace().map(String::from));
     Launch::with(&variables.collect::<Vec<_>>(), text, flags, sample)
 }
 

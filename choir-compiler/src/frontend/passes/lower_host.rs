@@ -5,9 +5,11 @@ use super::{
 };
 use crate::frontend::op::{Op, quoted};
 use crate::frontend::plan::refuse_clusters;
+use crate::frontend::symbols::Symbols;
 use crate::frontend::template::Template;
 use crate::{Result, mlir};
 use choir_abi::Site;
+use std::collections::HashSet;
 
 const EXPAND: &str = "convert-linalg-to-loops,scf-forall-to-for,convert-complex-to-standard,\
                       func.func(lower-vector-mask,lower-vector-multi-reduction),convert-vector-to-scf,\
@@ -23,6 +25,7 @@ pub(crate) fn run(module: Op<'_>) -> Result<Vec<Site>> {
     if let Some(binary) = module.find("gpu.binary").first() {
         return Err(binary.error("this kernel is already compiled", "give choir its `gpu.module`"));
     }
+    erase_device_functions(module);
     for device in module.find("gpu.module") {
         let name = quoted(&device.symbol().unwrap_or_default());
         let text = format!("gpu.binary @{name} [#gpu.object<#nvvm.target, {name}>]");
@@ -63,4 +66,15 @@ pub(crate) fn run(module: Op<'_>) -> Result<Vec<Site>> {
         Some(op) => Err(op.error(format!("`{}` cannot run on the host", op.name()), "")),
         None => Ok(sites),
     }
+}
+
+/// Outlining copies the functions that a kernel calls. The originals may have what only a device can do.
+fn erase_device_functions(module: Op<'_>) {
+    let symbols = Symbols::new(module);
+    let copies = module.find("gpu.module").into_iter().flat_map(|device| device.find("func.func"));
+    let copied: HashSet<String> = copies.filter_map(Op::symbol).collect();
+    let is_copied = |op: &Op<'_>| op.name() == "func.func" && op.symbol().is_some_and(|name| copied.contains(&name));
+    let (originals, others): (Vec<_>, Vec<_>) = module.children().into_iter().partition(is_copied);
+    let used: HashSet<usize> = others.into_iter().flat_map(|op| symbols.reachable(op)).map(Op::id).collect();
+    originals.into_iter().filter(|op| !used.contains(&op.id())).for_each(Op::erase);
 }

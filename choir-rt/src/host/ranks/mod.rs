@@ -13,7 +13,7 @@
 //! mine.get((world.rank() + 1) % world.size(), 0, &mut next)?;
 //! world.all_reduce(Reduction::Max, &mut next)?;
 //! assert_eq!(next.to_vec()?, [world.size() as u32; 4]);
-//! # choir_rt::Result::Ok(())
+//! # Ok::<(), choir_rt::Error>(())
 //! ```
 
 // Without a link, the code that serves one is only type-checked.

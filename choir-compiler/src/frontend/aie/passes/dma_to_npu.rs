@@ -1,6 +1,5 @@
 //! Reduces transfers, descriptors, queue pushes, waits and writes to named buffers to what the instruction stream has.
 
-use crate::Result;
 use crate::frontend::aie::descriptor::Descriptor;
 use crate::frontend::aie::design::Design;
 use crate::frontend::aie::host::{HostAddress, HostCopy};
@@ -9,7 +8,8 @@ use crate::frontend::aie::read::{At, Read};
 use crate::frontend::aie::registers::{CONTROLLER_ID_MASK, task};
 use crate::frontend::aie::write::{Write, insert_in_tile, insert_sync};
 use crate::frontend::op::Op;
-use melior::ir::operation::OperationMutLike;
+use crate::{Error, Result};
+use melior::ir::operation::{OperationLike, OperationMutLike};
 
 /// The AXI cache setting of transfers to and from the host's buffers.
 const HOST_CACHE: u32 = 2;
@@ -46,6 +46,11 @@ fn lower<'c>(design: &mut Design<'c>, op: Op<'c>) -> Result<()> {
         _ if Write::is_op(op) && op.attribute("buffer").is_some() => {
             let address = Write::from_op(design, op)?.address();
             _ = op.edit().remove_attribute("buffer");
+            // As with the other cases, nothing is kept that the instruction has no use for.
+            while op.0.discardable_attribute_count() > 0 {
+                let (name, _) = op.0.discardable_attribute_at(0).map_err(Error::internal)?;
+                _ = op.edit().remove_attribute(name.as_string_ref().as_str().map_err(Error::internal)?);
+            }
             return op.set("address", &format!("{address} : ui32"));
         }
         _ => return Ok(()),

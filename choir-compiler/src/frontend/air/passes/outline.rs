@@ -4,6 +4,10 @@ use crate::frontend::op::{Op, quoted};
 use crate::{Result, mlir};
 
 pub(crate) fn run(module: Op<'_>) -> Result<()> {
+    let branches = |op: &Op<'_>| op.walk().iter().any(|op| matches!(op.dialect(), "affine" | "linalg" | "scf"));
+    if let Some(rank) = module.find("air.rank").into_iter().find(branches) {
+        return Err(rank.error("an `air.rank` cannot hold branches", "run `air-rank-to-mgpu` first"));
+    }
     mlir::run(module.0, "lower-affine,convert-linalg-to-loops,convert-scf-to-cf")?;
     for launch in module.find("gpu.launch") {
         let function = launch.ancestors().find_map(Op::symbol).unwrap_or_default();

@@ -23,6 +23,8 @@ use std::time::Duration;
 
 /// Larger transfers go in pieces, since MPI counts in `int`s, and the timeout must not limit a transfer's size.
 const PIECE: usize = 16 << 20;
+/// Over TCP, MPICH 4.0 never returns from `MPI_Finalize` if one rank begins it while another is still in an earlier call.
+const SETTLING: Duration = Duration::from_millis(250);
 
 struct Mpi {
     timeout: Duration,
@@ -34,11 +36,10 @@ struct Mpi {
     held: Option<Held>,
 }
 
-/// In the order in which it is given up.
 struct Held {
     communicator: SimpleCommunicator,
     /// `None` if the program initialised MPI itself.
-    _universe: Option<Universe>,
+    universe: Option<Universe>,
     /// Host memory, which any MPI library can reach, and a GPU can too.
     _heap: RawMemory,
 }
@@ -66,7 +67,7 @@ pub(super) fn join(launched: usize, device: &Device, heap_bytes: usize, timeout:
     if watchdog.during(Awaited::Start, || world.split_shared(0).size()) == world.size() {
         let mut job = RandomState::new().hash_one(0);
         world.process_at_rank(0).broadcast_into(&mut job);
-        drop(universe);
+        watchdog.during(Awaited::End, || drop(universe));
         return local::join(Place { rank, size, job: Some(job), timeout }, device, heap_bytes);
     }
 
@@ -75,7 +76,7 @@ pub(super) fn join(launched: usize, device: &Device, heap_bytes: usize, timeout:
     let heap = RawMemory::host_shared(device, heap_bytes)?;
     let (host, bases) = (heap.host(), (0..size).map(|other| (other == rank).then(|| heap.address())).collect());
     let held =
-        Held { communicator: world.duplicate(), _universe: std::mem::ManuallyDrop::into_inner(universe), _heap: heap };
+        Held { communicator: world.duplicate(), universe: std::mem::ManuallyDrop::into_inner(universe), _heap: heap };
     let mut link = Mpi { timeout, watchdog, is_broken: false, window: None, held: Some(held) };
     link.meet(Call::on::<u8>(Call::JOIN, heap_bytes, 0))?;
     let (mut window, communicator) = (MaybeUninit::uninit(), link.communicator().as_raw());
@@ -241,6 +242,12 @@ impl Drop for Mpi {
                 ffi::MPI_Win_unlock_all(window);
                 ffi::MPI_Win_free(&mut window);
             }
+        }
+        let Some(Held { communicator, universe, _heap }) = self.held.take() else { return };
+        drop(communicator);
+        if universe.is_some() {
+            std::thread::sleep(SETTLING);
+            self.watchdog.during(Awaited::End, || drop(universe));
         }
     }
 }

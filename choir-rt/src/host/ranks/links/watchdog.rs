@@ -15,6 +15,7 @@ pub(super) enum Awaited {
     /// Until MPI has started, it cannot say which ranks are there.
     Start,
     Rank(usize),
+    End,
 }
 
 /// It holds when the call that is under way began. Its thread ends soon after it is dropped.
@@ -48,6 +49,7 @@ fn give_up(awaited: Awaited, limit: Duration) -> ! {
     let error = match awaited {
         Awaited::Start => lateness("MPI cannot start, since some rank did not arrive", limit),
         Awaited::Rank(rank) => lateness(format_args!("rank {rank} did not answer a put or a get"), limit),
+        Awaited::End => lateness("MPI did not shut down", limit),
     };
     let _ = writeln!(std::io::stderr(), "error: {error}");
     // SAFETY: it only ends the process. `exit` would run MPI's destructors under the call that still waits.

@@ -65,13 +65,15 @@ fn check_releases<'c>(parent: Op<'c>, is_own: &dyn Fn(&Op<'c>) -> bool, before: 
     for (index, block) in parent.blocks().into_iter().enumerate() {
         // Any block but a core's first may run again, after any of the acquires.
         let mut held = if index == 0 && parent.is("aie.core") { 0 } else { most };
+        // As in mlir-aie, a block that leaves all acquires to others may release what it likes.
+        let is_trusted = most > 0 && !ops_in(block).iter().any(|op| op.is(ACQUIRE) && is_own(op));
         for op in ops_in(block) {
             match op.name() {
                 ACQUIRE if is_own(&op) => held = held.max(op.int("size")),
                 RELEASE if is_own(&op) => {
                     let refusal = || format!("cannot release more elements than are already acquired, which is {held}");
-                    op.require(op.int("size") <= held, refusal)?;
-                    held -= op.int("size");
+                    op.require(is_trusted || op.int("size") <= held, refusal)?;
+                    held = (held - op.int("size")).max(0);
                 }
                 _ if op.blocks().is_empty() => {}
                 _ => held = check_releases(op, is_own, held)?,

@@ -107,8 +107,9 @@ impl<'c> Plan<'c> {
             let id = fifo.op.id();
             let tiles: HashSet<_> = fifo.consumers.iter().map(|end| end.tile).collect();
             fifo.op.require(tiles.len() == fifo.consumers.len(), || "names one consumer twice".into())?;
-            let home = shared_home(design, fifo, &naming("aie.objectfifo.allocate", fifo))?;
-            if let Some(tile) = home.filter(|_| (0..2).all(|end| !plan.shares.contains_key(&(id, end)))) {
+            // A link has placed the objects of its FIFOs already.
+            let is_linked = (0..2).any(|end| plan.shares.contains_key(&(id, end)));
+            if !is_linked && let Some(tile) = shared_home(design, fifo, &naming("aie.objectfifo.allocate", fifo))? {
                 let depth = declared_depth(fifo, 0).max(declared_depth(fifo, 1));
                 let share = plan.add(Wanted { depth, ..Wanted::of(fifo, 0, tile) });
                 plan.shares.extend([((id, 0), share), ((id, 1), share)]);

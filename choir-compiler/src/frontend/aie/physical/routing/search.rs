@@ -55,7 +55,9 @@ impl<'a, 'c> Router<'a, 'c> {
                 tree.extend(self.path(net, &starts, sink, &joins, round).ok_or_else(none)?);
             }
         }
-        for link in tree.iter().map(|hop| (hop.tile, hop.to)).filter(|link| !net.sinks.contains(link)) {
+        // Where sources merge, two hops end at one link.
+        let links: BTreeSet<Node> = tree.iter().map(|hop| (hop.tile, hop.to)).collect();
+        for &link in links.difference(&net.sinks) {
             self.users.entry(link).or_default().push(index);
         }
         self.trees[index] = tree;
