@@ -84,7 +84,7 @@ fn a_core_cannot_harm_the_process() {
         "streams",
         (
             "%words[%i]",
-            "%words[%i] : memref<16xi32>\n%far = affine.apply affine_map<(i) -> (i * i)>(%i)\nmemref.store %word, %words[%far]",
+            "%words[%i] : memref<16xi32>\n%far = arith.muli %i, %i : index\nmemref.store %word, %words[%far]",
         ),
         &["the core of tile (0, 2) writes out of bounds, from byte 64 of a `memref.alloca`"],
     );

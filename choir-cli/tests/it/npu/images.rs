@@ -42,7 +42,8 @@ fn compile(folder: &Path, text: &str) -> Vec<u8> {
 fn the_pdi_is_bootgen_s_byte_for_byte() {
     // Blocks of each alignment, and on both sides of the longest that a command word can count.
     let buffer = |words: usize| format!("aie.buffer(%t) : memref<{words}xi32> = dense<{words}>\n");
-    let buffers: String = [1, 2, 3, 4, 252, 253, 254, 1000].map(buffer).concat();
+    let at = |address| format!("aie.buffer(%t) {{address = {address} : i32}} : memref<2xi32> = dense<7>\n");
+    let buffers = [1, 2, 3, 4, 252, 253, 254, 1000].map(buffer).concat() + &[32772, 32792, 32812].map(at).concat();
     let blocks = format!("aie.device(npu2) {{\n%t = aie.tile(3, 1)\n{buffers}}}");
     for text in [design("layouts"), design("links"), design("control"), blocks, "aie.device(npu1) {}".into()] {
         let folder = tempfile::tempdir().unwrap();

@@ -38,8 +38,9 @@ pub fn bodies(configuration: &Configuration) -> [Vec<u32>; 3] {
             }
             Write::Block { address, ref words } => {
                 let write = command(BLOCK_WRITE, &[&[0, address], &words[..]].concat());
-                // The data starts on a boundary of 16 bytes in its own file.
-                let gap = (HEADER_WORDS + body.len() + write.len() - words.len()).wrapping_neg() % 4;
+                // In its own file the data lies as far past a boundary of 16 bytes as it will in memory.
+                let start = HEADER_WORDS + body.len() + write.len() - words.len();
+                let gap = (address as usize / 4).wrapping_sub(start) % 4;
                 body.extend(gap.checked_sub(1).into_iter().flat_map(|zeros| command(NOTHING, &[0; 2][..zeros])));
                 body.extend(write);
             }
