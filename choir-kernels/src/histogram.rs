@@ -11,6 +11,14 @@ const SHARED_BINS: usize = 4096;
 /// Sets `counts[k]` to the number of `keys` that equal `k`. Keys past the last bin are skipped.
 ///
 /// There are fewer than 2³² keys, and fewer than 2³² bins.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let (keys, mut counts) = (dev.upload(&[2, 0, 2, 9])?, dev.zeros(3)?);
+/// choir_kernels::histogram(&dev, &keys, &mut counts)?;
+/// assert_eq!(counts.to_vec()?, [1, 0, 2]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub fn histogram(on: impl Queue, keys: &View<u32>, counts: &mut View<u32>) -> Result<()> {
     let most = keys.len().max(counts.len());
     require(u32::try_from(most).is_ok(), "histogram", format_args!("{most} keys or bins do not fit in 32 bits"))?;

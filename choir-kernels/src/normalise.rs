@@ -68,6 +68,14 @@ fn divide<T: Float>(input: Shaped<'_, T>) -> Division {
 /// The softmax of each row. `output` has the shape of `input`.
 ///
 /// Negative infinity masks an element. A row with a NaN, a positive infinity or nothing unmasked gives NaNs.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let (scores, mut weights) = (dev.upload(&[3.0, 3.0, f32::NEG_INFINITY])?, dev.zeros(3)?);
+/// choir_kernels::softmax(&dev, scores.shaped(1, 3)?, weights.shaped_mut(1, 3)?)?;
+/// assert_eq!(weights.to_vec()?, [0.5, 0.5, 0.0]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub fn softmax<T: Float>(on: impl Queue, input: Shaped<'_, T>, output: ShapedMut<'_, T>) -> Result<()> {
     same_shape("softmax", input, &output)?;
     let (Division { blocks, log_size }, output) = (divide(input), output.into_view());
@@ -104,6 +112,14 @@ fn softmax_row<P: Pack>(team: Team, columns: usize, input: &[P::Element], output
 /// `output = input * weights / sqrt(mean(input²) + epsilon)` in each row.
 ///
 /// There is a weight for each column, and `output` has the shape of `input`.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let (row, weights, mut output) = (dev.upload(&[2.0f32, -2.0])?, dev.upload(&[1.0, 3.0])?, dev.zeros(2)?);
+/// choir_kernels::rms_norm(&dev, row.shaped(1, 2)?, &weights, 1e-6, output.shaped_mut(1, 2)?)?;
+/// assert!((output.to_vec()?[1] + 3.0).abs() < 1e-3);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub fn rms_norm<T: Float>(
     on: impl Queue,
     input: Shaped<'_, T>,

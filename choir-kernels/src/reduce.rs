@@ -21,6 +21,14 @@ fn ranges(len: usize) -> (usize, usize) {
 /// Writes the sum of `input` to `total`, which has one element.
 ///
 /// It adds in `f32`, in an order that is the same in every run for one device, length and alignment.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let mut total = dev.zeros(1)?;
+/// choir_kernels::sum(&dev, &dev.upload(&[1.0f32, 2.0, 4.0])?, &mut total)?;
+/// assert_eq!(total.to_vec()?, [7.0]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub fn sum<T: Float>(on: impl Queue, input: &View<T>, total: &mut View<f32>) -> Result<()> {
     require(total.len() == 1, "sum", format_args!("the total must have one element, but has {}", total.len()))?;
     let (blocks, each) = ranges(input.len());
@@ -55,6 +63,14 @@ fn sum_ranges<T: Float>(input: &[T], each: usize, totals: Scatter<f32>) {
 ///
 /// The first of equal elements wins, and NaNs are skipped. If nothing exceeds negative infinity, the index is 0.
 /// An empty input is an error.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let mut index = dev.zeros(1)?;
+/// choir_kernels::argmax(&dev, &dev.upload(&[1.0f32, 4.0, 4.0])?, &mut index)?;
+/// assert_eq!(index.to_vec()?, [1]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub fn argmax<T: Float>(on: impl Queue, input: &View<T>, index: &mut View<u64>) -> Result<()> {
     require(index.len() == 1, "argmax", format_args!("the index must have one element, but has {}", index.len()))?;
     require(!input.is_empty(), "argmax", format_args!("the input is empty"))?;

@@ -13,6 +13,16 @@ use half::{bf16, f16};
 /// `table` has a row for each possible position, as long as a head: the cosines of its angles, and then their sines.
 /// Angle `i` turns elements `i` and `i + head / 2` of every head, as in GPT-NeoX and Llama. A position past the
 /// table is reported as a panic of the kernel.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// // Position 0 leaves a head of two as it is, and position 1 gives it a quarter turn.
+/// let (table, positions) = (dev.upload(&[1.0, 0.0, 0.0, 1.0])?, dev.upload(&[1])?);
+/// let mut token = dev.upload(&[3.0f32, 4.0])?;
+/// choir_kernels::rope(&dev, &positions, table.shaped(2, 2)?, token.shaped_mut(1, 2)?)?;
+/// assert_eq!(token.to_vec()?, [-4.0, 3.0]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub fn rope<T: Float>(
     on: impl Queue,
     positions: &View<u32>,

@@ -17,11 +17,27 @@ const MOST_RANGES: usize = 4096;
 const TILE: usize = 4 * THREADS;
 
 /// `output[i] = input[0] + … + input[i]`. Both have one length, and integers wrap.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let mut sums = dev.zeros(3)?;
+/// choir_kernels::inclusive_scan(&dev, &dev.upload(&[1u32, 2, 4])?, &mut sums)?;
+/// assert_eq!(sums.to_vec()?, [1, 3, 7]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub fn inclusive_scan<T: Word>(on: impl Queue, input: &View<T>, output: &mut View<T>) -> Result<()> {
     scan(on, "inclusive_scan", input, true, output)
 }
 
 /// `output[i] = input[0] + … + input[i - 1]`, starting with zero. Both have one length, and integers wrap.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let mut sums = dev.zeros(3)?;
+/// choir_kernels::exclusive_scan(&dev, &dev.upload(&[1u32, 2, 4])?, &mut sums)?;
+/// assert_eq!(sums.to_vec()?, [0, 1, 3]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub fn exclusive_scan<T: Word>(on: impl Queue, input: &View<T>, output: &mut View<T>) -> Result<()> {
     scan(on, "exclusive_scan", input, false, output)
 }

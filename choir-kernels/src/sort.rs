@@ -17,12 +17,28 @@ const KEYS_PER_THREAD: usize = 16;
 const TILE: usize = KEYS_PER_THREAD * THREADS;
 
 /// Sorts fewer than 2³² `keys` in ascending order. Floats take the order of [`f32::total_cmp`].
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let mut keys = dev.upload(&[3, -1, 2])?;
+/// choir_kernels::sort(&dev, &mut keys)?;
+/// assert_eq!(keys.to_vec()?, [-1, 2, 3]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub fn sort<T: Word>(on: impl Queue, keys: &mut View<T>) -> Result<()> {
     let mut none = on.zeros(0)?;
     run(on, "sort", keys, &mut none)
 }
 
 /// Sorts `keys` as [`sort`] does, and moves each of `values` with its key. Equal keys keep their order.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let (mut keys, mut order) = (dev.upload(&[0.5f32, -1.0, 0.5])?, dev.upload(&[0, 1, 2])?);
+/// choir_kernels::sort_pairs(&dev, &mut keys, &mut order)?;
+/// assert_eq!(order.to_vec()?, [1, 0, 2]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub fn sort_pairs<T: Word>(on: impl Queue, keys: &mut View<T>, values: &mut View<u32>) -> Result<()> {
     let (len, other) = (keys.len(), values.len());
     require(len == other, "sort_pairs", format_args!("there are {len} keys, but {other} values"))?;

@@ -12,6 +12,15 @@ const STRIP: usize = 8;
 /// `output[r][c] = Σ weights[i][j] * input[r + i - 1][c + j - 1]`, where the edges repeat outwards.
 ///
 /// `output` has the shape of `input`.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let (row, mut slopes) = (dev.upload(&[1.0, 2.0, 4.0])?, dev.zeros(3)?);
+/// let across = [[0.0; 3], [-1.0, 0.0, 1.0], [0.0; 3]];
+/// choir_kernels::stencil(&dev, across, row.shaped(1, 3)?, slopes.shaped_mut(1, 3)?)?;
+/// assert_eq!(slopes.to_vec()?, [1.0, 3.0, 2.0]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub fn stencil(
     on: impl Queue,
     weights: [[f32; 3]; 3],

@@ -11,6 +11,14 @@ const TILE: usize = 64;
 const ROWS: usize = 4;
 
 /// Writes `input`'s rows as `output`'s columns. An element has 1, 2, 4 or 8 bytes, and is aligned to as many.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let (input, mut output) = (dev.upload(&[1u8, 2, 3, 4, 5, 6])?, dev.zeros(6)?);
+/// choir_kernels::transpose(&dev, input.shaped(2, 3)?, output.shaped_mut(3, 2)?)?;
+/// assert_eq!(output.to_vec()?, [1, 4, 2, 5, 3, 6]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub fn transpose<T: Pod + DeviceCopy>(on: impl Queue, input: Shaped<'_, T>, output: ShapedMut<'_, T>) -> Result<()> {
     let (rows, columns, shape) = (input.rows(), input.columns(), (output.rows(), output.columns()));
     let wanted = (columns, rows);

@@ -1,4 +1,23 @@
 //! Write GPU kernels in Rust, and launch them safely.
+//!
+//! A crate with kernels calls `choir_build::compile()` in its `build.rs`. Documentation has no build script, so the
+//! examples of what kernels can do are plain functions. Any of them can be called from a `#[kernel]`.
+//!
+//! ```ignore
+//! use choir_rt::prelude::*;
+//!
+//! #[kernel]
+//! fn double(values: Out<f32>) {
+//!     for (_, value) in values {
+//!         *value *= 2.0;
+//!     }
+//! }
+//!
+//! let dev = Device::best()?;
+//! let mut values = dev.upload(&[1.0, 2.0])?;
+//! include_kernel!(double).launch(&dev, &mut values)?;
+//! assert_eq!(values.to_vec()?, [2.0, 4.0]);
+//! ```
 
 pub mod gpu;
 mod host;

@@ -1,6 +1,13 @@
 //! The operations that reductions and scans combine values with.
 //!
 //! The order in which floats are combined is the same in every run, but differs between targets.
+//!
+//! ```
+//! # use choir_rt::prelude::*;
+//! fn flags_of_any_lane(flags: u32) -> u32 {
+//!     gpu::warp::reduce(gpu::combine::Or, flags)
+//! }
+//! ```
 
 /// An operation on `T`, which is a 32- or 64-bit integer or float.
 pub trait Combine<T>: sealed::Collectives<T> {}

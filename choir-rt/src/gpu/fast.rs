@@ -2,6 +2,13 @@
 //!
 //! Under `#[kernel(fast_math)]` the ordinary methods become these. A subnormal argument or result may be taken as
 //! zero, and the bits differ between devices.
+//!
+//! ```
+//! # use choir_rt::prelude::*;
+//! fn sigmoid(x: f32) -> f32 {
+//!     gpu::fast::recip(1.0 + gpu::fast::exp(-x))
+//! }
+//! ```
 
 mod op {
     operations! {

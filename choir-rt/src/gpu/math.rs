@@ -1,6 +1,13 @@
 //! The math functions that stable Rust lacks, within 2 ulps. For the rest, use the methods of `f32` and `f64`.
 //!
 //! The `f32` forms end in `f`, as in C.
+//!
+//! ```
+//! # use choir_rt::prelude::*;
+//! fn gelu(x: f32) -> f32 {
+//!     0.5 * x * (1.0 + gpu::math::erff(x * std::f32::consts::FRAC_1_SQRT_2))
+//! }
+//! ```
 
 library! {
     /// The error function.

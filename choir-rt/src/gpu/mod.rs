@@ -1,6 +1,16 @@
 //! What a kernel can ask of its device: indices, barriers, warp operations, atomics and matrix instructions.
 //!
 //! These functions work only inside a kernel. Called on the host, they panic.
+//!
+//! ```
+//! # use choir_rt::prelude::*;
+//! fn reverse_block(values: Scatter<u32>) {
+//!     let (thread, threads) = (gpu::thread_idx().x, gpu::block_dim().x);
+//!     let value = values.load(gpu::global_idx().x);
+//!     gpu::barrier();
+//!     values.store(gpu::block_idx().x * threads + threads - 1 - thread, value);
+//! }
+//! ```
 
 /// Declares operations that the compiler lowers for each target. On the host, each panics.
 macro_rules! operations {
@@ -109,6 +119,18 @@ fn on_host() -> ! {
 /// Asks that the innermost loop around this call be unrolled in full. Its trip count must be a constant.
 ///
 /// Loops that index a small local array are unrolled without asking.
+///
+/// ```
+/// # use choir_rt::prelude::*;
+/// fn dot(a: &[f32], b: &[f32]) -> f32 {
+///     let mut sum = 0.0;
+///     for i in 0..16 {
+///         gpu::unroll();
+///         sum += a[i] * b[i];
+///     }
+///     sum
+/// }
+/// ```
 pub fn unroll() {
     #[cfg(choir_device)]
     {

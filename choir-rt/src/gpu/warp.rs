@@ -3,6 +3,16 @@
 //! Every lane of the warp that has not finished must make the same call; a [`Group`] narrows that to some lanes.
 //! Lanes that have finished, or that a short block never had, are left out of votes, reductions and scans, and a
 //! shuffle that reads one gives an unspecified value.
+//!
+//! ```
+//! # use choir_rt::prelude::*;
+//! fn add_once_for_each_warp(value: f32, total: Scatter<f32>) {
+//!     let sum = gpu::warp::sum(value);
+//!     if gpu::warp::lane() == 0 {
+//!         total.fetch_add(0, sum);
+//!     }
+//! }
+//! ```
 
 use super::combine::{Add, Combine, Max, Min};
 use bytemuck::Pod;

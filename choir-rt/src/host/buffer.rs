@@ -15,6 +15,15 @@ use std::sync::Arc;
 /// Elements in a device's memory, aligned to 256 bytes. It derefs to a [`View`].
 ///
 /// It may be dropped at any time and on any thread: work in flight keeps the memory.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let mut buffer = dev.zeros::<u32>(3)?;
+/// buffer.copy_from(&[1, 2, 3])?;
+/// buffer.slice_mut(1..)?.fill(7)?;
+/// assert_eq!(buffer.to_vec()?, [1, 7, 7]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub struct Buffer<T> {
     allocation: Arc<Allocation>,
     len: usize,

@@ -5,6 +5,13 @@ use super::{Backend, Error, Result, cpu};
 use choir_abi::{CpuDims, Geometry, Outputs, Request};
 
 /// The size of a grid or a block: a `usize`, a pair or a triple.
+///
+/// ```
+/// fn grid(blocks: impl choir_rt::Extent) {}
+/// grid(64);
+/// grid((8, 8));
+/// grid((4, 4, 4));
+/// ```
 pub trait Extent: sealed::Sealed {}
 
 mod sealed {

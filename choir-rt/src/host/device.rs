@@ -17,6 +17,15 @@ const VENDORS: [Vendor; 2] = [Vendor::Cuda, Vendor::Hip];
 ///
 /// Each [`Device::open`] gives a new stream and its own panic reports, so that independent parts of a program do not
 /// see each other's. Buffers can be used with any handle of the same device, and keep it open.
+///
+/// ```
+/// let dev = choir_rt::Device::best()?;
+/// println!("{}, of {:?}", dev.name(), choir_rt::Device::list());
+/// let halves = dev.filled(2, 0.5f32)?;
+/// dev.synchronize()?;
+/// assert_eq!(halves.to_vec()?, [0.5; 2]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device(Arc<Session>);
 

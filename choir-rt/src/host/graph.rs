@@ -104,6 +104,15 @@ impl Recording {
 ///
 /// A graph keeps its buffers' memory alive and borrows none of it, so they can be read, written and dropped between
 /// replays. Arguments that were passed by value are fixed. Dropping a graph waits for its replays.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let mut state = dev.zeros::<u32>(2)?;
+/// let reset = dev.record(|graph| graph.fill(&mut state, 7))?;
+/// reset.replay(&dev)?;
+/// assert_eq!(state.to_vec()?, [7, 7]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub struct Graph {
     recording: Recording,
     /// Each block that the graph uses, and whether it writes there.

@@ -59,6 +59,17 @@ impl Event {
 ///
 /// Drop it once that library's work is in the stream. choir then orders later uses, and the release of the memory,
 /// after that work.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// # fn foreign_library(_address: u64, _stream: *mut std::ffi::c_void) {}
+/// let mut values = dev.zeros::<f32>(8)?;
+/// let loan = values.lend_mut(&dev)?;
+/// foreign_library(loan.address(), loan.stream());
+/// drop(loan);
+/// values.to_vec()?; // It waits for that library's work.
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 #[must_use = "the loan ends when this is dropped"]
 pub struct Loan<'a> {
     on: Destination<'a>,

@@ -8,6 +8,14 @@ use choir_abi::mlir::{Layout, row_major};
 ///
 /// [`View::memref`] and [`View::strided`] make one. A `&View` or a `&Buffer` converts to rank 1 or 0, and a
 /// [`Shaped`] to rank 2.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let values = dev.zeros::<f32>(6)?;
+/// let (matrix, transposed) = (values.memref([2, 3])?, values.strided([3, 2], [1, 3])?);
+/// assert!(values.memref([3, 3]).is_err());
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct MemRef<'a, T, const RANK: usize> {
     pub(super) view: &'a View<T>,
@@ -15,6 +23,13 @@ pub struct MemRef<'a, T, const RANK: usize> {
 }
 
 /// As [`MemRef`], for a `memref` that the kernel may write.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let mut values = dev.zeros::<f32>(6)?;
+/// let first_column = values.strided_mut([2], [3])?;
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct MemRefMut<'a, T, const RANK: usize> {
     pub(super) view: &'a mut View<T>,

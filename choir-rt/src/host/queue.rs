@@ -8,6 +8,19 @@ use bytemuck::Zeroable;
 use std::sync::Arc;
 
 /// The first argument of a launch: a [`Device`], a [`Stream`] or a [`Recorder`], or a reference to one.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// use choir_rt::{Queue, Result, View};
+///
+/// fn clear(on: impl Queue, counts: &mut View<u32>) -> Result<()> {
+///     on.fill(counts, 0)
+/// }
+/// let mut counts = dev.upload(&[1, 2])?;
+/// clear(&dev, &mut counts)?;
+/// clear(&dev.stream()?, &mut counts)?;
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub trait Queue: sealed::Sealed {
     /// The device that the work runs on.
     fn device(&self) -> &Device {

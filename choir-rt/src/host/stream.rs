@@ -13,6 +13,15 @@ use std::fmt;
 /// Work in one stream runs in order, and work in different streams may overlap. Where two streams use one buffer,
 /// choir makes the later work wait for the earlier. Dropping a stream neither waits for its work nor cancels it.
 /// On the CPU, work is complete when its call returns.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let (first, second) = (dev.stream()?, dev.stream()?);
+/// let (source, mut target) = (first.upload(&[1u8, 2])?, second.zeros(2)?);
+/// second.copy(&source, &mut target)?; // It waits for the upload.
+/// assert_eq!(target.to_vec()?, [1, 2]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 pub struct Stream {
     device: Device,
     port: Port,

@@ -227,6 +227,13 @@ impl<T> fmt::Debug for View<T> {
 }
 
 /// A view as a row-major matrix, from [`View::shaped`].
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let values = dev.zeros::<f32>(6)?;
+/// assert_eq!(values.shaped(2, 3)?.columns(), 3);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Shaped<'a, T> {
     view: &'a View<T>,
@@ -252,6 +259,15 @@ impl<'a, T> Shaped<'a, T> {
 }
 
 /// A view as a row-major matrix for writing, from [`View::shaped_mut`].
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let mut values = dev.zeros::<f32>(6)?;
+/// let mut matrix = values.shaped_mut(2, 3)?;
+/// matrix.reborrow().into_view().fill(1.0)?;
+/// assert_eq!(matrix.rows(), 2);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct ShapedMut<'a, T> {
     view: &'a mut View<T>,

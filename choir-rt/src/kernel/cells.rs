@@ -14,6 +14,15 @@ super::supplied! {
 /// A buffer that a kernel may read and write at any index. The launch argument is `&mut View<T>`.
 ///
 /// Elements move by value, so a race gives an unspecified value and never undefined behaviour.
+///
+/// ```
+/// # use choir_rt::prelude::*;
+/// fn count(keys: &[u32], counts: Scatter<u32>) {
+///     if let Some(&key) = keys.get(gpu::global_idx().x) {
+///         counts.fetch_add(key as usize, 1);
+///     }
+/// }
+/// ```
 pub struct Scatter<'a, T> {
     start: *mut T,
     len: usize,
@@ -24,6 +33,16 @@ pub struct Scatter<'a, T> {
 /// of a parameter is its length.
 ///
 /// It starts with unspecified values, and has the methods of [`Scatter`].
+///
+/// ```
+/// # use choir_rt::prelude::*;
+/// fn from_next_thread(tile: Shared<f32>, value: f32) -> f32 {
+///     let thread = gpu::thread_idx().x;
+///     tile.store(thread, value);
+///     gpu::barrier();
+///     tile.load((thread + 1) % tile.len())
+/// }
+/// ```
 pub struct Shared<'a, T> {
     start: *mut T,
     len: usize,
@@ -159,6 +178,13 @@ pub fn shared_site<T: Pod, Site>(len: usize, align: usize, _: Site) -> Shared<'s
 /// There is one allocation for each call site and generic instance, aligned to 16 bytes unless `align = 1024` or the
 /// like follows. The length is any constant expression. A kernel's allocations may total 48 KiB; take a `Shared<T>`
 /// parameter for more.
+///
+/// ```
+/// # use choir_rt::prelude::*;
+/// fn tiles() -> [Shared<'static, f32>; 2] {
+///     [shared!([f32; 256]), shared!([f32; 256], align = 1024)]
+/// }
+/// ```
 #[macro_export]
 macro_rules! shared {
     ([$element:ty; $len:expr] $(,)?) => {

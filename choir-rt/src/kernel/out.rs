@@ -8,6 +8,15 @@ use core::marker::PhantomData;
 ///
 /// Which thread gets it is unspecified, so that each target can take its fastest order: use the index that comes
 /// with the element. See [`layout`](crate::layout) for rows and 2-D.
+///
+/// ```
+/// # use choir_rt::prelude::*;
+/// fn split(pairs: &[[f32; 2]], left: Out<f32>, right: Out<f32>) {
+///     for (i, (left, right)) in left.zip(right) {
+///         [*left, *right] = pairs[i];
+///     }
+/// }
+/// ```
 pub struct Out<'a, T, Layout = Flat> {
     start: *mut T,
     rows: usize,

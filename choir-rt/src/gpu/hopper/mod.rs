@@ -2,6 +2,31 @@
 //!
 //! [`wgmma`] and the register functions need `sm_90a`, the named barriers any NVIDIA target, and the rest `sm_90`.
 //! Branch on [`target::has_wgmma`](super::target::has_wgmma), or build the kernel for those targets alone.
+//!
+//! ```
+//! # use choir_rt::prelude::*;
+//! use gpu::hopper::{self, Barrier, TensorMap};
+//!
+//! /// The map's tile is 32×32, without a swizzle.
+//! fn load_tile(map: &TensorMap<f32>, at: [i32; 2]) -> Shared<'static, f32> {
+//!     let (tile, arrived) = (shared!([f32; 1024], align = 128), Barrier::at(shared!([u64; 1]), 0));
+//!     // SAFETY: one thread starts the barrier and the copy, which fills the tile and is waited for.
+//!     unsafe {
+//!         if gpu::thread_idx().x == 0 {
+//!             arrived.init(1);
+//!             hopper::fence_async();
+//!         }
+//!         gpu::barrier();
+//!         if gpu::thread_idx().x == 0 {
+//!             map.prepare();
+//!             arrived.arrive_expecting(4096);
+//!             map.load(tile.as_ptr(), at, arrived);
+//!         }
+//!         arrived.wait(0);
+//!     }
+//!     tile
+//! }
+//! ```
 
 mod barrier;
 mod tensor_map;

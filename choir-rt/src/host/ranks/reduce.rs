@@ -7,7 +7,9 @@ use bytemuck::Pod;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reduction {
+    /// The sum.
     Sum,
+    /// The product.
     Product,
     /// With a NaN among the values, the result is any of them.
     Min,

@@ -16,6 +16,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 /// A *collective* call is one that every rank must make, in the same order and with the same sizes. If they do not,
 /// it fails on all of them. If a rank dies, leaves, or is more than `CHOIR_RANK_TIMEOUT` seconds late (60 unless set),
 /// the call fails with [`ErrorKind::Rank`] and names it, and so does every later one.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let world = choir_rt::ranks::World::join(&dev, 1 << 20)?;
+/// let mut ranks = dev.zeros(world.size())?;
+/// world.all_gather(&dev.upload(&[world.rank()])?, &mut ranks)?;
+/// assert_eq!(ranks.to_vec()?, Vec::from_iter(0..world.size()));
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct World(pub(super) Arc<Member>);
 
