@@ -46,3 +46,16 @@ aie.device(npu1) {
     %odd = aiex.dma_configure_task(%t, MM2S, 1) { aie.dma_bd(%b : memref<4xi32>) {bd_id = 3 : i32}  aie.end }
   }
 }
+
+// -----
+
+// CHECK-LABEL: aie.device(npu2_2col)
+// CHECK: bd_id = 1 :
+aie.device(npu2_2col) {
+  %shim = aie.tile(0, 0)
+  aie.shim_dma_allocation @in(%shim, MM2S, 0)
+  aie.runtime_sequence(%x: memref<4xi32>) {
+    aiex.npu.dma_memcpy_nd(%x[0, 0, 0, 0][1, 1, 1, 4][0, 0, 0, 1]) {metadata = @in, id = 0 : i64} : memref<4xi32>
+    %beside = aiex.dma_configure_task(%shim, S2MM, 0) { aie.dma_bd(%x : memref<4xi32>)  aie.end }
+  }
+}

@@ -150,5 +150,29 @@ func.func @main() {
     %1 = memref.atomic_rmw addi %0, %o[%x] : (i32, memref<8xi32>) -> i32
   }
   call @show(%out) : (memref<8xi32>) -> ()
+
+  // A herd with no lanes runs once beside one that has them, and so does a segment's call.
+  // CHECK: [2, 1, 0, 0, 0, 0, 0, 0]
+  air.segment args(%o = %out) : memref<8xi32> {
+    %two = arith.constant 2 : index
+    %first = arith.constant 0 : index
+    air.herd tile (%x) in (%nx = %two) args(%ho = %o) : memref<8xi32> {
+      %0 = func.call @increment(%ho, %x) : (memref<8xi32>, index) -> i32
+    }
+    air.herd tile (%x) in (%nx = %two) { %lane = gpu.lane_id }
+    %unused = func.call @increment(%o, %first) : (memref<8xi32>, index) -> i32
+  }
+  call @show(%out) : (memref<8xi32>) -> ()
   return
+}
+
+func.func @increment(%all: memref<8xi32>, %at: index) -> i32 {
+  %one = arith.constant 1 : i32
+  %cell = memref.alloca() : memref<1xi32>
+  linalg.fill ins(%one : i32) outs(%cell : memref<1xi32>)
+  %step = affine.load %cell[0] : memref<1xi32>
+  %0 = memref.load %all[%at] : memref<8xi32>
+  %1 = arith.addi %0, %step : i32
+  memref.store %1, %all[%at] : memref<8xi32>
+  return %1 : i32
 }

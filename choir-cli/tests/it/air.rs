@@ -53,7 +53,20 @@ fn what_cannot_be_lowered_is_an_error_at_its_line() {
     let dma = |sides: &str| format!("air.dma_memcpy_nd ({sides}) : (memref<8xf32>, memref<8xf32>)");
     let put = |channel: &str| format!("air.channel.put @{channel}[] (%m[] [] []) : (memref<8xf32>)");
     let get = "air.channel.get @ranks[] (%m[] [] []) : (memref<8xf32>)";
+    let herd = |size: u32, memref: &str| {
+        format!(
+            "%s{size} = arith.constant {size} : index air.herd tile (%x) in (%nx = %s{size}) args(%h = %l) : {memref}"
+        )
+    };
+    let (local, plain) = ("memref<8xf32, 2>", "memref<8xf32>");
+    let in_l1 = format!("%l = memref.alloc() : {local} {}", herd(4, local));
     let cases = [
+        (format!("%l = memref.alloc() : {plain} {}", herd(4, plain)), "would have its own copy"),
+        (format!("{in_l1} {}", herd(2, local)), "from a herd of another shape"),
+        (
+            format!("{in_l1} air.dma_memcpy_nd (%m[] [] [], %l[] [] []) : ({plain}, {local})"),
+            "copy it out inside the herd",
+        ),
         (dma("%m[] [] [], %m[6] [4] [1]"), "the src side reaches elements 6 to 9 of a memref of 8"),
         (dma("%m[0] [3] [1], %m[4] [4] [1]"), "the dst side has 3 elements, and the other has 4"),
         (dma("%m[] [] [], %m[0] [9] [0]"), "this moves 9 elements, and the dst memref has 8"),

@@ -115,3 +115,19 @@ fn across_machines_only_peer_pointers_are_refused() {
     let refused = apart("kernels", "2", "cpu");
     assert!(refused.code != Some(0) && refused.errors.contains("peer pointers cannot cross"), "{}", refused.errors);
 }
+
+#[test]
+fn an_asynchronous_get_may_come_before_the_put_that_it_needs() {
+    let swap = "%got = air.channel.get async @c[%peer] (%s[4] [4] [1]) : (memref<8xi32>)
+                %sent = air.channel.put async @c[] (%s[0] [4] [1]) : (memref<8xi32>)
+                air.wait_all [%got, %sent]";
+    let in_kernel = format!("air.segment args(%s = %m, %peer = %other) : memref<8xi32>, index {{ {swap} }}");
+    for swap in [swap.replace("%s[", "%m[").replace("%peer", "%other"), in_kernel] {
+        let body = format!(
+            "%c1 = arith.constant 1 : index %other = arith.subi %c1, %r : index
+             %own = arith.index_cast %r : index to i32 affine.store %own, %m[0] : memref<8xi32> {swap}
+             scf.if %first {{ %0 = affine.load %m[4] : memref<8xi32> vector.print %0 : i32 }}"
+        );
+        assert_eq!(on_two("--ranks 2", &body).ok().trim(), "1");
+    }
+}

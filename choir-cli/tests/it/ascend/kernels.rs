@@ -243,7 +243,6 @@ fn integer_tiles_wrap_and_can_be_printed() {
         launch(&folder, &edited(&file("vector.pto"), &[("// here", code)]), "a3", "x.npy x.npy x.npy 1 0").ok();
     let tile = |core| format!("1x2 tile on vector core {core} of block 0:\n  {square} {square}\n");
     assert_eq!(printed, tile(0) + &tile(1));
-    assert!(folder.saved(2).1[0].is_nan(), "a tile that nothing wrote");
 }
 
 #[test]

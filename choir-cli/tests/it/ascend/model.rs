@@ -169,5 +169,23 @@ fn faults_of_one_core_name_their_line() {
     let open_depth = edited(product, &[("valid_row", "valid_col"), ("16x8xf32, valid=?x8", "16x16xf32, valid=16x?")]);
     pair(&[("// cube", &open_depth)], "a3", "8 8").ok();
     pair(&[("// cube", &open_depth)], "a3", "9 9").fails(&["16x9 and 8x32 cannot be multiplied"]);
+    pair(&[("// cube", &open_depth)], "a3", "7 7").fails(&["16x7 and 8x32 cannot be multiplied"]);
     pair(&[], "a3", "0 0 --grid=1,2").fails(&["past the device's limit"]);
+}
+
+#[test]
+fn an_unsigned_tile_takes_a_signless_number_as_unsigned() {
+    let code = "%small = arith.constant 3 : i8 %large = arith.constant 200 : i8
+        %bytes = pto.alloc_tile : <vec, 1x32xui8>
+        pto.texpands ins(%small : i8) outs(%bytes : <vec, 1x32xui8>)
+        pto.tmaxs ins(%bytes, %large : <vec, 1x32xui8>, i8) outs(%bytes : <vec, 1x32xui8>)
+        pto.tprint ins(%bytes : <vec, 1x32xui8>)"
+        .replace("<vec", "!pto.tile_buf<vec");
+    assert!(pair(&[("// vector", &code)], "a3", "0 0").ok().contains("200"));
+}
+
+#[test]
+fn memory_that_nothing_wrote_is_nan() {
+    let code = "%blank = pto.alloc_tile : !part pto.tprint ins(%blank : !part)";
+    assert!(pair(&[("// vector", code)], "a3", "0 0").ok().contains("NaN NaN"));
 }

@@ -202,3 +202,20 @@ fn entries_fit_their_slots_and_their_splits() {
         choir("compile - --target ascend-a3", edited(&file("pair.pto"), edits)).ok();
     }
 }
+
+#[test]
+fn what_a_chip_would_get_wrong_is_refused() {
+    pair(&[("slot_size = 2048", "slot_size = 2052")], "pto.aic_init", "a multiple of 32");
+    pair(&[("tfree_from_aic {split = 1}", "tfree_from_aic {split = 1} {id = 3}")], "tfree", "no attribute `id`");
+    pair(
+        &[("tpush_to_aiv(%sums : !sums) {split = 1}", "tpush_to_aiv(%sums : !sums) {split = 2}")],
+        "tpop",
+        "a split that suits",
+    );
+    let on_the_ring = "%at = arith.constant 2048 : i64 %0 = pto.alloc_tile addr = %at : !part";
+    pair(
+        &[("auto = true", "auto = false, base = 0"), ("// before", on_the_ring)],
+        "%at =",
+        "overlaps a reserved buffer",
+    );
+}

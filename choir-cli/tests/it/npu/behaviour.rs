@@ -114,3 +114,26 @@ fn a_picture_has_each_tile_and_link_and_keeps_names_as_text() {
     assert_eq!(["<rect", "<line"].map(|tag| picture.matches(tag).count()), [6, 5], "{picture}");
     assert!(picture.contains("0x00400 &#60;b&#62;&#38;: 4 bytes") && !picture.contains("<b>"), "{picture}");
 }
+
+#[test]
+fn a_link_repeats_the_layout_of_its_smaller_objects_and_may_be_deep() {
+    let transposed = "[<size = 4, stride = 1>, <size = 4, stride = 4>]";
+    let (from, to) = (format!("dimensionsFromStream {transposed}"), format!("dimensionsToStream {transposed}"));
+    for (from, to, [inward, outward], depth) in [(&*from, "", [16, 32], 2), ("", &*to, [32, 16], 16)] {
+        let text = format!(
+            "aie.device(npu2) {{
+            %shim = aie.tile(0, 0)
+            %memory = aie.tile(0, 1)
+            aie.objectfifo @in(%shim, {{%memory {from}}}, {depth} : i32) : !aie.objectfifo<memref<{inward}xi32>>
+            aie.objectfifo @out(%memory {to}, {{%shim}}, {depth} : i32) : !aie.objectfifo<memref<{outward}xi32>>
+            aie.objectfifo.link [@in] -> [@out] ([] [])
+            aie.runtime_sequence(%x: memref<64xi32>, %y: memref<64xi32>) {{
+              aiex.npu.dma_memcpy_nd(%x[0, 0, 0, 0][1, 1, 1, 64][0, 0, 0, 1]) {{metadata = @in, id = 0}} : memref<64xi32>
+              aiex.npu.dma_memcpy_nd(%y[0, 0, 0, 0][1, 1, 1, 64][0, 0, 0, 1]) {{metadata = @out, id = 1}} : memref<64xi32>
+              aiex.npu.dma_wait {{symbol = @out}}
+            }} }}"
+        );
+        let expected = list(64, |at| sample(0, at / 16 * 16 + at % 4 * 4 + at % 16 / 4));
+        assert_eq!(Launch::simulated(&text, "", sample).output(1), expected);
+    }
+}

@@ -14,7 +14,7 @@ use crate::Result;
 use melior::ir::operation::OperationLike;
 use passes::{
     cache_line, channel_to_mgpu, check_shuffles, check_world, cross_rank_dma, drop_tokens, host_channels, host_dma,
-    kernel_channels, note_places, outline, rank, symmetric_alloc, to_gpu, translate,
+    kernel_channels, note_places, outline, puts_first, rank, symmetric_alloc, to_gpu, translate,
 };
 
 pub(crate) const TO_ROCDL: Pass = Pass {
@@ -84,6 +84,7 @@ pub(crate) fn lower(module: Op<'_>, options: AirOptions) -> Result<()> {
         return Ok(());
     }
     cache_line::mark(module)?;
+    puts_first::run(module);
     to_gpu::run(module, options.wave_size)?;
     channel::check_kinds(module)?;
     kernel_channels::run(module)?;

@@ -31,6 +31,9 @@ pub(crate) fn run<'c>(module: Op<'c>) -> Result<Vec<Error>> {
         mlir::run(module.0, "inline")?;
     }
     let (symbols, mut warnings) = (Symbols::new(module), Vec::new());
+    // What a kernel calls runs in one of its threads, and so is no entry.
+    let called = module.find("gpu.launch").into_iter().flat_map(|launch| symbols.reachable(launch));
+    called.filter(|op| is_entry(*op)).try_for_each(|function| function.set("sym_visibility", "\"private\""))?;
     for function in module.children().into_iter().filter(|op| is_entry(*op) && is_straight(*op)) {
         index_to_arith::run(function)?;
         let by_hand = function.walk().into_iter().any(is_launch);

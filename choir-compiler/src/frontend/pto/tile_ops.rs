@@ -48,6 +48,11 @@ pub(super) fn check(operation: Operation, inputs: &[Tile], number: Option<Scalar
             | Operation::WithNumber(Combine::Div)
             | Operation::Unary(Unary::Exp | Unary::Log | Unary::Sqrt | Unary::Rsqrt | Unary::Recip)
     );
+    // `arith` has no unsigned numbers.
+    let number = number.map(|number| match (number, out.element) {
+        (Scalar::Signed(bytes), Scalar::Unsigned(_)) => Scalar::Unsigned(bytes),
+        _ => number,
+    });
     let mut elements = inputs.iter().map(|input| input.element).chain(number);
     let [rows, columns] = out.reach();
     match operation {

@@ -1,6 +1,6 @@
 //! The operations that make one tile of others. The compiler has checked that each input is large enough.
 
-use super::arithmetic::{combine, convert, decode, encode, unary};
+use super::arithmetic::{combine, convert, decode, encode, integer, unary};
 use super::block::Block;
 use super::core::Core;
 use super::memory::Area;
@@ -16,8 +16,9 @@ impl Block<'_> {
         out: usize,
     ) -> Result<(), String> {
         let (element, mut shape) = (core.tile(out).element, core.tiles[out].valid);
-        let number =
-            number.map_or(0.0, |id| if element.is_real() { core.real(id).into() } else { core.numbers[id] as f64 });
+        let number = number.map_or(0.0, |id| {
+            if element.is_real() { core.real(id).into() } else { integer(element, core.numbers[id] as u64) as f64 }
+        });
         let values: Vec<f64> = match operation {
             Operation::Move | Operation::RepeatRow | Operation::RepeatColumn => {
                 let from = self.area(core, inputs[0], shape)?;
@@ -63,7 +64,7 @@ impl Block<'_> {
         sums: Option<Vec<f64>>,
     ) -> Result<Vec<f64>, String> {
         let ([m, k], [depth, n]) = (core.tiles[left].valid, core.tiles[right].valid);
-        if depth < k || ![m, k, n].iter().all(|extent| (1..=LARGEST_PRODUCT).contains(extent)) {
+        if depth != k || ![m, k, n].iter().all(|extent| (1..=LARGEST_PRODUCT).contains(extent)) {
             return Err(format!(
                 "valid regions of {m}x{k} and {depth}x{n} cannot be multiplied: the inner extents must agree, and \
                  each is from 1 to {LARGEST_PRODUCT}"

@@ -16,6 +16,8 @@ struct Owners<'c> {
     last: HashMap<(Tile, i64), Op<'c>>,
     /// The ids of the tasks that have given theirs back.
     finished: HashSet<usize>,
+    /// What the sequence sets without a task. Nothing says when those are free again, so they are handed out last.
+    set_directly: HashSet<(Tile, i64)>,
 }
 
 pub fn run(design: &mut Design<'_>) -> Result<()> {
@@ -25,7 +27,8 @@ pub fn run(design: &mut Design<'_>) -> Result<()> {
         at_start.last.extend(ids(holder).map(|id| ((tile, id), holder)));
     }
     for sequence in design.sequences() {
-        let mut owners = at_start.clone();
+        let set_directly = sequence.walk().into_iter().filter_map(|op| descriptor_set_by(design, op)).collect();
+        let mut owners = Owners { set_directly, ..at_start.clone() };
         for op in sequence.walk() {
             match op.name() {
                 "aiex.dma_configure_task" => owners.assign(design.model, op)?,
@@ -40,6 +43,14 @@ pub fn run(design: &mut Design<'_>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn descriptor_set_by<'c>(design: &Design<'c>, op: Op<'c>) -> Option<(Tile, i64)> {
+    match op.name() {
+        "aiex.npu.dma_memcpy_nd" => Some((design.allocation(op, "metadata").ok()?.1.tile, op.int("id"))),
+        "aiex.npu.writebd" => Some((design.model.tile(op.int("column"), op.int("row")).ok()?, op.int("bd_id"))),
+        _ => None,
+    }
 }
 
 fn ids(owner: Op<'_>) -> impl Iterator<Item = i64> {
@@ -68,7 +79,8 @@ impl<'c> Owners<'c> {
         for transfer in open {
             let all = model.descriptors_of(channel);
             let exhausted = format!("Allocator exhausted available buffer descriptor IDs: {channel} has {}", all.len());
-            let id = all.map(i64::from).find(|id| self.user(tile, *id).is_none());
+            let free = all.map(i64::from).filter(|id| self.user(tile, *id).is_none());
+            let id = free.min_by_key(|id| self.set_directly.contains(&(tile, *id)));
             let id = id.ok_or_else(|| task.fault_with(exhausted, help))?;
             set_i32(transfer, "bd_id", id);
             self.last.insert((tile, id), task);

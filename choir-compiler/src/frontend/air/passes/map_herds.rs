@@ -4,8 +4,10 @@ use crate::Result;
 use crate::frontend::air::code::Number::{Fixed, Named};
 use crate::frontend::air::code::{Code, Number, constant};
 use crate::frontend::air::level::{self, BLOCK, TEAM, is_level, is_transfer};
-use crate::frontend::effects::is_pure;
+use crate::frontend::air::memory::is_private;
+use crate::frontend::effects::{is_pure, roots};
 use crate::frontend::op::{Op, Value, id, replace_uses};
+use crate::frontend::symbols::Symbols;
 use melior::ir::operation::OperationMutLike;
 use std::collections::HashMap;
 
@@ -27,9 +29,10 @@ pub(super) struct Block {
 
 impl Block {
     /// `code` goes before `root`, on the host.
-    pub fn plan<'c>(code: &Code<'c>, root: Op<'c>, wave_size: Option<u32>) -> Result<Self> {
+    pub fn plan<'c>(code: &Code<'c>, symbols: &Symbols<'c>, root: Op<'c>, wave_size: Option<u32>) -> Result<Self> {
         let herds = root.find("air.herd");
-        let has_lanes = herds.iter().flat_map(|herd| herd.walk()).any(|op| LANE_OPERATIONS.contains(&op.name()));
+        let has_lanes =
+            herds.iter().flat_map(|herd| all_that_runs(symbols, *herd)).any(|op| LANE_OPERATIONS.contains(&op.name()));
         let lanes = wave_size.filter(|_| !herds.is_empty()).map_or(if has_lanes { WAVE } else { 1 }, i64::from);
         let (mut hoisted, mut shapes) = (HashMap::new(), Vec::new());
         for &herd in &herds {
@@ -65,20 +68,37 @@ impl Block {
         self.sizes.iter().all(|size| size.fixed() == Some(1))
     }
 
-    pub fn map_herds(&self, launch: Op<'_>) -> Result<()> {
+    pub fn map_herds<'c>(&self, symbols: &Symbols<'c>, launch: Op<'c>) -> Result<()> {
+        self.check_carried_memory(launch)?;
         let most = self.counts.iter().copied().collect::<Option<Vec<_>>>().and_then(|counts| counts.into_iter().max());
         for (herd, &count) in launch.find("air.herd").into_iter().zip(&self.counts) {
-            let team = if most == Some(1) && self.lanes > 1 { BLOCK } else { self.lanes };
+            let lanes = if needs_lanes(symbols, herd) { self.lanes } else { 1 };
+            let team = if most == Some(1) && lanes > 1 { BLOCK } else { lanes };
             // Each thread of an element does the whole of a DMA, so only puts and gets are shared.
             let ends = herd.walk().into_iter().filter(|op| is_transfer(*op) && op.name() != "air.dma_memcpy_nd");
             ends.into_iter().try_for_each(|end| end.set(TEAM, &team.to_string()))?;
-            self.map_herd(herd, self.is_shaped || (count.is_some() && count == most))?;
+            self.map_herd(herd, lanes, self.is_shaped || (count.is_some() && count == most))?;
         }
         Ok(())
     }
 
-    /// `fills` is whether every thread of the block has an element.
-    fn map_herd(&self, herd: Op<'_>, fills: bool) -> Result<()> {
+    /// L1 memory stays with a thread, and herds of different shapes may give an element different threads.
+    fn check_carried_memory(&self, launch: Op<'_>) -> Result<()> {
+        let mut shapes = HashMap::new();
+        for herd in launch.find("air.herd").into_iter().filter(|_| !self.is_shaped) {
+            let size = |size| constant(size).ok_or(id(size));
+            let shape: Vec<_> = level::sizes(herd).into_iter().map(size).collect();
+            let mut carried = herd.operands().into_iter().filter(|it| is_private(*it)).flat_map(roots);
+            if carried.any(|memref| *shapes.entry(id(memref)).or_insert_with(|| shape.clone()) != shape) {
+                let help = "give both herds one shape, or go through L2";
+                return Err(herd.error("this herd takes L1 memory from a herd of another shape", help));
+            }
+        }
+        Ok(())
+    }
+
+    /// `lanes` of each element's threads run it. `fills` is whether every thread of the block has an element.
+    fn map_herd(&self, herd: Op<'_>, lanes: i64, fills: bool) -> Result<()> {
         if let Some(barrier) = herd.find("gpu.barrier").first().filter(|_| !fills) {
             let help = "end the herd here and begin another, or give all herds of the launch one size";
             return Err(barrier.error("a herd that may be smaller than its block cannot hold a barrier", help));
@@ -99,10 +119,14 @@ impl Block {
         };
         let numbers: Vec<Number> = [lane].into_iter().chain(sizes.iter().enumerate().map(id)).collect();
         let values: Vec<_> = numbers.into_iter().map(|number| code.name(number)).collect();
+        let body = || match lanes < self.lanes {
+            true => code.when(code.compare_to("eq", values[0], 0), || code.hole(&values)),
+            false => code.hole(&values),
+        };
         if fills {
-            code.hole(&values);
+            body();
         } else {
-            code.when(code.compare("ult", code.name(element), code.name(code.product(sizes))), || code.hole(&values));
+            code.when(code.compare("ult", code.name(element), code.name(code.product(sizes))), body);
         }
         code.finish_around(|hole, values| {
             // The element's lanes are counted so, whatever the width of the hardware's waves.
@@ -113,6 +137,18 @@ impl Block {
             level::inline(herd, hole, &values[1..])
         })
     }
+}
+
+fn all_that_runs<'c>(symbols: &Symbols<'c>, herd: Op<'c>) -> impl Iterator<Item = Op<'c>> {
+    symbols.reachable(herd).into_iter().flat_map(Op::walk)
+}
+
+/// Whether a herd can tell its lanes apart. If not, only one runs it: lanes that are not in lockstep would each
+/// repeat an update of memory.
+fn needs_lanes<'c>(symbols: &Symbols<'c>, herd: Op<'c>) -> bool {
+    let is_of_device = |op: Op<'_>| matches!(op.dialect(), "amdgpu" | "choir" | "gpu" | "nvgpu" | "nvvm" | "rocdl");
+    herd.operands().into_iter().any(is_private)
+        || all_that_runs(symbols, herd).any(|op| is_of_device(op) && op.name() != "gpu.printf")
 }
 
 /// Computes a value of the kernel before `root`, if it depends on nothing but what the host has.

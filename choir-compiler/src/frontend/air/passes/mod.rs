@@ -12,6 +12,7 @@ mod map_herds;
 pub(super) mod note_places;
 mod order_segments;
 pub(super) mod outline;
+pub(super) mod puts_first;
 pub(super) mod rank;
 pub(super) mod symmetric_alloc;
 pub(super) mod to_gpu;

@@ -3,22 +3,25 @@
 //! Each herd, transfer and write of shared memory is a step of the whole block, and barriers keep the steps in order.
 
 use crate::Result;
+use crate::frontend::air::access::Access;
 use crate::frontend::air::code::Code;
 use crate::frontend::air::level::{self, BLOCK, TEAM, is_transfer};
 use crate::frontend::air::memory::{is_private, is_shared};
-use crate::frontend::effects::{is_pure, is_view, only_reads};
-use crate::frontend::op::{Op, Value, id};
+use crate::frontend::effects::{is_pure, is_view, only_reads, writers};
+use crate::frontend::op::{Op, Value, id, uses};
+use crate::frontend::symbols::Symbols;
 use melior::ir::operation::OperationLike;
 use std::collections::HashSet;
 
 const THREAD_IDS: [&str; 4] = ["gpu.thread_id", "gpu.lane_id", "gpu.global_id", "gpu.subgroup_id"];
 
-pub(super) fn run(launch: Op<'_>) -> Result<()> {
+pub(super) fn run<'c>(symbols: &Symbols<'c>, launch: Op<'c>) -> Result<()> {
     let outside = launch.walk().into_iter().filter(|op| level::enclosing(*op, "air.herd").is_none());
     // Such a segment divides its work between the threads by itself.
     let is_per_thread = outside.into_iter().any(|op| THREAD_IDS.contains(&op.name()));
     let (mut steps, mut has_loose_accesses, mut pending) = (Vec::new(), false, launch.children());
     while let Some(op) = pending.pop() {
+        check_memory(op, is_per_thread)?;
         if op.name() == "air.herd" {
             steps.push(op);
         } else if is_transfer(op) && !(is_per_thread && differs_by_thread(launch, op)) {
@@ -26,8 +29,8 @@ pub(super) fn run(launch: Op<'_>) -> Result<()> {
             steps.push(op);
         } else if !is_per_thread && can_run_once(op) {
             steps.push(run_once(launch, op)?);
-        } else if !is_per_thread && op.name().ends_with("atomic_rmw") {
-            return Err(op.error("every thread of the block would repeat this atomic operation", "move it into a herd"));
+        } else if !is_per_thread && (op.name().ends_with("atomic_rmw") || calls_a_writer(symbols, op)) {
+            return Err(op.error("every thread of the block would repeat this write", "move it into a herd"));
         } else {
             has_loose_accesses |= !is_pure(op) && op.operands().into_iter().any(is_shared);
             pending.extend(op.children());
@@ -42,6 +45,31 @@ pub(super) fn run(launch: Op<'_>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Refuses what takes memory for the block's, though each thread has its own.
+fn check_memory(op: Op<'_>, is_per_thread: bool) -> Result<()> {
+    let has_user = |memref, is_wanted: fn(Op<'_>) -> bool| uses(memref).into_iter().any(|(user, _)| is_wanted(user));
+    let source = match op.name() {
+        "air.dma_memcpy_nd" if !is_per_thread => Some(Access::of_dma(op)?[1].memref),
+        _ => None,
+    };
+    if matches!(op.name(), "memref.alloc" | "memref.alloca")
+        && (!is_per_thread || has_user(op.results()[0], is_transfer))
+    {
+        Err(op.error(
+            "each thread of the block would have its own copy of this",
+            "give it memory space 1, or allocate it before the launch",
+        ))
+    } else if source.is_some_and(|it| is_private(it) && has_user(it, |user| user.name() == "air.herd")) {
+        Err(op.error("each element of the herd has its own copy of this L1 memory", "copy it out inside the herd"))
+    } else {
+        Ok(())
+    }
+}
+
+fn calls_a_writer<'c>(symbols: &Symbols<'c>, op: Op<'c>) -> bool {
+    op.name() == "func.call" && op.operands().into_iter().any(|it| is_shared(it) && writers(symbols, it).contains(&op))
 }
 
 /// Whether a thread's id has a say in the operands of `op`, or in whether it runs.
@@ -75,7 +103,7 @@ fn can_run_once(op: Op<'_>) -> bool {
     let is_print = |op: Op<'_>| op.name() == "gpu.printf";
     let needs_all = |op: Op<'_>| (matches!(op.dialect(), "air" | "gpu") && !is_print(op)) || writes(op, is_private);
     let all = op.walk();
-    op.results().is_empty()
+    op.results().into_iter().all(|result| uses(result).is_empty())
         && all.iter().any(|&op| is_print(op) || writes(op, is_shared))
         && !all.into_iter().any(needs_all)
 }

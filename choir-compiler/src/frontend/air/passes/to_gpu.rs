@@ -30,7 +30,7 @@ pub(crate) fn run(module: Op<'_>, wave_size: Option<u32>) -> Result<()> {
     let roots: Vec<_> = module.walk().into_iter().filter(|op| is_level(*op) && !level::is_in_kernel(*op)).collect();
     for root in roots {
         place_memory(&symbols, root)?;
-        launch(root, wave_size)?;
+        launch(&symbols, root, wave_size)?;
     }
     kernel_dma::run(module)
 }
@@ -71,7 +71,7 @@ fn place_memory<'c>(symbols: &Symbols<'c>, root: Op<'c>) -> Result<()> {
     memory::move_spaces(root, &SPACES)
 }
 
-fn launch<'c>(root: Op<'c>, wave_size: Option<u32>) -> Result<()> {
+fn launch<'c>(symbols: &Symbols<'c>, root: Op<'c>, wave_size: Option<u32>) -> Result<()> {
     if root.walk().iter().any(|op| op.dialect() == "affine") {
         mlir::run(root.0, "lower-affine")?;
     }
@@ -82,7 +82,7 @@ fn launch<'c>(root: Op<'c>, wave_size: Option<u32>) -> Result<()> {
     root.find("memref.dealloc").into_iter().for_each(Op::erase);
     let [shared, private] = [Space::Workgroup, Space::Private].map(|space| allocations(root, space));
     let (shared, private, code) = (shared?, private?, Code::before(root));
-    let block = Block::plan(&code, root, wave_size)?;
+    let block = Block::plan(&code, symbols, root, wave_size)?;
 
     let grid_sizes = [0, 1, 2].map(|axis| grid.get(axis).map_or(Number::Fixed(1), |size| code.number(*size)));
     let level_of = |sizes: [Number; 3]| {
@@ -117,9 +117,9 @@ fn launch<'c>(root: Op<'c>, wave_size: Option<u32>) -> Result<()> {
     })?;
     launch.find("air.segment").into_iter().try_for_each(level::into_loops)?;
     if !block.is_one_thread() {
-        order_segments::run(launch)?;
+        order_segments::run(symbols, launch)?;
     }
-    block.map_herds(launch)?;
+    block.map_herds(symbols, launch)?;
     order_segments::drop_repeated_barriers(launch);
     Ok(())
 }

@@ -9,7 +9,6 @@ use crate::frontend::pto::tile_ops::{self, OPERATIONS};
 use crate::{Result, mlir};
 use choir_abi::ascend::{Action, Dimension, Direction, Expression, Pipe, Space};
 use choir_abi::mlir::Scalar;
-use melior::ir::operation::OperationLike;
 
 /// The vendor's tensors have five dimensions.
 const MAX_RANK: usize = 5;
@@ -69,11 +68,6 @@ impl<'c> Extractor<'_, 'c> {
             ("pto.tpush", &[tile, pipe]) => Action::Push { pipe, tile, split: split(op) },
             ("pto.tpop", &[tile, pipe]) => Action::Pop { pipe, tile, split: split(op) },
             ("pto.tfree", &[pipe]) => Action::Free { pipe, split: split(op) },
-            // In other tools an attribute changes what these do, so to ignore it would give a wrong result.
-            _ if let Some((name, _)) = op.0.attributes().next() => {
-                let name = name.as_string_ref().as_str().unwrap_or_default().to_owned();
-                return Err(op.error(format!("`{}` has no attribute `{name}`", op.name()), "leave it out"));
-            }
             ("pto.tprint", &[tile]) => Action::Print(tile),
             ("pto.tload", &[window, tile]) => {
                 self.check_transfer(op, tile, 0).map(|()| Action::Load { tile, window })?

@@ -27,7 +27,9 @@ pub(super) fn run(ends: [Op<'_>; 2]) -> Result<bool> {
         let [value, _] = op.operands()[..] else { continue };
         let tile = tile(op, value)?;
         check_tile(op, &tile, direction, is_push, count(ends[0], "slot_size"))?;
-        let entry = (direction, tile.whole(split(op)), format!("{:?}", tile.element).to_lowercase());
+        // On A5 the push itself divides the entry between the vector cores.
+        let division = (generation(op) == Generation::A5).then(|| split(op) as u8);
+        let entry = (direction, tile.whole(split(op)), format!("{:?}", tile.element).to_lowercase(), division);
         if is_push {
             pushed.insert(entry);
         } else {
@@ -36,8 +38,8 @@ pub(super) fn run(ends: [Op<'_>; 2]) -> Result<bool> {
     }
     let is_fed = |direction| pushed.iter().any(|entry| entry.0 == direction);
     match popped.into_iter().find(|(_, entry)| !pushed.contains(entry) && is_fed(entry.0)) {
-        Some((op, (_, [rows, columns], _))) => Err(op.error(
-            format!("this pops an entry of {rows}x{columns}, and nothing pushes that shape and element type"),
+        Some((op, (_, [rows, columns], ..))) => Err(op.error(
+            format!("this pops an entry of {rows}x{columns}, and nothing pushes that shape and element type with a split that suits"),
             "the cube's tile is the whole entry; a vector core's has half the rows for `split = 1`, and half the \
              columns for `split = 2`",
         )),

@@ -131,6 +131,12 @@ fn peer(ends: &[End<'_>], index: usize, ring: &Ring<'_>, sharing: &[usize]) -> R
 }
 
 fn check_ring(end: &End<'_>, ring: &Ring<'_>) -> Result<()> {
+    let alignment = ring.direction.ring().alignment();
+    if !count(end.op, "slot_size").is_multiple_of(alignment) {
+        return Err(end
+            .op
+            .error(format!("`slot_size` must be a multiple of {alignment}, as tiles are aligned so"), ""));
+    }
     let Some(buffer) = ring.buffer else { return Ok(()) };
     let (wanted, pipe) = (ring.direction.ring(), ring.describe());
     let (slots, slot_size, size) = (local_slots(end.op), count(end.op, "slot_size"), count(buffer, "size"));

@@ -1,6 +1,6 @@
 //! Gives each tile and reserved buffer an address in its memory.
 //!
-//! A tile lives from its `alloc_tile` to its last use, and tiles that do not live together share memory. A reserved
+//! A tile lives from its first use to its last, and tiles that do not live together share memory. A reserved
 //! buffer or a ring shares with nothing, since the peer may write it at any time.
 
 use crate::Result;
@@ -32,15 +32,13 @@ fn plan_function(function: Op<'_>) -> Result<()> {
     for buffer in fixed {
         let space = buffers::location(buffer)?;
         let bytes = checked(buffer, space, count(buffer, "base") as i64, count(buffer, "size"))?;
-        let overlaps =
-            |other: &Taken| other.space == space && other.bytes.start < bytes.end && bytes.start < other.bytes.end;
-        if live.iter().any(overlaps) {
+        if overlaps(&live, space, &bytes) {
             return Err(buffer.error("this buffer overlaps another", "change its `base`, or write `auto = true`"));
         }
         live.push(Taken { space, bytes, until: ALWAYS });
     }
 
-    let tiles = function.find("pto.alloc_tile");
+    let mut tiles = function.find("pto.alloc_tile");
     let address = |op: Op<'_>| !op.segments()[0].is_empty();
     if let Some(op) = tiles.iter().find(|op| address(**op) != address(tiles[0])) {
         return Err(op.error("only some tiles of this function have `addr`", "give it to all of them, or to none"));
@@ -52,11 +50,14 @@ fn plan_function(function: Op<'_>) -> Result<()> {
     }
 
     let (lifetimes, mut ever, mut chosen) = (Lifetimes::new(function), Vec::new(), Vec::new());
+    tiles.sort_by_cached_key(|op| lifetimes.of(*op).map_or(0, |lifetime| lifetime.start));
     for op in tiles {
         let tile = tile(op, op.results()[0])?;
         let space = tile.space;
         let bytes = match op.segments()[0].first().map(|address| constant(*address)) {
-            Some(Some(address)) => checked(op, space, address, tile.bytes())?,
+            Some(Some(address)) => Some(checked(op, space, address, tile.bytes())?)
+                .filter(|bytes| !overlaps(&live, space, bytes))
+                .ok_or_else(|| op.error("this tile overlaps a reserved buffer or a ring", "choose another address"))?,
             Some(None) if to_fill.contains(&space) => {
                 let help = "make `addr` a constant, or give the buffer `auto = false` and a `base`";
                 return Err(op.error("a buffer with `auto = true` cannot be kept apart from a computed `addr`", help));
@@ -104,6 +105,10 @@ fn plain_ring(pipe: Op<'_>, to_fill: &[Space]) -> Result<Option<Taken>> {
     }
 }
 
+fn overlaps(taken: &[Taken], space: Space, bytes: &Range<u64>) -> bool {
+    taken.iter().any(|other| other.space == space && other.bytes.start < bytes.end && bytes.start < other.bytes.end)
+}
+
 fn checked(op: Op<'_>, space: Space, address: i64, bytes: u64) -> Result<Range<u64>> {
     space.range(generation(op), address, bytes).map_err(|why| op.error(why, "choose another address"))
 }
@@ -140,22 +145,23 @@ impl Lifetimes {
         Self(spans)
     }
 
-    /// A use in a loop counts until the loop ends. A tile that nothing uses lasts as long as its region.
+    /// A use in a loop counts for the whole loop. A tile that nothing uses lasts as long as its region.
     fn of(&self, allocation: Op<'_>) -> Result<Range<usize>> {
         let parent = allocation.parent().unwrap_or(allocation);
         if parent.blocks().len() > 1 && parent.name() != "scf.if" {
             return Err(allocation.error("tiles cannot be placed among `cf` branches", "use `scf.for` and `scf.if`"));
         }
-        let mut end = None;
+        let mut spans = Vec::new();
         for (user, _) in uses(allocation.results()[0]) {
             if user.dialect() != "pto" {
                 let help = "allocate it before the branch or the loop, and use it by its name";
                 return Err(user.error(format!("a tile cannot pass through `{}`", user.name()), help));
             }
             let outermost = user.ancestors().find(|op| op.parent() == Some(parent)).unwrap_or(user);
-            end = end.max(Some(self.0[&outermost.id()].end));
+            spans.push(self.0[&outermost.id()].clone());
         }
-        Ok(self.0[&allocation.id()].start..end.unwrap_or(self.0[&parent.id()].end))
+        let all = spans.into_iter().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+        Ok(all.unwrap_or(self.0[&allocation.id()].start..self.0[&parent.id()].end))
     }
 }
 

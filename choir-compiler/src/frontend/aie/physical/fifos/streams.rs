@@ -13,6 +13,7 @@ use crate::frontend::aie::read::{Read, elements};
 use crate::frontend::op::Op;
 use melior::ir::ValueLike;
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 /// A memory tile's channels from this one on cannot reach its neighbours.
 const LOCAL_CHANNELS: u32 = 4;
@@ -34,8 +35,14 @@ pub fn connect<'c>(
     in_packets: bool,
 ) -> Result<()> {
     let streamed: Vec<_> = fifos.iter().filter(|fifo| !plan.shared.contains(&fifo.op.id())).collect();
-    let channels =
-        choose_channels(design, &streamed, |end| plan.shares.get(&end).is_some_and(|it| pools[it.pool].spills))?;
+    let spills = |end| plan.shares.get(&end).is_some_and(|it| pools[it.pool].spills);
+    let descriptors = |end: EndId| {
+        let (share, sends) = (plan.shares.get(&end)?, end.1 == 0);
+        let wanted = &plan.pools[share.pool];
+        let each = share.segment.map_or(wanted.segments.len(), |_| 1) * if sends { wanted.repeats as usize } else { 1 };
+        Some(pools[share.pool].buffers.len() * each)
+    };
+    let channels = choose_channels(design, &streamed, spills, |end| descriptors(end).unwrap_or(0))?;
     let used_ids: HashSet<i64> = design.op.find("aie.packet_flow").into_iter().map(|flow| flow.int("ID")).collect();
     let (mut free_ids, mut allocations) = ((0..PACKET_IDS).filter(|id| !used_ids.contains(id)), HashMap::new());
     let mut chains = Vec::new();
@@ -89,27 +96,33 @@ fn taken_channels(design: &Design<'_>) -> Result<HashSet<Channel>> {
     Ok(taken)
 }
 
-/// The lowest free channel for each end in order, but first for those that reach a neighbour's memory.
+/// The lowest free channel for each end in order, but first for those that reach a neighbour's memory. A memory
+/// tile's even and odd channels each have half of its descriptors, so a channel whose half is full comes last.
 fn choose_channels<'c>(
     design: &Design<'c>,
     fifos: &[&Fifo<'c>],
     spills: impl Fn(EndId) -> bool,
+    descriptors: impl Fn(EndId) -> usize,
 ) -> Result<HashMap<EndId, Channel>> {
     let (mut taken, mut chosen, mut ends) = (taken_channels(design)?, HashMap::new(), Vec::new());
     for fifo in fifos {
         ends.extend(fifo.ends().enumerate().map(|(index, end)| (fifo.op, index, end.tile)));
     }
     ends.sort_by_key(|&(fifo, index, _)| !spills((fifo.id(), index)));
+    let mut used: HashMap<_, usize> = HashMap::new();
     for (position, &(fifo, index, tile)) in ends.iter().enumerate() {
         let direction = if index == 0 { Direction::Mm2s } else { Direction::S2mm };
         let limit = if spills((fifo.id(), index)) { LOCAL_CHANNELS } else { design.model.channels(tile) };
-        let mut channels = (0..limit).map(|number| Channel { tile, direction, number });
-        let channel = channels.find(|channel| taken.insert(*channel)).ok_or_else(|| {
+        let mut channels: Vec<_> = (0..limit).map(|number| Channel { tile, direction, number }).collect();
+        let (need, half) = (descriptors((fifo.id(), index)), |channel| (tile, design.model.descriptors_of(channel)));
+        channels.sort_by_key(|&channel| used.get(&half(channel)).unwrap_or(&0) + need > half(channel).1.len());
+        let channel = channels.into_iter().find(|channel| taken.insert(*channel)).ok_or_else(|| {
             let later = ends[position..].iter().filter(|other| other.2 == tile && (other.1 == 0) == (index == 0));
             let (need, way) = (limit as usize + later.count(), if index == 0 { "output" } else { "input" });
             let message = format!("number of {way} DMA channel exceeded! {tile} needs {need}, and has {limit} for it");
             fifo.fault_with(message, "join or distribute in a memory tile, or move an end to another tile")
         })?;
+        *used.entry(half(channel)).or_default() += need;
         chosen.insert((fifo.id(), index), channel);
     }
     Ok(chosen)
@@ -139,6 +152,16 @@ fn add_flows<'c>(design: &mut Design<'c>, mouths: &[Mouth<'_, 'c>]) {
 impl<'c> Mouth<'_, 'c> {
     fn sends(&self) -> bool {
         self.channel.direction == Direction::Mm2s
+    }
+
+    /// The dimension that repeats this end's layout for each of its objects in one of a link's larger ones.
+    fn repetition(&self, segments: &[Range<i64>]) -> Option<[i64; 2]> {
+        let ([whole], layout, own) = (segments, &self.end.layout, elements(self.fifo.object)?) else { return None };
+        let reach = layout.iter().map(|[size, stride]| (size - 1) * stride).sum::<i64>();
+        let is_own = layout.iter().fold(1, |count: i64, [size, _]| count.saturating_mul(*size)) == own && reach < own;
+        // The hardware's outermost dimension has no end.
+        let runs_on = layout.first().is_none_or(|[size, stride]| size * stride == own);
+        (is_own && !runs_on && own < whole.end).then(|| [(whole.end + own - 1) / own, own])
     }
 
     fn with_header(&self, new: New<'c>) -> New<'c> {
@@ -191,8 +214,12 @@ fn add_chain<'c>(
     let padding = fifo.attribute("padDimensions").filter(|_| sends && !fifo.pairs("padDimensions").is_empty());
     let refusal = || format!("pads, which {tile} cannot do; only a memory tile can, and not in a join");
     fifo.require(padding.is_none() || in_memory_tile && segments.len() == 1, refusal)?;
-    let layout: Vec<_> =
-        mouth.end.layout.iter().map(|[size, stride]| format!("<size = {size}, stride = {stride}>")).collect();
+    let outer = (share.linked && padding.is_none()).then(|| mouth.repetition(&wanted.segments)).flatten();
+    let layout: Vec<_> = outer
+        .iter()
+        .chain(&mouth.end.layout)
+        .map(|[size, stride]| format!("<size = {size}, stride = {stride}>"))
+        .collect();
     let layout = (!layout.is_empty())
         .then(|| parse_attribute(fifo, &format!("#aie<bd_dim_layout_array[{}]>", layout.join(", "))));
 
