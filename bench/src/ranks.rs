@@ -46,11 +46,13 @@ pub fn as_rank() -> Option<Outcome> {
 }
 
 fn copy(world: &World, bytes: usize) -> Outcome {
-    let (source, mut target) = (vec![7u8; bytes], vec![0u8; bytes]);
-    let (heap, mut own) = (world.zeros::<u8>(bytes)?, world.device().upload(&source)?);
+    // Some processors copy far more slowly between addresses that are a few bytes apart within their pages.
+    let mut both = vec![7u8; 2 * bytes];
+    let (source, target) = both.split_at_mut(bytes);
+    let (heap, mut own) = (world.zeros::<u8>(bytes)?, world.device().upload(source)?);
     if world.rank() == 0 {
         let mut memcpy = || -> Outcome {
-            black_box(&mut target).copy_from_slice(black_box(&source));
+            black_box(&mut *target).copy_from_slice(black_box(source));
             Ok(())
         };
         // SAFETY: rank 1 only waits at the barrier.
