@@ -14,7 +14,7 @@ def main(picture: str) -> None:
     figure, panels = pyplot.subplots(2, 2, figsize=(9, 5.5), layout="constrained")
     for panel, suite in zip(panels.flat, SUITES):
         ratios = {row["case"]: row["ours"] / row["peer"] for row in rows if row["suite"] == suite}
-        colours = ["#2b7bba" if ratio <= 1.1 else "#d9822b" for ratio in ratios.values()]
+        colours = ["#2b7bba" if ratio <= 1 else "#d9822b" for ratio in ratios.values()]
         panel.bar_label(panel.barh(list(ratios), list(ratios.values()), color=colours), fmt="%.2f", padding=2)
         panel.axvline(1, color="black", linewidth=0.8)
         panel.margins(x=0.12)
