@@ -78,7 +78,7 @@ export! { "__choir_math_":
     fdim(x: f64, y: f64) -> f64 = libm::fdim;
     fmod(x: f64, y: f64) -> f64 = remainder::fmod;
     hypot(x: f64, y: f64) -> f64 = libm::hypot;
-    pow(x: f64, y: f64) -> f64 = libm::pow;
+    pow(x: f64, y: f64) -> f64 = power::pow_f64;
     remainder(x: f64, y: f64) -> f64 = libm::remainder;
     ldexp(x: f64, n: i32) -> f64 = libm::ldexp;
     powi(x: f64, n: i32) -> f64 = power::powi;

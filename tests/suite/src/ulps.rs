@@ -116,11 +116,13 @@ pub fn between(random: &mut Rng, (low, high): (f64, f64)) -> f64 {
 /// Any bit pattern, or a value from one of the ranges where functions change most.
 fn argument<F: Float>(random: &mut Rng) -> F {
     let unit = between(random, (-1.0, 1.0));
-    F::of(match random.u8(..6) {
+    F::of(match random.u8(..7) {
         0 | 1 => return F::of_bits(random.u64(..)),
         2 => 2.0 * unit,
         3 => 1.0 + unit * between(random, (-20.0, 0.0)).exp2(),
         4 => unit * between(random, (-12.0, 18.0)).exp2(),
+        // As the base of a huge power.
+        5 => (1.0 + unit * between(random, (-30.0, -18.0)).exp2()).copysign(between(random, (-1.0, 3.0))),
         _ => between(random, F::RANGE) * std::f64::consts::LN_2,
     })
 }
