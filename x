@@ -87,6 +87,7 @@ gpu-check)
     "$root/scripts/on-device" --pack "$folder/tests"
     cargo build "${manifest[@]}" "${optimised[@]}" -p choir-bench
     strip -o "$folder/choir-bench" "$target/debug/choir-bench"
+    tar -czf "$folder/programs.tar.gz" -C "$folder" --remove-files tests choir-bench
     cp "$root/scripts/gpu-check" "$folder/run"
     echo "packed $(du -sh "$folder" | cut -f1): copy $folder to a machine with a GPU, and start its \`run\`" >&2
     ;;
