@@ -1,12 +1,12 @@
 //! A bundle is one compiled kernel as it is stored: an [`Envelope`] around a [`Kernel`].
 
-use crate::{BundleError, Envelope, Param, Site, Target};
+use crate::{BundleError, Envelope, Param, Site, Target, format_1};
 use serde::{Deserialize, Serialize};
 
 /// The first bytes of every bundle.
 pub const MAGIC: [u8; 8] = *b"\x89choir\r\n";
 /// The version that this release writes.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 const ENVELOPE: Envelope = Envelope { magic: MAGIC, version: FORMAT_VERSION };
 
 /// One instance of a kernel, compiled for some targets.
@@ -66,6 +66,10 @@ impl<'a> Kernel<'a> {
 
     /// Reads the bundle that `bytes` starts with.
     pub fn from_bundle(bytes: &'a [u8]) -> Result<Self, BundleError> {
-        ENVELOPE.open(bytes)
+        let payload = ENVELOPE.open(bytes)?;
+        match payload.version {
+            1 => payload.decode::<format_1::Kernel<'a>>().map(Self::from),
+            _ => payload.decode(),
+        }
     }
 }

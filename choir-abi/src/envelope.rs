@@ -7,7 +7,7 @@ use std::fmt;
 /// One kind of stored thing.
 pub struct Envelope {
     pub magic: [u8; 8],
-    /// The version that this release writes.
+    /// The version that this release writes. It reads each from 1 up to this.
     pub version: u32,
 }
 
@@ -24,7 +24,7 @@ impl fmt::Display for BundleError {
         match self {
             Self::NotABundle => f.write_str("this is not a choir bundle"),
             Self::Version { found, known } => {
-                write!(f, "the bundle has format {found}, and this choir reads {known}; upgrade choir")
+                write!(f, "the bundle has format {found}, and this choir reads up to {known}; upgrade choir")
             }
             Self::Damaged => f.write_str("the bundle is cut short or altered; build it again"),
         }
@@ -41,14 +41,27 @@ impl Envelope {
     }
 
     /// Reads what `bytes` starts with.
-    pub fn open<'a, T: Deserialize<'a>>(&self, bytes: &'a [u8]) -> Result<T, BundleError> {
+    pub fn open<'a>(&self, bytes: &'a [u8]) -> Result<Payload<'a>, BundleError> {
         let rest = bytes.strip_prefix(&self.magic).ok_or(BundleError::NotABundle)?;
         let (header, rest) = rest.split_at_checked(12).ok_or(BundleError::Damaged)?;
         let [found, length, checksum] = [0, 1, 2].map(|word| u32::from_le_bytes(header.as_chunks().0[word]));
-        if found != self.version {
+        if !(1..=self.version).contains(&found) {
             return Err(BundleError::Version { found, known: self.version });
         }
         let payload = rest.get(..length as usize).filter(|payload| crc32fast::hash(payload) == checksum);
-        postcard::from_bytes(payload.ok_or(BundleError::Damaged)?).map_err(|_| BundleError::Damaged)
+        Ok(Payload { version: found, bytes: payload.ok_or(BundleError::Damaged)? })
+    }
+}
+
+/// The content of an envelope, whose checksum was right.
+pub struct Payload<'a> {
+    pub version: u32,
+    bytes: &'a [u8],
+}
+
+impl<'a> Payload<'a> {
+    /// `T` is the type that [`Self::version`] stored.
+    pub fn decode<T: Deserialize<'a>>(&self) -> Result<T, BundleError> {
+        postcard::from_bytes(self.bytes).map_err(|_| BundleError::Damaged)
     }
 }

@@ -6,6 +6,7 @@ pub mod aie;
 pub mod ascend;
 mod bundle;
 mod envelope;
+mod format_1;
 mod geometry;
 pub mod mlir;
 pub mod print;
@@ -14,7 +15,7 @@ mod signature;
 mod target;
 
 pub use bundle::{Code, FORMAT_VERSION, FastEntry, Kernel, MAGIC};
-pub use envelope::{BundleError, Envelope};
+pub use envelope::{BundleError, Envelope, Payload};
 pub use geometry::{CpuDims, CpuEntry, Geometry, Outputs, Request, partition};
 pub use report::{Fault, Piece, Site, ValueKind};
 pub use signature::{MAX_ARGUMENT_BYTES, MAX_PARAMS, Param, ParamKind, Slot, SlotKind, Slots, words};

@@ -141,7 +141,7 @@ impl Type {
             writes: self.writes,
         });
         let (size, align) = (self.element.size(), self.element.lanes().0.size());
-        Param { name: format!("arg{index}"), type_name: self.text.clone(), kind, size, align }
+        Param { name: format!("arg{index}"), type_name: self.text.clone(), kind, size, align, overwrites: false }
     }
 }
 

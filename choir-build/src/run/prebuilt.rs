@@ -48,7 +48,8 @@ pub(super) fn load(build: &Build) -> Result<Products> {
     };
     let bytes = fs::read(root.join(&name)).map_err(|error| unusable(error.to_string()))?;
     watch(&root.join(&name));
-    let Prebuilt { targets, sources, products } = ENVELOPE.open(&bytes).map_err(|error| unusable(error.to_string()))?;
+    let stored = ENVELOPE.open(&bytes).and_then(|payload| payload.decode());
+    let Prebuilt { targets, sources, products } = stored.map_err(|error| unusable(error.to_string()))?;
     if let Some(lacking) = target_names(build)?.into_iter().find(|target| !targets.contains(target)) {
         return Err(unusable(format!("they are for {}, and this build asks for {lacking}", targets.join(", "))));
     }

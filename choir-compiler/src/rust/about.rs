@@ -59,7 +59,8 @@ pub(super) fn read(module: &Module<'_>, key: &str) -> Result<(About, Unit)> {
             (["target", name], _) => about.targets.push((*name).to_owned()),
             (["param", name, type_name], Some(&[kind, size, align, _])) => {
                 let (name, type_name) = ((*name).to_owned(), (*type_name).to_owned());
-                unit.params.push(Param { name, type_name, kind: words::KINDS[kind as usize], size, align });
+                let kind = words::KINDS[kind as usize];
+                unit.params.push(Param { name, type_name, kind, size, align, overwrites: false });
                 layouts.next();
             }
             _ => return Err(Error::internal(format!("`{line}` in the description of `{key}`"))),
