@@ -51,7 +51,7 @@ demo)
     ;;
 test)
     use llvm cuda-tools vendor-libraries mpich
-    "$root/scripts/apt" llvm-19 xilinx-bootgen
+    "$root/scripts/apt" llvm-19 xilinx-bootgen z3
     if [[ ${2:-} == --full ]]; then
         "$root/scripts/check-packages"
     elif [[ -z ${CHOIR_TARGETS:-} && $(uname -m) == x86_64 ]]; then

@@ -17,6 +17,23 @@ pub struct Fault {
     pub values: [u64; 4],
 }
 
+impl Fault {
+    /// Added to `site` by a check that the compiler had proved to pass. Only builds that test the prover keep those.
+    pub const WRONGLY_PROVED: u32 = 1 << 31;
+
+    /// `None` if the record names none of the kernel's `sites`.
+    pub fn place_and_message(&self, sites: &[Site]) -> Option<(String, String)> {
+        let number = self.site & !Self::WRONGLY_PROVED;
+        let site = sites.get((number as usize).checked_sub(1)?)?;
+        let message = if number == self.site {
+            site.render(&self.values)
+        } else {
+            "the compiler was wrong: it had proved that this check passes".into()
+        };
+        Some((format!("{}:{}:{}", site.file, site.line, site.column), message))
+    }
+}
+
 /// A place in a kernel that can fail.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Site {

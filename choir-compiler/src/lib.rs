@@ -18,4 +18,5 @@ mod symbols;
 mod targets;
 
 pub use error::{Diagnostic, Error, Frame, Result};
+pub use passes::llvm::version_loops::ProvedChecks;
 pub use targets::{Emitted, Optimised, Tools, Unit, emit};

@@ -16,6 +16,8 @@ pub(crate) const OWN_INDEX: &str = "__choir_own_index";
 pub(crate) const SETTLE: &str = "__choir_settle";
 /// `void ()`: unroll the loop that this is in.
 pub(crate) const UNROLL: &str = "__choir_unroll";
+/// `i32 ()`: the vote on whether all 32 lanes of a matrix operation are there.
+pub(crate) const WHOLE_WARP: &str = "__choir_op_whole_warp";
 
 /// The message of the site that [`LINE`] names.
 pub(crate) const MISMATCH: &str = "threads wait here for others, which wait at another barrier or warp operation";
@@ -59,6 +61,9 @@ pub(crate) fn describe(function: Value) {
         add(if name == PANIC { &["cold"] } else { &[] });
     } else if name.starts_with("__choir_op_atomic_") || name == RECORD {
         add(&["nounwind", "willreturn"]);
+    } else if name == WHOLE_WARP {
+        function.add_attribute(Place::Function, Attribute::HIDDEN_MEMORY);
+        add(&["nounwind", "willreturn", "convergent", "nomerge"]);
     } else if name.starts_with(OP) || matches!(cpu, Some("barrier" | "warp_sync" | "pause")) {
         add(&["nounwind", "convergent", "nomerge"]);
     }
@@ -83,14 +88,23 @@ pub(crate) fn straight_ahead(block: Block) -> impl Iterator<Item = Value> {
 
 /// Whether the block leads straight to a panic.
 pub(crate) fn is_failing(block: Block) -> bool {
+    panic_ahead(block).is_some()
+}
+
+/// The panic that the block leads straight to.
+pub(crate) fn panic_ahead(block: Block) -> Option<Value> {
     let ending = straight_ahead(block).find(|it| it.is_convergent() || [PANIC, RECORD].contains(&&*it.callee_name()));
-    ending.is_some_and(|it| !it.is_convergent())
+    ending.filter(|it| !it.is_convergent())
 }
 
 /// Whether the function gives all threads of a block the same result for the same arguments.
 pub(crate) fn is_uniform_call(name: &str) -> bool {
-    let kinds = ["block_idx", "block_dim", "grid_dim", "target_", "math_"];
-    name == SETTLE || name.strip_prefix(PURE_OP).is_some_and(|op| kinds.iter().any(|kind| op.starts_with(kind)))
+    let is_one_of = |prefix: &str, kinds: &[&str]| {
+        name.strip_prefix(prefix).is_some_and(|rest| kinds.iter().any(|kind| rest.starts_with(kind)))
+    };
+    name == SETTLE
+        || is_one_of(PURE_OP, &["block_idx", "block_dim", "grid_dim", "target_", "math_"])
+        || is_one_of("llvm.nvvm.read.ptx.sreg.", &["ctaid.", "ntid.", "nctaid."])
 }
 
 /// How many values a thread index takes, if `call` reads one.

@@ -77,6 +77,18 @@ impl Flow {
         found
     }
 
+    /// The blocks that can follow one of `starts`, by a path that leaves no block which `stops` accepts.
+    pub fn after(&self, starts: impl IntoIterator<Item = Block>, stops: impl Fn(Block) -> bool) -> HashSet<Block> {
+        let mut pending: Vec<Block> = starts.into_iter().collect();
+        let mut found = HashSet::new();
+        while let Some(block) = pending.pop() {
+            if !stops(block) {
+                pending.extend(block.successors().into_iter().filter(|&next| found.insert(next)));
+            }
+        }
+        found
+    }
+
     /// Every loop, outer ones before those inside them.
     pub fn loops(&self) -> Vec<Loop> {
         let position: HashMap<Block, usize> = self.order.iter().enumerate().map(|(at, &block)| (block, at)).collect();

@@ -1,7 +1,11 @@
 //! Which values are the same in all threads of a block, and which blocks those threads run together.
 //!
 //! A thread that can no longer reach a synchronising call has left: it is as good as finished, and those that stay
-//! are still together. So `if i >= n { return; }` and bounds checks make nothing after them divergent.
+//! are still together. So `if i >= n { return; }` and bounds checks make nothing after them divergent. A pass that
+//! needs every thread to be there must also ask for [`Uniformity::early_exits`].
+//!
+//! A value is uniform only if it comes from arguments, the block's own indices and memory that nothing writes, by
+//! arithmetic and by branches on such values. It is the same for threads that are in the same round of each loop.
 
 use super::{Flow, base_object, is_arithmetic};
 use crate::ir::{Block, Opcode, Place, Value};
@@ -47,14 +51,18 @@ impl Uniformity {
 
     /// Whether some threads may finish, other than by a panic, while others go on to synchronise.
     pub fn some_leave_early(&self) -> bool {
-        self.staying.iter().any(|&block| {
-            let apart = !self.is_uniform(block.terminator()) || !self.runs_together(block);
-            let (stay, leave): (Vec<Block>, Vec<Block>) =
-                block.successors().into_iter().partition(|next| self.staying.contains(next));
-            // Threads that part after their last synchronising call leave nobody waiting.
-            let others_stay = !stay.is_empty() || !self.runs_together(block);
-            apart && others_stay && !leave.into_iter().all(symbols::is_failing)
-        })
+        self.staying.iter().any(|&block| !self.early_exits(block).into_iter().all(symbols::is_failing))
+    }
+
+    /// The successors of `block` by which some threads may leave, or panic, while others go on to synchronise.
+    pub fn early_exits(&self, block: Block) -> Vec<Block> {
+        let apart = !self.is_uniform(block.terminator()) || !self.runs_together(block);
+        let (stay, mut leave): (Vec<Block>, Vec<Block>) =
+            block.successors().into_iter().partition(|next| self.staying.contains(next));
+        // Threads that part after their last synchronising call leave nobody waiting.
+        let others_stay = !stay.is_empty() || !self.runs_together(block);
+        leave.retain(|exit| apart && others_stay && !exit.start().is(Opcode::LLVMUnreachable));
+        leave
     }
 
     /// The successors of `block` that its threads may take and still count.

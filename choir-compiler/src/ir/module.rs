@@ -71,6 +71,13 @@ impl<'c> Module<'c> {
         Ok(module)
     }
 
+    #[cfg(test)]
+    pub fn parse_text(context: &'c Context, text: &str) -> Result<Self> {
+        let terminated = [text.as_bytes(), &[0]].concat();
+        let buffer = inkwell::memory_buffer::MemoryBuffer::create_from_memory_range_copy(&terminated, "text");
+        Ok(Self { inner: context.create_module_from_ir(buffer).map_err(Error::internal)?, context })
+    }
+
     fn raw(&self) -> LLVMModuleRef {
         self.inner.as_mut_ptr()
     }

@@ -7,8 +7,8 @@ use crate::Result;
 use crate::ir::{Attribute, Builder, Linkage, Module, Place, Predicate, Value};
 use crate::passes::llvm::thread_loops::{self, BlockParams};
 use crate::passes::llvm::{
-    aligned_barriers, bfloat_rounding, block_atomics, lockstep, math_calls, print_log, record_panics, shared_memory,
-    split_borders, version_loops,
+    bfloat_rounding, block_atomics, lockstep, math_calls, print_log, record_panics, shared_memory, split_borders,
+    version_loops, whole_values, whole_warps,
 };
 use crate::symbols::{self, LINE};
 use choir_abi::{CpuDims, Isa, SlotKind, Slots, Target};
@@ -32,6 +32,8 @@ pub(super) fn lower(
     let extra = [&[module.int(32); 9][..], &[module.pointer(0)]].concat();
     let add = |entry: &Entry| entry::add(module, unit, target, entry, &format!("{}_block", entry.symbol), &extra);
     let blocks: Vec<(Value, &Entry)> = entries.iter().map(|entry| (add(entry), entry)).collect();
+    let withheld: Vec<_> =
+        blocks.iter().map(|&(function, _)| whole_values::withhold_noalias(module, function)).collect();
     entry::specialise(module, unit, machine, &blocks)?;
 
     let params: Vec<BlockParams> =
@@ -39,7 +41,7 @@ pub(super) fn lower(
     for (&(function, entry), params) in blocks.iter().zip(&params) {
         note_lines(module, function);
         split_borders::run(function);
-        aligned_barriers::substitute(module, function, entry.shape, target.warp_size());
+        whole_warps::answer(function, entry.shape, target);
         record_panics::add_place(module, function, params.fault, entry.shape);
         print_log::connect(module, function, params.fault)?;
     }
@@ -57,6 +59,7 @@ pub(super) fn lower(
         }
         emitted.scratch = emitted.scratch.max(thread_loops::form(module, function, params)?);
     }
+    withheld.into_iter().for_each(whole_values::Withheld::restore);
     for (&(function, _), params) in blocks.iter().zip(&params) {
         thread_loops::place_dynamic_shared(module, function, params, emitted.scratch);
     }
@@ -69,7 +72,7 @@ pub(super) fn lower(
     }
     for (&(function, entry), params) in blocks.iter().zip(&params) {
         block_atomics::lower(function, params.scratch);
-        version_loops::run(function);
+        version_loops::run(function, unit.proved_checks);
         add_grid_loop(module, unit, entry, function);
     }
     record_panics::define(module, target);

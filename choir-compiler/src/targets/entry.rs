@@ -245,7 +245,7 @@ pub(super) fn specialise(
     for &(function, _) in threads {
         check_locals(module, function)?;
         unroll::mark(module, function);
-        version_loops::run(function);
+        version_loops::run(function, unit.proved_checks);
     }
     machine.run(module, "function(lower-expect,early-cse,instcombine<no-verify-fixpoint>)")?;
     version_loops::settle(module, false);

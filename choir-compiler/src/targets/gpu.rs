@@ -7,9 +7,9 @@ use crate::Result;
 use crate::ir::{Attribute, Module, Place, Value};
 use crate::passes::llvm::{
     address_spaces, aligned_barriers, cyclic_constants, gather_checks, infer_spaces, print_log, record_panics,
-    shared_memory, tensor_maps,
+    shared_memory, tensor_maps, whole_warps,
 };
-use crate::symbols::{LINE, RECORD};
+use crate::symbols::{LINE, RECORD, WHOLE_WARP};
 use choir_abi::Target;
 use inkwell::llvm_sys::{LLVMCallConv, LLVMVisibility};
 
@@ -29,13 +29,15 @@ pub(super) fn lower(
 
     for &(function, entry) in &kernels {
         tensor_maps::keep_in_place(module, function)?;
-        aligned_barriers::substitute(module, function, entry.shape, target.warp_size());
+        whole_warps::answer(function, entry.shape, target);
         if let Some(&fault) = function.params().last() {
             record_panics::add_place(module, function, fault, entry.shape);
             print_log::connect(module, function, fault)?;
         }
     }
-    let lowest_ptx = operations::link(module, unit, target, |_| true)?;
+    let is_nvidia = matches!(target, Target::Nvptx(_));
+    // More votes can be answered once the optimiser has removed the checks that it can.
+    let lowest_ptx = operations::link(module, unit, target, |name| !(is_nvidia && name == WHOLE_WARP))?;
     if matches!(target, Target::Amdgpu(_)) {
         address_spaces::assign(module);
         kernels.iter().for_each(|(function, _)| function.set_visibility(LLVMVisibility::LLVMProtectedVisibility));
@@ -46,6 +48,11 @@ pub(super) fn lower(
     machine.run(module, "always-inline,globaldce,function(sroa)")?;
     infer_spaces::run(module, &machine.llvm)?;
     machine.run(module, "default<O3>")?;
+    if !module.calls(WHOLE_WARP).is_empty() {
+        kernels.iter().for_each(|&(function, entry)| whole_warps::answer(function, entry.shape, target));
+        operations::link(module, unit, target, |name| name == WHOLE_WARP)?;
+        machine.run(module, "always-inline,globaldce,function(instcombine<no-verify-fixpoint>,simplifycfg)")?;
+    }
     if module.function(RECORD).is_some() {
         for &(function, _) in &kernels {
             gather_checks::run(function);
@@ -56,7 +63,8 @@ pub(super) fn lower(
         let attributes = if matches!(target, Target::Amdgpu(_)) { ",amdgpu-attributor" } else { "" };
         machine.run(module, &format!("always-inline,globaldce,function(instsimplify,simplifycfg){attributes}"))?;
     }
-    if matches!(target, Target::Nvptx(_)) {
+    if is_nvidia {
+        kernels.iter().for_each(|&(function, _)| aligned_barriers::substitute(function));
         cyclic_constants::check(module)?;
     }
     emitted.static_shared = shared_memory::measure(module)?;

@@ -12,7 +12,7 @@ pub use together::Optimised;
 
 use crate::ir::{Context, Module, Subject};
 use crate::passes::llvm::{math_calls, shared_memory, version_loops};
-use crate::{Error, Result, symbols};
+use crate::{Error, ProvedChecks, Result, symbols};
 use choir_abi::{Code, FastEntry, Kernel, MAX_ARGUMENT_BYTES, Param, Site, Slots, Target};
 use std::path::PathBuf;
 
@@ -32,6 +32,7 @@ pub struct Unit {
     pub lowest_ptx: u32,
     pub observes_grid: bool,
     pub prints: bool,
+    pub proved_checks: ProvedChecks,
     pub sites: Vec<Site>,
     /// Defines `__choir_body`.
     pub bitcode: Vec<u8>,

@@ -20,6 +20,17 @@ gpu.module @memory {
   }
 }
 
+// CHECK-LABEL: == aligned ==
+// CPU: @__choir_cpu_barrier()
+// NV: @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+// AMD: @llvm.amdgcn.s.barrier
+gpu.module @aligned {
+  gpu.func @kernel() kernel {
+    choir.aligned_barrier
+    gpu.return
+  }
+}
+
 // CHECK-LABEL: == transfers ==
 // CHECK: @llvm.masked.load.v4f32.p3
 // CHECK: @llvm.vector.reduce.fadd

@@ -11,6 +11,7 @@ mod basics;
 mod bounds_checks;
 #[cfg(test)]
 mod code;
+mod counters;
 mod crates;
 mod halves;
 mod inline_ptx;
@@ -24,6 +25,7 @@ mod parameters;
 mod printing;
 mod reduction;
 mod reports;
+mod survivors;
 #[cfg(test)]
 mod ulps;
 

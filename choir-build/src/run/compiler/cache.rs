@@ -1,9 +1,9 @@
 //! Remembers each kernel's code, so that an edit lowers only the kernels that it changed.
 
 use super::project::Project;
-use crate::run::{Result, at, hash};
+use crate::run::{Result, at, hash, setting};
 use choir_abi::{Code, Kernel, Target};
-use choir_compiler::{Emitted, Tools, Unit};
+use choir_compiler::{Emitted, ProvedChecks, Tools, Unit};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -12,6 +12,7 @@ use std::{env, fs};
 pub(super) struct Cache {
     folder: PathBuf,
     tools: Tools,
+    proved_checks: ProvedChecks,
     /// The build script holds the compiler, so it changes whenever the compiler does.
     compiler: u64,
     used: Mutex<HashSet<PathBuf>>,
@@ -24,11 +25,20 @@ impl Cache {
         let folder = root.join(format!("{:016x}", hash(&(&path, &project.package.manifest_path))));
         fs::create_dir_all(&folder).map_err(at(&folder))?;
         let script = fs::metadata(&path).map_err(at(&path))?;
-        Ok(Self { folder, tools, compiler: hash(&(script.len(), script.modified().ok())), used: Mutex::default() })
+        let traps = setting("CHOIR_INTERNAL_TRAPS").is_some_and(|value| value != "0");
+        let proved_checks = if traps { ProvedChecks::Trapped } else { ProvedChecks::Removed };
+        Ok(Self {
+            folder,
+            tools,
+            proved_checks,
+            compiler: hash(&(script.len(), script.modified().ok())),
+            used: Mutex::default(),
+        })
     }
 
     /// Entries are bundles, whose checksum refuses one that a killed build left half written.
     pub fn emit(&self, unit: &Unit, target: Target) -> choir_compiler::Result<Emitted> {
+        let unit = &Unit { proved_checks: self.proved_checks, ..unit.clone() };
         // Sites hold line numbers, which an edit above the kernel moves; the code knows sites only by number.
         let key = hash(&(self.compiler, Unit { sites: Vec::new(), ..unit.clone() }, target));
         let path = self.folder.join(format!("{key:016x}"));

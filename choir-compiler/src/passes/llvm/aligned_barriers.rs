@@ -1,23 +1,27 @@
-//! Uses the cheaper forms of synchronisation where all of a block's threads provably arrive together.
+//! Uses NVIDIA's `bar.sync` in place of `barrier.sync`, where the PTX manual allows it: all of the block's threads must
+//! have taken each branch on the way there alike. That rules out a barrier that any thread may skip, by a panic too.
 
-use super::indices::Shape;
 use crate::analysis::{Flow, Uniformity};
-use crate::ir::{Builder, Module, Value};
-use crate::symbols;
+use crate::ir::{Builder, Value};
 
-pub(crate) fn substitute(module: &Module<'_>, function: Value, shape: Shape, warp_size: u32) {
+const BARRIER: &str = "llvm.nvvm.barrier.cta.sync.all";
+const ALIGNED: &str = "llvm.nvvm.barrier.cta.sync.aligned.all";
+
+/// It runs last, when the fewest checks are left, and nothing can move a barrier under a new condition.
+pub(crate) fn substitute(function: Value) {
+    let mut barriers = function.instructions();
+    barriers.retain(|call| call.callee_name() == BARRIER);
+    if barriers.is_empty() {
+        return;
+    }
     let flow = Flow::of(function);
     let uniformity = Uniformity::of(function, &flow);
-    let together = |call: &Value| call.block().function() == function && uniformity.runs_together(call.block());
-    for barrier in module.calls("__choir_op_barrier").into_iter().filter(together) {
-        let aligned = Builder::before(barrier).call_named("__choir_op_barrier_aligned", module.void(), &[]);
-        symbols::describe(aligned.called());
-        barrier.erase();
-    }
-    // A lane that panicked may be missing all the same, but then the launch's results are unspecified.
-    if shape.block.is_some() && shape.most_threads().is_multiple_of(warp_size) && !uniformity.some_leave_early() {
-        for question in module.calls("__choir_op_whole_warp").into_iter().filter(together) {
-            question.replace(question.ty().constant(1));
+    let losing = flow.order.iter().copied().filter(|&block| !uniformity.early_exits(block).is_empty());
+    let depleted = flow.after(losing, |_| false);
+    for barrier in barriers {
+        if uniformity.runs_together(barrier.block()) && !depleted.contains(&barrier.block()) {
+            Builder::before(barrier).intrinsic(ALIGNED, &[], &barrier.arguments());
+            barrier.erase();
         }
     }
 }

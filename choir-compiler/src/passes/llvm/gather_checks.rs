@@ -6,7 +6,7 @@
 
 use crate::analysis::{Flow, is_arithmetic};
 use crate::ir::{Block, Builder, Opcode, Value};
-use crate::symbols::{is_failing, straight_ahead};
+use crate::symbols::{is_failing, panic_ahead, straight_ahead};
 use std::collections::HashSet;
 
 /// Each access that waits for the checks holds its address in registers.
@@ -27,8 +27,18 @@ pub(crate) fn run(function: Value) {
 /// Where a block that ends in a check goes if that passes. The other side must do nothing but panic.
 fn passing_side(block: Block) -> Option<Block> {
     let (_, then, otherwise) = block.terminator().as_branch()?;
-    let only_panics = |side: Block| is_failing(side) && !straight_ahead(side).any(|it| it.is(Opcode::LLVMStore));
     [(then, otherwise), (otherwise, then)].into_iter().find(|sides| only_panics(sides.1)).map(|sides| sides.0)
+}
+
+/// The optimiser may have moved a store there, or a copy, which makes a value whole.
+fn only_panics(side: Block) -> bool {
+    let has_no_effect = |it: Value| {
+        let is_hint = it.callee_name().starts_with("llvm.lifetime.");
+        is_hint || it.is_phi() || is_arithmetic(it) || it.is(Opcode::LLVMBr) || it.is(Opcode::LLVMRet)
+    };
+    let Some(panic) = panic_ahead(side) else { return false };
+    let returns = straight_ahead(side).any(|it| it.is(Opcode::LLVMRet));
+    returns && straight_ahead(side).all(|it| it == panic || has_no_effect(it))
 }
 
 /// What the block's check and its panic do not need, if that is all of its accesses and it has no other effect.

@@ -32,3 +32,5 @@ pub(crate) mod tensor_maps;
 pub(crate) mod thread_loops;
 pub(crate) mod unroll;
 pub(crate) mod version_loops;
+pub(crate) mod whole_values;
+pub(crate) mod whole_warps;

@@ -1,9 +1,13 @@
 //! Takes bounds checks out of loops. A test in front of the loop shows that they would all pass, and then a copy
 //! without them runs. If the test fails, the original runs, and panics exactly where it would have.
+//!
+//! The copy needs the test to be right, and not poison, whenever a check's block runs. Where the loop synchronises, all
+//! threads must also get the same answer.
 
 use crate::analysis::{Flow, Loop, Prover, Uniformity};
 use crate::ir::{Block, Builder, Module, Value, clone_blocks};
-use crate::symbols::{self, SETTLE, is_failing};
+use crate::symbols::{self, RECORD, SETTLE, panic_ahead};
+use choir_abi::Fault;
 use std::collections::HashSet;
 
 /// A longer loop gains little, and its copy costs compile time and instruction cache.
@@ -13,15 +17,25 @@ const MOST_COPIES: usize = 48;
 /// Each check takes its own test, and the optimiser's time grows with the square of their number.
 const MOST_CHECKS: usize = 64;
 
+/// What becomes of a check that was proved to pass.
+#[derive(Clone, Copy, Debug, Default, Hash, PartialEq, Eq)]
+pub enum ProvedChecks {
+    #[default]
+    Removed,
+    /// It stays, and says that the compiler was wrong if it fails. This is for testing the prover.
+    Trapped,
+}
+
 /// The loops must be in simplified and LCSSA form.
-pub(crate) fn run(function: Value) {
+pub(crate) fn run(function: Value, proved_checks: ProvedChecks) {
     let mut tried = HashSet::new();
     for _ in 0..MOST_COPIES {
         let flow = Flow::of(function);
         let loops = flow.loops();
         let uniformity = Uniformity::of(function, &flow);
         let changed = loops.iter().any(|candidate| {
-            let changed = tried.insert(candidate.header) && version(&flow, &loops, &uniformity, candidate);
+            let changed =
+                tried.insert(candidate.header) && version(&flow, &loops, &uniformity, candidate, proved_checks);
             // What remains of this loop is the slow path.
             tried.extend(changed.then_some(&candidate.blocks).into_iter().flatten());
             changed
@@ -45,7 +59,7 @@ pub(crate) fn settle(module: &Module<'_>, all: bool) {
     }
 }
 
-fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop) -> bool {
+fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop, proved_checks: ProvedChecks) -> bool {
     let mut entries = flow.predecessors(this.header);
     entries.retain(|&block| !this.contains(block));
     let &[preheader] = &entries[..] else { return false };
@@ -57,10 +71,11 @@ fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop) ->
     let is_fixed = |value: Value| !this.defines(value) && (!synchronises || uniformity.is_uniform(value));
 
     let builder = Builder::before(preheader.terminator());
+    let prover = Prover { builder: &builder, flow, loops, within: this, is_fixed: &is_fixed };
     let (mut all_pass, mut proved) = (builder.bool(true), Vec::new());
     let checks = this.blocks.iter().filter_map(|&block| Some((block, check_in(block, this)?)));
     for (block, check) in checks.take(MOST_CHECKS) {
-        if let Some(passes) = Prover::prove(&builder, (flow, loops, this), &is_fixed, block, check)
+        if let Some(passes) = prover.prove(block, check)
             && passes.as_int() != Some(0)
         {
             let settled = builder.call_named(SETTLE, passes.ty(), &[passes]);
@@ -83,7 +98,10 @@ fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop) ->
         }
     }
     for (block, passing) in proved {
-        copy.block(block).terminator().set_condition(builder.bool(passing));
+        match proved_checks {
+            ProvedChecks::Removed => copy.block(block).terminator().set_condition(builder.bool(passing)),
+            ProvedChecks::Trapped => trap(copy.block(block), passing),
+        }
     }
     let jump = preheader.terminator();
     let likely = builder.intrinsic("llvm.expect", &[all_pass.ty()], &[all_pass, builder.bool(true)]);
@@ -92,10 +110,35 @@ fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop) ->
     true
 }
 
+/// Sends the failing side of the block's check to a panic of its own, at the same site.
+fn trap(block: Block, passing: bool) {
+    let failing = block.successors()[usize::from(passing)];
+    let Some(panic) = panic_ahead(failing) else { return };
+    let trap = block.function().append_block();
+    let builder = Builder::at_end(trap);
+    // What the panic's own blocks compute is not there.
+    let known = |argument: Value| if argument.is_instruction() { argument.ty().zero() } else { argument };
+    let mut arguments: Vec<Value> = panic.arguments().into_iter().map(known).collect();
+    let site = &mut arguments[site_index(panic)];
+    *site = builder.or(*site, builder.i32(Fault::WRONGLY_PROVED));
+    builder.call(panic.called(), &arguments);
+    builder.ret(None);
+    block.redirect(failing, trap);
+    failing.forget_edge(block);
+}
+
+fn site_index(panic: Value) -> usize {
+    usize::from(panic.callee_name() == RECORD)
+}
+
+fn is_trap(panic: Value) -> bool {
+    panic.operand(site_index(panic)).as_int().is_some_and(|site| site as u32 & Fault::WRONGLY_PROVED != 0)
+}
+
 /// The condition of the block's branch to a panic, with the value that avoids it.
 fn check_in(block: Block, this: &Loop) -> Option<(Value, bool)> {
     let (condition, then, otherwise) = block.terminator().as_branch().filter(|branch| !branch.0.is_constant())?;
-    let fails = |to: Block| !this.contains(to) && is_failing(to);
+    let fails = |to: Block| !this.contains(to) && panic_ahead(to).is_some_and(|panic| !is_trap(panic));
     (fails(then) != fails(otherwise)).then(|| (condition, fails(otherwise)))
 }
 

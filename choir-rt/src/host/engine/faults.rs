@@ -144,10 +144,8 @@ impl State {
     #[cold]
     fn note_panic(&mut self, lane: usize, loaded: &Loaded, fault: &Fault) -> Arc<Panic> {
         let [block, thread] = [fault.block, fault.thread].map(|[x, y, z]| format!("({x}, {y}, {z})"));
-        let (place, message) = match loaded.kernel.sites.get(fault.site as usize - 1) {
-            Some(site) => (format!("{}:{}:{}", site.file, site.line, site.column), site.render(&fault.values)),
-            None => ("an unknown place".into(), "its fault record was overwritten".into()),
-        };
+        let unknown = || ("an unknown place".into(), "its fault record was overwritten".into());
+        let (place, message) = fault.place_and_message(&loaded.kernel.sites).unwrap_or_else(unknown);
         let (name, device) = (&loaded.kernel.name, &loaded.engine.name);
         let own = match &loaded.program {
             Program::Ascend(model) => model.take_failure(fault),
