@@ -126,8 +126,20 @@ impl Slots {
     }
 }
 
+/// What each byte of an `Out`'s element is for. It tells the compiler when a kernel has written an element whole.
+pub mod roles {
+    /// How many of an element's bytes are described. Any others are [`DATA`].
+    pub const DESCRIBED: usize = 256;
+    pub const DATA: u8 = 0;
+    pub const PADDING: u8 = 1;
+    /// A byte of an enum, other than its first.
+    pub const REST_OF_ENUM: u8 = 2;
+}
+
 /// A Rust kernel's signature as an array of numbers. Both the host and the device pass evaluate it at compile time:
 /// the compiler reads the device's, and the host's must equal it.
+///
+/// After the parameters comes one hash of which types they all have. Prebuilt files of version 1 lack it.
 pub mod words {
     use super::ParamKind;
 

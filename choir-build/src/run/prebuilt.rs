@@ -11,7 +11,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const ENVELOPE: Envelope = Envelope { magic: *b"\x89choir+\n", version: 1 };
+/// Version 1 has the same types. Its bundles have a version of their own, and its `words` lack the last.
+const ENVELOPE: Envelope = Envelope { magic: *b"\x89choir+\n", version: 2 };
 /// Features that say how to build, and not what.
 const NEUTRAL_FEATURES: [&str; 2] = ["default", "from-source"];
 const MANIFEST: &str = "Cargo.toml";

@@ -280,6 +280,11 @@ impl<'c> Module<'c> {
         llvm!(LLVMABISizeOfType(self.layout(), ty.0))
     }
 
+    /// The bytes that a load or a store touches. [`Self::size_of`] rounds that up to the alignment.
+    pub fn stored_size_of(&self, ty: Type) -> u64 {
+        llvm!(LLVMStoreSizeOfType(self.layout(), ty.0))
+    }
+
     pub fn align_of(&self, ty: Type) -> u64 {
         llvm!(LLVMABIAlignmentOfType(self.layout(), ty.0)).into()
     }

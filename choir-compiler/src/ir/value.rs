@@ -220,6 +220,12 @@ impl Value {
         llvm!(LLVMSetCondition(self.0, condition.0));
     }
 
+    /// A switch's values, each with where it goes. The default is not among them.
+    pub fn cases(self) -> Vec<(Self, Block)> {
+        let case = |(index, to)| (Self(llvm!(LLVMGetSwitchCaseValue(self.0, index))), to);
+        (0..).zip(self.block().successors()).skip(1).map(case).collect()
+    }
+
     pub fn add_case(self, value: Self, to: Block) {
         llvm!(LLVMAddCase(self.0, value.0, to.0));
     }

@@ -3,6 +3,7 @@
 mod about;
 mod archive;
 mod extract;
+mod outputs;
 
 pub use about::About;
 
@@ -14,6 +15,7 @@ use crate::passes::llvm::{
 use crate::{Error, Result, Unit};
 use archive::Archive;
 use choir_abi::Site;
+use outputs::{Findings, guard, markers};
 use std::path::Path;
 
 const ENTRY: &str = "choir.entry:";
@@ -39,50 +41,127 @@ pub fn read(library: &[u8], options: &Options<'_>) -> Result<Vec<(About, Result<
     let archive = Archive::parse(library)?;
     let prefix = format!("{}::", options.crate_name);
     let keys: Vec<&str> = archive.symbols_after(ENTRY).into_iter().filter(|key| key.starts_with(&prefix)).collect();
-    let names: Vec<String> = keys.iter().map(|key| format!("{ENTRY}{key}")).collect();
-    let Some(first) = names.first() else { return Ok(Vec::new()) };
+    if keys.is_empty() {
+        return Ok(Vec::new());
+    }
 
     let context = Context::create();
-    let module = Module::new(&context);
-    archive.link_crate(&module, first)?;
+    let module = link(&context, &archive, &keys, false)?;
     let described = keys.iter().map(|key| about::read(&module, key)).collect::<Result<Vec<_>>>()?;
-    let kernels: Vec<Value> = names.iter().filter_map(|name| module.function(name)).collect();
-    if kernels.len() != names.len() {
-        return Err(Error::internal("a kernel's entry is missing"));
-    }
-    let mut sites = vec![Vec::new(); kernels.len()];
-    flatten(&module, &archive, &kernels, &mut sites)?;
+    let (abouts, blanks): (Vec<About>, Vec<Unit>) = described.into_iter().unzip();
+    let flat = Flat::new(module, &archive, &keys)?;
+    let mut units = flat.into_units(blanks.iter().cloned().map(Some).collect(), options)?;
 
-    let verdicts: Vec<Result<()>> = kernels.iter().map(|&kernel| forbid::check(kernel)).collect();
-    kernels.iter().zip(&mut sites).for_each(|(&kernel, sites)| extract::note_operations(kernel, sites));
-    indirect_calls::number_addresses(&module);
-    byte_offsets::fix(&module);
-    if !options.line_tables {
-        module.inner.strip_debug_info();
-    }
-    module.run("globaldce", None)?;
-    module.verify()?;
-    let all = module.to_bitcode();
-
-    let mut units = Vec::new();
-    for ((((about, mut unit), verdict), sites), name) in described.into_iter().zip(verdicts).zip(sites).zip(names) {
-        unit.sites = sites;
-        for site in &mut unit.sites {
-            if let Ok(relative) = Path::new(&site.file).strip_prefix(options.root) {
-                site.file = relative.to_string_lossy().into_owned();
-            }
+    let has_out = |unit: &Unit| unit.params.iter().any(|param| param.kind.is_out());
+    let audited: Vec<usize> = (0..keys.len()).filter(|&index| units[index].as_ref().is_ok_and(has_out)).collect();
+    if !audited.is_empty() {
+        let keys: Vec<&str> = audited.iter().map(|&index| keys[index]).collect();
+        let blanks = audited.iter().map(|&index| blanks[index].clone()).collect();
+        for (&index, verdict) in audited.iter().zip(audit(&archive, &keys, blanks, options)?) {
+            units[index] = verdict.and_then(|(findings, guarded)| {
+                let mut unit = guarded.map_or_else(|| units[index].clone(), Ok)?;
+                unit.params.iter_mut().zip(findings.overwrites).for_each(|(param, it)| param.overwrites = it);
+                Ok(unit)
+            });
         }
-        units.push((about, verdict.and_then(|()| extract::fill(unit, &all, &name))));
     }
-    Ok(units)
+    Ok(abouts.into_iter().zip(units).collect())
+}
+
+/// What [`outputs`] finds in each kernel, with the unit that must take the plain one's place, if any.
+fn audit(
+    archive: &Archive<'_>,
+    keys: &[&str],
+    blanks: Vec<Unit>,
+    options: &Options<'_>,
+) -> Result<Vec<Result<(Findings, Option<Unit>)>>> {
+    let context = Context::create();
+    let mut flat = Flat::new(link(&context, archive, keys, true)?, archive, keys)?;
+    let mut verdicts = Vec::new();
+    let mut guarded = Vec::new();
+    for ((&kernel, sites), blank) in flat.kernels.iter().zip(&mut flat.sites).zip(blanks) {
+        let verdict = outputs::audit(&flat.module, kernel, &blank.params);
+        if verdict.as_ref().is_ok_and(|findings| findings.needs_guard) {
+            guard::add(&flat.module, kernel, sites);
+            guarded.push(Some(blank));
+        } else {
+            guarded.push(None);
+        }
+        markers::erase(kernel);
+        verdicts.push(verdict);
+    }
+    let mut guarded = flat.into_units(guarded, options)?.into_iter();
+    let mut complete = |findings: Findings| {
+        let unit = if findings.needs_guard { guarded.next().transpose()? } else { None };
+        Ok((findings, unit))
+    };
+    Ok(verdicts.into_iter().map(|verdict| verdict.and_then(&mut complete)).collect())
+}
+
+/// The crate that has the kernels `keys`, with its dependencies.
+fn link<'c>(context: &'c Context, archive: &Archive<'_>, keys: &[&str], is_audited: bool) -> Result<Module<'c>> {
+    let module = Module::new(context);
+    archive.link_crate(&module, &format!("{ENTRY}{}", keys[0]))?;
+    // A crate's own definitions stay visible until its dependencies are in: generic code there may call back.
+    archive.link_dependencies(&module)?;
+    markers::switch(&module, is_audited);
+    Ok(module)
+}
+
+/// Kernels into which everything was inlined.
+struct Flat<'c> {
+    module: Module<'c>,
+    kernels: Vec<Value>,
+    /// Each kernel's own.
+    sites: Vec<Vec<Site>>,
+}
+
+impl<'c> Flat<'c> {
+    fn new(module: Module<'c>, archive: &Archive<'_>, keys: &[&str]) -> Result<Self> {
+        let kernels = keys.iter().map(|key| module.function(&format!("{ENTRY}{key}"))).collect::<Option<Vec<_>>>();
+        let kernels = kernels.ok_or_else(|| Error::internal("a kernel's entry is missing"))?;
+        let mut sites = vec![Vec::new(); kernels.len()];
+        flatten(&module, archive, &kernels, &mut sites)?;
+        Ok(Self { module, kernels, sites })
+    }
+
+    /// Completes the units that are given. `blanks` has a place for each kernel.
+    fn into_units(self, blanks: Vec<Option<Unit>>, options: &Options<'_>) -> Result<Vec<Result<Unit>>> {
+        let Self { module, kernels, mut sites } = self;
+        if blanks.iter().all(Option::is_none) {
+            return Ok(Vec::new());
+        }
+        let names: Vec<String> = kernels.iter().map(|kernel| kernel.name()).collect();
+        let verdicts: Vec<Result<()>> = kernels.iter().map(|&kernel| forbid::check(kernel)).collect();
+        kernels.iter().zip(&mut sites).for_each(|(&kernel, sites)| extract::note_operations(kernel, sites));
+        indirect_calls::number_addresses(&module);
+        byte_offsets::fix(&module);
+        if !options.line_tables {
+            module.inner.strip_debug_info();
+        }
+        module.run("globaldce", None)?;
+        module.verify()?;
+        let all = module.to_bitcode();
+
+        let mut units = Vec::new();
+        for (((blank, verdict), sites), name) in blanks.into_iter().zip(verdicts).zip(sites).zip(names) {
+            let Some(mut unit) = blank else { continue };
+            unit.sites = sites;
+            for site in &mut unit.sites {
+                if let Ok(relative) = Path::new(&site.file).strip_prefix(options.root) {
+                    site.file = relative.to_string_lossy().into_owned();
+                }
+            }
+            units.push(verdict.and_then(|()| extract::fill(unit, &all, &name)));
+        }
+        Ok(units)
+    }
 }
 
 /// Links what the kernels reach, and inlines it all into them.
 fn flatten(module: &Module<'_>, archive: &Archive<'_>, kernels: &[Value], sites: &mut [Vec<Site>]) -> Result<()> {
     let names: std::collections::HashSet<String> = kernels.iter().map(|kernel| kernel.name()).collect();
     let keep_kernels = || module.internalise(|name| names.contains(name));
-    // A crate's own definitions stay visible until its dependencies are in: generic code there may call back.
-    archive.link_dependencies(module)?;
     let mut promotions = 0;
     loop {
         keep_kernels();

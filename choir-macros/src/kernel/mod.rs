@@ -102,6 +102,7 @@ impl Kernel {
         let device_arguments =
             self.params.iter().enumerate().map(|(index, param)| param.device_argument(&frame, index));
         let words = self.params.iter().map(Param::words);
+        let identities = self.params.iter().filter_map(Param::identity);
         let (word_count, sizes) = (self.word_count(), &self.options.block);
         let safety = unsafety.map(|_| quote!(#[doc = "\n\n# Safety\nThe kernel's own conditions must hold."]));
 
@@ -141,14 +142,15 @@ impl Kernel {
                 #[allow(dead_code)]
                 const __CHOIR_WORDS: [u64; #word_count] = {
                     let block = ::choir_rt::__private::block_words(&[#(#sizes),*]);
-                    [block[0], block[1], block[2], #(#words),*]
+                    let identity = ::choir_rt::__private::identity_of("", &[#(#identities),*]);
+                    [block[0], block[1], block[2], #(#words,)* identity]
                 };
             }
         }
     }
 
     fn word_count(&self) -> usize {
-        3 + 4 * self.params.len()
+        3 + 4 * self.params.len() + 1
     }
 
     fn instances(&self, built: &Built) -> TokenStream {

@@ -114,6 +114,12 @@ impl Param {
         quote_spanned!(element.span()=> #element: #(#bounds)*)
     }
 
+    /// The hash of the type, if values of it cross between host and device.
+    pub fn identity(&self) -> Option<TokenStream> {
+        let element = &self.element;
+        (self.kind != Kind::Shared).then(|| quote!(<#element as ::choir_rt::DeviceCopy>::IDENTITY))
+    }
+
     /// The numbers of `choir_abi::words`.
     pub fn words(&self) -> TokenStream {
         let (kind, element) = (self.kind as u64, &self.element);

@@ -1,5 +1,6 @@
 //! Turns a launch's machine-level arguments into a kernel's parameters, on the device.
 
+use super::audit::Audit;
 use super::layout::Flat;
 use super::partition::Plan;
 use super::{DeviceCopy, Out, Scatter, Shared};
@@ -64,7 +65,7 @@ impl Frame {
         // SAFETY: the launch borrows the view mutably.
         unsafe {
             let (start, [len]) = self.buffer::<T, 1>(index);
-            Out::new(start, 1, len, self.plan)
+            Out::new(start, 1, len, self.plan, Audit::of::<T>(index))
         }
     }
 
@@ -72,7 +73,7 @@ impl Frame {
         // SAFETY: the launch borrows the view mutably, and the shape was checked against its length.
         unsafe {
             let (start, [rows, columns]) = self.buffer::<T, 2>(index);
-            Out::new(start, rows, columns, self.plan)
+            Out::new(start, rows, columns, self.plan, Audit::of::<T>(index))
         }
     }
 

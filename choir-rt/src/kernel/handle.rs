@@ -48,11 +48,12 @@ pub const fn find_image(mut entries: &[Entry], key: &str, words: &[u64]) -> Imag
     while let [entry, rest @ ..] = entries {
         if same!(entry.key.as_bytes(), key.as_bytes()) {
             assert!(entry.error.is_empty(), "{}", entry.error);
+            // Prebuilt files of version 1 lack the last word.
+            let without_identity = words.split_at(words.len() - 1).0;
             assert!(
-                same!(entry.words, words),
-                "this kernel's parameters are laid out differently on the device; their types must not depend on \
-                 `cfg(choir_device)`, `cfg(test)`, `cfg(debug_assertions)` or a dependency's feature that is given \
-                 only on the command line"
+                same!(entry.words, words) || same!(entry.words, without_identity),
+                "this kernel's parameters have other types, or are laid out differently on the device; their types \
+                 must not depend on `cfg(choir_device)`, `cfg(test)` or `cfg(debug_assertions)`"
             );
             return Image::new(entry.bundle, entry.cpu);
         }

@@ -1,5 +1,6 @@
 //! The types that a kernel's signature is made of, and what the macros expand to.
 
+mod audit;
 mod cells;
 mod device_copy;
 mod frame;
@@ -7,6 +8,7 @@ mod handle;
 pub mod layout;
 mod out;
 mod partition;
+mod roles;
 mod vector;
 
 pub use cells::{Scatter, Shared};
@@ -18,9 +20,10 @@ pub use vector::{Lanes, Vector};
 /// Macro support, which `crate::__private` exports.
 pub mod glue {
     pub use super::cells::shared_site;
-    pub use super::device_copy::{layout_of, mix_layout, pod_layout};
+    pub use super::device_copy::{Field, Opaque, identity_of, layout_of, mix_layout, pod_layout};
     pub use super::frame::Frame;
     pub use super::handle::{Entry, block_words, find_image, handle};
+    pub use super::roles::Roles;
     pub use bytemuck::Pod;
     pub use choir_abi::CpuDims;
 }

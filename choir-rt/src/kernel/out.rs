@@ -1,5 +1,6 @@
 //! Outputs whose elements each belong to one thread.
 
+use super::audit::Audit;
 use super::layout::{Flat, Grid, Rows};
 use super::partition::{Plan, Rank, Share};
 use core::marker::PhantomData;
@@ -7,7 +8,8 @@ use core::marker::PhantomData;
 /// A buffer that a kernel writes by iterating over it. Each element goes to exactly one thread, whatever the grid.
 ///
 /// Which thread gets it is unspecified, so that each target can take its fastest order: use the index that comes
-/// with the element. See [`layout`](crate::layout) for rows and 2-D.
+/// with the element. For the same reason every loop over it must run to its end, so write `continue` in place of
+/// `return` or `break`. See [`layout`](crate::layout) for rows and 2-D.
 ///
 /// ```
 /// # use choir_rt::prelude::*;
@@ -22,6 +24,7 @@ pub struct Out<'a, T, Layout = Flat> {
     rows: usize,
     columns: usize,
     plan: Plan,
+    audit: Audit,
     launch: PhantomData<(&'a mut T, Layout)>,
 }
 
@@ -29,8 +32,8 @@ impl<T, Layout> Out<'_, T, Layout> {
     /// # Safety
     /// `start` holds `rows * columns` elements that only this parameter reaches, and this is the calling thread's
     /// only `Out` for it. Every thread has the same `plan`, but for the two forms of a chunk.
-    pub(super) unsafe fn new(start: *mut T, rows: usize, columns: usize, plan: Plan) -> Self {
-        Self { start, rows, columns, plan, launch: PhantomData }
+    pub(super) unsafe fn new(start: *mut T, rows: usize, columns: usize, plan: Plan, audit: Audit) -> Self {
+        Self { start, rows, columns, plan, audit, launch: PhantomData }
     }
 
     /// The number of elements in the whole output, across all threads.
@@ -77,6 +80,9 @@ mod sealed {
 
         fn shape(&self) -> Shape;
 
+        /// Every step of an iterator passes its outcome through here.
+        fn advance<I>(&self, is_in_row: bool, item: Option<I>) -> Option<I>;
+
         /// # Safety
         /// `index` is in bounds and belongs to this thread, which has not taken it before.
         unsafe fn take(&self, index: usize) -> Self::Item;
@@ -98,9 +104,13 @@ impl<'a, T, Layout> Storage for Out<'a, T, Layout> {
         Shape { rows: self.rows, columns: self.columns, plan: self.plan }
     }
 
+    fn advance<I>(&self, is_in_row: bool, item: Option<I>) -> Option<I> {
+        self.audit.advance(is_in_row, item)
+    }
+
     unsafe fn take(&self, index: usize) -> &'a mut T {
         // SAFETY: the caller has the element to itself.
-        unsafe { &mut *self.start.add(index) }
+        unsafe { &mut *self.audit.element(self.start.add(index)) }
     }
 
     unsafe fn duplicate(&self) -> Self {
@@ -144,6 +154,10 @@ impl<A: Outputs, B: Outputs> Storage for Zip<A, B> {
         self.0.shape()
     }
 
+    fn advance<I>(&self, is_in_row: bool, item: Option<I>) -> Option<I> {
+        self.1.advance(is_in_row, self.0.advance(is_in_row, item))
+    }
+
     unsafe fn take(&self, index: usize) -> Self::Item {
         // SAFETY: both have one shape, so the caller's index is this thread's in each.
         unsafe { (self.0.take(index), self.1.take(index)) }
@@ -170,12 +184,17 @@ impl<O: Outputs> Elements<O> {
     /// As [`Iterator::zip`], but it panics if the outputs' lengths differ, where the indices would too.
     #[track_caller]
     pub fn zip<P: Outputs>(
-        self,
+        mut self,
         other: impl IntoIterator<IntoIter = Elements<P>>,
-    ) -> core::iter::Zip<Self, Elements<P>> {
-        let other = other.into_iter();
+    ) -> impl Iterator<Item = ((usize, O::Item), (usize, P::Item))> {
+        let mut other = other.into_iter();
         check_same_shape(&self.outputs, &other.outputs);
-        core::iter::zip(self, other)
+        // Unlike `Iterator::zip`, it runs both to their ends.
+        core::iter::from_fn(move || match (self.next(), other.next()) {
+            (Some(first), Some(second)) => Some((first, second)),
+            (None, None) => None,
+            _ => panic!("zipped outputs must be at the same element"),
+        })
     }
 }
 
@@ -183,7 +202,7 @@ impl<O: Outputs> Iterator for Elements<O> {
     type Item = (usize, O::Item);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let index = self.share.next()?;
+        let index = self.outputs.advance(false, self.share.next())?;
         // SAFETY: a share yields only this thread's indices, each once.
         Some((index, unsafe { self.outputs.take(index) }))
     }
@@ -206,22 +225,28 @@ impl<O: Outputs> GridElements<O> {
         let whole_row = plan.share(if later_rows.next().is_some() { columns } else { 0 }, Rank::across());
         Self { outputs, row: Rank::down().index, later_rows, columns: whole_row, whole_row }
     }
+
+    /// Moves on to the next row if need be.
+    fn next_column(&mut self) -> Option<usize> {
+        match self.columns.next() {
+            Some(column) => Some(column),
+            None if self.outputs.shape().plan.covers_rows() => None,
+            None => {
+                self.row = self.later_rows.next()?;
+                self.columns = self.whole_row;
+                self.columns.next()
+            }
+        }
+    }
 }
 
 impl<O: Outputs> Iterator for GridElements<O> {
     type Item = ((usize, usize), O::Item);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let Shape { columns, plan, .. } = self.outputs.shape();
-        let column = match self.columns.next() {
-            Some(column) => column,
-            None if plan.covers_rows() => return None,
-            None => {
-                self.row = self.later_rows.next()?;
-                self.columns = self.whole_row;
-                self.columns.next()?
-            }
-        };
+        let columns = self.outputs.shape().columns;
+        let column = self.next_column();
+        let column = self.outputs.advance(false, column)?;
         // SAFETY: the row and the column are both this thread's, and each pair comes once.
         Some(((self.row, column), unsafe { self.outputs.take(self.row.unchecked_mul(columns).unchecked_add(column)) }))
     }
@@ -243,7 +268,7 @@ impl<O: Outputs> Iterator for RowIter<O> {
     type Item = (usize, Row<O>);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let row = self.rows.next()?;
+        let row = self.outputs.advance(false, self.rows.next())?;
         // SAFETY: each row comes once, and takes only its own indices.
         Some((row, Row { outputs: unsafe { self.outputs.duplicate() }, row }))
     }
@@ -280,7 +305,7 @@ impl<O: Outputs> Iterator for RowElements<O> {
     type Item = (usize, O::Item);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let column = self.share.next()?;
+        let column = self.outputs.advance(true, self.share.next())?;
         // SAFETY: the row is this block's, and a share yields only this thread's columns, each once.
         Some((column, unsafe { self.outputs.take(self.first.unchecked_add(column)) }))
     }

@@ -91,7 +91,12 @@ traits! {
 }
 
 // SAFETY: it holds only `T`s.
-unsafe impl<T: DeviceCopy, const N: usize> DeviceCopy for Vector<T, N> where [T; N]: Lanes {}
+unsafe impl<T: DeviceCopy, const N: usize> DeviceCopy for Vector<T, N>
+where
+    [T; N]: Lanes,
+{
+    const IDENTITY: u64 = super::device_copy::identity_of("Vector", &[T::IDENTITY]);
+}
 // SAFETY: it holds only `T`s.
 unsafe impl<T: bytemuck::Pod, const N: usize> bytemuck::Zeroable for Vector<T, N> where [T; N]: Lanes {}
 // SAFETY: it holds only `T`s, and they fill its alignment, so there is no padding.

@@ -54,7 +54,9 @@ pub struct TensorMap<T, const RANK: usize = 2> {
 }
 
 // SAFETY: the address in it is a device's, and only `unsafe` methods use it.
-unsafe impl<T: DeviceCopy, const RANK: usize> DeviceCopy for TensorMap<T, RANK> {}
+unsafe impl<T: DeviceCopy, const RANK: usize> DeviceCopy for TensorMap<T, RANK> {
+    const IDENTITY: u64 = crate::__private::identity_of("TensorMap", &[T::IDENTITY, RANK as u64]);
+}
 
 /// `cuTensorMapEncodeTiled`.
 type Encode = unsafe extern "C" fn(

@@ -52,6 +52,13 @@ fn kernels_in_two_crates_follow_every_edit() {
     prints("run --features two", "[11, 2, 1, 41, 3] [21, 2, 31]");
 }
 
+/// The program checks itself.
+#[test]
+fn loops_that_run_to_their_end_compile_and_those_that_overwrite_are_known() {
+    let project = Project::new("outputs", "outputs");
+    assert_eq!(succeeds(project.cargo("run").env("CHOIR_TARGETS", CPU)).output, "all is in order");
+}
+
 /// vortex#8707.
 #[test]
 fn a_missing_tool_fails_loudly_and_is_not_remembered() {

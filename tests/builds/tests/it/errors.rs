@@ -16,7 +16,16 @@ fn errors(log: &str) -> Vec<&str> {
 /// oxide#108 and its kind.
 #[test]
 fn what_no_device_can_do() {
-    let project = Project::new("forbidden", "forbidden");
+    fails_as_marked(&Project::new("forbidden", "forbidden"));
+}
+
+#[test]
+fn what_depends_on_which_thread_gets_an_element() {
+    fails_as_marked(&Project::new("early-ends", "early-ends"));
+}
+
+/// A line of `src/main.rs` that ends in `//~` has an error, whose text holds each of the phrases there.
+fn fails_as_marked(project: &Project) {
     let log = fails(&mut project.cargo("build"));
     let (errors, source) = (errors(&log), project.read("src/main.rs"));
     // The mark in the line that rustc quotes must not count as the message.

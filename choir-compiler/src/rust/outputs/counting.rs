@@ -1,0 +1,59 @@
+//! Refuses what goes by an element's position among those of its thread, since that differs by device.
+
+use super::early_ends::HELP;
+use super::markers::{Marker, users_frames};
+use crate::analysis::Flow;
+use crate::ir::Value;
+use crate::{Error, Frame, Result};
+
+const USE_INDEX: &str = "use the index that comes with each element, and write `continue` to pass over one";
+const ZIP_OUTPUTS: &str = "index the other side, as in `for (i, y) in y { *y = x[i] }`, and write `continue` to pass over \
+                           an element; to walk two outputs, write `a.zip(b)` on the outputs themselves";
+
+/// Each adapter's module in `core::iter::adapters`, which is also its method's name, and what to write instead.
+const ADAPTERS: [(&str, &str); 6] = [
+    ("enumerate", USE_INDEX),
+    ("skip", USE_INDEX),
+    ("skip_while", USE_INDEX),
+    ("step_by", USE_INDEX),
+    ("take", HELP),
+    ("zip", ZIP_OUTPUTS),
+];
+const METHODS: [&str; 2] = ["nth", "last"];
+const ITERATORS: [&str; 4] = ["Elements", "GridElements", "RowIter", "RowElements"];
+
+pub(super) fn check(kernel: Value) -> Result<()> {
+    let marked = kernel.instructions().into_iter().filter_map(|call| Some((call, Marker::of(call)?)));
+    let (advances, elements): (Vec<_>, Vec<_>) = marked.partition(|it| matches!(it.1, Marker::Advance { .. }));
+    for (call, _) in advances {
+        if let Some((method, help)) = call.frames().iter().find_map(counting_method) {
+            let message = format!("`{method}` goes by one thread's elements of an output, which differ on each device");
+            return Err(Error::kernel(message, help, users_frames(call)));
+        }
+    }
+
+    // `next()` in front of the loop is `skip(1)`.
+    let is_used = |call: Value| !call.users().is_empty();
+    for &(call, marker) in elements.iter().filter(|(call, _)| !is_used(*call)) {
+        let others_are_used = elements.iter().any(|&(other, its)| its.param() == marker.param() && is_used(other));
+        if others_are_used && !Flow::of(kernel).loops().iter().any(|it| it.contains(call.block())) {
+            let message = "this drops one element of an output in each thread, and those differ on each device";
+            return Err(Error::kernel(message, USE_INDEX, users_frames(call)));
+        }
+    }
+    Ok(())
+}
+
+/// The frame's function is spelled `<TYPE as TRAIT>::method`, with all generic arguments.
+fn counting_method(frame: &Frame) -> Option<(&'static str, &'static str)> {
+    let (receiver, rest) = frame.function.strip_prefix('<')?.split_once(" as core::iter::")?;
+    if !ITERATORS.iter().any(|iterator| receiver.contains(&format!("choir_rt::kernel::out::{iterator}<"))) {
+        return None;
+    }
+    let module = receiver.strip_prefix("core::iter::adapters::").and_then(|rest| rest.split("::").next());
+    // Every position of a repeated value is alike.
+    let is_repeated = module == Some("zip") && receiver.contains("core::iter::sources::repeat::Repeat<");
+    let adapter = ADAPTERS.into_iter().find(|(name, _)| module == Some(name) && !is_repeated);
+    let method = METHODS.into_iter().find(|name| rest.strip_prefix("traits::iterator::Iterator>::") == Some(name));
+    adapter.or(method.map(|name| (name, USE_INDEX)))
+}
