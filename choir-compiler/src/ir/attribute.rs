@@ -127,6 +127,11 @@ impl Value {
         llvm!(LLVMSetMetadata(self.0, kind, LLVMMetadataAsValue(self.context(), node.0)));
     }
 
+    pub fn remove_metadata(self, name: &str) {
+        let kind = llvm!(LLVMGetMDKindIDInContext(self.context(), name.as_ptr().cast(), name.len() as u32));
+        llvm!(LLVMSetMetadata(self.0, kind, std::ptr::null_mut()));
+    }
+
     /// `!{!"name", items…}`.
     pub fn named_node(self, name: &str, items: &[Node]) -> Node {
         let name = llvm!(LLVMMDStringInContext2(self.context(), name.as_ptr().cast(), name.len()));

@@ -2,10 +2,10 @@
 
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::*;
-use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMRealPredicate};
+use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMInlineAsmDialect, LLVMRealPredicate};
 use std::ffi::c_char;
 
-use super::{Block, Opcode, Predicate, Type, Value};
+use super::{Attribute, Block, Opcode, Place, Predicate, Type, Value};
 
 pub(super) const UNNAMED: *const c_char = c"".as_ptr();
 
@@ -38,10 +38,15 @@ macro_rules! casts {
 
 impl Builder {
     pub fn at_end(block: Block) -> Self {
-        let context = block.as_value().context();
-        let builder = Self { raw: llvm!(LLVMCreateBuilderInContext(context)), context };
+        let builder = Self::folding(block.as_value().ty());
         builder.move_to(block);
         builder
+    }
+
+    /// A builder that is nowhere, in the context of `ty`. It may be given only constants.
+    pub(super) fn folding(ty: Type) -> Self {
+        let context = llvm!(LLVMGetTypeContext(ty.0));
+        Self { raw: llvm!(LLVMCreateBuilderInContext(context)), context }
     }
 
     /// New instructions take the source location of `instruction`.
@@ -76,9 +81,9 @@ impl Builder {
     }
 
     binary!(add LLVMBuildAdd, sub LLVMBuildSub, mul LLVMBuildMul, and LLVMBuildAnd, or LLVMBuildOr, shl LLVMBuildShl);
-    binary!(lshr LLVMBuildLShr, udiv LLVMBuildUDiv, extract_lane LLVMBuildExtractElement);
+    binary!(lshr LLVMBuildLShr, udiv LLVMBuildUDiv, xor LLVMBuildXor, extract_lane LLVMBuildExtractElement);
     casts!(bitcast LLVMBuildBitCast, float_cast LLVMBuildFPCast, pointer_cast LLVMBuildPointerCast);
-    casts!(float_to_signed LLVMBuildFPToSI);
+    casts!(float_to_signed LLVMBuildFPToSI, to_pointer LLVMBuildIntToPtr);
 
     /// An addition that overflows in neither sense.
     pub fn add_exact(&self, left: Value, right: Value) -> Value {
@@ -120,6 +125,10 @@ impl Builder {
 
     pub fn field(&self, aggregate: Value, index: u32) -> Value {
         Value(llvm!(LLVMBuildExtractValue(self.raw, aggregate.0, index, UNNAMED)))
+    }
+
+    pub fn with_field(&self, aggregate: Value, value: Value, index: u32) -> Value {
+        Value(llvm!(LLVMBuildInsertValue(self.raw, aggregate.0, value.0, index, UNNAMED)))
     }
 
     pub fn insert_lane(&self, vector: Value, value: Value, lane: Value) -> Value {
@@ -189,6 +198,26 @@ impl Builder {
         let function =
             llvm!(LLVMGetIntrinsicDeclaration(module, id, overloads.as_ptr().cast_mut().cast(), overloads.len()));
         self.call(Value(function), arguments)
+    }
+
+    /// Inline assembly that has a result, and no operand or side effect.
+    pub fn assembly(&self, result: Type, code: &str, constraint: &str) -> Value {
+        let ty = result.function(&[]).0;
+        let assembly = llvm!(LLVMGetInlineAsm(
+            ty,
+            code.as_ptr().cast(),
+            code.len(),
+            constraint.as_ptr().cast(),
+            constraint.len(),
+            0,
+            0,
+            LLVMInlineAsmDialect::LLVMInlineAsmDialectATT,
+            0
+        ));
+        let call = Value(llvm!(LLVMBuildCall2(self.raw, ty, assembly, std::ptr::null_mut(), 0, UNNAMED)));
+        call.add_attribute(Place::Function, Attribute::NO_MEMORY);
+        call.add_flags(Place::Function, &["nounwind", "willreturn"]);
+        call
     }
 
     pub fn assume(&self, condition: Value) {

@@ -272,7 +272,7 @@ impl<'c> Module<'c> {
         Type(llvm!(LLVMPointerTypeInContext(self.context.raw(), address_space)))
     }
 
-    fn layout(&self) -> LLVMTargetDataRef {
+    pub(super) fn layout(&self) -> LLVMTargetDataRef {
         llvm!(LLVMGetModuleDataLayout(self.raw()))
     }
 

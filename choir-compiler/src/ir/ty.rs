@@ -69,6 +69,17 @@ impl Type {
         Self(llvm!(LLVMVectorType(self.0, lanes)))
     }
 
+    /// `element`, or a vector of it with as many lanes as this has.
+    pub fn with_element(self, element: Self) -> Self {
+        self.lanes().map_or(element, |lanes| element.vector(lanes))
+    }
+
+    /// The types of a struct's fields.
+    pub fn fields(self) -> Vec<Self> {
+        let count = llvm!(LLVMCountStructElementTypes(self.0));
+        (0..count).map(|index| Self(llvm!(LLVMStructGetTypeAtIndex(self.0, index)))).collect()
+    }
+
     /// The type of a function that returns this.
     pub fn function(self, params: &[Self]) -> Self {
         Self(llvm!(LLVMFunctionType(self.0, params.as_ptr().cast_mut().cast(), params.len() as u32, 0)))

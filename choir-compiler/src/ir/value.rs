@@ -2,7 +2,9 @@
 
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::*;
-use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMDLLStorageClass, LLVMVisibility};
+use inkwell::llvm_sys::{
+    LLVMAtomicOrdering, LLVMDLLStorageClass, LLVMFastMathNoSignedZeros, LLVMRealPredicate, LLVMVisibility,
+};
 
 use super::{Block, Linkage, Opcode, Predicate, Type, list, text};
 
@@ -63,6 +65,20 @@ impl Value {
     pub fn as_int(self) -> Option<i64> {
         let fits = !llvm!(LLVMIsAConstantInt(self.0)).is_null() && self.ty().int_bits()? <= 64;
         fits.then(|| llvm!(LLVMConstIntGetSExtValue(self.0)))
+    }
+
+    /// The lanes of a constant vector, or a constant scalar alone. Nothing for any other value.
+    pub fn constant_lanes(self) -> Vec<Self> {
+        match self.ty().lanes() {
+            _ if !self.is_constant() => Vec::new(),
+            Some(lanes) => (0..lanes).filter_map(|lane| self.part(lane)).collect(),
+            None => vec![self],
+        }
+    }
+
+    /// A field, an element or a lane of a constant.
+    pub(super) fn part(self, index: u32) -> Option<Self> {
+        Self::present(llvm!(LLVMGetAggregateElement(self.0, index)))
     }
 
     /// The opcode of an instruction or of a constant expression.
@@ -189,6 +205,20 @@ impl Value {
         llvm!(LLVMGetICmpPredicate(self.0))
     }
 
+    pub fn float_predicate(self) -> LLVMRealPredicate {
+        llvm!(LLVMGetFCmpPredicate(self.0))
+    }
+
+    /// Lets an `add`, `sub`, `mul` or `shl` overflow as a signed number.
+    pub fn allow_signed_wrap(self) {
+        llvm!(LLVMSetNSW(self.0, 0));
+    }
+
+    /// Whether a float operation may give either zero for the other.
+    pub fn ignores_zero_sign(self) -> bool {
+        llvm!(LLVMGetFastMathFlags(self.0)) & LLVMFastMathNoSignedZeros != 0
+    }
+
     /// A phi's values, each with the block that it comes from.
     pub fn incoming(self) -> Vec<(Self, Block)> {
         let edge =
@@ -275,8 +305,12 @@ impl Value {
         Type(llvm!(LLVMGlobalGetValueType(self.0)))
     }
 
+    pub fn linkage(self) -> Linkage {
+        llvm!(LLVMGetLinkage(self.0))
+    }
+
     pub fn is_local(self) -> bool {
-        matches!(llvm!(LLVMGetLinkage(self.0)), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
+        matches!(self.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
     }
 
     /// Sets the linkage, and forgets what the host's linker would have been told.

@@ -11,7 +11,7 @@ pub(crate) use machine::Machine;
 pub use together::Optimised;
 
 use crate::ir::{Context, Module, Subject};
-use crate::passes::llvm::{math_calls, shared_memory, version_loops};
+use crate::passes::llvm::{math_calls, shared_memory, version_loops, workarounds};
 use crate::{Error, ProvedChecks, Result, symbols};
 use choir_abi::{Code, FastEntry, Kernel, MAX_ARGUMENT_BYTES, Param, Site, Slots, Target};
 use std::path::PathBuf;
@@ -125,6 +125,7 @@ pub(crate) fn optimise<'c>(context: &'c Context, unit: &Unit, target: Target) ->
         _ => gpu::lower(&module, unit, &machine, &entries, &mut emitted)?,
     }
     version_loops::settle(&module, true);
+    emitted.version = emitted.version.max(workarounds::run(&module, target)?);
     module.verify()?;
     operations::check_resolved(&module, target)?;
     Ok((module, emitted))

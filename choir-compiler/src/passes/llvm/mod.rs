@@ -34,3 +34,4 @@ pub(crate) mod unroll;
 pub(crate) mod version_loops;
 pub(crate) mod whole_values;
 pub(crate) mod whole_warps;
+pub(crate) mod workarounds;
