@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use choir_rt::gpu::mma::{A, Accumulator, Half};
 use choir_rt::prelude::*;
-use choir_rt::{KernelInfo, Result, Vector};
+use choir_rt::{ErrorKind, KernelInfo, Result, Vector};
 
 /// Sixteen bytes: what one asynchronous copy moves, and one row of an 8×8 block of halves.
 pub type Chunk = Vector<u32, 4>;
@@ -17,9 +17,14 @@ pub fn is_chunked<T>(view: &View<T>, columns: usize) -> bool {
 }
 
 /// Whether the device has loaded code for a kernel, and has room for its chunks of shared memory.
-pub fn can_run(info: Result<KernelInfo>, device: &Device, chunks: usize) -> bool {
+/// A failure to load code that the device should run is an error, and no reason to take a slower kernel.
+pub fn can_run(info: Result<KernelInfo>, device: &Device, chunks: usize) -> Result<bool> {
     let room = device.properties().max_shared_bytes;
-    info.is_ok_and(|info| info.static_shared_bytes + chunks * size_of::<Chunk>() <= room)
+    match info {
+        Ok(info) => Ok(info.static_shared_bytes + chunks * size_of::<Chunk>() <= room),
+        Err(error) if error.kind() == ErrorKind::Unsupported => Ok(false),
+        Err(error) => Err(error),
+    }
 }
 
 /// The row and the column of tile number `index`. Neighbours form a compact patch, which shares its inputs in L2.

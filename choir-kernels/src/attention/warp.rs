@@ -32,7 +32,7 @@ where
 {
     let kernel = include_kernel!(large_attention<HEAD, KEYS, QUERIES, WARPS>).grid(job.blocks(16 * QUERIES * WARPS));
     let chunks = chunks(HEAD, KEYS, QUERIES * WARPS);
-    if !job.is_chunked() || !can_run(kernel.info(on.device()), on.device(), chunks) {
+    if !job.is_chunked() || !can_run(kernel.info(on.device()), on.device(), chunks)? {
         return Ok(false);
     }
     kernel.launch(on, job.q.cast()?, job.k.cast()?, job.v.cast()?, job.out.cast_mut()?, job.lengths, chunks)?;
@@ -44,7 +44,7 @@ where
     small_attention<HEAD>: Kernel,
 {
     let kernel = include_kernel!(small_attention<HEAD>).grid(job.blocks(16 * SMALL_WARPS));
-    if !can_run(kernel.info(on.device()), on.device(), 0) {
+    if !can_run(kernel.info(on.device()), on.device(), 0)? {
         return Ok(false);
     }
     kernel.launch(on, job.q, job.k, job.v, job.out, job.lengths).map(|()| true)

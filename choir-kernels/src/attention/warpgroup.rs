@@ -43,7 +43,7 @@ where
     [Accumulator; HEAD]: Sums,
 {
     let (kernel, chunks) = (include_kernel!(warpgroup_attention<HEAD>).grid(job.blocks(ROWS)), chunks(HEAD) + SLACK);
-    if !job.is_chunked() || !can_run(kernel.info(on.device()), on.device(), chunks) {
+    if !job.is_chunked() || !can_run(kernel.info(on.device()), on.device(), chunks)? {
         return Ok(false);
     }
     let Job { q, k, v, ref mut out, heads, lengths } = *job;

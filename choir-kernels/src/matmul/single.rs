@@ -22,8 +22,10 @@ where
     let (height, width) = (DOWN * 4 * ROWS, ACROSS * 8 * QUADS);
     let kernel = include_kernel!(single_product<ROWS, QUADS, DOWN, ACROSS, DEPTH>);
     let chunks = STAGES * (height + 4 * width) * DEPTH;
-    let suits = |_: &_| can_run(kernel.info(on.device()), on.device(), chunks);
-    let Some([m, n, k]) = product.chunked_sizes().filter(suits) else { return Ok(false) };
+    let Some([m, n, k]) = product.chunked_sizes() else { return Ok(false) };
+    if !can_run(kernel.info(on.device()), on.device(), chunks)? {
+        return Ok(false);
+    }
     let kernel = kernel.grid(product.tiles(height, 4 * width));
     kernel.launch(on, product.a.cast()?, product.b.cast()?, product.c.cast_mut()?, [m, n, k], chunks).map(|()| true)
 }
@@ -103,7 +105,9 @@ pub fn single_product<
 
     let (rows, columns) = (m as usize, n as usize / 4);
     for (i, sums) in sums.iter().enumerate() {
+        gpu::unroll();
         for (j, &sums) in sums.iter().enumerate() {
+            gpu::unroll();
             let (row, column) = (top as usize + row + 4 * i, left as usize + column + 8 * j);
             if row < rows && column < columns {
                 c.store(row * columns + column, Quad::new(sums));
@@ -118,11 +122,31 @@ fn add_outer_product<const ROWS: usize, const QUADS: usize>(
     b: [Quad; QUADS],
 ) {
     for (i, sums) in sums.iter_mut().enumerate() {
+        // The sums stay in registers only if each index is a constant.
+        gpu::unroll();
         for column in 0..4 * QUADS {
+            gpu::unroll();
             // Going back and forth, each instruction shares an operand with the last, and reads it from no bank.
             let column = if i % 2 == 0 { column } else { 4 * QUADS - 1 - column };
             let sum = &mut sums[column / 4][column % 4];
             *sum = a[i].mul_add(b[column / 4][column % 4], *sum);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::single_product;
+    use choir_rt::Kernel;
+
+    #[test]
+    fn the_sums_stay_in_registers() {
+        let kernel = <single_product<8, 4, 4, 1, 4> as Kernel>::__image().kernel().unwrap();
+        for code in kernel.code.iter().filter(|code| code.target.to_string().starts_with("sm_")) {
+            let ptx = String::from_utf8_lossy(code.bytes);
+            assert!(!ptx.contains(".local"), "it uses local memory on {}", code.target);
+            // Each of a stage's 16 steps has 8 × 16 sums.
+            assert_eq!(ptx.matches("fma.rn.f32").count(), 16 * 8 * 16, "on {}", code.target);
         }
     }
 }

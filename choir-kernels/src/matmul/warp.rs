@@ -58,8 +58,10 @@ where
 {
     let tiling = Tiling::large(DOWN, ACROSS, DEPTH, STAGES);
     let kernel = include_kernel!(large_product<T, DOWN, ACROSS, DEPTH, STAGES>);
-    let suits = |_: &_| can_run(kernel.info(on.device()), on.device(), tiling.chunks());
-    let Some(sizes) = product.chunked_sizes().filter(suits) else { return Ok(false) };
+    let Some(sizes) = product.chunked_sizes() else { return Ok(false) };
+    if !can_run(kernel.info(on.device()), on.device(), tiling.chunks())? {
+        return Ok(false);
+    }
     let kernel = kernel.grid(product.tiles(tiling.rows(), tiling.columns()));
     kernel.launch(on, product.a.cast()?, product.b.cast()?, product.c.cast_mut()?, sizes, tiling.chunks())?;
     Ok(true)
@@ -70,8 +72,10 @@ where
     small_product<T>: Kernel,
 {
     let kernel = include_kernel!(small_product<T>);
-    let suits = |_: &_| can_run(kernel.info(on.device()), on.device(), 0);
-    let Some(sizes) = product.short_sizes().filter(suits) else { return Ok(false) };
+    let Some(sizes) = product.short_sizes() else { return Ok(false) };
+    if !can_run(kernel.info(on.device()), on.device(), 0)? {
+        return Ok(false);
+    }
     let kernel = kernel.grid(product.tiles(Tiling::SMALL.rows(), Tiling::SMALL.columns()));
     kernel.launch(on, product.a, product.b, product.c, sizes).map(|()| true)
 }

@@ -28,8 +28,10 @@ where
     warpgroup_product<T>: Kernel,
 {
     let (kernel, device) = (include_kernel!(warpgroup_product<T>), on.device());
-    let suits = |_: &_| can_run(kernel.info(device), device, LEN + SLACK);
-    let Some(sizes) = product.chunked_sizes().filter(suits) else { return Ok(false) };
+    let Some(sizes) = product.chunked_sizes() else { return Ok(false) };
+    if !can_run(kernel.info(device), device, LEN + SLACK)? {
+        return Ok(false);
+    }
     let kernel = kernel.grid(product.tiles(ROWS, COLUMNS).min(device.properties().multiprocessors));
     let Product { a, b, ref mut c, m, n, k } = *product;
     let a_map = TensorMap::new(a, [m, k], [ROWS, PANEL], Swizzle::Bytes128)?;

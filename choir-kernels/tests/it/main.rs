@@ -2,6 +2,7 @@
 
 mod attention;
 mod flat;
+mod loading;
 mod matmul;
 mod matrices;
 mod matvec;
