@@ -6,6 +6,8 @@ mod aie;
 mod air;
 #[cfg(feature = "pto")]
 mod ascend;
+#[cfg(all(feature = "aie", feature = "air", feature = "pto"))]
+mod attributes;
 mod compile;
 mod corpus;
 mod input;

@@ -123,6 +123,7 @@ pub(crate) fn prepare<'c>(context: &'c Context, source: &Source, options: &Optio
     if scheduled {
         apply_schedule::erase(Op::root(&module));
     }
+    super::attributes::check(Op::root(&module))?;
     #[cfg(feature = "air")]
     super::air::lower(Op::root(&module), options.air)?;
     Ok(module)

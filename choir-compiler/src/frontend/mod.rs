@@ -4,6 +4,7 @@
 pub mod aie;
 #[cfg(feature = "air")]
 mod air;
+mod attributes;
 mod body;
 mod effects;
 mod file;
@@ -16,6 +17,7 @@ mod passes;
 mod pipeline;
 mod plan;
 mod program;
+mod properties;
 #[cfg(feature = "pto")]
 pub mod pto;
 mod registry;

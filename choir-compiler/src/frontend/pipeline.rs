@@ -122,6 +122,7 @@ impl Pipeline {
                     children.try_for_each(|child| inner.run(child))?;
                 }
                 Item::Pass { name, options } if let Some(pass) = registry::pass(name) => {
+                    super::attributes::check(op)?;
                     (pass.run)(op, &Options::parse(pass, options)?)?;
                     op.0.verify().then_some(()).ok_or(Stop::Reported)?;
                     let root = op.ancestors().last().unwrap_or(op);

@@ -2,6 +2,7 @@
 
 use super::message::{Message, Place, collect};
 use super::op::{Op, arguments};
+use super::properties;
 use crate::{Error, Frame, Result};
 use melior::Context;
 use melior::ir::operation::OperationMutLike;
@@ -98,6 +99,12 @@ impl Source {
                 return too_deep(None);
             }
             self.name_locations(context, Op::root(module));
+            if let Some(message) =
+                self.text().and_then(|text| properties::first_unknown(text, &self.name, Op::root(module)))
+            {
+                messages.push(message);
+                return (None, messages);
+            }
             let faults = super::registry::faults(Op::root(module));
             if !faults.is_empty() {
                 messages.extend(faults.into_iter().map(Message::from));

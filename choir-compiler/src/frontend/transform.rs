@@ -65,6 +65,7 @@ impl Transform {
         match &self.format {
             Format::Bytecode => Ok(root.0.write_bytecode()),
             Format::Translation(translation, flags) => {
+                super::attributes::check(root)?;
                 (translation.run)(root, &Options::new(translation.name, translation.options, flags.clone())?)
             }
             &Format::Text { generic, locations, local_scope } => {

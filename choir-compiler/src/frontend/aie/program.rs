@@ -166,7 +166,6 @@ impl<'c> Transfer<'c> {
         let (op, mut descriptor) = (self.op, Descriptor::new(model, channel.tile));
         let (_, length) = span(op)?;
         op.require(length % 4 == 0, || format!("transfers {length} bytes, which is not whole words"))?;
-        op.require(!op.flag("pad_value"), || "has a `pad_value`, but the hardware pads only with zeros".into())?;
         descriptor.set("buffer_length", length / 4);
         descriptor.burst = op.int("burst_length");
         let header = self.block.iter().find(|op| op.is("aie.dma_bd_packet"));

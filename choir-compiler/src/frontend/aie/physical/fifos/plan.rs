@@ -199,6 +199,7 @@ fn shared_home<'c>(design: &Design<'c>, fifo: &Fifo<'c>, placed: &[Op<'c>]) -> R
     let streams = fifo.consumers.len() > 1
         || fifo.op.flag("via_DMA")
         || fifo.op.number("repeat_count").is_some()
+        || !fifo.op.pairs("padDimensions").is_empty()
         || fifo.ends().any(|end| !end.layout.is_empty());
     match *placed {
         [] => Ok(fifo.ends().map(|end| end.tile).find(suits).filter(|_| !streams)),
