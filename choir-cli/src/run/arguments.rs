@@ -1,5 +1,6 @@
 //! A kernel's arguments as numbers on the command line and as NumPy files.
 
+use super::dtypes::{advice, codes, small_float};
 use crate::failure::{Failure, Result};
 use choir_abi::mlir::{Element, Scalar, Type, row_major};
 use npyz::{DType, NpyHeader, Order};
@@ -18,15 +19,16 @@ pub struct Array {
 /// Argument `index`, which must be a `wanted`.
 pub fn read(index: usize, word: &OsStr, wanted: &Type) -> Result<Array> {
     let is_file = wanted.layout.is_some() || Path::new(word).extension().is_some_and(|extension| extension == "npy");
-    let array = if is_file { load(word.as_ref(), wanted) } else { number(&word.to_string_lossy(), wanted.element) };
+    let array = if is_file { load(word.as_ref(), wanted) } else { number(&word.to_string_lossy(), wanted) };
     array.map_err(|why| {
         Failure::new(format_args!("argument {index} must be `{}`, but {} {why}", wanted.text, word.display()))
     })
 }
 
-fn number(text: &str, element: Element) -> Result<Array, String> {
+fn number(text: &str, wanted: &Type) -> Result<Array, String> {
     let float = || text.parse::<f64>().map_err(|_| "is not a number".to_owned());
-    let bytes = match element {
+    let bytes = match wanted.element {
+        _ if small_float(wanted).is_some() => return Err("is not a .npy file, which an 8-bit float needs".into()),
         Element::Scalar(Scalar::F16) => half::f16::from_f64(float()?).to_le_bytes().into(),
         Element::Scalar(Scalar::Bf16) => half::bf16::from_f64(float()?).to_le_bytes().into(),
         Element::Scalar(Scalar::F32) => text.parse::<f32>().map_err(|_| "is not a number")?.to_le_bytes().into(),
@@ -49,41 +51,13 @@ fn number(text: &str, element: Element) -> Result<Array, String> {
     Ok(Array { sizes: Vec::new(), bytes, code: String::new() })
 }
 
-/// NumPy's codes for the element, without a byte order. A signless integer is of either sign.
-fn codes(element: Element) -> Vec<String> {
-    let scalar = element.lanes().0;
-    let (kinds, size) = match (element, scalar) {
-        (Element::Complex(_), _) => ("c", element.size()),
-        (_, Scalar::Bool) => ("b", 1),
-        (_, Scalar::Signed(_) | Scalar::Index) => ("iu", scalar.size()),
-        (_, Scalar::Unsigned(_) | Scalar::Pointer) => ("u", scalar.size()),
-        // NumPy has no such type. `ml_dtypes` saves its own as two opaque bytes.
-        (_, Scalar::Bf16) => ("Vu", 2),
-        (_, Scalar::F16 | Scalar::F32 | Scalar::F64) => ("f", scalar.size()),
-    };
-    kinds.chars().map(|kind| format!("{kind}{size}")).collect()
-}
-
-/// The name that NumPy shows for a code such as `f4`.
-fn dtype_name(code: &str) -> String {
-    let kinds = [("f", "float"), ("i", "int"), ("u", "uint"), ("c", "complex")];
-    let named = kinds
-        .iter()
-        .find_map(|(kind, name)| Some(format!("{name}{}", 8 * code.strip_prefix(kind)?.parse::<u64>().ok()?)));
-    named.unwrap_or_else(|| if code == "b1" { "bool".into() } else { code.into() })
-}
-
 fn load(path: &Path, wanted: &Type) -> Result<Array, String> {
     let mut file = std::fs::File::open(path).map_err(|why| format!("cannot be read: {why}"))?;
     let header = NpyHeader::from_reader(&mut file).map_err(|why| format!("is not a .npy file: {why}"))?;
     let DType::Plain(dtype) = header.dtype() else { return Err("holds records, not numbers".into()) };
     let (dtype, codes) = (dtype.to_string(), codes(wanted.element));
     if !codes.iter().any(|code| *code == dtype[1..]) {
-        return Err(format!(
-            "holds {}; convert it with `.astype('{}')`",
-            dtype_name(&dtype[1..]),
-            dtype_name(&codes[0])
-        ));
+        return Err(advice(&dtype[1..], wanted));
     }
 
     // A vector's lanes are the file's last dimension.

@@ -1,6 +1,7 @@
 //! `choir run`.
 
 mod arguments;
+mod dtypes;
 mod helpers;
 mod images;
 mod kernel;

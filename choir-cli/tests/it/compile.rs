@@ -114,3 +114,17 @@ fn cpu_threads_with_loops_share_vectors() {
     let listing = crate::support::run(objdump, &crate::support::tests(), &["-d", "-"], &object.bytes).ok();
     assert!(listing.contains("vmulps") && !listing.contains("vmulss"), "{listing}");
 }
+
+#[test]
+fn a_kernel_may_have_any_name() {
+    let names = ["WARP_SZ", "A7", "function_name", "inlined_at", "_", "k", "k_param_0", "alone_param_0"];
+    let kernel = |name| {
+        let body = "%one = arith.constant 1 : i32\nmemref.store %one, %to[] : memref<i32>\ngpu.return";
+        format!("gpu.func @{name}(%to: memref<i32>) kernel {{ {body} }}\n")
+    };
+    let ptx = choir("compile - --target sm_80", format!("gpu.module @m {{ {} }}", names.map(kernel).concat())).ok();
+    assemble(&ptx, "sm_80");
+    for entry in ["WARP_SZ_", "k", "k_param_0_", "alone_param_0"] {
+        assert!(ptx.contains(&format!(".entry {entry}(")), "{entry}");
+    }
+}

@@ -1,6 +1,6 @@
 //! `choir run` on one kernel and `.npy` files.
 
-use crate::support::{Run, choir_in, devices, tests};
+use crate::support::{Run, assemble, choir, choir_in, devices, tests};
 use npyz::NpyFile;
 
 pub struct Folder(pub tempfile::TempDir);
@@ -222,4 +222,30 @@ fn small_floats_round_to_the_nearest() {
             }
         }
     }
+}
+
+#[test]
+fn advice_on_a_file_s_type_keeps_its_values() {
+    let folder = Folder::new();
+    for (element, held, advice) in [
+        ("bf16", "<f4", "`.astype(ml_dtypes.bfloat16)`"),
+        ("vector<1xf8E4M3FN>", "<f4", "`.astype(ml_dtypes.float8_e4m3fn).view('uint8')`"),
+        ("f8E4M3FN", "|V1", "save it as `.view('uint8')`"),
+        ("f32", "|V2", "`.view(ml_dtypes.bfloat16).astype('float32')`"),
+        ("i8", "<i4", "if that type can hold its values, convert it with `.astype('int8')`"),
+        ("f32", "|S4", "no type of numbers"),
+    ] {
+        folder.raw("x.npy", held, "False", "1,", &[0; 4]);
+        let kernel = format!("gpu.module @m {{ gpu.func @k(%x: memref<?x{element}>) kernel {{ gpu.return }} }}");
+        let line = ["run", "-", "--device", "cpu", "--grid", "1", "--block", "1", "--arg", "x.npy"];
+        choir_in(folder.0.path(), &line, kernel.as_bytes()).fails(&[advice]);
+    }
+}
+
+#[test]
+fn the_faults_of_llvm_s_ptx_are_avoided() {
+    for device in devices() {
+        Folder::new().run("miscompiled.mlir", device, "--grid 1 --block 1 --arg true --arg 1 --arg -1").ok();
+    }
+    assemble(&choir("compile kernels/miscompiled.mlir --target sm_90", "").ok(), "sm_90");
 }

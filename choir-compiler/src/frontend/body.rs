@@ -42,7 +42,7 @@ pub(crate) fn wrap(module: &Module<'_>, params: &[Type], symbol: &str, target: T
         .variables()
         .into_iter()
         .enumerate()
-        .for_each(|(index, it)| place(module, it, &format!("{symbol}_{index}"), target));
+        .for_each(|(index, it)| place(module, it, &format!("{symbol}_global_{index}"), target));
     module.declarations().into_iter().for_each(symbols::describe);
     // The entry may be named after the C function that it calls.
     let namesake = module.function(symbol).filter(|function| function.is_declaration());

@@ -38,14 +38,18 @@ impl Kernel {
         let ops: Vec<_> = root.find("gpu.module").into_iter().flat_map(Op::children).filter(is_kernel).collect();
         let mut counts = HashMap::new();
         ops.iter().for_each(|op| *counts.entry(op.symbol()).or_insert(0) += 1);
+        let plain_names = counts.keys().flatten().map(|symbol| entry_name(symbol, &mut HashSet::new())).collect();
         let (mut entries, mut globals, written) = (HashSet::new(), HashSet::new(), written_globals(symbols, root));
         let extract = |op: Op<'c>| {
             let (module, symbol) =
                 (op.parent().and_then(Op::symbol).unwrap_or_default(), op.symbol().unwrap_or_default());
             let name = if counts[&op.symbol()] == 1 { symbol.clone() } else { format!("{module}::{symbol}") };
             let (params, block) = (plan::signature(symbols, op)?, plan::known_block(op)?);
-            let (entry, frames, used) =
-                (entry_name(&name, &mut entries), mlir::frames(op.location()), symbols.reachable(op));
+            let (entry, frames, used) = (
+                unreserved_name(&name, &plain_names, &mut entries),
+                mlir::frames(op.location()),
+                symbols.reachable(op),
+            );
             claim_globals(&used, &written, &mut globals)?;
             Ok((op, Self { name, entry, module, symbol, params, block, frames, bytecode: isolate(&used)? }))
         };
@@ -112,7 +116,19 @@ impl Kernel {
     }
 }
 
-/// An identifier for every assembler, which is not in `taken`.
+/// The words that `ptxas` keeps for itself.
+const RESERVED: [&str; 4] = ["A7", "WARP_SZ", "function_name", "inlined_at"];
+
+/// As [`entry_name`], with an underscore after a name that PTX cannot have beside the `kernels` of its file.
+fn unreserved_name(name: &str, kernels: &HashSet<String>, taken: &mut HashSet<String>) -> String {
+    let first = entry_name(name, taken);
+    // LLVM names a kernel's parameters so, and `ptxas` crashes if another kernel has the same name.
+    let parts = first.rsplit_once("_param_");
+    let is_parameter = parts.is_some_and(|(owner, index)| kernels.contains(owner) && index.parse::<u32>().is_ok());
+    if is_parameter || RESERVED.contains(&first.as_str()) { entry_name(&format!("{first}_"), taken) } else { first }
+}
+
+/// An identifier, which is not in `taken`.
 pub(super) fn entry_name(name: &str, taken: &mut HashSet<String>) -> String {
     let plain = name.replace("::", "_").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let plain = if plain.starts_with(|c: char| c.is_ascii_alphabetic()) { plain } else { format!("k{plain}") };

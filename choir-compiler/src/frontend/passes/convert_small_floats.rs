@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::frontend::op::Op;
 use crate::passes::mlir::rewrite;
-use crate::passes::mlir::snippet::{Snippet, Value};
+use crate::passes::mlir::snippet::{Snippet, Value, split_vector};
 use melior::ir::ValueLike;
 use melior::ir::operation::OperationLike;
 
@@ -30,8 +30,8 @@ pub(crate) fn run(module: Op<'_>) -> Result<()> {
     rewrite(module.0, &["arith.extf", "arith.truncf"], |code, op, operands| {
         let (source, result) =
             (code.ty(operands[0]), op.result(0).map(|it| it.r#type().to_string()).unwrap_or_default());
-        let (shape, from) = split(&source);
-        let to = split(&result).1;
+        let (shape, from) = split_vector(&source);
+        let to = split_vector(&result).1;
         let format = |name| FORMATS.iter().find(|(known, _)| *known == name).map(|(_, format)| *format);
         let is_plain = |name| ["f16", "bf16", "f32", "f64"].contains(&name);
         let count = shape.map_or(Some(1), |shape| shape.split('x').map(|size| size.parse::<u64>().ok()).product());
@@ -41,7 +41,8 @@ pub(crate) fn run(module: Op<'_>) -> Result<()> {
             if shape.is_none() {
                 return convert(value);
             }
-            let flat = code.cast("vector.shape_cast", value, &format!("vector<{count}x{}>", split(&code.ty(value)).1));
+            let flat =
+                code.cast("vector.shape_cast", value, &format!("vector<{count}x{}>", split_vector(&code.ty(value)).1));
             let lanes: Vec<Value> = code.elements(flat).into_iter().map(convert).collect();
             code.cast("vector.shape_cast", code.vector(&lanes), &format!("vector<{}x{element}>", shape.unwrap_or("")))
         };
@@ -56,12 +57,6 @@ pub(crate) fn run(module: Op<'_>) -> Result<()> {
             _ => return Ok(None),
         }]))
     })
-}
-
-/// A vector's shape and element, or a scalar's type.
-fn split(ty: &str) -> (Option<&str>, &str) {
-    let parts = ty.strip_prefix("vector<").and_then(|rest| rest.trim_end_matches('>').rsplit_once('x'));
-    parts.map_or((None, ty), |(shape, element)| (Some(shape), element))
 }
 
 fn widen(code: &Snippet, byte: Value, format: Format) -> Value {

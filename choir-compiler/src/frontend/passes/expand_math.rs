@@ -2,7 +2,7 @@
 
 use crate::frontend::op::Op;
 use crate::passes::mlir::rewrite;
-use crate::passes::mlir::snippet::{Snippet, Value};
+use crate::passes::mlir::snippet::{Snippet, Value, bits, split_vector};
 use crate::{Result, mlir};
 
 /// The classes of `llvm.is.fpclass` for normal numbers of either sign.
@@ -14,10 +14,7 @@ pub(crate) fn run(module: Op<'_>) -> Result<()> {
         let (x, ty) = (operands[0], code.ty(operands[0]));
         Ok(Some(match mlir::name(op).as_str() {
             "math.clampf" => vec![code.arith("maximumf", code.arith("minimumf", x, operands[2]), operands[1])],
-            "math.fpowi" => {
-                let exponent = code.cast("arith.sitofp", operands[1], &ty);
-                vec![code.typed(&ty, format_args!("math.powf {x}, {exponent}"))]
-            }
+            "math.fpowi" if !ty.starts_with("tensor") => vec![float_power(code, x, operands[1])],
             "math.isnormal" if !ty.starts_with("tensor") && ty.matches('x').count() <= 1 => {
                 let result = ty.rsplit_once('x').map_or("i1".into(), |(shape, _)| format!("{shape}xi1>"));
                 let test = format!("\"llvm.intr.is.fpclass\"({x}) <{{bit = {NORMAL} : i32}}> : ({ty}) -> {result}");
@@ -28,6 +25,44 @@ pub(crate) fn run(module: Op<'_>) -> Result<()> {
             _ => return Ok(None),
         }))
     })
+}
+
+/// The exponent must not be rounded on its way to a float: that changes the result, and may change its sign.
+fn float_power(code: &Snippet, base: Value, exponent: Value) -> Value {
+    let base_type = code.ty(base);
+    let (shape, element) = split_vector(&base_type);
+    let shaped = |element: &str| shape.map_or(element.into(), |shape| format!("vector<{shape}x{element}>"));
+    let (float, exact_bits) = if element == "f64" { (shaped("f64"), 53) } else { (shaped("f32"), 24) };
+    let wide = code.cast_float(base, &float);
+    let power = |exponent| {
+        let exponent = code.cast("arith.sitofp", exponent, &float);
+        code.typed(&float, format_args!("math.powf {wide}, {exponent}"))
+    };
+    let integer = code.ty(exponent);
+    if bits(split_vector(&integer).1) <= exact_bits {
+        return code.cast_float(power(exponent), &base_type);
+    }
+
+    let constant = |value: i64| match shape {
+        Some(_) => code.typed(&integer, format_args!("arith.constant dense<{value}>")),
+        None => code.int(&integer, value),
+    };
+    let limit = 1i64 << (exact_bits - 1);
+    let offset = code.arith("addi", exponent, constant(limit));
+    let is_exact =
+        code.op(&shaped("i1"), format_args!("arith.cmpi ult, {offset}, {} : {integer}", constant(2 * limit)));
+    // Each part is exact, up to exponents so large that only their parity matters.
+    let in_two_parts = || {
+        let low = code.arith("remsi", exponent, constant(1 << 12));
+        let low = code.op(
+            &integer,
+            format_args!("arith.select {is_exact}, {}, {low} : {}, {integer}", constant(0), shaped("i1")),
+        );
+        code.arith("mulf", power(code.arith("subi", exponent, low)), power(low))
+    };
+    let result =
+        if shape.is_some() { in_two_parts() } else { code.either(is_exact, &float, || power(exponent), in_two_parts) };
+    code.cast_float(result, &base_type)
 }
 
 fn integer_power(code: &Snippet, base: Value, exponent: Value) -> Value {

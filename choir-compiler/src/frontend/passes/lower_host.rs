@@ -2,6 +2,7 @@
 
 use super::{
     convert_small_floats, expand_math, expand_softmax, expand_transfers, give_streams, lower_asserts, plain_host_types,
+    widen_accesses,
 };
 use crate::frontend::op::{Op, quoted};
 use crate::frontend::plan::refuse_clusters;
@@ -39,6 +40,7 @@ pub(crate) fn run(module: Op<'_>) -> Result<Vec<Site>> {
     let uses = |dialect| module.walk().iter().any(|op| op.dialect() == dialect);
     mlir::run(module.0, EXPAND)?;
     expand_math::run(module)?;
+    widen_accesses::run(module)?;
     convert_small_floats::run(module)?;
     if uses("nvgpu") {
         mlir::run(module.0, "convert-nvgpu-to-nvvm")?;

@@ -24,6 +24,7 @@ mod place_allocations;
 mod plain_host_types;
 mod prepare_linalg;
 pub(crate) mod sink_into_launches;
+mod widen_accesses;
 
 use super::op::Op;
 use crate::{Result, mlir};
@@ -56,6 +57,7 @@ pub(crate) fn lower_device(module: Op<'_>, target: Target, sites: &mut Vec<Site>
     expand_math::run(module)?;
     expand_atomics::run(module)?;
     expand_vectors::run(module)?;
+    widen_accesses::run(module)?;
     convert_small_floats::run(module)?;
     if matches!(target, Target::Nvptx(_)) {
         expand_fragment_math::run(module)?;

@@ -27,6 +27,12 @@ pub(crate) fn bits(ty: &str) -> u32 {
     shape.split('x').map(|part| part.trim_start_matches(char::is_alphabetic).parse().unwrap_or(0)).product()
 }
 
+/// A vector's shape and element, or a scalar's type.
+pub(crate) fn split_vector(ty: &str) -> (Option<&str>, &str) {
+    let parts = ty.strip_prefix("vector<").and_then(|rest| rest.trim_end_matches('>').rsplit_once('x'));
+    parts.map_or((None, ty), |(shape, element)| (Some(shape), element))
+}
+
 pub(crate) fn is_float(ty: &str) -> bool {
     ty.starts_with(['f', 'b'])
 }

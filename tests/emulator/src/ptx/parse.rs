@@ -5,12 +5,17 @@ use super::{Declared, Function, Initial, Instruction, Literal, Module, Operand, 
 use crate::failure::{Failure, Result, invalid};
 
 pub fn parse(source: &str) -> Result<Module<'_>> {
-    Parser { tokens: lex::tokens(source)?, at: 0 }.module()
+    Parser { tokens: lex::tokens(source)?, at: 0, version: 0 }.module()
 }
+
+/// `ptxas` refuses a function or a variable with one of these names.
+const RESERVED: [&str; 5] = ["_", "A7", "WARP_SZ", "function_name", "inlined_at"];
 
 struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     at: usize,
+    /// The module's PTX version, times ten.
+    version: u32,
 }
 
 fn space(directive: &str) -> Option<Space> {
@@ -63,6 +68,11 @@ impl<'a> Parser<'a> {
         self.take("a name", |text| text.starts_with(|c: char| c.is_alphabetic() || "_$%".contains(c)).then_some(text))
     }
 
+    /// The name of something that is being declared.
+    fn new_name(&mut self) -> Result<&'a str> {
+        if RESERVED.contains(&self.peek()) { Err(self.expected("a name that is not reserved")) } else { self.name() }
+    }
+
     fn literal(&mut self) -> Result<Literal> {
         let negative = self.eat("-");
         Ok(match self.take("a number", lex::literal)? {
@@ -101,6 +111,7 @@ impl<'a> Parser<'a> {
         let mut module = Module::default();
         self.expect(".version")?;
         module.version = self.take("a version", |text| text.replace('.', "").parse().ok())?;
+        self.version = module.version;
         self.expect(".target")?;
         module.target = self.name()?;
         while self.eat(",") {
@@ -144,7 +155,7 @@ impl<'a> Parser<'a> {
                 self.integer()?;
             }
         }
-        let name = self.name()?;
+        let name = self.new_name()?;
         let mut size = lanes * element.size() as u64;
         let align = align.unwrap_or(size);
         let mut is_open = false;
@@ -176,6 +187,9 @@ impl<'a> Parser<'a> {
         }
         Ok(vec![match self.literal()? {
             Literal::Integer(mask @ 1..) if self.eat("(") => {
+                if self.version < 71 {
+                    return Err(invalid!("line {}: a byte of an address needs PTX 7.1", self.line()));
+                }
                 let byte = self.initial_address(mask.trailing_zeros())?;
                 self.expect(")")?;
                 byte
@@ -210,7 +224,7 @@ impl<'a> Parser<'a> {
 
     fn function(&mut self) -> Result<Function<'a>> {
         let is_entry = !self.eat(".func") && self.eat(".entry");
-        let (results, name, params) = (self.params()?, self.name()?, self.params()?);
+        let (results, name, params) = (self.params()?, self.new_name()?, self.params()?);
         let mut function = Function { name, is_entry, results, params, parents: vec![0], ..Function::default() };
         loop {
             if self.eat(".reqntid") {

@@ -93,6 +93,15 @@ fn bad_modules_are_refused_with_a_log() {
         (module("call expf;"), 218, "unresolved symbol `expf`"),
         (module(".shared .b8 big[49153]; st.shared.u8 [big], 0;"), 218, "49153 bytes of static shared memory"),
         (module("redux.sync.add.s32 %r1, %r0, -1;").replace("sm_90", "sm_75"), 218, "sm_80 or later"),
+        (valid.replace(".entry k", ".entry WARP_SZ"), 218, "a name that is not reserved"),
+        (module(".shared .b8 A7[4];"), 218, "a name that is not reserved"),
+        (
+            format!("{valid} .global .u8 g; .global .u8 low = 0xFF(g);")
+                .replace("8.0", "7.0")
+                .replace("sm_90", "sm_80"),
+            218,
+            "needs PTX 7.1",
+        ),
         (valid.replace("8.0", "9.9"), 222, "Unsupported .version 9.9"),
         (valid.replace("8.0", "7.0"), 218, "does not support .target sm_90"),
         (valid.replace("8.0", "8.6").replace("sm_90", "sm_100"), 218, "does not run on sm_90"),
