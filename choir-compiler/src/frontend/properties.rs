@@ -6,7 +6,6 @@ use super::attributes::{DIALECTS, not_implemented};
 use super::message::{Message, Place};
 use super::op::Op;
 use melior::StringRef;
-use melior::ir::operation::OperationLike;
 use std::collections::HashMap;
 
 /// An error for the first one in `text`, which was parsed as `root`.
