@@ -34,7 +34,7 @@ fn nothing_acts_on_a_file_that_has_one() {
     ] {
         let compile = if text.contains("pto.") { "compile - --target ascend-a5" } else { "compile - --target sm_80" };
         for command in [compile, "opt --aie-lower-multicast", "translate --aie-npu-to-binary"] {
-            choir(command, &text).fails(&[attribute, "does not implement", "<stdin>:"]);
+            choir(command, &text).fails(&[attribute, "implement", "<stdin>:"]);
         }
         assert!(choir("opt", &text).ok().contains(if attribute == "`blocking`" {
             "NonBlocking"

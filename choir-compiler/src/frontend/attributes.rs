@@ -12,14 +12,15 @@ pub(super) const DIALECTS: [&str; 4] = ["aie", "aiex", "air", "pto"];
 /// What may be there without being declared in ODS, on an operation, or on all whose names start so.
 const UNDECLARED: &[(&str, &[&str])] = &[
     ("aie.tile", &["controller_id"]),
+    ("air.channel", &["channel_type"]),
+    ("air.dma_memcpy_nd", &["src_rank", "dst_rank"]),
     // These two mean nothing to mlir-aie either, whose tests have them.
     ("aiex.npu.writebd", &["ddr_id"]),
     ("aiex.npu.blockwrite", &["value"]),
     // Labels, and what our passes note for one another.
     ("air.", &["id", "sym_name", "air.team"]),
+    ("pto.", &["pto.c2v_name", "pto.v2c_name"]),
     ("air.channel.", &["air.flag_word"]),
-    ("air.channel", &["channel_type"]),
-    ("air.dma_memcpy_nd", &["src_rank", "dst_rank"]),
 ];
 
 /// Our dialects' attributes for the operations of others.
@@ -34,41 +35,47 @@ const ONE_VALUE: [(&str, &str, i64, &str); 4] = [
 ];
 
 pub(super) fn check(root: Op<'_>) -> Result<()> {
-    root.walk().into_iter().try_for_each(check_one)
-}
-
-fn check_one(op: Op<'_>) -> Result<()> {
-    for (name, _) in op.0.attributes() {
-        let name = name.as_string_ref();
-        let name = name.as_str().unwrap_or_default();
-        if let Some(help) = objection(op, name) {
-            return Err(op.error(not_implemented(op.name(), name), help));
+    for op in root.walk() {
+        for (name, _) in op.0.attributes() {
+            check_one(op, name.as_string_ref().as_str().unwrap_or_default())?;
         }
     }
     Ok(())
 }
 
-pub(super) fn not_implemented(operation: &str, attribute: &str) -> String {
-    format!("`{operation}` has the attribute `{attribute}`, which choir does not implement")
+pub(super) fn unknown(operation: &str, attribute: &str) -> String {
+    format!("`{operation}` has no attribute `{attribute}` that choir implements")
 }
 
-/// What to do about the attribute `name`, if `op` must not have it.
-fn objection(op: Op<'_>, name: &str) -> Option<&'static str> {
-    const UNKNOWN: &str = "check its spelling, or remove it if the program is right without it";
+fn check_one(op: Op<'_>, name: &str) -> Result<()> {
+    let refuse_value =
+        |help| Err(op.error(format!("choir does not implement this value of `{name}` for `{}`", op.name()), help));
+    match ONE_VALUE.iter().find(|row| op.name().starts_with(row.0) && row.1 == name) {
+        Some(&(.., value, _)) if op.integer(name) == Some(value) => Ok(()),
+        Some(&(.., help)) => refuse_value(help),
+        None if name == "acq_en" && op.name() == "aie.use_lock" && op.integer(name) == Some(0) && is_in_core(op) => {
+            refuse_value("only a DMA can leave a lock unacquired; in a core, remove the `aie.use_lock`")
+        }
+        None if is_known(op, name) => Ok(()),
+        None => {
+            Err(op
+                .error(unknown(op.name(), name), "check its spelling, or remove it if the program is right without it"))
+        }
+    }
+}
+
+fn is_in_core(op: Op<'_>) -> bool {
+    op.ancestors().any(|outer| outer.name() == "aie.core")
+}
+
+fn is_known(op: Op<'_>, name: &str) -> bool {
     if !DIALECTS.contains(&op.dialect()) {
         let is_ours = name.split_once('.').is_some_and(|(dialect, _)| DIALECTS.contains(&dialect));
-        return (is_ours && !PREFIXED.contains(&name)).then_some(UNKNOWN);
-    }
-    if let Some(&(.., value, help)) = ONE_VALUE.iter().find(|row| op.name().starts_with(row.0) && row.1 == name) {
-        return (op.integer(name) != Some(value)).then_some(help);
-    }
-    if name == "acq_en" && op.integer(name) == Some(0) && op.ancestors().any(|outer| outer.name() == "aie.core") {
-        return Some("only a DMA can leave a lock unacquired; in a core, remove the `aie.use_lock`");
+        return !is_ours || PREFIXED.contains(&name);
     }
     let fits =
         |pattern: &str| if pattern.ends_with('.') { op.name().starts_with(pattern) } else { op.name() == pattern };
-    let is_listed = UNDECLARED.iter().any(|(pattern, names)| fits(pattern) && names.contains(&name));
-    (!is_listed && is_undeclared(op, name)).then_some(UNKNOWN)
+    !is_undeclared(op, name) || UNDECLARED.iter().any(|(pattern, names)| fits(pattern) && names.contains(&name))
 }
 
 fn is_undeclared(op: Op<'_>, name: &str) -> bool {

@@ -2,7 +2,7 @@
 //!
 //! MLIR's parser drops those without a word, so only the text shows them.
 
-use super::attributes::{DIALECTS, not_implemented};
+use super::attributes::{DIALECTS, unknown};
 use super::message::{Message, Place};
 use super::op::Op;
 use melior::StringRef;
@@ -25,7 +25,7 @@ pub(super) fn first_unknown(text: &str, file: &str, root: Op<'_>) -> Option<Mess
             let line = before.split('\n').count() as u32;
             let column = before.rsplit('\n').next().unwrap_or_default().len() as u32 + 1;
             let place = Place { file: file.into(), line, column };
-            return Some(Message::error(not_implemented(example.name(), key), Some(place)));
+            return Some(Message::error(unknown(example.name(), key), Some(place)));
         }
     }
     None

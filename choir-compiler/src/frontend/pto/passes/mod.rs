@@ -7,11 +7,9 @@ mod plan_memory;
 mod resolve_buffers;
 pub(super) mod set_arch;
 
-use super::syntax::BUFFER_NAMES;
 use crate::frontend::op::Op;
 use crate::frontend::{Options, Pass};
 use crate::{Result, mlir};
-use melior::ir::operation::OperationLike;
 
 pub(crate) const ARCH: Pass = Pass {
     name: "pto-arch",
@@ -50,7 +48,6 @@ pub(crate) const RESOLVE_BUFFERS: Pass = Pass {
 
 /// Runs them all. Each leaves alone what it has already done, so any stage can be compiled.
 pub(super) fn lower(root: Op<'_>, options: &Options) -> Result<()> {
-    root.walk().into_iter().filter(|op| op.dialect() == "pto").try_for_each(refuse_unknown_attributes)?;
     mlir::run(root.0, "lower-affine,arith-expand")?;
     lower_frontend_pipe_ops::run(root)?;
     options.keep_module("lowered", root)?;
@@ -59,12 +56,4 @@ pub(super) fn lower(root: Op<'_>, options: &Options) -> Result<()> {
     options.keep_module("planned", root)?;
     resolve_buffers::run(root)?;
     options.keep_module("resolved", root)
-}
-
-/// In other tools an attribute may change what an operation does, so to ignore it could give a wrong result.
-fn refuse_unknown_attributes(op: Op<'_>) -> Result<()> {
-    let attributes = (0..op.0.discardable_attribute_count()).flat_map(|index| op.0.discardable_attribute_at(index));
-    let mut names = attributes.map(|(name, _)| name.as_string_ref().as_str().unwrap_or_default().to_owned());
-    let unknown = names.find(|name| !BUFFER_NAMES.contains(&name.as_str()));
-    unknown.map_or(Ok(()), |name| Err(op.error(format!("`{}` has no attribute `{name}`", op.name()), "leave it out")))
 }
