@@ -47,6 +47,8 @@ pub mod __private {
         pub use crate::host::ranks::raw::*;
     }
     pub use crate::host::aie::sim as aie_sim;
-    pub use crate::host::{Arg, Config, Image, info, launch, mlir, raw, targets};
+    pub use crate::host::{Arg, BuiltFor, Config, Image, info, launch, mlir, raw, targets};
     pub use crate::kernel::glue::*;
+    #[cfg(not(choir_device))]
+    pub use inventory;
 }

@@ -1,6 +1,7 @@
 //! The memory behind a buffer, and the table that lets a view find it.
 
 use super::engine::{ALIGNMENT, Engine, Memory, Place, Port, Region, Span};
+use super::graph::recorder::Bypassed;
 use super::{Device, Error, ErrorKind, Result};
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLockReadGuard, Weak};
@@ -20,10 +21,13 @@ pub(crate) struct Allocation {
     pub engine: &'static Engine,
     pub key: usize,
     /// The engine's number for the memory, unless it has no bytes.
-    block: usize,
+    pub block: usize,
     pub memory: Memory,
     /// How many graphs have recorded it.
     pub graphs: AtomicUsize,
+    /// When work last read it, and wrote it, while another thread was recording.
+    pub read: Bypassed,
+    pub written: Bypassed,
     this: Weak<Self>,
     /// What frees foreign memory.
     owner: Mutex<Option<Box<dyn Send>>>,
@@ -66,6 +70,8 @@ impl Allocation {
             block,
             memory,
             graphs: AtomicUsize::new(0),
+            read: Bypassed::default(),
+            written: Bypassed::default(),
             this: this.clone(),
             owner: Mutex::new(owner),
         });

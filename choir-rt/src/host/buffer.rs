@@ -2,6 +2,7 @@
 
 use super::allocation::{Allocation, bytes_for};
 use super::engine::Place;
+use super::graph::Temporary;
 use super::queue::Destination;
 use super::{Device, Error, Result, View, transfer};
 use crate::kernel::DeviceCopy;
@@ -9,6 +10,7 @@ use bytemuck::Zeroable;
 use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
@@ -32,33 +34,45 @@ pub struct Buffer<T> {
 
 impl<T: DeviceCopy> Buffer<T> {
     /// A buffer that `initialise` writes in full. If that fails, nobody sees the memory.
-    pub(super) fn new(
-        on: Destination<'_>,
+    ///
+    /// `pattern` is that of a fill that does the same, if there is one. It spares a graph a copy of the first value.
+    pub(super) fn new<'a>(
+        on: Destination<'a>,
         place: Place,
         len: usize,
-        initialise: impl FnOnce(&mut View<T>) -> Result<()>,
+        pattern: Option<&[u8]>,
+        initialise: impl FnOnce(Destination<'a>, &mut View<T>) -> Result<()>,
     ) -> Result<Self> {
         let made = bytes_for::<T>(len).and_then(|bytes| {
             let allocation = Allocation::new(on.device, on.port, place, bytes)?;
             let mut buffer = Self { allocation, len, element: PhantomData };
-            initialise(&mut buffer).map(|()| buffer)
+            let Some(recorder) = on.find_recorder() else { return initialise(on, &mut buffer).map(|()| buffer) };
+            let temporary = buffer.region().filter(|_| recorder.device() == on.device).map(|region| Temporary {
+                allocation: Arc::clone(&buffer.allocation),
+                region,
+                pattern: pattern.map(Vec::from),
+            });
+            recorder.initialise(|| initialise(Destination { recorder: None, ..on }, &mut buffer), temporary)?;
+            Ok(buffer)
         });
         made.map_err(|error| error.during(format_args!("allocate [{}; {len}]", type_name::<T>()), on.device.engine()))
     }
 
     pub(super) fn upload(on: Destination<'_>, values: &[T]) -> Result<Self> {
-        Self::new(on, Place::Device, values.len(), |view| transfer::write(on, view, values))
+        Self::new(on, Place::Device, values.len(), None, |on, view| transfer::write(on, view, values))
     }
 
     pub(super) fn filled(on: Destination<'_>, len: usize, value: T) -> Result<Self> {
-        Self::new(on, Place::Device, len, |view| transfer::fill(on, view, value))
+        let mut frozen = MaybeUninit::new(value);
+        let pattern = transfer::pattern(on.device.engine(), 0, &mut frozen);
+        Self::new(on, Place::Device, len, pattern, |on, view| transfer::fill(on, view, value))
     }
 
     pub(super) fn zeros(on: Destination<'_>, len: usize) -> Result<Self>
     where
         T: Zeroable,
     {
-        Self::new(on, Place::Device, len, |view| transfer::zero(on, view))
+        Self::new(on, Place::Device, len, Some(&[0]), transfer::zero)
     }
 
     /// Takes in memory that another library allocated, with no copy.

@@ -3,13 +3,14 @@
 use super::aie::{self, npu};
 use super::engine::{Engine, Place, Port};
 use super::gpu::{self, Vendor};
+use super::graph::recorder::Bypassed;
 use super::queue::Destination;
-use super::{Backend, Buffer, Error, Event, Pinned, Properties, Result, ascend, transfer};
+use super::{Backend, Buffer, Error, Event, Pinned, Properties, Result, ascend, choice, transfer};
 use crate::kernel::DeviceCopy;
 use bytemuck::Zeroable;
 use choir_abi::aie::SIMULATOR;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 const VENDORS: [Vendor; 2] = [Vendor::Cuda, Vendor::Hip];
 
@@ -32,6 +33,8 @@ pub struct Device(Arc<Session>);
 struct Session {
     engine: &'static Engine,
     port: Port,
+    /// When it or one of its streams last took work while another thread was recording.
+    bypassed: Bypassed,
 }
 
 impl Drop for Session {
@@ -42,14 +45,32 @@ impl Drop for Session {
 }
 
 impl Device {
-    /// The device that `CHOIR_DEVICE` names. If that is unset or empty, the first GPU, or else the CPU.
+    /// The device that `CHOIR_DEVICE` names. If that is unset or empty, the first GPU that one of the program's
+    /// targets serves, or else the CPU. If it passes over a GPU, it says why on the standard error stream.
     pub fn best() -> Result<Self> {
         if let Some(name) = std::env::var_os("CHOIR_DEVICE").filter(|name| !name.is_empty()) {
             return Self::open(&name.to_string_lossy()).map_err(|error| error.and("CHOIR_DEVICE names it"));
         }
-        // A GPU that is there but fails to open is an error: the CPU in its place would only look like a slow GPU.
-        let first = VENDORS.into_iter().find(|&vendor| gpu::count(vendor).is_ok_and(|count| count > 0));
-        Self::open(&first.map_or("cpu".into(), |vendor| format!("{}:0", vendor.prefix())))
+        static NOTICE: Once = Once::new();
+        let mut chosen = "cpu".to_owned();
+        let mut passed_over = Vec::new();
+        for name in gpu_names() {
+            // A GPU that is there but fails to open is an error: the CPU in its place would only look like a slow GPU.
+            let engine = engine_named(&name).map_err(|error| cannot_open(&name, &error))?;
+            let Some(reason) = choice::unserved(engine) else {
+                chosen = name;
+                break;
+            };
+            passed_over.push((engine, reason));
+        }
+        if !passed_over.is_empty() {
+            NOTICE.call_once(|| {
+                for (engine, reason) in passed_over {
+                    eprintln!("choir: this program uses {chosen}, and not {engine}: {reason}");
+                }
+            });
+        }
+        Self::open(&chosen)
     }
 
     /// A device for `aie.device` designs: the one that `CHOIR_DEVICE` names if that is such a device, else the first
@@ -63,16 +84,15 @@ impl Device {
 
     /// Opens `cpu`, `cuda:N`, `hip:N`, `npu:N`, `aie-sim` or `ascend-sim`. Without `:N` it is the first.
     pub fn open(name: &str) -> Result<Self> {
-        let engine = engine_named(name);
-        let opened =
-            engine.and_then(|engine| engine.open_session().map(|port| Self(Arc::new(Session { engine, port }))));
-        opened.map_err(|error| Error::new(error.kind(), format_args!("cannot open the device `{name}`: {error}")))
+        let opened = engine_named(name).and_then(|engine| {
+            Ok(Self(Arc::new(Session { engine, port: engine.open_session()?, bypassed: Bypassed::default() })))
+        });
+        opened.map_err(|error| cannot_open(name, &error))
     }
 
     /// The names of this machine's devices: its GPUs, and then `cpu`.
     pub fn list() -> Vec<String> {
-        let gpus = |vendor| (0..gpu::count(vendor).unwrap_or(0)).map(move |n| format!("{}:{n}", vendor.prefix()));
-        VENDORS.into_iter().flat_map(gpus).chain(["cpu".into()]).collect()
+        gpu_names().chain(["cpu".into()]).collect()
     }
 
     /// The name that opens it, such as `cuda:0`.
@@ -107,13 +127,13 @@ impl Device {
 
     /// `len` zeros in page-locked host memory.
     pub fn pinned<T: DeviceCopy + Zeroable>(&self, len: usize) -> Result<Pinned<T>> {
-        Buffer::new(self.destination(), Place::Pinned, len, transfer::zero_from_host).map(Pinned)
+        Buffer::new(self.destination(), Place::Pinned, len, None, |_, view| transfer::zero_from_host(view)).map(Pinned)
     }
 
     /// A copy of `values` in page-locked host memory.
     pub fn pinned_from<T: DeviceCopy>(&self, values: &[T]) -> Result<Pinned<T>> {
-        let on = self.destination();
-        Buffer::new(on, Place::Pinned, values.len(), |view| transfer::write(on, view, values)).map(Pinned)
+        let write = |on, view: &mut _| transfer::write(on, view, values);
+        Buffer::new(self.destination(), Place::Pinned, values.len(), None, write).map(Pinned)
     }
 
     /// An event after the work that is now in the device's own stream.
@@ -130,7 +150,7 @@ impl Device {
     ///
     /// It fails if one of those kernels panicked and no call has reported that yet. The device stays usable.
     pub fn synchronize(&self) -> Result<()> {
-        let Session { engine, port } = *self.0;
+        let Session { engine, port, .. } = *self.0;
         let others = |other: &Port| other.session == port.session && other.identity != port.identity;
         let waited = engine.drain_where(others).and_then(|()| engine.drain(port));
         waited.map_err(|error| error.during("synchronize", engine))?;
@@ -158,10 +178,24 @@ impl Device {
         self.0.engine
     }
 
+    pub(super) fn bypassed(&self) -> &Bypassed {
+        &self.0.bypassed
+    }
+
     #[inline]
     pub(super) fn destination(&self) -> Destination<'_> {
         Destination { device: self, port: self.0.port, recorder: None }
     }
+}
+
+/// A driver is loaded only when the names before its own have been taken.
+fn gpu_names() -> impl Iterator<Item = String> {
+    let names = |vendor| (0..gpu::count(vendor).unwrap_or(0)).map(move |n| format!("{}:{n}", vendor.prefix()));
+    VENDORS.into_iter().flat_map(names)
+}
+
+fn cannot_open(name: &str, error: &Error) -> Error {
+    Error::new(error.kind(), format_args!("cannot open the device `{name}`: {error}"))
 }
 
 fn engine_named(name: &str) -> Result<&'static Engine> {

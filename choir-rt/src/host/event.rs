@@ -26,8 +26,8 @@ pub struct Event {
 impl Event {
     pub(super) fn record(on: Destination<'_>) -> Result<Self> {
         let mut event = Self { device: on.device.clone(), handle: Handle::NULL, recorded: Instant::now() };
-        let recorded = on.device.engine().enter().and_then(|gpu| {
-            let Some(gpu) = gpu else { return Ok(()) };
+        let recorded = on.expect_unrecorded("an event").and_then(|()| {
+            let Some(gpu) = on.device.engine().enter()? else { return Ok(()) };
             event.handle = gpu.create_event(true)?;
             gpu.record(event.handle, on.port.stream)
         });
@@ -36,6 +36,7 @@ impl Event {
 
     /// Makes the destination's later work wait for this.
     pub(super) fn precede(&self, on: Destination<'_>) -> Result<()> {
+        on.expect_unrecorded("a wait for an event").map_err(|error| on.failed("make a stream wait", error))?;
         match &on.device.engine().gpu {
             Some(gpu) if on.device.backend() == self.device.backend() => {
                 let waiting = gpu.enter().and_then(|gpu| gpu.make_wait(on.port.stream, self.handle));

@@ -1,8 +1,8 @@
-//! A compiled kernel in a program, and the choice of its code for a device.
+//! A compiled kernel in a program, and its code on each device.
 
 use super::engine::Engine;
-use super::gpu::{Gpu, Module, Vendor};
-use super::{Error, ErrorKind, Result, aie, ascend, cpu};
+use super::gpu::Module;
+use super::{Error, ErrorKind, Result, aie, ascend, choice, cpu};
 use choir_abi::{Code, CpuEntry, Kernel, MAX_ARGUMENT_BYTES, MAX_PARAMS, Slots, Target};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -96,7 +96,8 @@ impl Image {
             return Err(unsupported(format_args!("it has over {limits}; pass large values in a buffer")));
         }
         let design = aie::code(kernel, &engine.properties)?;
-        let code = design.or(ascend::code(kernel, &engine.properties)?).map_or_else(|| choose(kernel, engine), Ok)?;
+        let code =
+            design.or(ascend::code(kernel, &engine.properties)?).map_or_else(|| choice::code(kernel, engine), Ok)?;
         let (mut max_threads, mut static_shared) =
             (engine.properties.max_threads_per_block, code.static_shared as usize);
         if static_shared > engine.properties.max_shared_bytes {
@@ -165,49 +166,4 @@ fn too_much_shared(engine: &Engine, fixed: usize, dynamic: usize) -> Error {
 
 fn unsupported(message: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Unsupported, message)
-}
-
-/// The most specific code that runs on the device, and that its driver reads.
-fn choose<'a>(kernel: &'a Kernel<'static>, engine: &Engine) -> Result<&'a Code<'static>> {
-    let (gpu, architecture) = (engine.gpu.as_ref(), &engine.properties.architecture);
-    let serves = |target: &Target| match (*target, gpu) {
-        (Target::Cpu(isa), None) => isa.is_available(),
-        (Target::Nvptx(sm), Some(gpu)) => gpu.api.vendor == Vendor::Cuda && sm.runs_on(gpu.capability),
-        (Target::Amdgpu(gfx), Some(gpu)) => gpu.api.vendor == Vendor::Hip && gfx.runs_on(architecture),
-        _ => false,
-    };
-    let runs = |code: &&Code<'_>| serves(&code.target);
-    let readable = |code: &&Code<'_>| gpu.is_none_or(|gpu| too_new(code, gpu).is_none());
-    if let Some(best) = kernel.code.iter().filter(runs).filter(readable).max_by_key(|code| code.target) {
-        return Ok(best);
-    }
-    let oldest = kernel.code.iter().filter(runs).min_by_key(|code| code.version);
-    if let Some(reason) = oldest.zip(gpu).and_then(|(code, gpu)| too_new(code, gpu)) {
-        return Err(unsupported(reason));
-    }
-    let built: Vec<_> = kernel.code.iter().map(|code| code.target.to_string()).collect();
-    let portable = |target: &Target| !matches!(target, Target::Nvptx(sm) if sm.specific);
-    let mend = match Target::all().filter(serves).filter(portable).max() {
-        Some(Target::Cpu(_)) => "add cpu to CHOIR_TARGETS or to `Build::targets`".into(),
-        Some(target) => format!("add {target} to CHOIR_TARGETS or to `Build::targets`"),
-        None => "choir has no target for it".into(),
-    };
-    Err(unsupported(format_args!("it was built for [{}], and the device is {architecture}; {mend}", built.join(", "))))
-}
-
-/// Why the driver cannot read the code, if it cannot.
-fn too_new(code: &Code<'_>, gpu: &Gpu) -> Option<String> {
-    const FIRST_HIP_FOR_VERSION_6: u32 = 60_300_000;
-    let ptx = |version: u32| format!("PTX {}.{}", version / 10, version % 10);
-    let (needs, reads) = match gpu.api.vendor {
-        Vendor::Cuda if code.version > gpu.newest_ptx() => (ptx(code.version), ptx(gpu.newest_ptx())),
-        Vendor::Hip if code.version >= 6 && gpu.driver_version < FIRST_HIP_FOR_VERSION_6 => {
-            (format!("code object version {} (ROCm 6.3)", code.version), "version 5".into())
-        }
-        _ => return None,
-    };
-    let (target, driver) = (code.target, gpu.driver_name());
-    Some(format!(
-        "its code for {target} needs {needs}, and the driver ({driver}) reads up to {reads}; upgrade the driver"
-    ))
 }

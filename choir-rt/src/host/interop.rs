@@ -1,8 +1,9 @@
 //! Raw handles in and out, for other libraries on the same device.
 
+use super::engine::{Access, Mode};
 use super::gpu::Handle;
 use super::queue::Destination;
-use super::{Device, Error, Event, Queue, Result, Stream, View};
+use super::{Device, Event, Queue, Result, Stream, View};
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
@@ -58,7 +59,8 @@ impl Event {
 /// A view that another library is using in one stream, from [`View::lend`] or [`View::lend_mut`].
 ///
 /// Drop it once that library's work is in the stream. choir then orders later uses, and the release of the memory,
-/// after that work.
+/// after that work. If a panic has spoiled a view on loan, the views that are lent for writing in the same stream at
+/// the same time fail too.
 ///
 /// ```
 /// # let dev = choir_rt::Device::open("cpu")?;
@@ -73,7 +75,8 @@ impl Event {
 #[must_use = "the loan ends when this is dropped"]
 pub struct Loan<'a> {
     on: Destination<'a>,
-    block: Option<usize>,
+    /// `None` if the view has no bytes.
+    access: Option<Access>,
     writes: bool,
     address: u64,
     view: PhantomData<&'a mut ()>,
@@ -82,7 +85,7 @@ pub struct Loan<'a> {
 impl<T> View<T> {
     /// Lends the elements to another library, for reading in the stream of `on`, after the work that writes them.
     ///
-    /// A graph that has this buffer must not be replayed during the loan. It fails for a [`Recorder`](crate::Recorder).
+    /// A graph that has this buffer must not be replayed during the loan. It fails while a graph is recorded.
     pub fn lend<'a>(&'a self, on: &'a impl Queue) -> Result<Loan<'a>> {
         Loan::new(self, on.destination(), false)
     }
@@ -95,13 +98,17 @@ impl<T> View<T> {
 
 impl<'a> Loan<'a> {
     fn new<T>(view: &'a View<T>, on: Destination<'a>, writes: bool) -> Result<Self> {
-        let block = view.region().map(|region| region.span.block);
-        let ordered = match on.recorder {
-            Some(_) => Err(Error::invalid("a graph cannot record another library's work; use a stream")),
-            None => view.allocation().expect_on(on.device.engine(), "it").and_then(|()| order(on, block, writes)),
+        let engine = on.device.engine();
+        let mode = if writes { Mode::Update } else { Mode::Read };
+        let access = view.region().map(|region| Access { span: region.span, mode });
+        let begin = || {
+            on.expect_unrecorded("another library's work")?;
+            view.allocation().expect_on(engine, "it")?;
+            on.bypass(view.allocation(), writes);
+            access.map_or(Ok(()), |access| engine.begin_loan(on.port, access))
         };
-        ordered.map_err(|error| on.failed("lend a view", error))?;
-        Ok(Self { on, block, writes, address: view.as_raw(), view: PhantomData })
+        begin().map_err(|error| on.failed("lend a view", error))?;
+        Ok(Self { on, access, writes, address: view.as_raw(), view: PhantomData })
     }
 
     /// The device's address of the first element.
@@ -115,18 +122,10 @@ impl<'a> Loan<'a> {
     }
 }
 
-/// Orders the stream for a use of `block`, and notes a use at its present end.
-fn order(on: Destination<'_>, block: Option<usize>, writes: bool) -> Result<()> {
-    let engine = on.device.engine();
-    let (Some(gpu), Some(block)) = (engine.enter()?, block) else { return Ok(()) };
-    engine.begin(gpu, on.port)?.access(block, writes)
-}
-
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        if order(self.on, self.block, self.writes).is_err() {
-            // Work that is complete needs no record.
-            let _ = self.on.device.engine().drain(self.on.port);
+        if let Some(access) = self.access {
+            self.on.device.engine().end_loan(self.on.port, access);
         }
     }
 }

@@ -205,8 +205,8 @@ impl Packer<'_> {
                 self.elements = self.elements.max(rows * columns);
                 if let Some(region) = allocation.region(offset, bytes) {
                     let mode = match kind {
-                        _ if kind.is_out() => Mode::Out,
-                        _ if kind.writes() => Mode::Write,
+                        _ if kind.is_out() && param.overwrites => Mode::Overwrite,
+                        _ if kind.writes() => Mode::Update,
                         _ => Mode::Read,
                     };
                     self.accesses[self.accessed].write(Access { span: region.span, mode });

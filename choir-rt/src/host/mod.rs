@@ -10,6 +10,7 @@ pub mod aie;
 mod allocation;
 mod ascend;
 mod buffer;
+mod choice;
 mod config;
 mod cpu;
 #[cfg(feature = "cudarc")]
@@ -37,6 +38,7 @@ mod transfer;
 mod view;
 
 pub use buffer::Buffer;
+pub use choice::BuiltFor;
 pub use config::{Config, Extent};
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};

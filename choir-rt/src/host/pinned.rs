@@ -39,14 +39,20 @@ impl<T: DeviceCopy> Pinned<T> {
     fn host(&self, writes: bool) -> Result<*mut T> {
         let allocation = self.allocation();
         let engine = allocation.engine;
+        let on = self.device().destination();
         let ready = match self.region() {
             None => Ok(()),
+            // The host may give a new buffer its first value, but nothing that it does comes again at a replay.
+            Some(_)
+                if let Some(recorder) = on.find_recorder()
+                    && (allocation.is_in_a_graph() || !recorder.has_made(allocation)) =>
+            {
+                Err(recorder.refuse("the host's use of pinned memory"))
+            }
             Some(_) if allocation.is_in_a_graph() => {
                 Err(Error::invalid("a graph has it, and may use it at any time; use `copy_from` and `copy_to`"))
             }
-            Some(region) => {
-                engine.wait_for_block(region.span.block, writes).and_then(|()| engine.lock().check(region.span))
-            }
+            Some(region) => engine.wait_for_block(region.span.block, writes).and_then(|()| engine.check(region.span)),
         };
         ready.map(|()| allocation.memory.host.cast()).map_err(|error| error.during("borrow pinned memory", engine))
     }

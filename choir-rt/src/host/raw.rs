@@ -2,7 +2,7 @@
 
 use super::engine::{Memory, Place};
 use super::gpu::sys::Api;
-use super::gpu::{Current, Vendor};
+use super::gpu::{Current, Vendor, word};
 use super::queue::Destination;
 use super::{Backend, Device, Error, Queue, Result, cpu};
 use std::ptr::with_exposed_provenance_mut as pointer;
@@ -58,10 +58,8 @@ fn dispatch<R>(
     on_gpu: impl FnOnce(Current<'_>) -> Result<R>,
     on_cpu: impl FnOnce() -> R,
 ) -> Result<R> {
-    let done = match on.recorder {
-        Some(_) => Err(Error::invalid("a graph cannot record work on untracked memory")),
-        None => on.device.engine().enter().and_then(|gpu| gpu.map_or_else(|| Ok(on_cpu()), on_gpu)),
-    };
+    let gpu = on.expect_unrecorded("work on untracked memory").and_then(|()| on.device.engine().enter());
+    let done = gpu.and_then(|gpu| gpu.map_or_else(|| Ok(on_cpu()), on_gpu));
     done.map_err(|error| on.failed(operation, error))
 }
 
@@ -110,11 +108,10 @@ pub unsafe fn fill(on: impl Queue, to: u64, pattern: &[u8], count: usize) -> Res
     if bytes == 0 {
         return Ok(());
     }
-    let word = pattern.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
     // SAFETY: the caller's promise.
     unsafe {
         let on_cpu = || cpu::fill(pointer(to as usize), pattern, bytes);
-        dispatch(on, "fill", |gpu| gpu.set(to, word, width, bytes, on.port.stream), on_cpu)
+        dispatch(on, "fill", |gpu| gpu.set(to, word(pattern), width, bytes, on.port.stream), on_cpu)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Moves data: between the host and a view, between views, and from one value to a whole view.
 
-use super::engine::{Command, Place, Region};
+use super::engine::{Command, Engine, Place, Region};
 use super::gpu::{Current, Handle};
 use super::queue::Destination;
 use super::{Buffer, Device, Error, ErrorKind, Result, View, cpu};
@@ -14,7 +14,7 @@ const SEED_BYTES: usize = 4096;
 impl<T: DeviceCopy> View<T> {
     /// Waits for the work that writes the elements, and copies them to the host.
     ///
-    /// It fails if a kernel that could write them has panicked, until they are overwritten.
+    /// It fails if they come from a kernel that panicked, directly or through other work, until they are overwritten.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let mut values = Vec::<T>::new();
         let room = values.try_reserve_exact(self.len());
@@ -54,7 +54,12 @@ impl<T: DeviceCopy> View<T> {
     /// A copy in a new buffer on `device`, which may be its own.
     pub fn to_device(&self, device: &Device) -> Result<Buffer<T>> {
         let on = device.destination();
-        Buffer::new(on, Place::Device, self.len(), |copy| copy_anywhere(on, self, copy))
+        let mut copy = Buffer::new(on, Place::Device, self.len(), None, |on, copy| copy_anywhere(on, self, copy))?;
+        if on.find_recorder().is_some() {
+            // The source may have changed by the time of a replay.
+            copy.copy_from_view(self)?;
+        }
+        Ok(copy)
     }
 
     #[cold]
@@ -93,10 +98,13 @@ fn copy_and_wait(
 /// `to` has room for the view's elements.
 unsafe fn read<T>(view: &View<T>, to: *mut T) -> Result<()> {
     let Some(from) = view.region() else { return Ok(()) };
+    let on = view.device().destination();
+    on.expect_unrecorded("a read by the host")?;
+    on.bypass(view.allocation(), false);
     let _replays = view.allocation().hold_replays();
     // SAFETY: the caller's promise, and the view is borrowed.
-    unsafe { read_region(view.device().destination(), from, to.cast())? };
-    view.allocation().engine.lock().check(from.span)
+    unsafe { read_region(on, from, to.cast())? };
+    view.allocation().engine.check(from.span)
 }
 
 /// # Safety
@@ -119,11 +127,15 @@ unsafe fn read_region(on: Destination<'_>, from: Region, to: *mut u8) -> Result<
 }
 
 /// Copies `values` to the view, and is done with them when it returns.
-pub(super) fn write<T>(on: Destination<'_>, view: &mut View<T>, values: &[T]) -> Result<()> {
+pub(super) fn write<T: DeviceCopy>(on: Destination<'_>, view: &mut View<T>, values: &[T]) -> Result<()> {
     let engine = on.device.engine();
     same_length(values.len(), view.len())?;
     view.allocation().expect_on(engine, "the target")?;
     let Some(to) = view.region() else { return Ok(()) };
+    if on.recorder_for_work()?.is_some() {
+        return copy(on, &*Buffer::upload(on, values)?, view);
+    }
+    on.bypass(view.allocation(), true);
     let from = values.as_ptr().cast();
     if let Some(gpu) = engine.enter()?.filter(|_| to.host == 0) {
         let mut turn = engine.begin(gpu, on.port)?;
@@ -137,7 +149,7 @@ pub(super) fn write<T>(on: Destination<'_>, view: &mut View<T>, values: &[T]) ->
     let _replays = view.allocation().hold_replays();
     // SAFETY: the lengths are equal, and the view is borrowed for writing.
     unsafe { write_region(on, to, from)? };
-    engine.lock().set_taints(to.span, Vec::new());
+    engine.lock().spoiled.heal(to.span);
     Ok(())
 }
 
@@ -176,6 +188,9 @@ fn copy_anywhere<T>(on: Destination<'_>, source: &View<T>, target: &mut View<T>)
     }
     same_length(source.len(), target.len())?;
     let (Some(from), Some(to)) = (source.region(), target.region()) else { return Ok(()) };
+    on.expect_unrecorded("a copy between devices")?;
+    on.bypass(source.allocation(), false);
+    on.bypass(target.allocation(), true);
     let mut both = [source.allocation(), target.allocation()];
     both.sort_by_key(|allocation| &allocation.engine.name);
     let _replays = both.map(|allocation| allocation.hold_replays());
@@ -206,8 +221,8 @@ fn copy_anywhere<T>(on: Destination<'_>, source: &View<T>, target: &mut View<T>)
             }
         }
     }
-    let taints = there.lock().taints(from.span);
-    here.lock().set_taints(to.span, taints);
+    let spoiled = there.lock().spoiled.parts(from.span);
+    here.lock().spoiled.replace(to.span, spoiled);
     Ok(())
 }
 
@@ -224,7 +239,7 @@ pub(super) fn zero_from_host<T: Zeroable>(view: &mut View<T>) -> Result<()> {
     engine.wait_for_block(to.span.block, true)?;
     // SAFETY: the view is borrowed for writing, no work uses it, and zeros are a valid `T`.
     unsafe { cpu::fill(host, &[0], to.bytes()) };
-    engine.lock().set_taints(to.span, Vec::new());
+    engine.lock().spoiled.heal(to.span);
     Ok(())
 }
 
@@ -233,12 +248,7 @@ pub(super) fn fill<T: DeviceCopy>(on: Destination<'_>, view: &mut View<T>, value
     view.allocation().expect_on(engine, "the target")?;
     let Some(to) = view.region() else { return Ok(()) };
     let mut frozen = MaybeUninit::new(value);
-    let bytes = freeze(&mut frozen);
-    let repeats = |&width: &usize| {
-        to.address.is_multiple_of(width as u64) && bytes.chunks(width).all(|word| Some(word) == bytes.get(..width))
-    };
-    let pattern = [1, 2, 4].into_iter().find(repeats).map(|width| &bytes[..width]);
-    if let Some(pattern) = pattern.or(engine.gpu.is_none().then_some(bytes)) {
+    if let Some(pattern) = pattern(engine, to.address, &mut frozen) {
         // SAFETY: the view is on the device and is borrowed for writing, and the pattern repeats to whole values.
         return unsafe { on.submit(Command::Fill { to, pattern: pattern.into() }, [view.allocation()].into_iter()) };
     }
@@ -246,10 +256,10 @@ pub(super) fn fill<T: DeviceCopy>(on: Destination<'_>, view: &mut View<T>, value
     // Each copy moves whole elements, so the view stays valid if one of them fails.
     let mut done = view.len().min(SEED_BYTES / size_of::<T>()).max(1);
     let (seed, start) = (vec![value; done], view.slice_mut(..done)?);
-    if on.recorder.is_none() && to.host == 0 {
+    if to.host == 0 {
         write(on, start, &seed)?;
     } else {
-        copy(on, &*Buffer::upload(Destination { recorder: None, ..on }, &seed)?, start)?;
+        copy(on, &*Buffer::upload(on, &seed)?, start)?;
     }
     while done < view.len() {
         let (filled, rest) = view.split_at_mut(done)?;
@@ -258,6 +268,16 @@ pub(super) fn fill<T: DeviceCopy>(on: Destination<'_>, view: &mut View<T>, value
         done += more;
     }
     Ok(())
+}
+
+/// The pattern with which one command fills memory at `address` with `value`, if the device has such a command.
+pub(super) fn pattern<'a, T>(engine: &Engine, address: u64, value: &'a mut MaybeUninit<T>) -> Option<&'a [u8]> {
+    let bytes = freeze(value);
+    let repeats = |&width: &usize| {
+        address.is_multiple_of(width as u64) && bytes.chunks(width).all(|word| Some(word) == bytes.get(..width))
+    };
+    let short = [1, 2, 4].into_iter().find(repeats).and_then(|width| bytes.get(..width));
+    short.or(engine.gpu.is_none().then_some(bytes))
 }
 
 /// A value's bytes, with some fixed value in place of its padding.

@@ -179,6 +179,7 @@ macro_rules! __instance {
 #[macro_export]
 macro_rules! __instance {
     ($kernel:ty, $name:literal, $index:literal, $w:literal, $l:literal, $a:literal, entries $path:literal) => {
+        $crate::__register_targets!();
         $crate::__impl_kernel!($kernel, {
             #[allow(unused_imports)]
             use $crate::__private::{CpuDims, Entry};

@@ -54,7 +54,8 @@ api! {
     }
 
     fn hipDriverGetVersion(_, version: Out<u32>) {
-        version.set(70_000_000)
+        let chosen = std::env::var("CHOIR_EMULATOR_HIP_DRIVER").ok().and_then(|text| text.parse().ok());
+        version.set(chosen.unwrap_or(70_000_000))
     }
 
     fn hipGetDeviceCount(_, count: Out<u32>) {

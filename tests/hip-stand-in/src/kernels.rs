@@ -59,6 +59,30 @@ fn hexadecimal(bytes: &[u8]) -> String {
     bytes.iter().rev().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// A checked launch. `sizes` are those of the grid and of the block.
+///
+/// # Safety
+/// As for [`arguments`].
+pub unsafe fn launch_work(
+    state: &mut State,
+    function: Handle,
+    sizes: [[u32; 3]; 2],
+    shared: u32,
+    params: *const *const u8,
+    extra: *const usize,
+) -> Result<Work> {
+    let [grid, block] = sizes.map(|sizes| sizes.map(u64::from));
+    let kernel = state.kernel(function)?;
+    check_geometry(kernel, grid, block, shared.into())?;
+    // SAFETY: the caller's promise.
+    let values = unsafe { arguments(kernel, params, extra)? };
+    let buffers = kernel.arguments.iter().zip(&values).filter(|(argument, _)| argument.is_buffer);
+    let buffers = buffers.filter_map(|(_, bytes)| Some(usize::from_le_bytes(*bytes.first_chunk()?))).collect();
+    let values = values.into_iter().map(hexadecimal).collect::<Vec<_>>().join(", ");
+    let description = format!("{}<<<{grid:?}, {block:?}, {shared}>>>({values})", kernel.name);
+    Ok(Work::Launch { description, buffers })
+}
+
 api! {
     fn hipModuleLoadData(state, module: Out<Handle>, image: *const u8) {
         // SAFETY: the caller passed a code object.
@@ -120,15 +144,9 @@ api! {
         params: *const *const u8,
         extra: *const usize,
     ) {
-        let (grid, block) = ([grid_x, grid_y, grid_z].map(u64::from), [block_x, block_y, block_z].map(u64::from));
-        let kernel = state.kernel(function)?;
-        check_geometry(kernel, grid, block, shared.into())?;
+        let sizes = [[grid_x, grid_y, grid_z], [block_x, block_y, block_z]];
         // SAFETY: these are the caller's arguments for this kernel.
-        let values = unsafe { arguments(kernel, params, extra)? };
-        let buffers = kernel.arguments.iter().zip(&values).filter(|(argument, _)| argument.is_buffer);
-        let buffers = buffers.filter_map(|(_, bytes)| Some(usize::from_le_bytes(*bytes.first_chunk()?))).collect();
-        let values = values.into_iter().map(hexadecimal).collect::<Vec<_>>().join(", ");
-        let description = format!("{}<<<{grid:?}, {block:?}, {shared}>>>({values})", kernel.name);
-        state.submit(stream, Work::Launch { description, buffers })
+        let work = unsafe { launch_work(state, function, sizes, shared, params, extra)? };
+        state.submit(stream, work)
     }
 }

@@ -23,6 +23,7 @@ macro_rules! require {
 mod code_object;
 mod devices;
 mod error;
+mod graphs;
 mod kernels;
 mod memory;
 mod pointers;

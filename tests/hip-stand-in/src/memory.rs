@@ -95,9 +95,20 @@ impl State {
     }
 
     fn fill(&mut self, to: usize, element: &[u8], count: usize, stream: Handle) -> Result {
-        require!(to.is_multiple_of(element.len()), INVALID_VALUE, "{to:#x} is not aligned to {}", element.len());
-        self.submit(stream, Work::Fill { to, element: element.into(), len: count.saturating_mul(element.len()) })
+        self.submit(stream, fill_work(to, element, count)?)
     }
+}
+
+pub fn fill_work(to: usize, element: &[u8], count: usize) -> Result<Work> {
+    require!(to.is_multiple_of(element.len()), INVALID_VALUE, "{to:#x} is not aligned to {}", element.len());
+    Ok(Work::Fill { to, element: element.into(), len: count.saturating_mul(element.len()) })
+}
+
+/// `direction` is a `hipMemcpyKind`.
+pub fn copy_work(to: usize, from: usize, len: usize, direction: u32) -> Result<Work> {
+    require!(direction <= 4, INVALID_VALUE, "there is no direction {direction}");
+    let side = |bit: u32| if direction == 4 { Side::Either } else { [Side::Host, Side::Device][bit as usize % 2] };
+    Ok(Work::Copy { to: (to, side(direction)), from: (from, side(direction >> 1)), len })
 }
 
 api! {
@@ -155,9 +166,7 @@ api! {
     }
 
     fn hipMemcpyAsync(state, to: usize, from: usize, len: usize, direction: u32, stream: Handle) {
-        require!(direction <= 4, INVALID_VALUE, "there is no direction {direction}");
-        let side = |bit: u32| if direction == 4 { Side::Either } else { [Side::Host, Side::Device][bit as usize % 2] };
-        state.copy((to, side(direction)), (from, side(direction >> 1)), len, stream)
+        state.submit(stream, copy_work(to, from, len, direction)?)
     }
 
     fn hipMemcpyPeerAsync(state, to: usize, to_device: i32, from: usize, from_device: i32, len: usize, on: Handle) {

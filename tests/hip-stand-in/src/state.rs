@@ -3,6 +3,7 @@
 use crate::code_object::Kernel;
 use crate::devices::DEVICES;
 use crate::error::{Error, NO_DEVICE, Result};
+use crate::graphs::Graph;
 use crate::memory::{Allocation, Kind};
 use crate::pointers::{Text, write_text};
 use crate::streams::Work;
@@ -24,7 +25,7 @@ pub enum Object {
     },
     Module(Vec<Handle>),
     Function(Kernel),
-    Graph(Vec<Work>),
+    Graph(Graph),
     Executable(Vec<Work>),
     /// A physical allocation, as the file that backs it.
     Shareable(std::fs::File),
@@ -96,10 +97,14 @@ impl State {
         *self.counts.entry(name).or_default() += 1;
     }
 
+    pub fn new_handle(&mut self) -> Handle {
+        self.last_handle += 16;
+        0x4000_0000_0000 + self.last_handle
+    }
+
     /// Makes an object on the current device.
     pub fn create(&mut self, object: Object) -> Handle {
-        self.last_handle += 16;
-        let handle = 0x4000_0000_0000 + self.last_handle;
+        let handle = self.new_handle();
         self.objects.insert(handle, (CURRENT_DEVICE.get(), object));
         handle
     }

@@ -1,6 +1,7 @@
-//! Streams, events and graphs.
+//! Streams, events and capture.
 
 use crate::error::{Error, ILLEGAL_STATE, INVALID_HANDLE, Result};
+use crate::graphs::Graph;
 use crate::memory::{Kind, Side};
 use crate::pointers::Out;
 use crate::state::{CURRENT_DEVICE, Handle, Object, State};
@@ -144,26 +145,6 @@ api! {
     fn hipStreamEndCapture(state, stream: Handle, graph: Out<Handle>) {
         let work = state.capture(stream)?.take();
         let work = work.ok_or_else(|| Error::Violation(ILLEGAL_STATE, "the stream is not being captured".into()))?;
-        graph.set(state.create(Object::Graph(work)))
-    }
-
-    fn hipGraphInstantiateWithFlags(state, executable: Out<Handle>, graph: Handle, flags: u64) {
-        require!(flags <= 0xF, INVALID_VALUE, "bad flags {flags:#x}");
-        let work = state.find(graph, |found| if let Object::Graph(work) = found { Some(work.clone()) } else { None })?;
-        executable.set(state.create(Object::Executable(work)))
-    }
-
-    fn hipGraphLaunch(state, executable: Handle, stream: Handle) {
-        state.require_current(executable)?;
-        let read = |found: &mut Object| if let Object::Executable(work) = found { Some(work.clone()) } else { None };
-        state.find(executable, read)?.into_iter().try_for_each(|work| state.submit(stream, work))
-    }
-
-    fn hipGraphDestroy(state, graph: Handle) {
-        state.destroy(graph, |object| matches!(object, Object::Graph(_)))
-    }
-
-    fn hipGraphExecDestroy(state, executable: Handle) {
-        state.destroy(executable, |object| matches!(object, Object::Executable(_)))
+        graph.set(state.create(Object::Graph(Graph { work, last_node: None })))
     }
 }

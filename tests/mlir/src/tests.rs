@@ -56,6 +56,24 @@ fn a_function_takes_strided_views_and_can_be_recorded() -> Result<()> {
 }
 
 #[test]
+fn a_failed_assertion_spreads_through_memrefs() -> Result<()> {
+    let dev = Device::best()?;
+    let (mut from, mut to) = (dev.zeros::<i32>(4)?, dev.zeros::<i32>(7)?);
+    let scalars = include_kernel!("kernels/signatures.mlir", scalars).grid(1).block(1);
+    // SAFETY: one thread writes at most one element, and linalg ops stay within their operands.
+    unsafe {
+        scalars.launch(&dev, false, 0, f16::ONE, 0, [0.0; 2], from.slice_mut(3..)?.cast_mut::<f32>()?)?;
+        // A kernel may leave any element of a memref as it was, so good inputs do not heal one.
+        for from in [from, dev.zeros(4)?] {
+            let (from, target) = (from.strided([2, 1, 2], [1, 0, 2])?, to.strided_mut([2, 1, 2], [4, 4, 1])?);
+            include_kernel!("kernels/signatures.mlir", gather).launch(&dev, from, target)?;
+            assert!(to.to_vec().is_err_and(|error| error.to_string().contains("the flag must be set")));
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn the_build_scripts_passes_run_and_stages_are_kept() -> Result<()> {
     let dev = Device::best()?;
     let mut out = dev.zeros::<i32>(1)?;

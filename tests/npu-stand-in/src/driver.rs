@@ -93,7 +93,7 @@ impl Driver {
         unsafe {
             match code {
                 0xC040_6400 => {
-                    let name: &[u8] = if node == 1 { b"amdxdna" } else { b"intel_vpu" };
+                    let name: &[u8] = if node == 1 { b"amdxdna_accel_driver" } else { b"intel_vpu" };
                     at::<u8>(long(&words[6..]), long(&words[4..]))
                         .iter_mut()
                         .zip(name)

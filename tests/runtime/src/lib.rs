@@ -26,6 +26,17 @@ pub fn add(step: &u32, y: Out<u32>) {
     }
 }
 
+/// Has a parameter of each kind that reads, and one that does not.
+#[kernel]
+pub fn route(one: &u32, slice: &[u32], cells: Scatter<u32>, updated: Out<u32>, fresh: Out<u32>) {
+    for (i, updated) in updated {
+        *updated += one + slice[i] + cells.load(i);
+    }
+    for (_, fresh) in fresh {
+        *fresh = 1;
+    }
+}
+
 /// The line of the index in `gather`.
 pub const GATHER_LINE: u32 = line!() + 5;
 

@@ -25,6 +25,7 @@ pub(super) fn handle(interface: &Interface, items: &str, images: &[String]) -> S
 use ::choir_rt::__private::mlir::{{Argument, Entry}};
 #[allow(unused_imports)]
 use ::choir_rt::__private::{{Config, CpuDims, Image}};
+::choir_rt::__register_targets!();
 {items}{statics}static ENTRY: Entry = Entry::new(b\"{stored}\", &[{references}]);
 #[derive(Clone, Copy, Debug)]
 struct MlirKernel(Config);

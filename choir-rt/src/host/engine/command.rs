@@ -1,7 +1,7 @@
 //! The work that a stream takes and a graph records: launches, copies and fills, checked and ready to run.
 
-use super::{Effect, Engine, Port, Record, Span};
-use crate::host::gpu::{Current, Handle};
+use super::{Access, Action, Effect, Engine, Mode, Port, Record, Span};
+use crate::host::gpu::{Chain, Current, Handle, KernelCall, word};
 use crate::host::image::{Loaded, Program};
 use crate::host::{Result, cpu};
 use choir_abi::{CpuDims, Fault, MAX_ARGUMENT_BYTES, MAX_PARAMS};
@@ -29,21 +29,18 @@ impl Region {
     pub fn host(self) -> Option<*mut u8> {
         (self.host != 0).then(|| std::ptr::with_exposed_provenance_mut(self.host))
     }
-}
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
-    Read,
-    /// The kernel may write any of it.
-    Write,
-    /// The kernel has each element in hand.
-    Out,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Access {
-    pub span: Span,
-    pub mode: Mode,
+    /// Its consecutive parts, of at most `bytes` each.
+    pub fn pieces(self, bytes: usize) -> impl Iterator<Item = Self> {
+        (0..self.bytes()).step_by(bytes).map(move |offset| {
+            let start = self.span.start + offset;
+            Self {
+                span: Span { start, end: self.span.end.min(start + bytes), ..self.span },
+                address: self.address + offset as u64,
+                host: if self.host == 0 { 0 } else { self.host + offset },
+            }
+        })
+    }
 }
 
 #[derive(Clone)]
@@ -57,6 +54,23 @@ pub(crate) struct Launch<'a> {
     /// The packed block. Its last slot, the address of the fault record, is left open.
     pub arguments: Cow<'a, [MaybeUninit<u8>]>,
     pub accesses: Cow<'a, [Access]>,
+}
+
+impl Launch<'_> {
+    /// Gives `call` the launch as a GPU's driver takes it, with pointers that are valid until `call` returns.
+    #[inline]
+    fn as_call(&self, mut fault: u64, call: impl FnOnce(KernelCall) -> Result<()>) -> Result<()> {
+        let Self { loaded, fast, dims, shared, arguments, .. } = self;
+        let Program::Gpu(module) = &loaded.program else { unreachable!("a GPU's kernel is a module") };
+        let function = module.fast.as_ref().filter(|_| *fast).unwrap_or(&module.general).handle;
+        let mut pointers = [MaybeUninit::<*mut c_void>::uninit(); MAX_SLOTS];
+        for (pointer, &offset) in pointers.iter_mut().zip(&loaded.offsets) {
+            pointer.write(arguments.as_ptr().wrapping_add(offset.into()).cast_mut().cast());
+        }
+        pointers[loaded.offsets.len() - 1].write((&raw mut fault).cast());
+        let arguments = pointers.as_mut_ptr().cast();
+        call(KernelCall { function, grid: dims.grid, block: dims.block, shared_bytes: *shared, arguments })
+    }
 }
 
 #[derive(Clone)]
@@ -86,16 +100,23 @@ impl Command<'_> {
         }
     }
 
-    /// Calls `visit` with each block that the command uses, and whether it writes there.
+    /// Calls `visit` with the memory that the command uses.
     #[inline]
-    pub fn each_block(&self, mut visit: impl FnMut(usize, bool) -> Result<()>) -> Result<()> {
-        match self {
-            Self::Launch(launch) => {
-                launch.accesses.iter().try_for_each(|to| visit(to.span.block, to.mode != Mode::Read))
+    pub fn with_accesses<R>(&self, visit: impl FnOnce(&[Access]) -> R) -> R {
+        let target = |to: &Region| Access { span: to.span, mode: Mode::Overwrite };
+        let own;
+        // One call of `visit`, so that it is inlined.
+        visit(match self {
+            Self::Launch(launch) => &launch.accesses,
+            Self::Copy { to, from } => {
+                own = [Access { span: from.span, mode: Mode::Read }, target(to)];
+                &own
             }
-            Self::Copy { to, from } => visit(from.span.block, false).and_then(|()| visit(to.span.block, true)),
-            Self::Fill { to, .. } => visit(to.span.block, true),
-        }
+            Self::Fill { to, .. } => {
+                own = [target(to); 2];
+                &own[..1]
+            }
+        })
     }
 
     pub fn kernel(&self) -> Option<&'static Loaded> {
@@ -112,26 +133,23 @@ impl Command<'_> {
         self.kernel().is_some_and(|loaded| loaded.kernel.prints)
     }
 
-    /// Tells `log` what the command does to memory. Until a panic has been reported, an `Out` mends nothing.
+    /// `record` is where a launch leaves its fault.
     #[inline]
-    pub fn effects(&self, record: Record, mends: bool, mut log: impl FnMut(Effect)) {
+    pub fn action(&self, record: Record) -> Action {
         match self {
-            Self::Launch(launch) => {
-                if mends {
-                    launch
-                        .accesses
-                        .iter()
-                        .filter(|to| to.mode == Mode::Out)
-                        .for_each(|to| log(Effect::Rewrote(to.span)));
-                }
-                if self.can_panic() {
-                    let mut written = launch.accesses.iter().filter(|to| to.mode != Mode::Read).map(|to| to.span);
-                    log(Effect::Ran(record, launch.loaded, written.next()));
-                    written.for_each(|span| log(Effect::Wrote(span)));
-                }
-            }
-            Self::Copy { to, from } => log(Effect::Copied { from: from.span, to: to.span }),
-            Self::Fill { to, .. } => log(Effect::Overwrote(to.span)),
+            Self::Launch(launch) if self.can_panic() => Action::Launch(record, launch.loaded),
+            Self::Launch(_) | Self::Fill { .. } => Action::Compute,
+            Self::Copy { .. } => Action::Copy,
+        }
+    }
+
+    /// Adds the command to a driver's graph. `fault` is the device's address of its record.
+    pub fn append(&self, chain: &mut Chain<'_>, fault: u64) -> Result<()> {
+        match self {
+            // SAFETY: the pointers are to the launch's slots.
+            Self::Launch(launch) => launch.as_call(fault, |call| unsafe { chain.launch(call) }),
+            Self::Copy { to, from } => chain.copy(*to, *from),
+            Self::Fill { to, pattern } => chain.fill(*to, word(pattern), pattern.len()),
         }
     }
 
@@ -141,30 +159,18 @@ impl Command<'_> {
     /// The stream is ordered after every conflicting use of the command's memory, which lives until it is complete.
     /// A kernel is safe to run with its arguments, and `fault` is the device's address of a zeroed record.
     #[inline]
-    pub unsafe fn enqueue(&self, gpu: Current<'_>, stream: Handle, mut fault: u64) -> Result<()> {
+    pub unsafe fn enqueue(&self, gpu: Current<'_>, stream: Handle, fault: u64) -> Result<()> {
         // SAFETY: the caller's promise. A launch's pointers are to its slots, which the driver copies at once.
         unsafe {
             match self {
-                Self::Launch(Launch { loaded, fast, dims, shared, arguments, .. }) => {
-                    let Program::Gpu(module) = &loaded.program else { unreachable!("a GPU's kernel is a module") };
-                    let function = module.fast.as_ref().filter(|_| *fast).unwrap_or(&module.general);
-                    let mut pointers = [MaybeUninit::<*mut c_void>::uninit(); MAX_SLOTS];
-                    for (pointer, &offset) in pointers.iter_mut().zip(&loaded.offsets) {
-                        pointer.write(arguments.as_ptr().add(offset.into()).cast_mut().cast());
-                    }
-                    pointers[loaded.offsets.len() - 1].write((&raw mut fault).cast());
-                    gpu.launch(*function, (dims.grid, dims.block), *shared, stream, pointers.as_mut_ptr().cast())
-                }
+                Self::Launch(launch) => launch.as_call(fault, |call| gpu.launch(call, stream)),
                 Self::Copy { to, from } => match (to.host(), from.host()) {
                     (None, None) => gpu.copy_within(to.address, from.address, to.bytes(), stream),
                     (None, Some(host)) => gpu.copy_in(to.address, host, to.bytes(), stream),
                     (Some(host), None) => gpu.copy_out(host, from.address, to.bytes(), stream),
                     (Some(_), Some(_)) => gpu.copy_any(to.address, from.address, to.bytes(), stream),
                 },
-                Self::Fill { to, pattern } => {
-                    let word = pattern.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
-                    gpu.set(to.address, word, pattern.len(), to.bytes(), stream)
-                }
+                Self::Fill { to, pattern } => gpu.set(to.address, word(pattern), pattern.len(), to.bytes(), stream),
             }
         }
     }
@@ -230,11 +236,14 @@ impl Engine {
             return unsafe { self.run(port, command, own.map_or(Record(&raw mut fault), |own| own.0)) };
         };
         let mut turn = self.begin(gpu, port)?;
-        command.each_block(|block, writes| turn.access(block, writes))?;
-        let (record, address) = own.unwrap_or_else(|| turn.record());
-        // SAFETY: the turn has ordered the stream, and the pool keeps a block until its uses are complete.
-        unsafe { command.enqueue(gpu, port.stream, address)? };
-        command.effects(record, turn.has_reported(), |effect| turn.log(effect));
+        command.with_accesses(|accesses| -> Result<()> {
+            accesses.iter().try_for_each(|access| turn.access(access.span.block, access.writes()))?;
+            let (record, address) = own.unwrap_or_else(|| turn.record());
+            // SAFETY: the turn has ordered the stream, and the pool keeps a block until its uses are complete.
+            unsafe { command.enqueue(gpu, port.stream, address)? };
+            turn.log(Effect::Did(command.action(record)), accesses);
+            Ok(())
+        })?;
         if let Some(loaded) = command.kernel() {
             turn.ran(&loaded.kernel.name);
         }
@@ -247,9 +256,7 @@ impl Engine {
     unsafe fn run(&self, port: Port, command: &Command<'_>, record: Record) -> Result<()> {
         // SAFETY: the caller's borrows rule out other users, since no work on the CPU outlives its call.
         unsafe { command.run(record.0)? };
-        let mut state = self.lock();
-        let (reports, mut panic) = (state.panics.reports, None);
-        command.effects(record, reports != 0, |effect| state.apply(port.lane, &effect, reports, &mut panic));
+        command.with_accesses(|accesses| self.lock().apply(port.lane, command.action(record), accesses));
         Ok(())
     }
 }

@@ -4,8 +4,8 @@
 //! recorded only when somebody must wait, and now and then to bound the work in flight. Numbers only grow, also when
 //! a lane passes to a new stream, so an old `(lane, number)` stays meaningful.
 
-use super::faults::Entry;
-use super::{Engine, Memory, Place, State};
+use super::effects::Log;
+use super::{Access, Engine, Memory, Place, State};
 use crate::host::gpu::{Current, Handle};
 use crate::host::{Error, Result};
 use choir_abi::Fault;
@@ -13,7 +13,8 @@ use std::collections::VecDeque;
 
 /// The most operations of a stream that are not known to be complete. Drivers queue about half as many.
 pub(super) const IN_FLIGHT: u64 = 2048;
-pub(super) const LOG_ENTRIES: usize = 8192;
+/// Room for that many launches of seven buffers each.
+pub(super) const LOG_ENTRIES: usize = 8 * IN_FLIGHT as usize;
 /// Small uploads are copied to one of a few pinned slots, so that the host need not wait for the stream.
 pub(super) const STAGING_SLOTS: usize = 32;
 pub(super) const STAGING_BYTES: usize = 4096;
@@ -49,7 +50,9 @@ pub(super) struct Lane {
     pub unmarked: usize,
     /// For each other lane, the last operation that this one has been made to wait for.
     pub waited: Vec<u64>,
-    pub log: VecDeque<Entry>,
+    pub log: Log,
+    /// What another library may be using in the stream.
+    pub loans: Vec<Access>,
     /// A fault record for each operation in flight, and then the staging slots. Empty on the CPU.
     pub page: Memory,
     /// The last operation that read each staging slot, and the next slot to take.
@@ -90,6 +93,7 @@ impl Engine {
             }
         }
         state.lanes[port.lane].open = false;
+        state.lanes[port.lane].loans.clear();
     }
 
     /// Blocks until operation `number` of `lane` is complete.
@@ -175,7 +179,8 @@ impl State {
             marks: VecDeque::with_capacity(room(IN_FLIGHT as usize)),
             unmarked: 0,
             waited: Vec::new(),
-            log: VecDeque::with_capacity(room(LOG_ENTRIES)),
+            log: Log::with_capacity(room(LOG_ENTRIES)),
+            loans: Vec::new(),
             page,
             staged: ([0; STAGING_SLOTS], 0),
             last_kernel: None,
@@ -266,7 +271,7 @@ impl State {
 
     /// Takes note that the lane has come past operation `number`.
     pub(super) fn complete(&mut self, index: usize, number: u64) {
-        self.replay_log(index, number);
+        self.play_back(index, number);
         let lane = &mut self.lanes[index];
         lane.completed = lane.completed.max(number);
         while let Some(mark) = lane.marks.pop_front_if(|mark| mark.number <= number) {

@@ -4,15 +4,19 @@
 //! its bookkeeping is behind one lock, which is held while work is put in a stream but not while the host waits.
 
 mod command;
-mod faults;
+mod effects;
 mod lanes;
+mod loans;
+mod panics;
 mod pool;
 mod printing;
+mod spoiled;
 mod turn;
 
-pub(crate) use command::{Access, Command, Launch, Mode, Region};
-pub(crate) use faults::{Effect, Record, Span};
+pub(crate) use command::{Command, Launch, Region};
+pub(crate) use effects::{Access, Action, Effect, Mode, Span, Step};
 pub(crate) use lanes::Port;
+pub(crate) use panics::{Cause, Record};
 pub(crate) use pool::{ALIGNMENT, Memory, Place};
 
 use super::gpu::{Current, Gpu, Handle, Vendor};
@@ -37,7 +41,8 @@ pub(crate) struct State {
     spare_events: Vec<Handle>,
     blocks: Vec<pool::Block>,
     pool: pool::Pool,
-    panics: faults::Panics,
+    pub spoiled: spoiled::Spoiled,
+    panics: Vec<panics::Pending>,
     /// The identities of the open `Device`s.
     sessions: Vec<u64>,
     last_identity: u64,
@@ -95,7 +100,7 @@ impl Engine {
         let gpu = self.enter();
         let mut state = self.lock();
         state.sessions.retain(|&open| open != session);
-        state.panics.forget(session);
+        state.panics.retain(|panic| panic.port.session != session);
         // If the driver cannot tell that the work is over, its memory must stay. The next last session tries again.
         if let Ok(gpu) = gpu
             && state.sessions.is_empty()

@@ -3,7 +3,6 @@
 //! A block remembers the work that uses it, in the pool too. So a drop never waits, and whoever gets the block next
 //! is ordered after that work like any other user.
 
-use super::faults::Taint;
 use super::{Engine, State};
 use crate::host::gpu::Current;
 use crate::host::{ErrorKind, Result, cpu};
@@ -99,7 +98,6 @@ pub(super) struct Block {
     memory: Memory,
     /// The last write, and every lane's last read since.
     pub uses: Vec<Use>,
-    pub taints: Vec<Taint>,
 }
 
 #[derive(Default)]
@@ -136,7 +134,7 @@ impl Engine {
     /// Starts to track `memory` as a block.
     pub fn adopt(&self, memory: Memory) -> usize {
         let mut state = self.lock();
-        let block = Block { memory, uses: Vec::with_capacity(4), taints: Vec::new() };
+        let block = Block { memory, uses: Vec::with_capacity(4) };
         if let Some(index) = state.pool.vacant.pop() {
             state.blocks[index] = block;
             return index;
@@ -160,6 +158,12 @@ impl Engine {
         let memory = state.blocks[block].memory;
         state.pool.kept.entry((memory.bytes, memory.place)).or_default().push_back(block);
         state.pool.kept_bytes += memory.bytes;
+        // Work in flight may still read a failure here. The next buffer's first value heals what that has of the block.
+        if !state.spoiled.is_empty()
+            && state.blocks[block].uses.iter().all(|used| state.is_complete(used.lane, used.last))
+        {
+            state.spoiled.heal_block(block);
+        }
         if state.pool.kept_bytes > most {
             drop(state);
             let _ = self.shrink(most);
@@ -228,7 +232,8 @@ impl State {
 
     fn vacate(&mut self, index: usize) -> Memory {
         self.pool.vacant.push(index);
-        let vacant = Block { memory: Memory::NONE, uses: Vec::new(), taints: Vec::new() };
+        self.spoiled.heal_block(index);
+        let vacant = Block { memory: Memory::NONE, uses: Vec::new() };
         std::mem::replace(&mut self.blocks[index], vacant).memory
     }
 }

@@ -1,9 +1,8 @@
 //! Puts one operation in a GPU's stream, after the work in other streams that it conflicts with.
 
-use super::faults::Entry;
 use super::lanes::{IN_FLIGHT, LOG_ENTRIES, STAGING_BYTES, STAGING_OFFSET, STAGING_SLOTS};
 use super::pool::Use;
-use super::{Effect, Engine, Port, Record, Region, State};
+use super::{Access, Action, Effect, Engine, Mode, Port, Record, Region, State};
 use crate::host::Result;
 use crate::host::gpu::Current;
 use choir_abi::{Fault, MAX_PARAMS};
@@ -87,7 +86,7 @@ impl Turn<'_> {
         let mark = self.state.mark_after(self.gpu, lane, number)?;
         self.gpu.make_wait(self.port.stream, mark.event)?;
         self.state.lanes[self.port.lane].waited[lane] = mark.number;
-        self.log(Effect::After { lane, number: mark.number });
+        self.log(Effect::After { lane, number: mark.number }, &[]);
         // A buffer that came from another stream tends to go on to one. An event right here spares that stream from
         // waiting for whatever this one is given in between.
         self.wants_mark = true;
@@ -119,20 +118,13 @@ impl Turn<'_> {
             staging.copy_from_nonoverlapping(from, to.bytes());
             self.gpu.copy_in(to.address, staging, to.bytes(), self.port.stream)?;
         }
-        self.log(Effect::Overwrote(to.span));
+        self.log(Effect::Did(Action::Compute), &[Access { span: to.span, mode: Mode::Overwrite }]);
         Ok(true)
     }
 
-    /// Whether the user has ever been told of a panic on this device.
     #[inline]
-    pub fn has_reported(&self) -> bool {
-        self.state.panics.reports != 0
-    }
-
-    #[inline]
-    pub fn log(&mut self, effect: Effect) {
-        let entry = Entry { number: self.number, reports: self.state.panics.reports, effect };
-        self.state.lanes[self.port.lane].log.push_back(entry);
+    pub fn log(&mut self, effect: Effect, accesses: &[Access]) {
+        self.state.lanes[self.port.lane].log.push(self.number, effect, accesses);
     }
 
     #[inline]

@@ -1,4 +1,4 @@
-//! Memory, streams, events and graphs on the current GPU.
+//! Memory, streams and events on the current GPU.
 //!
 //! Handles are plain values here. The engine owns them, and passes only live ones of the current GPU.
 
@@ -13,9 +13,12 @@ const PORTABLE_AND_MAPPED: u32 = 1 | 2;
 const HIP_COHERENT: u32 = 0x4000_0000;
 const STREAM_NON_BLOCKING: u32 = 1;
 const EVENT_WITHOUT_TIMING: u32 = 2;
-/// A capture that forbids nothing to other threads.
-const CAPTURE_RELAXED: i32 = 2;
 const HIP_COPY_BY_ADDRESS: i32 = 4;
+
+/// A fill's pattern of up to four bytes, as the drivers take it.
+pub(crate) fn word(pattern: &[u8]) -> u32 {
+    pattern.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte))
+}
 
 impl Current<'_> {
     pub fn free_memory(self) -> Result<usize> {
@@ -222,46 +225,5 @@ impl Current<'_> {
         // SAFETY: the handles are live, and the pointer is to a local.
         unsafe { call!(self.api, event_elapsed(&mut milliseconds, start, end))? };
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
-    }
-
-    /// Whether the driver is new enough for [`Self::capture`].
-    pub fn has_graphs(self) -> bool {
-        let api = self.api;
-        api.begin_capture.function.is_some()
-            && api.end_capture.function.is_some()
-            && api.graph_instantiate.function.is_some()
-            && api.graph_launch.function.is_some()
-    }
-
-    /// An executable graph of what `enqueue` puts in a stream. None of it runs now.
-    pub fn capture(self, enqueue: impl FnOnce(Handle) -> Result<()>) -> Result<Handle> {
-        let stream = self.create_stream()?;
-        let (mut graph, mut executable) = (Handle::NULL, Handle::NULL);
-        // SAFETY: the stream and the graph are this function's own, and the pointers are to locals.
-        unsafe {
-            let made = call!(self.api, begin_capture(stream, CAPTURE_RELAXED)).and_then(|()| {
-                enqueue(stream).and(call!(self.api, end_capture(stream, &mut graph)))?;
-                call!(self.api, graph_instantiate(&mut executable, graph, 0))
-            });
-            if graph != Handle::NULL {
-                let _ = call!(self.api, graph_destroy(graph));
-            }
-            let _ = self.destroy_stream(stream);
-            made.map(|()| executable)
-        }
-    }
-
-    /// # Safety
-    /// The work in the graph is safe to run at this point of the stream.
-    pub unsafe fn launch_graph(self, executable: Handle, stream: Handle) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { call!(self.api, graph_launch(executable, stream)) }
-    }
-
-    /// # Safety
-    /// The graph is not running, and nothing uses the handle afterwards.
-    pub unsafe fn destroy_graph(self, executable: Handle) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { call!(self.api, executable_destroy(executable)) }
     }
 }

@@ -1,13 +1,17 @@
 //! The CUDA and HIP back ends. `sys` has the raw functions, and [`Gpu`] and [`Current`] wrap them in `Result`s.
 
 mod calls;
+mod graph;
 mod module;
+mod nodes;
 mod open;
 #[cfg(all(target_os = "linux", not(choir_device)))]
 pub(crate) mod shareable;
 pub(crate) mod sys;
 
-pub(crate) use module::Module;
+pub(crate) use calls::word;
+pub(crate) use graph::Chain;
+pub(crate) use module::{KernelCall, Module};
 pub(crate) use open::count;
 pub(crate) use sys::{Handle, Vendor};
 

@@ -52,6 +52,17 @@ pub(crate) struct Function {
     pub static_shared: usize,
 }
 
+/// One launch, for a stream or for a graph.
+#[derive(Clone, Copy)]
+pub(crate) struct KernelCall {
+    pub function: Handle,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    /// A pointer to each argument.
+    pub arguments: *mut *mut c_void,
+}
+
 /// A kernel's entries. The module stays loaded for the life of the process.
 pub(crate) struct Module {
     pub general: Function,
@@ -150,17 +161,11 @@ impl Current<'_> {
     }
 
     /// # Safety
-    /// `arguments` has a pointer to each of the function's arguments, and the kernel is safe to run with them.
+    /// The call has a pointer to each of its function's arguments, and the kernel is safe to run with them.
     #[inline]
-    pub unsafe fn launch(
-        self,
-        function: Function,
-        ([x, y, z], [u, v, w]): ([u32; 3], [u32; 3]),
-        shared: u32,
-        stream: Handle,
-        arguments: *mut *mut c_void,
-    ) -> Result<()> {
+    pub unsafe fn launch(self, call: KernelCall, stream: Handle) -> Result<()> {
+        let KernelCall { function, grid: [x, y, z], block: [u, v, w], shared_bytes, arguments } = call;
         // SAFETY: the caller's promise.
-        unsafe { call!(self.api, launch(function.handle, x, y, z, u, v, w, shared, stream, arguments, null_mut())) }
+        unsafe { call!(self.api, launch(function, x, y, z, u, v, w, shared_bytes, stream, arguments, null_mut())) }
     }
 }

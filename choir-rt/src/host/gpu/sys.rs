@@ -1,5 +1,6 @@
 //! The raw functions of CUDA's driver and of HIP. Most have the same signature in both, and differ only in name.
 
+use super::nodes::{CudaCopy, CudaFill, CudaKernel, HipFill, HipKernel};
 use crate::host::{Error, ErrorKind, Result};
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
@@ -153,8 +154,13 @@ functions! {
     launch = "cuLaunchKernel" | "hipModuleLaunchKernel"
         (Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle, *mut *mut c_void, *mut *mut c_void);
 
-    begin_capture = "cuStreamBeginCapture_v2" | "hipStreamBeginCapture" (Handle, c_int);
-    end_capture = "cuStreamEndCapture" | "hipStreamEndCapture" (Handle, *mut Handle);
+    graph_create = "cuGraphCreate" | "hipGraphCreate" (*mut Handle, c_uint);
+    cuda_add_kernel = "cuGraphAddKernelNode" | "" (*mut Handle, Handle, *const Handle, usize, *const CudaKernel);
+    cuda_add_copy = "cuGraphAddMemcpyNode" | "" (*mut Handle, Handle, *const Handle, usize, *const CudaCopy, Handle);
+    cuda_add_fill = "cuGraphAddMemsetNode" | "" (*mut Handle, Handle, *const Handle, usize, *const CudaFill, Handle);
+    hip_add_kernel = "" | "hipGraphAddKernelNode" (*mut Handle, Handle, *const Handle, usize, *const HipKernel);
+    hip_add_copy = "" | "hipGraphAddMemcpyNode1D" (*mut Handle, Handle, *const Handle, usize, u64, u64, usize, c_int);
+    hip_add_fill = "" | "hipGraphAddMemsetNode" (*mut Handle, Handle, *const Handle, usize, *const HipFill);
     graph_instantiate = "cuGraphInstantiateWithFlags" | "hipGraphInstantiateWithFlags" (*mut Handle, Handle, u64);
     graph_destroy = "cuGraphDestroy" | "hipGraphDestroy" (Handle);
     graph_launch = "cuGraphLaunch" | "hipGraphLaunch" (Handle, Handle);

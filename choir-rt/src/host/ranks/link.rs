@@ -50,6 +50,25 @@ impl Call {
     /// Its words are the caller's own, and may differ between ranks.
     pub const EXCHANGE: u64 = 8;
 
+    /// Flags in the kind, which may differ between ranks. This one says that the rank has failures to tell of.
+    pub const HAS_NEWS: u64 = 1 << 62;
+    /// A panic has spoiled the rank's input, so the call fails on all.
+    pub const SPOILED: u64 = 1 << 63;
+
+    pub fn with(mut self, flag: u64) -> Self {
+        self.0[0] |= flag;
+        self
+    }
+
+    pub fn has(self, flag: u64) -> bool {
+        self.0[0] & flag != 0
+    }
+
+    fn without_flags(mut self) -> Self {
+        self.0[0] &= !(Self::HAS_NEWS | Self::SPOILED);
+        self
+    }
+
     pub fn bare(kind: u64) -> Self {
         Self([kind, 0, 0, 0, 0])
     }
@@ -71,8 +90,21 @@ impl Call {
         }
     }
 
-    /// Fails unless all of `calls`, one for each rank, agree. Every rank comes to the same verdict.
+    /// Fails unless all of `calls`, one for each rank, agree and have good input. Every rank comes to the same verdict.
     pub fn check(calls: &[Self]) -> Result<()> {
+        if !calls.iter().any(|call| call.has(Self::HAS_NEWS | Self::SPOILED)) {
+            return Self::compare(calls);
+        }
+        Self::compare(&calls.iter().map(|call| call.without_flags()).collect::<Vec<_>>())?;
+        let spoiled: Vec<usize> = (0..calls.len()).filter(|&rank| calls[rank].has(Self::SPOILED)).collect();
+        if spoiled.is_empty() {
+            return Ok(());
+        }
+        let message = format_args!("the input of {} comes from a kernel that panicked", named(&spoiled));
+        Err(Error::new(ErrorKind::Panic, message))
+    }
+
+    fn compare(calls: &[Self]) -> Result<()> {
         let first = calls[0];
         let agrees = |call: &Self| *call == first || (call.0[0], first.0[0]) == (Self::EXCHANGE, Self::EXCHANGE);
         let Some(rank) = calls.iter().position(|call| !agrees(call)) else { return Ok(()) };

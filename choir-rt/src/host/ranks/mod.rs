@@ -20,6 +20,7 @@
 #![cfg_attr(any(choir_device, not(target_os = "linux")), allow(dead_code))]
 
 mod environment;
+mod failures;
 mod link;
 #[cfg(all(target_os = "linux", not(choir_device)))]
 mod links;

@@ -4,7 +4,7 @@ pub use super::environment::MAX_LOCAL_RANKS;
 
 use super::link::{Call, departure};
 use super::{World, environment};
-use crate::host::{Device, Error, Result};
+use crate::host::{Device, Error, Result, choice};
 
 /// [`super::device`], with a name that comes before `CHOIR_DEVICE`.
 pub fn device(name: Option<&str>) -> Result<Device> {
@@ -20,7 +20,9 @@ pub fn device(name: Option<&str>) -> Result<Device> {
         return as_named();
     };
     gpus.retain(|name| name.starts_with(&vendor));
-    if gpus.is_empty() { as_named() } else { Device::open(&gpus[place % gpus.len()]) }
+    let Some(own) = place.checked_rem(gpus.len()) else { return as_named() };
+    let device = Device::open(&gpus[own])?;
+    if wanted.is_none() && choice::unserved(device.engine()).is_some() { Device::best() } else { Ok(device) }
 }
 
 /// The device's address for each rank's heap. Across machines it has one only for its own.

@@ -1,6 +1,7 @@
 //! Buffers that every rank has, at the same place in its heap.
 
 use super::World;
+use super::failures::Mapped;
 use super::link::Call;
 use super::world::{lock, on_host};
 use crate::DeviceCopy;
@@ -85,6 +86,7 @@ impl World {
             };
             let copies = self.0.bases.iter().map(|base| base.map(adopt).transpose()).collect::<Result<_>>()?;
             let mut buffer = Symmetric { copies, lease };
+            buffer.watch_for_failures();
             transfer::zero(self.device().destination(), &mut buffer)?;
             self.settle(Call::bare(Call::BARRIER)).map(|()| buffer)
         };
@@ -100,7 +102,10 @@ impl<T: DeviceCopy + Pod> Symmetric<T> {
     pub fn get(&self, rank: usize, start: usize, target: &mut View<T>) -> Result<()> {
         let got = self.range(rank, start, target.len()).and_then(|range| match &self.copies[rank] {
             Some(copy) => target.copy_from_view(copy.slice(range)?),
-            None => on_host(target, |bytes| self.world().remotely(|window| window.read(rank, self.at(start), bytes))),
+            None => {
+                lock(&self.world().0.failures).check(rank, self.at(range.start)..self.at(range.end))?;
+                on_host(target, 0..0, |bytes| self.world().remotely(|window| window.read(rank, self.at(start), bytes)))
+            }
         });
         got.map_err(|error| self.world().failed(format_args!("get from rank {rank}"), error))
     }
@@ -118,7 +123,9 @@ impl<T: DeviceCopy + Pod> Symmetric<T> {
             }
             None => {
                 let values = source.to_vec()?;
-                self.world().remotely(|window| window.write(rank, self.at(start), cast_slice(&values)))
+                self.world().remotely(|window| window.write(rank, self.at(start), cast_slice(&values)))?;
+                lock(&self.world().0.failures).overwrite(rank, self.at(range.start)..self.at(range.end));
+                Ok(())
             }
         });
         put.map_err(|error| self.world().failed(format_args!("put to rank {rank}"), error))
@@ -140,6 +147,16 @@ impl<T: DeviceCopy + Pod> Symmetric<T> {
     pub unsafe fn peer_mut(&mut self, rank: usize) -> Result<&mut View<T>> {
         self.check_mapped(rank)?;
         Ok(self.copy_mut(rank))
+    }
+
+    fn watch_for_failures(&self) {
+        let mut failures = lock(&self.world().0.failures);
+        for (rank, copy) in self.copies.iter().enumerate() {
+            if let Some(copy) = copy.as_ref().filter(|copy| copy.bytes() != 0) {
+                let allocation = Arc::downgrade(&copy.allocation().share());
+                failures.watch(Mapped { rank, offset: self.lease.offset, allocation });
+            }
+        }
     }
 
     fn check_mapped(&self, rank: usize) -> Result<()> {

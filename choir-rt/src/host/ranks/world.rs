@@ -1,14 +1,17 @@
 //! Joining a job, and what all of its ranks do together.
 
+use super::failures::Failures;
 use super::link::{Call, Joined, Link, Window};
 use super::reduce::Reducer;
 use super::{Number, Reduction, environment};
 use crate::DeviceCopy;
 use crate::host::allocation::bytes_for;
+use crate::host::engine::Cause;
 use crate::host::{Buffer, Device, Error, ErrorKind, Result, View};
 use bytemuck::{Pod, cast_slice_mut};
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// One rank's handle on its job. A clone is the same handle, and the rank leaves with its last handle or buffer.
@@ -36,6 +39,7 @@ pub(super) struct Member {
     pub used: Mutex<BTreeMap<usize, usize>>,
     /// The link, and the failure that has ended its use.
     pub connection: Mutex<(Box<dyn Link>, Option<Error>)>,
+    pub failures: Mutex<Failures>,
     device: Device,
 }
 
@@ -52,7 +56,15 @@ impl World {
         let failed = |error: Error| error.during("join the other ranks", device.engine());
         let Joined { rank, bases, link } = connect(device, heap_bytes).map_err(failed)?;
         let (used, connection) = (Mutex::default(), Mutex::new((link, None)));
-        Ok(Self(Arc::new(Member { rank, bases, heap_bytes, used, connection, device: device.clone() })))
+        Ok(Self(Arc::new(Member {
+            rank,
+            bases,
+            heap_bytes,
+            used,
+            connection,
+            failures: Mutex::default(),
+            device: device.clone(),
+        })))
     }
 
     /// This process's number, below [`World::size`].
@@ -72,7 +84,8 @@ impl World {
 
     /// Waits for all work on the device, and then for every rank to have done so. It is collective.
     ///
-    /// Whatever any rank wrote before it, every rank can read after it.
+    /// Whatever any rank wrote before it, every rank can read after it. It fails on all ranks if a kernel has panicked
+    /// on any, unless some call has reported that.
     pub fn barrier(&self) -> Result<()> {
         self.settle(Call::bare(Call::BARRIER)).map_err(|error| self.failed("pass a barrier", error))
     }
@@ -85,10 +98,11 @@ impl World {
                 let message = format_args!("the target has {} elements, and needs {size} times {len}", target.len());
                 return Err(Error::invalid(message));
             }
-            target.slice_mut(self.rank() * len..(self.rank() + 1) * len)?.copy_from_view(source)?;
+            let own = self.rank() * len..(self.rank() + 1) * len;
+            target.slice_mut(own.clone())?.copy_from_view(source)?;
             let parts: Vec<_> = (0..size).map(|rank| rank * bytes..(rank + 1) * bytes).collect();
             let call = Call::on::<T>(Call::ALL_GATHER, len, 0);
-            on_host(target, |all| self.linked(|link| link.share(call, all, &parts)))
+            self.collective(call, target, own, |link, all| link.share(call, all, &parts))
         };
         gather().map_err(|error| self.failed("gather", error))
     }
@@ -97,7 +111,8 @@ impl World {
     pub fn all_reduce<T: Number>(&self, reduction: Reduction, values: &mut View<T>) -> Result<()> {
         let reducer = Reducer::new::<T>(reduction);
         let call = Call::on::<T>(Call::ALL_REDUCE, values.len(), reducer.identity());
-        let reduced = on_host(values, |bytes| self.linked(|link| link.all_reduce(call, bytes, reducer)));
+        let reduced =
+            self.collective(call, values, 0..values.len(), |link, bytes| link.all_reduce(call, bytes, reducer));
         reduced.map_err(|error| self.failed("reduce", error))
     }
 
@@ -127,9 +142,45 @@ impl World {
 
     /// A barrier at which the ranks also compare their calls.
     pub(super) fn settle(&self, call: Call) -> Result<()> {
-        self.device().engine().drain_where(|_| true)?;
-        self.device().synchronize()?;
-        self.linked(|link| link.meet(call)).map(drop)
+        let engine = self.device().engine();
+        self.device().destination().expect_unrecorded("a collective call")?;
+        engine.drain_where(|_| true)?;
+        // A rank that stayed away after a panic would meet the others' call with its next one.
+        let own = match self.device().synchronize() {
+            Err(error) if error.kind() != ErrorKind::Panic => return Err(error),
+            own => own,
+        };
+        let spoiled = !engine.lock().spoiled.is_empty();
+        self.linked(|link| lock(&self.0.failures).meet(link, call, self.rank(), own, spoiled))
+    }
+
+    /// As [`on_host`], for a collective call. If any rank's input is spoiled, it fails and spoils the view on all.
+    fn collective<T: DeviceCopy + Pod>(
+        &self,
+        call: Call,
+        view: &mut View<T>,
+        input: Range<usize>,
+        work: impl FnOnce(&mut dyn Link, &mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut has_met = false;
+        let outcome = on_host(view, input, |bytes| {
+            has_met = true;
+            self.linked(|link| work(link, bytes))
+        });
+        let Some(panic) = outcome.as_ref().err().filter(|error| error.kind() == ErrorKind::Panic) else {
+            return outcome;
+        };
+        if !has_met {
+            // This always fails. The rank's own panic says more than that error does.
+            let _ = self.linked(|link| link.meet(call.with(Call::SPOILED)));
+        }
+        if let Some(region) = view.region() {
+            let engine = view.allocation().engine;
+            let _replays = view.allocation().hold_replays();
+            engine.wait_for_block(region.span.block, true)?;
+            engine.lock().spoiled.spoil(region.span, Cause::new(panic.clone()));
+        }
+        outcome
     }
 
     pub(super) fn linked<R>(&self, work: impl FnOnce(&mut dyn Link) -> Result<R>) -> Result<R> {
@@ -167,18 +218,25 @@ fn connect(device: &Device, heap_bytes: usize) -> Result<Joined> {
     }
 }
 
-/// Lets `work` change the view's bytes: in place on the CPU, and in a copy otherwise.
+/// Lets `work` write all of the view's bytes, from the elements in `input`: in place on the CPU, and in a copy otherwise.
 pub(super) fn on_host<T: DeviceCopy + Pod>(
     view: &mut View<T>,
+    input: Range<usize>,
     work: impl FnOnce(&mut [u8]) -> Result<()>,
 ) -> Result<()> {
     let engine = view.allocation().engine;
+    let on = view.device().destination();
+    on.expect_unrecorded("a collective call, or a transfer between machines")?;
     let Some((region, Some(host))) = view.region().filter(|_| engine.gpu.is_none()).map(|it| (it, it.host())) else {
-        let mut values = view.to_vec()?;
+        let mut values = vec![T::zeroed(); view.len()];
+        view.slice(input.clone())?.copy_to(&mut values[input])?;
         return work(cast_slice_mut(&mut values)).and_then(|()| view.copy_from(&values));
     };
+    on.bypass(view.allocation(), true);
     let _replays = view.allocation().hold_replays();
-    engine.lock().check(region.span)?;
+    view.slice(input)?.region().map_or(Ok(()), |input| engine.check(input.span))?;
     // SAFETY: the view is borrowed for writing, the CPU has no work in flight, and any bytes are a valid `T`.
-    work(unsafe { std::slice::from_raw_parts_mut(host, region.bytes()) })
+    work(unsafe { std::slice::from_raw_parts_mut(host, region.bytes()) })?;
+    engine.lock().spoiled.heal(region.span);
+    Ok(())
 }

@@ -6,7 +6,7 @@ use crate::memory::{Kind, Memory};
 
 /// What the name of a call says about one of its addresses.
 #[derive(Clone, Copy, PartialEq)]
-enum Side {
+pub(super) enum Side {
     Host,
     Device,
     Either,
@@ -15,7 +15,7 @@ enum Side {
 use Side::{Device, Either, Host};
 
 /// The kind of a checked range; `None` for pageable host memory.
-fn inspect(driver: &mut Driver, address: u64, len: u64, side: Side) -> Result<Option<Kind>> {
+pub(super) fn inspect(driver: &mut Driver, address: u64, len: u64, side: Side) -> Result<Option<Kind>> {
     let is_on_device = Memory::is_device_address(address);
     if address == 0 || side == Host && is_on_device {
         return Err(violation!(
@@ -87,17 +87,24 @@ fn copy_peer(driver: &mut Driver, ends: [(u64, Handle); 2], len: u64, stream: Op
     copy(driver, (ends[0].0, Device), (ends[1].0, Device), len, stream)
 }
 
-fn fill(driver: &mut Driver, to: u64, element: &[u8], count: u64, stream: Option<Handle>) -> Result {
-    let (queue, len) = (driver.own_stream(stream.unwrap_or(0))?, count.saturating_mul(element.len() as u64));
-    if len == 0 {
-        return Ok(());
-    }
+/// A checked fill that is not empty, and the kind of its memory.
+pub(super) fn fill_work(driver: &mut Driver, to: u64, element: &[u8], count: u64) -> Result<(Work, Option<Kind>)> {
+    let len = count.saturating_mul(element.len() as u64);
     let kind = inspect(driver, to, len, Device)?;
     if !to.is_multiple_of(element.len() as u64) {
         return Err(violation!(INVALID_VALUE, "{to:#x} is not aligned to {} bytes", element.len()));
     }
     let pattern = std::array::from_fn(|index| element[index % element.len()]);
-    let end = driver.enqueue(queue, Work::Fill { to, len, pattern }, Vec::new())?;
+    Ok((Work::Fill { to, len, pattern }, kind))
+}
+
+fn fill(driver: &mut Driver, to: u64, element: &[u8], count: u64, stream: Option<Handle>) -> Result {
+    let queue = driver.own_stream(stream.unwrap_or(0))?;
+    if count == 0 {
+        return Ok(());
+    }
+    let (work, kind) = fill_work(driver, to, element, count)?;
+    let end = driver.enqueue(queue, work, Vec::new())?;
     if stream.is_none() && kind.is_some_and(Kind::is_host) {
         driver.wait(end);
     }

@@ -87,6 +87,25 @@ unsafe fn read_params(program: &Program, params: &Array<Array<u8>>, extra: &Arra
     }
 }
 
+/// A checked launch.
+///
+/// # Safety
+/// As for [`read_params`].
+pub(super) unsafe fn launch_work(
+    driver: &mut Driver,
+    function: Handle,
+    [grid, block]: [[u32; 3]; 2],
+    dynamic_shared: u32,
+    params: &Array<Array<u8>>,
+    extra: &Array<usize>,
+) -> Result<Work> {
+    let (function, _) = own_function(driver, function)?;
+    check_geometry(function, grid, block, dynamic_shared)?;
+    // SAFETY: the caller's promise.
+    let params = unsafe { read_params(&function.program, params, extra)? };
+    Ok(Work::Launch(Launch { program: function.program.clone(), grid, block, dynamic_shared, params }.into()))
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuLaunchKernel(
     function: Handle,
@@ -105,13 +124,11 @@ unsafe extern "C" fn cuLaunchKernel(
         return 0;
     }
     driver::call("cuLaunchKernel", &mut |driver| {
-        let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
-        let (stream, (function, _)) = (driver.own_stream(stream)?, own_function(driver, function)?);
-        check_geometry(function, grid, block, dynamic_shared)?;
+        let sizes = [[grid_x, grid_y, grid_z], [block_x, block_y, block_z]];
+        let stream = driver.own_stream(stream)?;
         // SAFETY: these are the caller's arguments for this kernel.
-        let params = unsafe { read_params(&function.program, &params, &extra)? };
-        let launch = Launch { program: function.program.clone(), grid, block, dynamic_shared, params };
-        driver.enqueue(stream, Work::Launch(launch.into()), Vec::new()).map(drop)
+        let work = unsafe { launch_work(driver, function, sizes, dynamic_shared, &params, &extra)? };
+        driver.enqueue(stream, work, Vec::new()).map(drop)
     })
 }
 

@@ -16,6 +16,7 @@ mod contexts;
 mod control;
 mod copies;
 mod devices;
+mod graphs;
 mod kernels;
 mod memory;
 mod shareable;

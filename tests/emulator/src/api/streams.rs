@@ -1,7 +1,7 @@
-//! Streams, events and graphs.
+//! Streams, events and capture.
 
 use super::{Out, check_flags};
-use crate::driver::{Driver, Event, Graph, Handle, Point, Work};
+use crate::driver::{Driver, Event, Handle, Point, Work};
 use crate::failure::{Result, refusal, violation};
 use std::sync::Arc;
 
@@ -55,14 +55,6 @@ fn elapsed(driver: &mut Driver, milliseconds: &Out<f32>, events: [Handle; 2]) ->
     });
     let (start, end) = (start?, end?);
     milliseconds.set(((end - start).as_secs_f32() - (start - end).as_secs_f32()) * 1e3)
-}
-
-fn graph(driver: &mut Driver, handle: Handle, executable: bool) -> Result<&mut Graph> {
-    driver.current_even_if_ruined()?;
-    match driver.graphs.get(handle)? {
-        graph if graph.executable == executable => Ok(graph),
-        _ => Err(violation!(INVALID_HANDLE, "a graph and an executable graph are mixed up")),
-    }
 }
 
 api! {
@@ -176,36 +168,5 @@ api! {
             Some(capture) => status.set(1 + u32::from(driver.captures.get(capture)?.invalid)),
             None => status.set(0),
         }
-    }
-
-    fn cuGraphInstantiateWithFlags(driver, executable: Out<Handle>, source: Handle, flags: u64) {
-        driver.current().and(check_flags(flags as u32, 0xF))?;
-        let (handle, source) = (driver.new_handle(), graph(driver, source, false)?);
-        let copy = Graph { context: source.context, executable: true, work: source.work.clone() };
-        executable.set(handle)?;
-        driver.graphs.0.insert(handle, copy);
-        Ok(())
-    }
-
-    fn cuGraphUpload(driver, executable: Handle, stream: Handle) {
-        driver.own_stream(stream)?;
-        graph(driver, executable, true).map(drop)
-    }
-
-    fn cuGraphLaunch(driver, executable: Handle, stream: Handle) {
-        let (stream, graph) = (driver.own_stream(stream)?, graph(driver, executable, true)?);
-        let (context, work) = (graph.context, graph.work.clone());
-        driver.require_current(context, "graph")?;
-        work.into_iter().try_for_each(|work| driver.enqueue(stream, work, Vec::new()).map(drop))
-    }
-
-    fn cuGraphDestroy(driver, source: Handle) {
-        graph(driver, source, false)?;
-        driver.graphs.remove(source)
-    }
-
-    fn cuGraphExecDestroy(driver, executable: Handle) {
-        graph(driver, executable, true)?;
-        driver.graphs.remove(executable)
     }
 }

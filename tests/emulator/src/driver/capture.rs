@@ -1,6 +1,6 @@
 //! Stream capture. A graph is its work in the order of issue, which respects every dependency.
 
-use super::{Driver, Handle, Point, Work};
+use super::{Driver, Graph, Handle, Node, Point, Work};
 use crate::failure::{Failure, Result, refusal, violation};
 use std::collections::BTreeMap;
 
@@ -15,12 +15,6 @@ pub struct Capture {
     work: Vec<Work>,
     /// For each stream in the capture, how much it has captured, and how much of that another stream has waited for.
     streams: BTreeMap<Handle, (u64, u64)>,
-}
-
-pub struct Graph {
-    pub context: Handle,
-    pub executable: bool,
-    pub work: Vec<Work>,
 }
 
 /// Unlike `std::thread::current`, this works while the thread ends.
@@ -102,7 +96,13 @@ impl Driver {
             return Err(violation!(STREAM_CAPTURE_UNJOINED, "nothing waited for a stream that joined the capture"));
         }
         let graph = self.new_handle();
-        self.graphs.0.insert(graph, Graph { context, executable: false, work: capture.work });
+        let node = |(index, work): (usize, Work)| Node {
+            handle: self.new_handle(),
+            after: Vec::from_iter(index.checked_sub(1)),
+            work,
+        };
+        let nodes = capture.work.into_iter().enumerate().map(node).collect();
+        self.graphs.0.insert(graph, Graph { context, executable: false, nodes });
         Ok(graph)
     }
 

@@ -1,10 +1,12 @@
 //! The driver's state, behind one lock.
 
 mod capture;
+mod graph;
 mod module;
 mod stream;
 
-pub use capture::{Capture, Graph};
+pub use capture::Capture;
+pub use graph::{Graph, Node};
 pub use module::{Function, Module};
 pub use stream::{Event, Point, Stream, Work};
 

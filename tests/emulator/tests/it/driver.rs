@@ -164,6 +164,30 @@ fn a_graph_replays_what_was_captured() {
 }
 
 #[test]
+fn a_graph_of_nodes_keeps_only_the_order_that_it_is_given() {
+    let gpu = Gpu::emulated(0);
+    let buffer = gpu.upload(&[0u32]);
+    // `CUDA_MEMSET_NODE_PARAMS`, whose third word has the value and the element's size.
+    let add_fill = |graph: u64, after: &[u64], value: u64, size: u64| {
+        let (params, mut node) = ([buffer, 0, value | size << 32, 1, 1], 0u64);
+        let (first, count) = (after.as_ptr(), after.len());
+        (call!(gpu, cuGraphAddMemsetNode(&raw mut node, graph, first, count, params.as_ptr(), gpu.context)), node)
+    };
+    for (dependencies, last_value) in [(0, 1), (1, 2)] {
+        let graph = make!(gpu, cuGraphCreate(0));
+        let (_, first) = add_fill(graph, &[], 1, 4);
+        assert_eq!(add_fill(graph, &[first][..dependencies], 2, 4).0, 0);
+        for (after, value, size) in [(&[first, first][..], 3, 4), (&[graph], 3, 4), (&[], 3, 3), (&[], 256, 1)] {
+            assert_eq!(add_fill(graph, after, value, size).0, 1);
+        }
+        let executable = make!(gpu, cuGraphInstantiateWithFlags(graph, 0));
+        assert_eq!(add_fill(executable, &[], 3, 4).0, 400);
+        ok!(gpu, cuGraphLaunch(executable, 0));
+        assert_eq!(gpu.download::<u32>(buffer, 1), [last_value]);
+    }
+}
+
+#[test]
 fn tensor_maps_are_checked() {
     #[repr(align(64))]
     struct Map([u64; 16]);

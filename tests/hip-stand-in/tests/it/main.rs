@@ -87,6 +87,14 @@ fn checks_calls_and_launches() {
     assert_eq!(read(), [0xCD, 0xCD, 1, 2, 1, 2, 0xCD, 0xCD]);
     assert_eq!(call!(hip, hipMemsetD8Async(memory + 4, 0, 5, 0)), 1, "out of bounds");
 
+    let mut node = 0usize;
+    assert_eq!(call!(hip, hipGraphCreate(&raw mut graph, 0)), 0);
+    let mut add_copy = |len: usize, direction: u32| {
+        call!(hip, hipGraphAddMemcpyNode1D(&raw mut node, graph, 0, 0, memory, memory + 4, len, direction))
+    };
+    assert_eq!([add_copy(0, 3), add_copy(4, 5), add_copy(4, 3)], [1, 1, 0]);
+    assert_eq!(add_copy(4, 3), 1, "a node that does not follow the last");
+
     assert_eq!(call!(hip, hipSetDevice(1)), 0);
     assert_eq!(launch(1, 1, 0, memory), 400, "another device's function");
     assert_eq!(call!(hip, hipModuleLoadData(&raw mut module, rdna.as_ptr())), 0);
@@ -99,5 +107,5 @@ fn checks_calls_and_launches() {
     assert_eq!(call!(hip, choir_hip_count(c"allocations".as_ptr())), 0);
     assert_eq!(call!(hip, hipFree(memory)), 1);
     assert_eq!(call!(hip, hipGraphLaunch(executable, stream)), 1, "a graph that outlived its memory");
-    assert_eq!(call!(hip, choir_hip_count(c"violations".as_ptr())), 11);
+    assert_eq!(call!(hip, choir_hip_count(c"violations".as_ptr())), 14);
 }

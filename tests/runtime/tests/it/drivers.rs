@@ -1,7 +1,7 @@
 //! Drivers that are missing or old, GPUs that no code serves, and bundles that are damaged.
 
 use crate::graphs::decode_loop;
-use crate::support::{alone, emulated, fails, skip};
+use crate::support::{alone, alone_saying, emulated, fails, is_emulated, skip};
 use choir_abi::Target;
 use choir_rt::__private::{Image, info};
 use choir_rt::ErrorKind::{Driver, NoDevice, Unsupported};
@@ -62,6 +62,28 @@ fn a_gpu_that_no_target_serves_is_an_error_that_names_them() -> Result<()> {
         fails(launched, Unsupported, &["mix", "cuda:0", "add sm_70", &include_kernel!(mix).targets().join(", ")]);
         Ok(())
     })
+}
+
+/// Requires that `Device::best` takes `chosen` among these GPUs, and says `words`.
+fn best_of(cuda: &str, hip: &str, chosen: &str, words: &[&str]) -> Result<()> {
+    if !is_emulated() {
+        return skip("this needs tests/emulator/run");
+    }
+    alone_saying(&[("CHOIR_DEVICE", ""), ("CHOIR_EMULATOR_DEVICES", cuda), ("CHOIR_EMULATOR_HIP", hip)], words, || {
+        let dev = Device::best()?;
+        assert_eq!(dev.name(), chosen);
+        decode_loop(&dev)
+    })
+}
+
+#[test]
+fn the_best_device_is_the_first_gpu_that_the_program_has_code_for() -> Result<()> {
+    best_of("70,90", "", "cuda:1", &["uses cuda:1, and not cuda:0", "add sm_70"])
+}
+
+#[test]
+fn the_cpu_takes_over_from_gpus_that_no_target_serves_and_says_so() -> Result<()> {
+    best_of("70", "gfx1036", "cpu", &["uses cpu, and not cuda:0", "not hip:0", "gfx1036", "no target for it"])
 }
 
 #[test]

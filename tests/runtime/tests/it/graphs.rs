@@ -1,7 +1,8 @@
 //! Recording and replaying.
 
 use crate::panics::look_up;
-use crate::support::{emulated, fails, mix_on_host};
+use crate::support::{emulated, fails, mix_on_host, skip};
+use choir_rt::__private::raw::RawMemory;
 use choir_rt::ErrorKind::{InvalidArgument, Panic};
 use choir_rt::prelude::*;
 use choir_rt::{Backend, Result};
@@ -63,6 +64,62 @@ fn graphs_nest_and_hold_any_fill() -> Result<()> {
     empty.replay(&dev)?;
     assert!(count.to_vec()? == [2] && triples.to_vec()? == [[1, 2, 3]; 1000]);
     Ok(())
+}
+
+/// Each kind of node that is no launch. Each depends on the one before.
+pub fn every_copy_and_fill(dev: &Device) -> Result<()> {
+    let (mut x, mut y) = (dev.zeros::<u32>(5)?, dev.zeros(5)?);
+    let (mut near, mut far) = (dev.pinned(5)?, dev.pinned(5)?);
+    let graph = dev.record(|graph| {
+        graph.fill(x.slice_mut(1..)?, 0x0101_0101)?;
+        graph.fill(x.slice_mut(2..)?, 0x0302_0302)?;
+        graph.fill(x.slice_mut(3..)?, 0x0706_0504)?;
+        graph.copy(&x, &mut near)?;
+        graph.fill(near.slice_mut(4..)?, 8)?;
+        graph.copy(&near, &mut far)?;
+        graph.copy(&far, &mut y)?;
+        graph.copy(y.slice(1..)?, x.slice_mut(..4)?)
+    })?;
+    graph.replay(dev)?;
+    assert_eq!(x.to_vec()?, [0x0101_0101, 0x0302_0302, 0x0706_0504, 8, 0x0706_0504]);
+    Ok(())
+}
+
+#[test]
+fn a_graph_holds_every_copy_and_fill() -> Result<()> {
+    every_copy_and_fill(&Device::best()?)
+}
+
+#[test]
+fn a_copy_of_gigabytes_keeps_within_the_drivers_pitch() -> Result<()> {
+    emulated(Backend::Cuda, &[], |driver| {
+        let dev = Device::open("cuda:0")?;
+        let memory = RawMemory::new(&dev, 5 << 30)?;
+        // SAFETY: the memory has this many bytes, and nothing reads them, since the graph is never replayed.
+        let mut bytes = unsafe { Buffer::<u8>::from_raw(&dev, memory.address(), 5 << 30, memory)? };
+        let (source, target) = bytes.split_at_mut(5 << 29)?;
+        dev.record(|graph| graph.copy(source, target))?;
+        assert_eq!(driver.count("cuGraphAddMemcpyNode"), 3);
+        Ok(())
+    })
+}
+
+/// It would ruin a capture, on any thread.
+#[test]
+fn a_wait_for_the_whole_device_disturbs_no_graph() -> Result<()> {
+    let dev = Device::best()?;
+    let Some(symbol) = dev.driver_symbol("cuCtxSynchronize") else { return skip("this needs CUDA") };
+    // SAFETY: this is the type in `cuda.h`.
+    let synchronize = unsafe { std::mem::transmute::<*mut std::ffi::c_void, extern "C" fn() -> i32>(symbol.as_ptr()) };
+    std::thread::scope(|scope| {
+        let worker = scope.spawn(|| (0..10).try_for_each(|_| decode_loop(&dev)));
+        dev.make_current()?;
+        while !worker.is_finished() {
+            assert_eq!(synchronize(), 0);
+            std::thread::yield_now();
+        }
+        worker.join().unwrap()
+    })
 }
 
 #[test]
@@ -129,7 +186,10 @@ fn a_replay_is_one_call_of_the_driver() -> Result<()> {
         let graph =
             dev.record(|recorder| (0..10).try_for_each(|k| include_kernel!(mix).launch(recorder, k, &x, &mut y)))?;
         (0..5).try_for_each(|_| graph.replay(&dev).and_then(|()| dev.synchronize()))?;
-        assert_eq!(["cuGraphLaunch", "cuLaunchKernel", "graphs"].map(|what| driver.count(what)), [5, 10, 1]);
+        assert_eq!(["cuGraphLaunch", "cuLaunchKernel", "graphs"].map(|what| driver.count(what)), [5, 0, 1]);
+        // Replays that overlap need further instances.
+        (0..20).try_for_each(|_| graph.replay(&dev))?;
+        assert_eq!(["graphs", "cuStreamBeginCapture_v2"].map(|what| driver.count(what)), [8, 0]);
         drop((graph, x, y, dev));
         driver.assert_clean();
         Ok(())

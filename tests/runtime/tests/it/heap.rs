@@ -14,6 +14,9 @@ thread_local! {
 /// The CPU's live device memory, told apart by its alignment.
 pub static CPU_BLOCKS: AtomicIsize = AtomicIsize::new(0);
 
+/// All that the program has allocated, apart from a driver's own memory.
+pub static LIVE_BYTES: AtomicIsize = AtomicIsize::new(0);
+
 struct Counting;
 
 #[global_allocator]
@@ -23,12 +26,14 @@ static ALLOCATOR: Counting = Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        LIVE_BYTES.fetch_add(layout.size() as isize, Ordering::Relaxed);
         CPU_BLOCKS.fetch_add((layout.align() == 256).into(), Ordering::Relaxed);
         // SAFETY: the caller's promise.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        LIVE_BYTES.fetch_sub(layout.size() as isize, Ordering::Relaxed);
         CPU_BLOCKS.fetch_sub((layout.align() == 256).into(), Ordering::Relaxed);
         // SAFETY: the caller's promise.
         unsafe { System.dealloc(memory, layout) }

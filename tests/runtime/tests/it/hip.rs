@@ -50,9 +50,21 @@ fn data_moves_through_streams_graphs_peers_and_to_cuda() -> Result<()> {
         assert_eq!(y.to_device(&peer)?.to_device(&cuda)?.to_device(&dev)?.to_vec()?, pinned.to_vec()?);
         cuda.wait(&start)?;
         stream.event()?.elapsed_since(&start)?;
-        assert_eq!(["hipGraphLaunch", "hipMemcpyPeerAsync"].map(|function| driver.count(function)), [1, 1]);
+        let functions = ["hipGraphLaunch", "hipGraphAddKernelNode", "hipMemcpyPeerAsync", "hipStreamBeginCapture"];
+        assert_eq!(functions.map(|function| driver.count(function)), [1, 1, 1, 0]);
+        crate::graphs::every_copy_and_fill(&dev)?;
         drop((graph, start, stream, x, y, pinned, unused, dev, peer));
         driver.assert_clean();
+        Ok(())
+    })
+}
+
+#[test]
+fn code_for_a_family_of_chips_needs_rocm_6_4() -> Result<()> {
+    let rocm_6_3 = [("CHOIR_EMULATOR_HIP", "gfx1100,gfx942"), ("CHOIR_EMULATOR_HIP_DRIVER", "60342134")];
+    emulated(Backend::Hip, &[&rocm_6_3[..], &[("CHOIR_EMULATOR_DEVICES", ""), ("CHOIR_DEVICE", "")]].concat(), |_| {
+        fails(include_kernel!(mix).info(&Device::open("hip:0")?), Unsupported, &["gfx11", "ROCm 6.4", "HIP 6.3"]);
+        assert_eq!(include_kernel!(mix).info(&Device::best()?)?.target, "gfx942");
         Ok(())
     })
 }

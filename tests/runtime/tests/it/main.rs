@@ -14,6 +14,8 @@ mod interop;
 mod launches;
 mod panics;
 mod ranks;
+mod recording;
+mod spreading;
 mod streams;
 mod stress;
 mod support;

@@ -4,7 +4,7 @@ use crate::support::fails;
 use choir_rt::ErrorKind::Panic;
 use choir_rt::prelude::*;
 use choir_rt::{Queue, Result};
-use choir_runtime_tests::{GATHER_LINE, census, gather};
+use choir_runtime_tests::{GATHER_LINE, gather};
 
 /// Fills `found` with element `index` of a table of four, 10 to 13.
 pub fn look_up(on: impl Queue, index: u32, found: &mut View<u32>) -> Result<()> {
@@ -79,24 +79,6 @@ fn the_failure_follows_copies_across_streams_and_devices() -> Result<()> {
         assert_eq!((copy.slice(..1)?.to_vec()?, copy.slice(3..)?.to_vec()?), (vec![0], vec![0]));
     }
     Ok(())
-}
-
-#[test]
-fn an_out_mends_a_buffer_once_the_panic_has_been_reported() -> Result<()> {
-    let dev = Device::best()?;
-    let mut found = dev.zeros(1)?;
-    look_up(&dev, 9, &mut found)?;
-    look_up(&dev, 0, &mut found)?;
-    fails(found.to_vec(), Panic, &["index is 9"]);
-
-    // A `Scatter` may leave any element as it was.
-    include_kernel!(census).grid(1).launch(&dev, &mut found)?;
-    fails(found.to_vec(), Panic, &["index is 9"]);
-    look_up(&dev, 8, &mut found)?;
-    fails(found.to_vec(), Panic, &["index is 8"]);
-    look_up(&dev, 3, &mut found)?;
-    assert_eq!(found.to_vec()?, [13]);
-    dev.synchronize()
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Worlds of several ranks. Each test runs itself again in a process for each.
 
+use crate::panics::look_up;
 use crate::support::{StandIn, fails, is_emulated, skip};
-use choir_rt::ErrorKind::{InvalidArgument, OutOfMemory, Rank, Unsupported};
+use choir_rt::ErrorKind::{InvalidArgument, OutOfMemory, Panic, Rank, Unsupported};
 use choir_rt::prelude::*;
 use choir_rt::ranks::{self, Reduction, World};
 use choir_rt::{Backend, Result};
@@ -122,6 +123,58 @@ fn kernels_read_and_write_peers_in_place() -> Result<()> {
         let bases = world.heap_bases()?.to_vec()?;
         // SAFETY: the view is not used.
         assert_eq!(unsafe { y.peer(1 - rank) }?.as_raw() - bases[1 - rank] as u64, y.as_raw() - bases[rank] as u64);
+        Ok(())
+    })
+}
+
+/// Rank 1 has the panics, and every rank keeps in step.
+fn spread_failures(world: &World) -> Result<()> {
+    let (dev, rank, size) = (world.device(), world.rank(), world.size());
+    let (mut values, mut all, mut shared) = (dev.zeros::<u32>(1)?, dev.zeros(size)?, world.zeros::<u32>(2)?);
+    let index = if rank == 1 { 9 } else { 0 };
+    let words = [if rank == 1 { "index is 9" } else { "rank 1" }];
+    look_up(dev, index, &mut values)?;
+    fails(world.all_gather(&values, &mut all), Panic, &words);
+    fails(all.slice(..1)?.to_vec(), Panic, &words);
+    fails(world.all_reduce(Reduction::Sum, &mut values), Panic, &words);
+    fails(values.to_vec(), Panic, &words);
+    values.fill(7)?;
+    world.all_gather(&values, &mut all)?;
+    assert_eq!(all.to_vec()?, vec![7; size]);
+
+    look_up(dev, index, shared.slice_mut(1..)?)?;
+    fails(world.barrier(), Panic, &words);
+    world.barrier()?;
+    let mut get = |start| shared.get(1, start, &mut values).and_then(|()| values.to_vec());
+    fails(get(1), Panic, &words);
+    assert_eq!(get(0)?, [0]);
+    world.barrier()?;
+    if rank == 0 {
+        // SAFETY: nothing else uses the element until the barrier.
+        unsafe { shared.put(1, 1, &dev.upload(&[5])?) }?;
+    }
+    world.barrier()?;
+    assert_eq!(get(1)?, [5]);
+    fails(dev.record(|_| world.barrier()), InvalidArgument, &["collective"]);
+    world.barrier()
+}
+
+#[test]
+fn a_failure_spreads_to_the_other_ranks() -> Result<()> {
+    on_ranks(3, "", |world| {
+        spread_failures(&world)?;
+        let (dev, inbox) = (world.device(), world.zeros::<u32>(2)?);
+        if world.rank() == 1 {
+            let mut bad = dev.zeros(1)?;
+            look_up(dev, 9, &mut bad)?;
+            fails(dev.synchronize(), Panic, &[]);
+            // SAFETY: nothing else uses the element until the barrier.
+            unsafe { inbox.put(2, 1, &bad) }?;
+        }
+        world.barrier()?;
+        assert_eq!((inbox.slice(..1)?.to_vec()?, inbox.to_vec().is_err()), (vec![0], world.rank() == 2));
+        drop(inbox);
+        assert_eq!(world.zeros::<u32>(2)?.to_vec()?, [0; 2]);
         Ok(())
     })
 }
@@ -261,6 +314,7 @@ mod across_machines {
         }
         let world = join(HEAP)?;
         move_data(&world)?;
+        spread_failures(&world)?;
         fails(world.zeros::<u8>(world.rank()), InvalidArgument, &["allocations differ"]);
         let buffer = world.zeros::<u32>(1)?;
         // SAFETY: no view is given.

@@ -34,6 +34,11 @@ pub fn slow_rounds(dev: &Device) -> u32 {
 
 /// Runs the calling test again in a process of its own, with `variables` set, and calls `body` there.
 pub fn alone(variables: &[(&str, &str)], body: impl FnOnce() -> Result<()>) -> Result<()> {
+    alone_saying(variables, &[], body)
+}
+
+/// As [`alone`]. That process must write all of `words` to its standard error stream.
+pub fn alone_saying(variables: &[(&str, &str)], words: &[&str], body: impl FnOnce() -> Result<()>) -> Result<()> {
     if std::env::var_os(CHILD).is_some() {
         return body();
     }
@@ -44,6 +49,7 @@ pub fn alone(variables: &[(&str, &str)], body: impl FnOnce() -> Result<()>) -> R
     let output = output.unwrap();
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(output.status.success() && stdout.contains("1 passed"), "{}\n{stdout}\n{stderr}", output.status);
+    assert!(words.iter().all(|word| stderr.contains(word)), "{words:?} are missing from: {stderr}");
     Ok(())
 }
 

@@ -36,8 +36,12 @@ fn no_cuda_symbol_is_one_that_the_header_renames() -> Result<()> {
             renamed.filter_map(|line| line.trim().strip_prefix("#define ")?.split(' ').next()).collect();
         assert!(renamed.contains(&"cuMemAlloc"));
         let used = driver_symbols(Backend::Cuda)?.into_iter().map(|(name, _)| name);
-        // This one's `_v2` came only with CUDA 12.8, and has the same interface.
-        assert_eq!(used.filter(|name| renamed.contains(name)).collect::<Vec<_>>(), ["cuEventElapsedTime"]);
+        // The first's `_v2` came only with CUDA 12.8, and has the same interface. The second's came with 12.0, and
+        // the header declares the plain name with the first version of its struct.
+        assert_eq!(
+            used.filter(|name| renamed.contains(name)).collect::<Vec<_>>(),
+            ["cuEventElapsedTime", "cuGraphAddKernelNode"]
+        );
         Ok(())
     })
 }

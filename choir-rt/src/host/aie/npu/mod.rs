@@ -13,7 +13,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use sys::{ConfigureContext, CreateContext, DestroyContext, DestroyTimeline, Execute, Query, Request, Version, Wait};
 
 pub const PREFIX: &str = "npu";
-const DRIVER: &[u8] = b"amdxdna";
+/// The name that the driver gives DRM, which is not that of its module.
+const DRIVER: &[u8] = b"amdxdna_accel_driver";
 const MAX_NODES: usize = 16;
 const CORE_ROWS: u32 = 4;
 const OPERATIONS_PER_CYCLE: u32 = 2048;

@@ -1,103 +1,27 @@
 //! Work that is recorded once and replayed many times.
 
-use super::allocation::Allocation;
-use super::engine::{Command, Effect, Memory, Place, Port, Record};
+pub(super) mod recorder;
+mod work;
+
+pub use recorder::Recorder;
+pub(super) use work::Temporary;
+
+use super::engine::{Access, Command, Effect, Memory, Place, Port, Record, Step};
 use super::gpu::{Current, Handle};
 use super::queue::Destination;
-use super::{Device, Error, Queue, Result, View, transfer};
-use crate::kernel::DeviceCopy;
+use super::{Device, Error, Queue, Result};
 use choir_abi::Fault;
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use work::Work;
 
 /// The addresses of fault records are fixed in a driver's graph, and each replay in flight needs its own. So a graph
 /// that can panic is instantiated up to this many times, and a replay beyond that waits for the oldest.
 const MOST_INSTANCES: usize = 8;
 
-/// Takes launches, copies and fills in place of a stream, and runs none of them. See [`Device::record`].
-pub struct Recorder {
-    device: Device,
-    recording: Mutex<Recording>,
-}
-
-#[derive(Default)]
-struct Recording {
-    commands: Vec<Command<'static>>,
-    allocations: BTreeMap<usize, Arc<Allocation>>,
-}
-
-impl Drop for Recording {
-    fn drop(&mut self) {
-        for allocation in self.allocations.values() {
-            allocation.graphs.fetch_sub(1, Ordering::Release);
-        }
-    }
-}
-
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Device {
-    /// Records the work that `record` gives to its [`Recorder`], without running it.
-    ///
-    /// Only that work is recorded. An allocation or an upload inside `record` happens at once, and not at a replay.
-    ///
-    /// ```
-    /// # let dev = choir_rt::Device::open("cpu")?;
-    /// let (mut x, mut y) = (dev.zeros::<u32>(2)?, dev.zeros(2)?);
-    /// let graph = dev.record(|recorder| recorder.copy(&x, &mut y))?;
-    /// x.copy_from(&[3, 4])?;
-    /// graph.replay(&dev)?;
-    /// assert_eq!(y.to_vec()?, [3, 4]);
-    /// # Ok::<(), choir_rt::Error>(())
-    /// ```
-    pub fn record(&self, record: impl FnOnce(&Recorder) -> Result<()>) -> Result<Graph> {
-        let recorder = Recorder { device: self.clone(), recording: Mutex::default() };
-        record(&recorder)?;
-        let recording = recorder.recording.into_inner().unwrap_or_else(PoisonError::into_inner);
-        Graph::new(recorder.device, recording).map_err(|error| error.during("build a graph", self.engine()))
-    }
-}
-
-impl Recorder {
-    pub(super) fn destination(&self) -> Destination<'_> {
-        Destination { recorder: Some(self), ..self.device.destination() }
-    }
-
-    pub(super) fn push<'a>(&self, command: Command<'static>, allocations: impl Iterator<Item = &'a Allocation>) {
-        let mut recording = lock(&self.recording);
-        recording.commands.push(command);
-        allocations.for_each(|allocation| recording.keep(allocation));
-    }
-
-    /// The device that the graph is for.
-    pub fn device(&self) -> &Device {
-        &self.device
-    }
-
-    /// Records a [`Stream::copy`](crate::Stream::copy).
-    pub fn copy<T: DeviceCopy>(&self, source: &View<T>, target: &mut View<T>) -> Result<()> {
-        let on = self.destination();
-        transfer::copy(on, source, target).map_err(|error| on.failed("record a copy", error))
-    }
-
-    /// Records a [`View::fill`].
-    pub fn fill<T: DeviceCopy>(&self, target: &mut View<T>, value: T) -> Result<()> {
-        let on = self.destination();
-        transfer::fill(on, target, value).map_err(|error| on.failed("record a fill", error))
-    }
-}
-
-impl Recording {
-    fn keep(&mut self, allocation: &Allocation) {
-        self.allocations.entry(allocation.key).or_insert_with(|| {
-            allocation.graphs.fetch_add(1, Ordering::AcqRel);
-            allocation.share()
-        });
-    }
 }
 
 /// Recorded work, from [`Device::record`]. A replay costs the host about as much as one launch.
@@ -114,7 +38,7 @@ impl Recording {
 /// # Ok::<(), choir_rt::Error>(())
 /// ```
 pub struct Graph {
-    recording: Recording,
+    work: Work,
     /// Each block that the graph uses, and whether it writes there.
     blocks: BTreeMap<usize, bool>,
     /// How many of its launches can panic.
@@ -138,24 +62,18 @@ struct Instance {
     executable: Option<Handle>,
     /// A fault record for each launch that can panic.
     records: Memory,
-    effects: Arc<[Effect]>,
+    steps: Arc<[Step]>,
     /// For each lane that has replayed it, the number of the last replay.
     replayed: Vec<(usize, u64)>,
 }
 
 impl Graph {
-    fn new(device: Device, recording: Recording) -> Result<Self> {
-        let mut blocks = BTreeMap::new();
-        for command in &recording.commands {
-            command.each_block(|block, writes| {
-                *blocks.entry(block).or_default() |= writes;
-                Ok(())
-            })?;
-        }
-        let fallible = recording.commands.iter().filter(|command| command.can_panic()).count();
-        let last_kernel = recording.commands.iter().rev().find_map(Command::kernel).map(|last| &*last.kernel.name);
-        let prints = recording.commands.iter().any(Command::prints);
-        let graph = Self { recording, blocks, fallible, prints, last_kernel, replays: Mutex::default(), device };
+    fn new(device: Device, work: Work) -> Result<Self> {
+        let blocks = work.blocks();
+        let fallible = work.commands.iter().filter(|command| command.can_panic()).count();
+        let last_kernel = work.commands.iter().rev().find_map(Command::kernel).map(|last| &*last.kernel.name);
+        let prints = work.commands.iter().any(Command::prints);
+        let graph = Self { work, blocks, fallible, prints, last_kernel, replays: Mutex::default(), device };
         if let Some(gpu) = graph.device.engine().enter()?.filter(|_| !graph.is_empty() && !prints) {
             lock(&graph.replays).instances.push_back(graph.instantiate(gpu)?);
         }
@@ -164,7 +82,7 @@ impl Graph {
 
     /// The number of launches, copies and fills that a replay runs.
     pub fn len(&self) -> usize {
-        self.recording.commands.len()
+        self.work.commands.len()
     }
 
     /// Whether nothing was recorded.
@@ -172,7 +90,7 @@ impl Graph {
         self.len() == 0
     }
 
-    /// Runs the recorded work in order, asynchronously. Given a [`Recorder`], it adds the work to that graph.
+    /// Runs the recorded work in order, asynchronously. While a graph is recorded, it adds the work to that graph.
     ///
     /// A panic is reported as it would be if the kernel had been launched directly.
     pub fn replay(&self, on: impl Queue) -> Result<()> {
@@ -184,12 +102,12 @@ impl Graph {
         if *on.device != self.device {
             return Err(Error::invalid(format_args!("it was recorded for another device, {}", self.device.name())));
         }
-        if let Some(recorder) = on.recorder {
-            let mut recording = lock(&recorder.recording);
-            recording.commands.extend(self.recording.commands.iter().cloned());
-            self.recording.allocations.values().for_each(|allocation| recording.keep(allocation));
+        if let Some(recorder) = on.recorder_for_work()? {
+            recorder.push(self.work.commands.iter().cloned(), self.work.allocations());
             return Ok(());
         }
+        // Its buffers are not noted: a program may well go on replaying one graph while it records a similar one.
+        on.device.bypassed().note();
         let engine = self.device.engine();
         match engine.enter()? {
             _ if self.is_empty() => Ok(()),
@@ -197,7 +115,7 @@ impl Graph {
             _ => {
                 let _alone = engine.replays.write().unwrap_or_else(PoisonError::into_inner);
                 // SAFETY: the graph keeps the memory, and every other user of it holds the lock for reading.
-                self.recording.commands.iter().try_for_each(|command| unsafe { engine.submit(on.port, command) })
+                self.work.commands.iter().try_for_each(|command| unsafe { engine.submit(on.port, command) })
             }
         }
     }
@@ -232,7 +150,7 @@ impl Graph {
         };
         // If only some commands went in, their records must still be read and cleared.
         if enqueued.is_ok() || instance.executable.is_none() {
-            turn.log(Effect::Replayed(Arc::clone(&instance.effects)));
+            turn.log(Effect::Replayed(Arc::clone(&instance.steps)), &[]);
         }
         self.last_kernel.into_iter().for_each(|name| turn.ran(name));
         *count += 1;
@@ -247,7 +165,7 @@ impl Graph {
 
     /// Each command, with the offset of its fault record.
     fn commands(&self) -> impl Iterator<Item = (&Command<'static>, usize)> {
-        self.recording.commands.iter().scan(0, |next, command| {
+        self.work.commands.iter().scan(0, |next, command| {
             let offset = if command.can_panic() { std::mem::replace(next, *next + size_of::<Fault>()) } else { 0 };
             Some((command, offset))
         })
@@ -263,17 +181,26 @@ impl Graph {
 
     fn instantiate(&self, gpu: Current<'_>) -> Result<Instance> {
         let records = Memory::allocate(Some(gpu), Place::Pinned, self.fallible.max(1) * size_of::<Fault>())?;
-        // SAFETY: the memory is new. A captured command runs only when the graph is launched.
-        let executable = unsafe {
-            records.host.write_bytes(0, records.bytes);
-            let captured = gpu.has_graphs().then(|| gpu.capture(|stream| self.enqueue(gpu, stream, records)));
-            captured.transpose().inspect_err(|_| records.free(Some(gpu)))?
+        // SAFETY: the memory is new.
+        unsafe { records.host.write_bytes(0, records.bytes) };
+        let build = || {
+            let mut chain = gpu.chain()?;
+            self.commands().try_for_each(|(command, at)| command.append(&mut chain, records.address + at as u64))?;
+            chain.instantiate()
         };
-        let mut effects = Vec::new();
-        for (command, offset) in self.commands() {
-            command.effects(Record(records.host.wrapping_add(offset).cast()), true, |effect| effects.push(effect));
-        }
-        Ok(Instance { executable, records, effects: effects.into(), replayed: Vec::with_capacity(4) })
+        // SAFETY: no graph has the records if it could not be built.
+        let executable =
+            gpu.has_graphs().then(build).transpose().inspect_err(|_| unsafe { records.free(Some(gpu)) })?;
+        let step = |(command, at): (&Command<'_>, usize)| Step {
+            action: command.action(Record(records.host.wrapping_add(at).cast())),
+            accesses: command.with_accesses(<[Access]>::to_vec).into(),
+        };
+        Ok(Instance {
+            executable,
+            records,
+            steps: self.commands().map(step).collect(),
+            replayed: Vec::with_capacity(4),
+        })
     }
 }
 
@@ -297,11 +224,5 @@ impl Drop for Graph {
 impl fmt::Debug for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Graph").field("device", &self.device.name()).field("len", &self.len()).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Recorder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Recorder").field("device", &self.device.name()).finish_non_exhaustive()
     }
 }

@@ -1,0 +1,131 @@
+//! Kernels' panics, and which of them the user has yet to hear of.
+
+use super::{Engine, Port, Span, State};
+use crate::host::image::{Loaded, Program};
+use crate::host::{Error, ErrorKind, Result};
+use choir_abi::Fault;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// Past this many unreported panics, a lane's latest stands for its last few, so that a failing loop takes no memory.
+const MOST_UNREPORTED: usize = 64;
+
+/// The host's address of a launch's fault record. It stays valid until the effect that holds it is played back.
+#[derive(Clone, Copy)]
+pub(crate) struct Record(pub *mut Fault);
+
+// SAFETY: the host touches a record only under the engine's lock, and after its launch is over.
+unsafe impl Send for Record {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Record {}
+
+impl Record {
+    /// The fault, if there was one. It leaves the record zeroed.
+    ///
+    /// # Safety
+    /// The record is valid, and its launch is over.
+    #[inline]
+    pub(super) unsafe fn take(self) -> Option<Fault> {
+        // SAFETY: the caller's promise.
+        unsafe { ((*self.0).site != 0).then(|| self.0.replace(Fault::default())) }
+    }
+}
+
+/// One panic. A clone is the same panic, and equal to no other.
+#[derive(Clone)]
+pub(crate) struct Cause(Arc<Panic>);
+
+struct Panic {
+    error: Error,
+    reported: AtomicBool,
+}
+
+impl Cause {
+    pub fn new(error: Error) -> Self {
+        Self(Arc::new(Panic { error, reported: false.into() }))
+    }
+
+    pub(super) fn is_reported(&self) -> bool {
+        self.0.reported.load(Ordering::Relaxed)
+    }
+
+    fn report(&self) -> Error {
+        self.0.reported.store(true, Ordering::Relaxed);
+        self.0.error.clone()
+    }
+}
+
+impl PartialEq for Cause {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Cause {}
+
+/// A panic that `synchronize` must report, unless a read does so first.
+pub(super) struct Pending {
+    cause: Cause,
+    pub port: Port,
+    /// The earlier ones that it stands for.
+    earlier: usize,
+}
+
+impl Pending {
+    fn unreported(&self) -> usize {
+        self.earlier + usize::from(!self.cause.is_reported())
+    }
+}
+
+impl Engine {
+    /// Fails if the chosen streams have had a panic that no call has reported yet.
+    pub fn report_panics(&self, chosen: impl Fn(&Port) -> bool) -> Result<()> {
+        let mut found: Vec<_> = self.lock().panics.extract_if(.., |panic| chosen(&panic.port)).collect();
+        found.retain(|panic| panic.unreported() > 0);
+        let count: usize = found.iter().map(Pending::unreported).sum();
+        let errors: Vec<_> = found.iter().map(|panic| panic.cause.report()).collect();
+        match errors.into_iter().next() {
+            None => Ok(()),
+            Some(first) if count > 1 => Err(first.and(format_args!("{} more launch(es) panicked", count - 1))),
+            Some(only) => Err(only),
+        }
+    }
+
+    /// Fails if a panic has spoiled any of these bytes. The work that wrote them must be complete.
+    pub fn check(&self, span: Span) -> Result<()> {
+        self.lock().spoiled.cause(span).map_or(Ok(()), |cause| Err(cause.report()))
+    }
+}
+
+impl State {
+    #[cold]
+    pub(super) fn note_panic(&mut self, lane: usize, loaded: &Loaded, fault: &Fault) -> Cause {
+        let cause = Cause::new(Error::new(ErrorKind::Panic, describe(loaded, fault)));
+        let port = self.lanes[lane].port;
+        if self.sessions.contains(&port.session) {
+            self.panics.retain(|panic| panic.unreported() > 0);
+            let is_full = self.panics.len() >= MOST_UNREPORTED;
+            let is_alike = |panic: &Pending| panic.port.lane == lane && panic.port.session == port.session;
+            let replaced = self.panics.iter().rposition(is_alike).filter(|_| is_full);
+            let earlier = replaced.map_or(0, |index| self.panics.remove(index).unreported());
+            self.panics.push(Pending { cause: cause.clone(), port, earlier });
+        }
+        cause
+    }
+}
+
+fn describe(loaded: &Loaded, fault: &Fault) -> String {
+    let own = match &loaded.program {
+        Program::Ascend(model) => model.take_failure(fault),
+        Program::Aie(design) => design.failures.take(fault),
+        Program::Cpu(_) | Program::Gpu(_) => None,
+    };
+    own.unwrap_or_else(|| {
+        let [block, thread] = [fault.block, fault.thread].map(|[x, y, z]| format!("({x}, {y}, {z})"));
+        let unknown = || ("an unknown place".into(), "its fault record was overwritten".into());
+        let (place, message) = fault.place_and_message(&loaded.kernel.sites).unwrap_or_else(unknown);
+        let name = &loaded.kernel.name;
+        let device = &loaded.engine.name;
+        format!("kernel `{name}` panicked at {place}: {message} (thread {thread} of block {block} on {device})")
+    })
+}
