@@ -21,7 +21,7 @@ usage: ./x demo [INPUT [OUTPUT]]      find the edges in a picture, on the best d
        ./x tools                      print the `export` lines that the tests need as well
        ./x emulate COMMAND...         run a command with the PTX emulator as its CUDA driver
        ./x package                    prebuild the kernel library, and put every crate's package in target/package
-       ./x gpu-check                  pack the tests and benchmarks into gpu-check/, for a machine with a GPU
+       ./x gpu-check                  pack the demo, tests and benchmarks into gpu-check/, for a machine with a GPU
 END
     exit 2
 }
@@ -85,9 +85,11 @@ gpu-check)
     folder=$root/gpu-check
     rm -rf "$folder"
     "$root/scripts/on-device" --pack "$folder/tests"
-    cargo build "${manifest[@]}" "${optimised[@]}" -p choir-bench
-    strip -o "$folder/choir-bench" "$target/debug/choir-bench"
-    tar -czf "$folder/programs.tar.gz" -C "$folder" --remove-files tests choir-bench
+    cargo build "${manifest[@]}" "${optimised[@]}" -p choir-bench -p choir-examples --bin choir-bench --bin edges
+    for program in choir-bench edges; do
+        strip -o "$folder/$program" "$target/debug/$program"
+    done
+    tar -czf "$folder/programs.tar.gz" -C "$folder" --remove-files tests choir-bench edges
     cp "$root/scripts/gpu-check" "$folder/run"
     echo "packed $(du -sh "$folder" | cut -f1): copy $folder to a machine with a GPU, and start its \`run\`" >&2
     ;;

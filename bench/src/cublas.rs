@@ -1,10 +1,12 @@
 //! cuBLAS's matrix product, loaded at run time.
 
 use crate::harness::{NotMeasured, Outcome};
-use choir_rt::{Backend, Device, View};
+use choir_rt::{Device, View};
 use half::{bf16, f16};
 use libloading::Library;
 use std::ffi::c_void;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::ptr::null_mut;
 
 type Handle = *mut c_void;
@@ -55,16 +57,35 @@ fn check(function: &str, status: i32) -> Outcome {
     if status == 0 { Ok(()) } else { Err(format!("{function} gave status {status}").into()) }
 }
 
+/// Where PyTorch's wheels put cuBLAS: in a package of NVIDIA's beside its own, or within its own.
+fn beside_pytorch() -> Vec<PathBuf> {
+    const PLACES: [&str; 5] = [
+        "../nvidia/cu13/lib/libcublas.so.13",
+        "../nvidia/cublas/lib/libcublas.so.12",
+        "lib/libcublas.so.13",
+        "lib/libcublas.so.12",
+        "lib/libcublas.so.11",
+    ];
+    // Importing it would take seconds.
+    const FIND: &str = "import importlib.util; print(importlib.util.find_spec('torch').submodule_search_locations[0])";
+    let Some(found) = Command::new("python3").args(["-c", FIND]).output().ok().filter(|run| run.status.success())
+    else {
+        return Vec::new();
+    };
+    let folder = String::from_utf8_lossy(&found.stdout);
+    PLACES.iter().map(|place| Path::new(folder.trim()).join(place)).collect()
+}
+
 impl Cublas {
     pub fn open(device: &Device) -> Outcome<Self> {
-        if device.backend() != Backend::Cuda {
-            return Err(NotMeasured("cuBLAS needs an NVIDIA GPU".into()).into());
-        }
         device.make_current()?;
         // SAFETY: the types are the declarations in `cublas_api.h`, and the library is never unloaded.
         unsafe {
-            let library = NAMES.iter().find_map(|name| Library::new(name).ok());
-            let library = library.ok_or_else(|| NotMeasured(format!("none of {NAMES:?} can be loaded")))?;
+            let load = |path: PathBuf| Library::new(path).ok();
+            let installed = NAMES.into_iter().map(PathBuf::from).find_map(load);
+            let library = installed.or_else(|| beside_pytorch().into_iter().find_map(load));
+            let absent = || NotMeasured(format!("none of {NAMES:?} can be loaded, and PyTorch has brought none"));
+            let library = library.ok_or_else(absent)?;
             let library = Box::leak(Box::new(library));
             let (gemm, destroy) = (*library.get(b"cublasGemmEx")?, *library.get(b"cublasDestroy_v2")?);
             let mut handle = null_mut();

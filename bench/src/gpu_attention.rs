@@ -1,10 +1,9 @@
 //! Attention beside PyTorch's flash attention, which runs just before it in a process of its own.
 
 use crate::gpu_timing::{check_equal, medians};
-use crate::harness::{NotMeasured, Outcome, Report, gpu, random};
+use crate::harness::{NotMeasured, Outcome, Report, gpu, gpus_with, random};
 use choir_kernels::Attention;
 use choir_kernels::tuning::{Method, attention_by};
-use choir_rt::ErrorKind;
 use half::bf16;
 use std::fs;
 use std::process::Command;
@@ -28,6 +27,16 @@ pub fn run(report: &mut Report) -> Outcome {
         return Ok(());
     }
     let dev = gpu()?;
+    let mut wanted = Vec::new();
+    for shape in SHAPES {
+        for &(name, method) in METHODS {
+            let case = case(name, shape);
+            wanted.extend(report.wants_if(&case, gpus_with(method, &dev)).then_some(case));
+        }
+    }
+    if wanted.is_empty() {
+        return Ok(());
+    }
     // Larger queries give weights that are far from even.
     let inputs = [(1, 4.0), (2, 1.0), (3, 1.0)].map(|(seed, gain): (u64, f32)| {
         random(LENGTH * WIDTH, seed).into_iter().map(|value| bf16::from_f32(gain * value)).collect::<Vec<_>>()
@@ -39,10 +48,7 @@ pub fn run(report: &mut Report) -> Outcome {
         for &(name, method) in METHODS {
             let (case, mut out) = (case(name, (size, causal)), dev.filled(q.len(), bf16::NAN)?);
             let mut attend = || attention_by(&[method], &dev, shape, [&q, &k, &v], &mut out);
-            if !report.wants(&case) {
-                continue;
-            } else if attend().is_err_and(|error| error.kind() == ErrorKind::Unsupported) {
-                report.note(format_args!("  {case}: not measured: this GPU lacks that kernel"));
+            if !wanted.contains(&case) {
                 continue;
             }
             let [ours] = medians(&dev, [&mut || Ok(attend()?)])?;
@@ -73,5 +79,9 @@ fn pytorch(inputs: &[Vec<bf16>; 3]) -> Outcome<Vec<(f64, Vec<bf16>)>> {
         let bytes = fs::read(folder.path().join(name))?;
         Ok((time.parse()?, bytes.as_chunks().0.iter().map(|&pair| bf16::from_ne_bytes(pair)).collect()))
     };
-    str::from_utf8(&output.stdout)?.lines().zip(&names).map(read).collect()
+    let times: Vec<&str> = str::from_utf8(&output.stdout)?.lines().collect();
+    if times.len() != names.len() {
+        return Err(format!("PyTorch gave {} times for {} shapes", times.len(), names.len()).into());
+    }
+    times.into_iter().zip(&names).map(read).collect()
 }

@@ -2,42 +2,46 @@
 
 use crate::cublas::{Cublas, DataType};
 use crate::gpu_timing::{check_equal, medians};
-use crate::harness::{Outcome, Report, gpu, random};
+use crate::harness::{Outcome, Report, gpu, gpus_with, random};
 use choir_kernels::tuning::{Method, matmul_by};
 use choir_kernels::{MatmulElement, matvec_int4};
-use choir_rt::{Device, DeviceCopy, ErrorKind};
+use choir_rt::{Device, DeviceCopy};
 use half::{bf16, f16};
 
 pub fn run(report: &mut Report) -> Outcome {
     let dev = gpu()?;
-    let cublas = Cublas::open(&dev)?;
+    matvec(report, &dev)?;
+    let mut squares = Squares { report, dev: &dev, cublas: None };
     for side in [4096, 8192] {
-        let mut squares = Squares { report, dev: &dev, cublas: &cublas, side };
-        squares.race("f32", Method::Pipelined, |value| value, 1e-5)?;
-        squares.race("bf16 mma.sync", Method::Pipelined, bf16::from_f32, 4e-3)?;
-        squares.race("bf16 wgmma", Method::Warpgroup, bf16::from_f32, 4e-3)?;
-        squares.race("f16 wgmma", Method::Warpgroup, f16::from_f32, 5e-4)?;
+        squares.race(side, "f32", Method::Pipelined, |value| value, 1e-5)?;
+        squares.race(side, "bf16 mma.sync", Method::Pipelined, bf16::from_f32, 4e-3)?;
+        squares.race(side, "bf16 wgmma", Method::Warpgroup, bf16::from_f32, 4e-3)?;
+        squares.race(side, "f16 wgmma", Method::Warpgroup, f16::from_f32, 5e-4)?;
     }
-    matvec(report, &dev)
+    Ok(())
 }
 
 struct Squares<'a> {
     report: &'a mut Report,
     dev: &'a Device,
-    cublas: &'a Cublas,
-    side: usize,
+    /// It is opened for the first row that needs it.
+    cublas: Option<Cublas>,
 }
 
 impl Squares<'_> {
-    fn race<T>(&mut self, name: &str, method: Method, round: fn(f32) -> T, allowed: f64) -> Outcome
+    fn race<T>(&mut self, side: usize, name: &str, method: Method, round: fn(f32) -> T, allowed: f64) -> Outcome
     where
         T: MatmulElement + DeviceCopy + DataType + Into<f32>,
     {
-        let Self { dev, cublas, side, .. } = *self;
+        let dev = self.dev;
         let case = format!("{name}, {side}³");
-        if !self.report.wants(&case) {
+        if !self.report.wants_if(&case, gpus_with(method, dev)) {
             return Ok(());
         }
+        let cublas = match &mut self.cublas {
+            Some(cublas) => cublas,
+            absent => absent.insert(Cublas::open(dev)?),
+        };
         let matrix = |seed| dev.upload(&random(side * side, seed).into_iter().map(round).collect::<Vec<T>>());
         let (a, b, mut peer) = (matrix(1)?, matrix(2)?, dev.filled(side * side, round(f32::NAN))?);
         cublas.multiply(side, &a, &b, &mut peer)?;
@@ -45,10 +49,6 @@ impl Squares<'_> {
         let mut ours = dev.filled(side * side, round(f32::NAN))?;
         let mut multiply =
             || matmul_by(&[method], dev, a.shaped(side, side)?, b.shaped(side, side)?, ours.shaped_mut(side, side)?);
-        if multiply().is_err_and(|error| error.kind() == ErrorKind::Unsupported) {
-            self.report.note(format_args!("  {case}: not measured: this GPU lacks that kernel"));
-            return Ok(());
-        }
         let times = medians(dev, [&mut || Ok(multiply()?), &mut || cublas.multiply(side, &a, &b, &mut peer)])?;
         check_equal(&case, &ours.to_vec()?, &expected, allowed)?;
         self.report.row(&case, times[0], times[1], "ms");

@@ -1,5 +1,6 @@
 //! Timing, and the tables that figures go into.
 
+use choir_kernels::tuning::Method;
 use choir_rt::{Backend, Device};
 use std::error::Error;
 use std::fmt;
@@ -8,7 +9,7 @@ use std::time::{Duration, Instant};
 
 pub type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-/// Why a suite cannot run here. It is no failure.
+/// Why a suite cannot run here. It is a failure only with `--all-rows`.
 #[derive(Debug)]
 pub struct NotMeasured(pub String);
 
@@ -26,11 +27,13 @@ pub struct Report {
     cases: Vec<String>,
     json: bool,
     ratios: Vec<f64>,
+    /// Rows that this kind of device does not have.
+    inapplicable: usize,
 }
 
 impl Report {
     pub fn new(suite: &'static str, cases: Vec<String>, json: bool) -> Self {
-        let report = Self { suite, cases, json, ratios: Vec::new() };
+        let report = Self { suite, cases, json, ratios: Vec::new(), inapplicable: 0 };
         report.note(format_args!("\n{suite:<44} {:>11} {:>11} {:<12} {:>6}", "ours", "peer", "unit", "ratio"));
         report
     }
@@ -52,19 +55,30 @@ impl Report {
         }
     }
 
+    /// Whether the case is asked for, and applies. `needs` is what it needs, and whether the device is that.
+    pub fn wants_if(&mut self, case: &str, (needs, is_met): (&str, bool)) -> bool {
+        if self.wants(case) && !is_met {
+            self.inapplicable += 1;
+            self.note(format_args!("  {case}: it is only for {needs}"));
+        }
+        self.wants(case) && is_met
+    }
+
     /// A line for people. It stays out of the JSON.
     pub fn note(&self, text: impl fmt::Display) {
         if self.json { eprintln!("{text}") } else { println!("{text}") }
     }
 
     /// Returns whether all went well.
-    pub fn finish(self, outcome: Outcome) -> bool {
+    pub fn finish(self, outcome: Outcome, needs_all_rows: bool) -> bool {
         if self.ratios.len() > 2 {
             let mean = (self.ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / self.ratios.len() as f64).exp();
             self.note(format_args!("  {:<79} {mean:>6.2}", "geometric mean"));
         }
-        match outcome {
-            Err(error) if error.is::<NotMeasured>() => self.note(format_args!("  {error}")),
+        let is_empty = self.ratios.is_empty() && self.inapplicable == 0;
+        match outcome.and_then(|()| if needs_all_rows && is_empty { Err("it has no such row".into()) } else { Ok(()) })
+        {
+            Err(error) if error.is::<NotMeasured>() && !needs_all_rows => self.note(format_args!("  {error}")),
             Err(error) => {
                 eprintln!("error in {}: {error}", self.suite);
                 return false;
@@ -96,6 +110,15 @@ pub fn gpu() -> Outcome<Device> {
         return Err(NotMeasured("there is no GPU".into()).into());
     }
     Ok(device)
+}
+
+/// The GPUs that have a method of the library, and whether this is one.
+pub fn gpus_with(method: Method, device: &Device) -> (&'static str, bool) {
+    let capability = device.properties().architecture.strip_prefix("sm_").and_then(|number| number.parse::<u32>().ok());
+    match method {
+        Method::Warpgroup => ("sm_90", capability == Some(90)),
+        _ => ("sm_80 and later", capability >= Some(80)),
+    }
 }
 
 /// One of NVIDIA's programs, from the folder that `./x` installs them in.

@@ -35,11 +35,14 @@ pub fn on_gpu(report: &mut Report) -> Outcome {
         return Ok(());
     }
     let dev = gpu()?;
-    if dev.backend() != Backend::Cuda {
-        return Err(NotMeasured("it needs CUDA".into()).into());
+    let needs = ("CUDA", dev.backend() == Backend::Cuda);
+    if report.wants_if(HOST_TIME, needs) {
+        host_time(&dev, report)?;
     }
-    host_time(&dev, report)?;
-    graph(&dev, report)
+    if report.wants_if(GRAPH, needs) {
+        graph(&dev, report)?;
+    }
+    Ok(())
 }
 
 /// With a driver whose launches do nothing, the difference is choir's own time, free of a real driver's noise.
@@ -103,9 +106,6 @@ fn host_time(dev: &Device, report: &mut Report) -> Outcome {
 /// From the first call until the GPU is done.
 fn graph(dev: &Device, report: &mut Report) -> Outcome {
     const KERNELS: u32 = 32;
-    if !report.wants(GRAPH) {
-        return Ok(());
-    }
     let (x, mut y) = (dev.filled(256, 1.0f32)?, dev.zeros::<f32>(256)?);
     let bare = Bare::new(dev, &x, &y)?;
     let graph =

@@ -1,6 +1,7 @@
-//! `choir-bench [--json] [SUITE[/CASE]…]`: runs the suites whose names start so, or all of them.
+//! `choir-bench [--json] [--all-rows] [SUITE[/CASE]…]`: runs the suites whose names start so, or all of them.
 //!
-//! Every figure stands beside a peer's from the same run, on equal results, and lower is better.
+//! Every figure stands beside a peer's from the same run, on equal results, and lower is better. With `--all-rows`, a
+//! row that cannot be measured is a failure, unless this kind of GPU has no such row.
 
 mod aie_scaling;
 mod builds;
@@ -55,22 +56,23 @@ fn main() -> ExitCode {
     };
     let mut filters: Vec<(String, String)> = filters.iter().map(|filter| split(filter)).collect();
     let is_known = |(start, _): &(String, String)| SUITES.iter().any(|(name, _)| name.starts_with(start));
-    if flags.iter().any(|flag| flag != "--json") || !filters.iter().all(is_known) {
+    if flags.iter().any(|flag| flag != "--json" && flag != "--all-rows") || !filters.iter().all(is_known) {
         let names: Vec<&str> = SUITES.iter().map(|(name, _)| *name).collect();
-        eprintln!("usage: choir-bench [--json] [SUITE[/CASE]…]\nsuites: {}", names.join(", "));
+        eprintln!("usage: choir-bench [--json] [--all-rows] [SUITE[/CASE]…]\nsuites: {}", names.join(", "));
         return ExitCode::from(2);
     }
     if filters.is_empty() {
         filters.push(Default::default());
     }
+    let has = |wanted: &str| flags.iter().any(|flag| flag == wanted);
     let mut code = ExitCode::SUCCESS;
     for &(name, suite) in SUITES {
         let cases: Vec<String> =
             filters.iter().filter(|(start, _)| name.starts_with(start)).map(|it| it.1.clone()).collect();
         if !cases.is_empty() {
-            let mut report = Report::new(name, cases, !flags.is_empty());
+            let mut report = Report::new(name, cases, has("--json"));
             let outcome = suite(&mut report);
-            if !report.finish(outcome) {
+            if !report.finish(outcome, has("--all-rows")) {
                 code = ExitCode::FAILURE;
             }
         }

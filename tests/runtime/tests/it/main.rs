@@ -7,6 +7,7 @@ mod cudarc;
 mod devices;
 mod drivers;
 mod failures;
+mod gpu_check;
 mod graphs;
 mod heap;
 mod hip;
