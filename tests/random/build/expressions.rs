@@ -20,12 +20,18 @@ pub enum Spread {
 pub struct Scope {
     pub rng: Rng,
     pub variables: Vec<Variable>,
+    /// Those before it stay the same throughout the kernel.
+    counters_from: usize,
     names: usize,
 }
 
 impl Scope {
     pub fn new(rng: Rng) -> Self {
-        Self { rng, variables: Vec::new(), names: 0 }
+        let mut scope = Self { rng, variables: Vec::new(), counters_from: 0, names: 0 };
+        ["p0", "p1", "p2", "p3"].iter().for_each(|name| scope.declare(name, "usize", Spread::Uniform));
+        ["g", "y", "x"].iter().for_each(|name| scope.declare(name, "usize", Spread::Varying));
+        scope.counters_from = scope.variables.len();
+        scope
     }
 
     pub fn one_in(&mut self, count: u32) -> bool {
@@ -107,7 +113,27 @@ impl Scope {
         }
     }
 
+    /// The variables that the loops round here change.
+    fn counters(&self) -> Vec<(String, &'static str)> {
+        self.variables[self.counters_from..].iter().map(|it| (it.name.clone(), it.ty)).collect()
+    }
+
+    /// A test of one counter against an argument.
+    pub fn counter_guard(&mut self) -> Option<String> {
+        let counters = self.counters();
+        let narrowest = counters.iter().find(|(_, ty)| ty.ends_with('8')).cloned();
+        let (name, ty) = narrowest.or(self.rng.choice(counters))?;
+        Some(format!("{name} {} {}", self.pick(&["<", "<", "<", "<=", ">", "!="]), self.argument(ty)))
+    }
+
+    /// Half are plain sums of counters, which the compiler can most often prove something of.
     pub fn index(&mut self) -> String {
+        let mut terms: Vec<String> =
+            self.counters().into_iter().map(|(name, _)| format!("({name} as usize)")).collect();
+        terms.retain(|_| !self.one_in(3));
+        if !terms.is_empty() && self.one_in(2) {
+            return format!("({})", terms.join(" + "));
+        }
         let depth = self.pick(&[0, 0, 1, 1, 1, 2]);
         self.expression("usize", Spread::Varying, depth)
     }

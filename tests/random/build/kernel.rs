@@ -1,6 +1,6 @@
 //! One random kernel, and its twin for the host. Both have each statement on the same line of their file.
 
-use crate::expressions::{Scope, Spread};
+use crate::expressions::Scope;
 use crate::statements::{AWAIT, Body, TICK, Teamwork};
 
 const BLOCKS: [[usize; 3]; 9] =
@@ -40,12 +40,6 @@ impl Kernel {
                 teamwork: scope.pick(&[Teamwork::None, Teamwork::None, Teamwork::Whole, Teamwork::WithLeavers]),
             },
         };
-        for name in ["p0", "p1", "p2", "p3"] {
-            scope.declare(name, "usize", Spread::Uniform);
-        }
-        for name in ["g", "y", "x"] {
-            scope.declare(name, "usize", Spread::Varying);
-        }
         let teamwork = if let Form::Threads { teamwork, .. } = form { teamwork } else { Teamwork::None };
         Self { seed, form, body: Body::generate(scope, teamwork).join("\n") }
     }

@@ -37,6 +37,16 @@ struct LoopKind {
     may_continue: bool,
 }
 
+/// Shapes that are hard on the prover, and that chance alone would seldom put together.
+#[derive(Clone, Copy, PartialEq)]
+enum Theme {
+    Any,
+    /// A long loop, in which a narrow counter guards an access.
+    Wrapping,
+    /// An inner loop, which uses a counter whose step the outer loop changes.
+    Nested,
+}
+
 pub struct Body {
     pub scope: Scope,
     pub lines: Vec<String>,
@@ -53,7 +63,12 @@ impl Body {
         if body.scope.one_in(3) {
             body.statement(top);
         }
-        body.some_loop(top);
+        let theme = match body.scope.rng.u32(..4) {
+            0 if top.is_together => Theme::Nested,
+            0 => Theme::Wrapping,
+            _ => Theme::Any,
+        };
+        body.some_loop(top, theme);
         if body.scope.one_in(3) {
             body.statement(top);
         }
@@ -84,9 +99,9 @@ impl Body {
 
     fn statement(&mut self, context: Context) {
         let may_nest = context.depth < MOST_DEPTH;
-        match self.scope.rng.u32(..16) {
-            0..=2 if context.depth < MOST_DEPTH - 1 => self.some_loop(context),
-            3..=6 if may_nest => self.branch(context),
+        match self.scope.rng.u32(..18) {
+            0..=3 if context.depth < MOST_DEPTH - 1 => self.some_loop(context, Theme::Any),
+            4..=6 if may_nest => self.branch(context),
             7 if may_nest => self.match_enum(context),
             8 => self.local_array(context),
             9 if context.innermost.is_some() => {
@@ -98,8 +113,16 @@ impl Body {
                 self.line(context, format!("if {condition} {{ return results.store(g, total); }}"));
             }
             11 if context.is_together => self.synchronise(context),
+            12..=14 => self.guarded_access(context),
             _ => self.access(context),
         }
+    }
+
+    fn guarded_access(&mut self, context: Context) {
+        let guard = self.scope.counter_guard().unwrap_or("true".into());
+        self.line(context, format!("if {guard} {{"));
+        self.access(Context { depth: context.depth + 1, ..context });
+        self.line(context, "}".into());
     }
 
     fn access(&mut self, context: Context) {
@@ -185,11 +208,12 @@ impl Body {
         self.access(context);
     }
 
-    fn some_loop(&mut self, context: Context) {
+    fn some_loop(&mut self, context: Context, theme: Theme) {
         let (mut inside, spread) = self.enter(context);
         let outer = self.scope.variables.len();
-        let followers: Vec<_> = (0..self.scope.pick(&[0, 1, 1, 2])).map(|_| self.follower(context)).collect();
-        let Header { start, end, counter, ty, may_continue } = self.header(spread);
+        let count = if theme == Theme::Any { self.scope.pick(&[0, 1, 1, 2]) } else { 1 };
+        let followers: Vec<_> = (0..count).map(|_| self.follower(context, theme)).collect();
+        let Header { start, end, counter, ty, may_continue } = self.header(spread, theme);
         inside.innermost = Some(LoopKind { is_together: inside.is_together, may_continue });
         self.line(context, format!("{start} {TICK}"));
         self.scope.declare(&counter, ty, spread);
@@ -198,14 +222,23 @@ impl Body {
         // A step may be found before the loop's other statements, or after them.
         let mut steps = Vec::new();
         for (name, ty) in &followers {
-            let mut step = self.step(ty, Spread::Uniform);
+            let by_round = format!("(table[{counter} as usize % 16] as {ty})");
+            let mut step = match theme {
+                Theme::Wrapping => format!("{}{ty}", self.scope.pick(&[1, 1, 2, 3, 16])),
+                Theme::Any if !self.scope.one_in(4) => self.step(ty, Spread::Uniform),
+                Theme::Any | Theme::Nested => by_round,
+            };
             if self.scope.one_in(2) {
                 self.line(inside, format!("let {name}_step = {step};"));
                 step = format!("{name}_step");
             }
             steps.push(format!("{name} += {step};"));
         }
-        self.block(inside);
+        match theme {
+            Theme::Any => self.block(inside),
+            Theme::Wrapping => self.guarded_access(inside),
+            Theme::Nested => self.some_loop(inside, Theme::Any),
+        }
         if inside.is_together && !self.scope.one_in(4) {
             self.synchronise(inside);
         }
@@ -215,10 +248,14 @@ impl Body {
     }
 
     /// A variable that the next loop steps, and does not test.
-    fn follower(&mut self, context: Context) -> (String, &'static str) {
+    fn follower(&mut self, context: Context, theme: Theme) -> (String, &'static str) {
         let name = self.scope.new_name("f");
-        let ty = if self.scope.one_in(3) { "u8" } else { self.scope.some_type() };
-        let start = if self.scope.one_in(2) { self.scope.constant(ty) } else { self.scope.leaf(ty, Spread::Varying) };
+        let ty = if theme == Theme::Wrapping || self.scope.one_in(5) { "u8" } else { self.scope.some_type() };
+        let start = match self.scope.rng.u32(..3) {
+            0 => self.scope.constant(ty),
+            1 => format!("x as {ty}"),
+            _ => self.scope.leaf(ty, Spread::Varying),
+        };
         self.line(context, format!("let mut {name} = {start};"));
         (name, ty)
     }
@@ -233,7 +270,7 @@ impl Body {
         }
     }
 
-    fn header(&mut self, spread: Spread) -> Header {
+    fn header(&mut self, spread: Spread, theme: Theme) -> Header {
         let counter = self.scope.new_name("i");
         let ty = self.scope.some_type();
         let first = if self.scope.one_in(2) { format!("0{ty}") } else { self.scope.leaf(ty, spread) };
@@ -254,7 +291,9 @@ impl Body {
             ty,
             may_continue: false,
         };
+        let is_long = theme == Theme::Wrapping && !self.scope.one_in(3);
         match self.scope.rng.u32(..13) {
+            _ if is_long => over("usize", &format!("({counter}, _)"), "bytes.iter().enumerate()".into()),
             0..=2 => over(ty, &counter, format!("{first}..{bound}")),
             3 => over(ty, &counter, format!("{first}..={bound}")),
             4 => over(ty, &counter, format!("({first}..{bound}).rev()")),
