@@ -247,5 +247,5 @@ fn the_faults_of_llvm_s_ptx_are_avoided() {
     for device in devices() {
         Folder::new().run("miscompiled.mlir", device, "--grid 1 --block 1 --arg true --arg 1 --arg -1").ok();
     }
-    assemble(&choir("compile kernels/miscompiled.mlir --target sm_90", "").ok(), "sm_90");
+    assemble(&choir("compile kernels/miscompiled.mlir --target sm_75", "").ok(), "sm_75");
 }

@@ -2,6 +2,13 @@
 gpu.module @m {
   llvm.mlir.global internal @mode(1 : i2) : i2
   llvm.mlir.global internal constant @rows(dense<[[1, 2, 3], [10, 20, 30]]> : vector<2x3xi32>) : !llvm.array<2 x vector<3xi32>>
+  llvm.mlir.global internal constant @fifty(50 : i32) : i32
+  llvm.mlir.global internal constant @entry() : !llvm.struct<packed (i8, ptr)> {
+    %empty = llvm.mlir.zero : !llvm.struct<packed (i8, ptr)>
+    %fifty = llvm.mlir.addressof @fifty : !llvm.ptr
+    %entry = llvm.insertvalue %fifty, %empty[1] : !llvm.struct<packed (i8, ptr)>
+    llvm.return %entry : !llvm.struct<packed (i8, ptr)>
+  }
   memref.global "private" @line : memref<40xi32> = dense<7>
 
   gpu.func @WARP_SZ(%flag: i1, %one: i64, %minus: i32) kernel {
@@ -35,6 +42,14 @@ gpu.module @m {
     %c60 = arith.constant 60 : i32
     %is_aligned = arith.cmpi eq, %sum, %c60 : i32
     cf.assert %is_aligned, "each row of three is padded"
+
+    %entry = llvm.mlir.addressof @entry : !llvm.ptr
+    %field = llvm.getelementptr %entry[%one] : (!llvm.ptr, i64) -> !llvm.ptr, i8
+    %pointer = llvm.load %field {alignment = 1} : !llvm.ptr -> !llvm.ptr
+    %pointee = llvm.load %pointer : !llvm.ptr -> i32
+    %c50 = arith.constant 50 : i32
+    %is_found = arith.cmpi eq, %pointee, %c50 : i32
+    cf.assert %is_found, "a packed constant holds a pointer"
 
     %c0 = arith.constant 0 : index
     %next = arith.index_cast %one : i64 to index

@@ -137,3 +137,30 @@ fn a_link_repeats_the_layout_of_its_smaller_objects_and_may_be_deep() {
         assert_eq!(Launch::simulated(&text, "", sample).output(1), expected);
     }
 }
+
+#[test]
+fn a_core_loads_a_vector_of_flags_from_a_byte_each() {
+    let design = "aie.device(npu2) {
+      %host = aie.tile(0, 0)
+      %tile = aie.tile(0, 2)
+      aie.objectfifo @out(%tile, {%host}, 1 : i32) : !aie.objectfifo<memref<4xi32>>
+      aie.core(%tile) {
+        %c0 = arith.constant 0 : index
+        %flags = memref.alloca() : memref<4xi1>
+        %true = arith.constant true
+        linalg.fill ins(%true : i1) outs(%flags : memref<4xi1>)
+        %loaded = vector.load %flags[%c0] : memref<4xi1>, vector<4xi1>
+        %words = arith.extui %loaded : vector<4xi1> to vector<4xi32>
+        %window = aie.objectfifo.acquire @out(Produce, 1) : !aie.objectfifosubview<memref<4xi32>>
+        %object = aie.objectfifo.subview.access %window[0] : !aie.objectfifosubview<memref<4xi32>> -> memref<4xi32>
+        vector.store %words, %object[%c0] : memref<4xi32>, vector<4xi32>
+        aie.objectfifo.release @out(Produce, 1)
+        aie.end
+      }
+      aie.runtime_sequence(%y: memref<4xi32>) {
+        aiex.npu.dma_memcpy_nd(%y[0, 0, 0, 0][1, 1, 1, 4][0, 0, 0, 1]) {id = 0 : i64, metadata = @out} : memref<4xi32>
+        aiex.npu.dma_wait {symbol = @out}
+      }
+    }";
+    assert_eq!(Launch::simulated(design, "", |_, _| 0).output(0), [1; 4]);
+}

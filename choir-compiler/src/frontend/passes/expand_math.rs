@@ -54,10 +54,8 @@ fn float_power(code: &Snippet, base: Value, exponent: Value) -> Value {
     // Each part is exact, up to exponents so large that only their parity matters.
     let in_two_parts = || {
         let low = code.arith("remsi", exponent, constant(1 << 12));
-        let low = code.op(
-            &integer,
-            format_args!("arith.select {is_exact}, {}, {low} : {}, {integer}", constant(0), shaped("i1")),
-        );
+        let types = code.types_of(&[is_exact, low]);
+        let low = code.op(&integer, format_args!("arith.select {is_exact}, {}, {low} : {types}", constant(0)));
         code.arith("mulf", power(code.arith("subi", exponent, low)), power(low))
     };
     let result =

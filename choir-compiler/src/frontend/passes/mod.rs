@@ -24,7 +24,7 @@ mod place_allocations;
 mod plain_host_types;
 mod prepare_linalg;
 pub(crate) mod sink_into_launches;
-mod widen_accesses;
+pub(crate) mod widen_accesses;
 
 use super::op::Op;
 use crate::{Result, mlir};

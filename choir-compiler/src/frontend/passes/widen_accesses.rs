@@ -1,4 +1,4 @@
-//! Loads and stores vectors of `i1`, `i4`, `i24` and the like as vectors of the whole words that a memref keeps them in.
+//! Loads and stores vectors of `i1`, `i4`, `i24` and the like as the whole words that a memref keeps them in.
 //!
 //! A memref gives each such element a power of two of bytes, and a vector packs them. Upstream's lowering ignores that.
 

@@ -3,6 +3,7 @@
 use crate::frontend::aie::build::attribute;
 use crate::frontend::aie::read::{Read, shape};
 use crate::frontend::op::{Op, arguments};
+use crate::frontend::passes::widen_accesses;
 use crate::{Result, mlir};
 use melior::ir::attribute::TypeAttribute;
 use melior::ir::operation::OperationMutLike;
@@ -16,6 +17,7 @@ pub fn run(module: Op<'_>) -> Result<()> {
         return Err(heap.fault_with("needs a heap, which a core lacks", "use an `aie.buffer` or a `memref.alloca`"));
     }
     ops.iter().copied().for_each(forget_memory_spaces);
+    widen_accesses::run(module)?;
     let dialects: HashSet<_> = ops.iter().map(|op| op.dialect()).collect();
     let has_functions =
         module.children().iter().any(|op| op.attribute("sym_visibility").is_some() && !op.blocks().is_empty());

@@ -1,4 +1,4 @@
-//! Rewrites the IR that LLVM's GPU code generators would get wrong. Each file names the fault, and the LLVM that has it.
+//! Rewrites the IR that LLVM's GPU code generators would get wrong. Each file names the fault and the LLVM.
 //!
 //! They run last, since any optimisation would undo them. Each has a test of the same name in `tests/workarounds`.
 

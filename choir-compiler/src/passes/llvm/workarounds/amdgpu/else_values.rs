@@ -25,7 +25,7 @@ pub(super) fn run(function: Value) {
     }
 }
 
-/// Whether one branch leads to `arm`, and its other side to `join`, directly or through one block, and nothing else does.
+/// Whether only the two sides of one branch meet at `join`, each after at most one block, and `arm` is such a block.
 fn is_plain_arm(flow: &Flow, arm: Block, join: Block) -> bool {
     let [fork] = flow.predecessors(arm)[..] else { return false };
     let is_side = |block: &Block| *block == fork || flow.predecessors(*block) == [fork] && block.successors() == [join];
