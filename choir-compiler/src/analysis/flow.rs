@@ -4,7 +4,7 @@ use crate::ir::{Block, Value};
 use petgraph::Direction::Incoming;
 use petgraph::algo::dominators::{Dominators, simple_fast};
 use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::DfsPostOrder;
+use petgraph::visit::{DfsPostOrder, EdgeFiltered, EdgeRef, Walker};
 use std::collections::{HashMap, HashSet};
 
 pub(crate) struct Flow {
@@ -55,6 +55,15 @@ impl Flow {
         let mut order: Vec<Block> = std::iter::from_fn(|| walk.next(&graph)).map(|node| graph[node]).collect();
         order.reverse();
         Self { order, dominators: simple_fast(&graph, entry), graph, nodes }
+    }
+
+    /// What `start` reaches without entering a block that `stops` accepts, in reverse post-order.
+    pub fn order_from(&self, start: Block, stops: impl Fn(Block) -> bool) -> Vec<Block> {
+        let graph = EdgeFiltered::from_fn(&self.graph, |edge| !stops(self.graph[edge.target()]));
+        let nodes = DfsPostOrder::new(&graph, self.nodes[&start]).iter(&graph);
+        let mut order: Vec<Block> = nodes.map(|node| self.graph[node]).collect();
+        order.reverse();
+        order
     }
 
     pub fn predecessors(&self, block: Block) -> Vec<Block> {

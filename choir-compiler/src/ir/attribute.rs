@@ -132,6 +132,11 @@ impl Value {
         llvm!(LLVMSetMetadata(self.0, kind, std::ptr::null_mut()));
     }
 
+    pub fn has_metadata(self, name: &str) -> bool {
+        let kind = llvm!(LLVMGetMDKindIDInContext(self.context(), name.as_ptr().cast(), name.len() as u32));
+        !llvm!(LLVMGetMetadata(self.0, kind)).is_null()
+    }
+
     /// `!{!"name", items…}`.
     pub fn named_node(self, name: &str, items: &[Node]) -> Node {
         let name = llvm!(LLVMMDStringInContext2(self.context(), name.as_ptr().cast(), name.len()));

@@ -113,6 +113,7 @@ impl Body {
                 self.line(context, format!("if {condition} {{ return results.store(g, total); }}"));
             }
             11 if context.is_together => self.synchronise(context),
+            15 | 16 if self.teamwork != Teamwork::None => self.own_slots(context),
             12..=14 => self.guarded_access(context),
             _ => self.access(context),
         }
@@ -142,6 +143,22 @@ impl Body {
         let limit = self.scope.pick(&[" % 6", " % 6", ".min(5)", ""]);
         self.line(context, format!("local[{to}{limit}] += local[{from} % 6] ^ total;"));
         self.line(context, "total += local[total as usize % 6];".into());
+    }
+
+    /// A thread must see its own stores to shared memory in order, whatever its neighbours do.
+    fn own_slots(&mut self, context: Context) {
+        for _ in 0..self.scope.rng.u32(2..6) {
+            let slot = if self.scope.one_in(3) { self.scope.index() } else { self.scope.rng.u32(..2).to_string() };
+            let is_store = self.scope.one_in(2);
+            self.line(
+                context,
+                if is_store {
+                    format!("team.keep({slot}, total);")
+                } else {
+                    format!("total = total * 3 + team.kept({slot});")
+                },
+            );
+        }
     }
 
     fn branch(&mut self, context: Context) {
@@ -185,7 +202,7 @@ impl Body {
         let kinds = if self.teamwork == Teamwork::Whole { 8 } else { 6 };
         let call = match self.scope.rng.u32(..kinds) {
             0 => return self.line(context, format!("team.barrier(){AWAIT};")),
-            1 | 2 => format!("exchange(t, total, (t + {}) % threads)", self.scope.leaf("usize", Spread::Varying)),
+            1 | 2 => format!("exchange(total, (t + {}) % threads)", self.scope.leaf("usize", Spread::Varying)),
             3 => "warp_sum(total)".into(),
             4 => "warp_scan(total)".into(),
             5 => "count_votes(total & 4 == 0)".into(),

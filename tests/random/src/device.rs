@@ -6,7 +6,8 @@
 use choir_rt::gpu::{block, combine::Add, warp};
 use choir_rt::prelude::*;
 
-pub const MOST_THREADS: usize = 64;
+const MOST_THREADS: usize = 64;
+pub const SLOTS: usize = 2;
 
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -49,13 +50,26 @@ impl Step {
 #[derive(Clone, Copy)]
 pub struct Team {
     tile: Shared<'static, u32>,
+    /// Each thread's own words, side by side.
+    slots: Shared<'static, u32>,
+    t: usize,
 }
 
 impl Team {
     pub fn new(t: usize) -> Self {
         let tile = shared!([u32; MOST_THREADS]);
         tile.store(t, 0);
-        Self { tile }
+        let team = Self { tile, slots: shared!([u32; MOST_THREADS * SLOTS]), t };
+        (0..SLOTS).for_each(|slot| team.keep(slot, 0));
+        team
+    }
+
+    pub fn keep(self, slot: usize, value: u32) {
+        self.slots.store(self.t * SLOTS + slot % SLOTS, value);
+    }
+
+    pub fn kept(self, slot: usize) -> u32 {
+        self.slots.load(self.t * SLOTS + slot % SLOTS)
     }
 
     pub fn barrier(self) {
@@ -63,8 +77,8 @@ impl Team {
     }
 
     /// Offers `value`, and takes the latest offer of thread `from`.
-    pub fn exchange(self, t: usize, value: u32, from: usize) -> u32 {
-        self.tile.store(t, value);
+    pub fn exchange(self, value: u32, from: usize) -> u32 {
+        self.tile.store(self.t, value);
         gpu::barrier();
         let taken = self.tile.load(from);
         gpu::barrier();

@@ -100,6 +100,20 @@ fn until_sorted(values: Scatter<u32>, failing: usize) {
     }
 }
 
+/// Each thread reads one of its two words between its stores to them, which a vectoriser would like to merge.
+#[kernel(block = 64)]
+fn own_pairs(which: &[u32], results: Scatter<u32>) {
+    let (t, tile) = (gpu::thread_idx().x, shared!([u32; 128]));
+    tile.store(2 * t, 1);
+    tile.store(2 * t + 1, 2);
+    gpu::barrier();
+    let which = which.get(t).map_or(0, |&which| which as usize % 2);
+    tile.store(2 * t, 10);
+    tile.store(2 * t + 1, tile.load(2 * t + which) + 100);
+    gpu::barrier();
+    results.store(t, tile.load(2 * t + 1));
+}
+
 const MISMATCHED_AT: u32 = line!();
 #[kernel(block = 64, targets(cpu))]
 fn mismatched(split: usize, results: Scatter<u32>) {
@@ -182,6 +196,14 @@ mod tests {
         include_kernel!(until_sorted).grid(1).launch(&dev, &mut spoiled, 37).unwrap();
         let error = dev.synchronize().unwrap_err().to_string();
         assert!(error.contains("between barriers (thread (37, 0, 0)"), "{error}");
+    }
+
+    #[test]
+    fn a_thread_sees_its_own_stores_in_order() {
+        let dev = crate::device();
+        let (which, mut results) = (dev.upload(&[0, 1].repeat(32)).unwrap(), dev.zeros(64).unwrap());
+        include_kernel!(own_pairs).grid(1).launch(&dev, &which, &mut results).unwrap();
+        assert_eq!(results.to_vec().unwrap(), [110, 102].repeat(32));
     }
 
     /// Only on the CPU: a GPU may hang.

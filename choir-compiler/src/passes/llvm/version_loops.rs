@@ -151,3 +151,50 @@ fn is_closed(this: &Loop) -> bool {
         value.users().into_iter().all(|user| this.defines(user) || on_exit(user))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::Context;
+
+    const FILL: &str = r#"
+        declare void @__choir_panic(i32, i64, i64, i64, i64)
+        define void @fill(ptr %x, i64 %len, i64 %count) {
+        entry:
+          br label %top
+        top:
+          %i = phi i64 [0, %entry], [%next, %store]
+          %fits = icmp ult i64 %i, %len
+          br i1 %fits, label %store, label %fail
+        store:
+          %at = getelementptr i8, ptr %x, i64 %i
+          store i8 0, ptr %at
+          %next = add i64 %i, 1
+          %again = icmp ult i64 %next, %count
+          br i1 %again, label %top, label %done
+        fail:
+          %index = phi i64 [%i, %top]
+          call void @__choir_panic(i32 7, i64 %len, i64 %index, i64 0, i64 0)
+          ret void
+        done:
+          ret void
+        }"#;
+
+    /// For each check that can still fail, its site.
+    fn sites_after(proved_checks: ProvedChecks) -> Vec<u32> {
+        let context = Context::create();
+        let module = Module::parse_text(&context, FILL).unwrap();
+        let function = module.function("fill").unwrap();
+        run(function, proved_checks);
+        module.verify().unwrap();
+        let branches = function.blocks().into_iter().filter_map(|block| block.terminator().as_branch());
+        let panics = branches.filter(|branch| !branch.0.is_constant()).filter_map(|branch| panic_ahead(branch.2));
+        panics.map(|panic| panic.operand(0).as_int().unwrap() as u32).collect()
+    }
+
+    #[test]
+    fn a_proved_check_goes_or_becomes_a_trap() {
+        assert_eq!(sites_after(ProvedChecks::Removed), [7]);
+        assert_eq!(sites_after(ProvedChecks::Trapped), [7, 7 | Fault::WRONGLY_PROVED]);
+    }
+}

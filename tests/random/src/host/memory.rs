@@ -34,6 +34,7 @@ impl Array {
         self.needs(index + 1);
     }
 
+    #[allow(dead_code, reason = "a few seeds may not use it")]
     #[track_caller]
     pub fn fetch_add(&self, index: usize, value: u32) {
         let old = self.written.borrow().as_slice()[index];

@@ -3,6 +3,7 @@
 // A few seeds may not use it all.
 #![allow(dead_code)]
 
+use crate::device::SLOTS;
 use std::cell::{Cell, RefCell};
 use std::task::Poll;
 
@@ -25,6 +26,7 @@ pub struct Block<'a> {
     warp_size: usize,
     rounds_left: &'a Cell<usize>,
     tile: RefCell<Vec<u32>>,
+    slots: RefCell<Vec<[u32; SLOTS]>>,
     /// What each thread waits in. One that has ended waits in nothing.
     calls: RefCell<Vec<Option<Call>>>,
     /// For each thread that may go on, the threads that it met and their values.
@@ -35,8 +37,14 @@ type Offers = Vec<(usize, u32)>;
 
 impl<'a> Block<'a> {
     pub fn new(threads: usize, warp_size: usize, rounds_left: &'a Cell<usize>) -> Self {
-        let (tile, calls, met) = (vec![0; threads].into(), vec![None; threads].into(), vec![None; threads].into());
-        Self { warp_size, rounds_left, tile, calls, met }
+        Self {
+            warp_size,
+            rounds_left,
+            tile: vec![0; threads].into(),
+            slots: vec![[0; SLOTS]; threads].into(),
+            calls: vec![None; threads].into(),
+            met: vec![None; threads].into(),
+        }
     }
 
     pub fn member(&self, t: usize) -> Team<'_> {
@@ -76,6 +84,14 @@ impl Team<'_> {
         }
     }
 
+    pub fn keep(self, slot: usize, value: u32) {
+        self.block.slots.borrow_mut()[self.t][slot % SLOTS] = value;
+    }
+
+    pub fn kept(self, slot: usize) -> u32 {
+        self.block.slots.borrow()[self.t][slot % SLOTS]
+    }
+
     async fn meet(self, reach: Reach, value: u32) -> Offers {
         self.tick();
         self.block.calls.borrow_mut()[self.t] = Some(Call { reach, value });
@@ -86,8 +102,8 @@ impl Team<'_> {
         self.meet(Reach::Block, 0).await;
     }
 
-    pub async fn exchange(self, t: usize, value: u32, from: usize) -> u32 {
-        self.block.tile.borrow_mut()[t] = value;
+    pub async fn exchange(self, value: u32, from: usize) -> u32 {
+        self.block.tile.borrow_mut()[self.t] = value;
         self.barrier().await;
         let taken = self.block.tile.borrow()[from];
         self.barrier().await;

@@ -7,6 +7,7 @@
 
 mod carried;
 mod exchange;
+mod own_order;
 mod region;
 
 use super::indices::Shape;
@@ -95,12 +96,13 @@ pub(crate) fn form(module: &Module<'_>, function: Value, params: &BlockParams) -
     setup.assume(setup.compare(Predicate::LLVMIntULE, threads, setup.i32(1024)));
     let most_threads = u64::from(params.shape.most_threads()).next_multiple_of(32);
     let mut scratch = Scratch { base: params.scratch, used: 0, threads: most_threads };
+    let starts: Vec<Block> = [first].into_iter().chain(stops.iter().map(|stop| stop.resume)).collect();
+    own_order::mark(module, function, &starts);
     let has_locals = place_locals(module, function, &setup, (!stops.is_empty()).then_some(&mut scratch));
     let exchange = Exchange::lower(module, function, &setup, &mut scratch, threads, &stops, together);
     let states = (!together).then(|| scratch.for_each_thread(&setup, 4, 4));
     let next = setup.alloca(module.int(32));
 
-    let starts: Vec<Block> = [first].into_iter().chain(stops.iter().map(|stop| stop.resume)).collect();
     let flow = Flow::of(function);
     let mut carried = Carried::find(function, &flow, &starts, together);
     carried.allocate(module, &setup, &mut scratch);

@@ -1,5 +1,6 @@
 //! The loop over a block's threads that one region runs in.
 
+use super::own_order::ORDERED;
 use super::{BlockParams, LINEAR_ID, THREAD_ID};
 use crate::analysis::Flow;
 use crate::ir::{Block, Builder, Opcode, Predicate, Value, clone_blocks};
@@ -107,6 +108,7 @@ impl ThreadLoop {
             } else if let Some(group) = group
                 && (instruction.is(Opcode::LLVMLoad) || instruction.is(Opcode::LLVMStore))
                 && instruction.is_plain_access()
+                && !instruction.has_metadata(ORDERED)
             {
                 instruction.set_metadata("llvm.access.group", group);
             }
