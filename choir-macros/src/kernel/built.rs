@@ -29,6 +29,10 @@ pub fn find(name: &str, name_span: Span, item: &TokenStream) -> Built {
     if folder.join("skipped").exists() {
         return Built::Skipped;
     }
+    let folder = match super::recheck::folder(folder) {
+        Ok(folder) => folder,
+        Err(message) => return Built::Refused(syn::Error::new(Span::call_site(), message)),
+    };
     let errors = fs::read_to_string(folder.join(format!("{name}.errors"))).unwrap_or_default();
     let fields: Vec<&str> = errors.split('\0').collect();
     for [file, line, column, message] in fields.as_chunks().0 {

@@ -3,6 +3,7 @@
 mod built;
 mod options;
 mod params;
+mod recheck;
 
 use built::Built;
 use options::Options;

@@ -1,8 +1,9 @@
 //! The device pass: a nested cargo compiles one of the package's crates, and its dependencies, to unoptimised bitcode.
 
+use super::features::{self, DeviceFeatures, HostFeatures};
 use super::project::{Project, is_library, is_shipped};
 use super::toolchain::Toolchain;
-use super::{features, manifest};
+use super::{manifest, recheck};
 use crate::run::{Error, REPLAY, Result, at, hash, variable, watch, write};
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Message, Target};
@@ -35,6 +36,7 @@ const LEAKS: &[&str] = &[
     "CARGO_MANIFEST_",
     "OUT_DIR",
     "RUSTC_WORKSPACE_WRAPPER",
+    recheck::VARIABLE,
 ];
 
 /// The folder of a `choir-build` that does nothing, for the build scripts of dependencies.
@@ -58,8 +60,6 @@ pub(super) struct DevicePass<'a> {
     shared: PathBuf,
     /// The generated packages' build script.
     script: String,
-    /// See [`features::of_users`].
-    unified: toml::Table,
 }
 
 impl<'a> DevicePass<'a> {
@@ -76,17 +76,28 @@ impl<'a> DevicePass<'a> {
         ] {
             file.exists().then(|| watch(&file));
         }
-        let (script, unified) = (replaying_script()?, features::of_users(project)?);
-        Ok(Self { project, toolchain, packages: out.join("device"), shared, script, unified })
+        Ok(Self { project, toolchain, packages: out.join("device"), shared, script: replaying_script()? })
+    }
+
+    /// Writes the packages that [`Self::compile`] builds, with the host's features.
+    pub fn configure(&self, target: &Target, host: &HostFeatures) -> Result<DeviceFeatures> {
+        if !features::can_matter(self.project) {
+            return self.write_packages(target, toml::Table::new()).map(|()| DeviceFeatures::default());
+        }
+        host.impose(target, |additions| {
+            self.write_packages(target, additions.to_tables())?;
+            self.cargo("tree", target)
+        })
     }
 
     pub fn compile(&self, target: &Target) -> Result<Outcome> {
-        let folder = self.write_packages(target)?;
+        let folder = self.packages.join(self.package_name(target));
         // Two packages may have crates of one name, and cargo would put both libraries in one place.
         let lock = self.shared.join("library.lock");
         let _turn = fs::File::create(&lock).and_then(|file| file.lock().map(|()| file)).map_err(at(&lock))?;
-        let output =
-            self.cargo(&folder)?.output().map_err(|error| Error::Setup(format!("cannot run cargo: {error}")))?;
+        let mut cargo = self.cargo("build", target)?;
+        cargo.args(["--message-format=json", "--color=never"]);
+        let output = cargo.output().map_err(|error| Error::Setup(format!("cannot run cargo: {error}")))?;
 
         let (mut library, mut errors) = (None, String::new());
         for message in Message::parse_stream(&output.stdout[..]).flatten() {
@@ -113,10 +124,15 @@ impl<'a> DevicePass<'a> {
         }
     }
 
-    /// Returns the folder of the package that stands for `target`.
-    fn write_packages(&self, target: &Target) -> Result<PathBuf> {
+    /// The package that stands for `target`, and its folder.
+    fn package_name(&self, target: &Target) -> String {
+        format!("choir-device-{:016x}", hash(&(&self.packages, target.src_path.as_str())))
+    }
+
+    /// `additions` are tables of dependencies, which turn features on.
+    fn write_packages(&self, target: &Target, additions: toml::Table) -> Result<()> {
         let project = self.project;
-        let name = format!("choir-device-{:016x}", hash(&(&self.packages, target.src_path.as_str())));
+        let name = self.package_name(target);
         let folder = self.packages.join(&name);
         let mut library = None;
         if let Some(own) = project.crates().into_iter().find(|own| is_library(own) && !is_library(target)) {
@@ -129,8 +145,8 @@ impl<'a> DevicePass<'a> {
         }
         // As a static library, the crate keeps only what its kernels reach.
         let mut root = manifest::package(project, target, &name, "staticlib", library.as_deref());
-        if !self.unified.is_empty() {
-            manifest::add_indirectly(&mut root, &folder.join("features"), self.unified.clone())?;
+        if !additions.is_empty() {
+            manifest::add_indirectly(&mut root, &folder.join("features"), additions)?;
         }
         manifest::make_root(&mut root, &project.consumer)?;
         write(&folder.join("Cargo.toml"), root.to_string())?;
@@ -138,20 +154,21 @@ impl<'a> DevicePass<'a> {
         if let Ok(lock) = fs::read(project.consumer.join("Cargo.lock")) {
             write(&folder.join("Cargo.lock"), lock)?;
         }
-        Ok(folder)
+        Ok(())
     }
 
-    fn cargo(&self, folder: &Path) -> Result<Command> {
+    fn cargo(&self, command: &str, target: &Target) -> Result<Command> {
+        let folder = self.packages.join(self.package_name(target));
         let stub = self.shared.join(STUB);
         let mut cargo = Command::new(variable("CARGO")?);
         // The consumer's folder has its `.cargo/config.toml`, which may name vendored sources.
         cargo.current_dir(&self.project.consumer);
-        cargo.args(["build", "--offline", "--message-format=json", "--color=never", "--no-default-features"]);
+        cargo.args([command, "--offline", "--no-default-features"]);
         cargo.arg("--manifest-path").arg(folder.join("Cargo.toml"));
         cargo.args(["--features", &self.project.features.join(","), "--target", &variable("TARGET")?]);
         cargo.arg("--config").arg(format!("paths = [{}]", toml::Value::from(&*stub.to_string_lossy())));
         // Without both, it may wait for ever for the outer build's lock.
-        cargo.arg("--target-dir").arg(&self.shared).env("CARGO_BUILD_BUILD_DIR", &self.shared);
+        cargo.env("CARGO_TARGET_DIR", &self.shared).env("CARGO_BUILD_BUILD_DIR", &self.shared);
         for (name, _) in
             env::vars_os().filter(|(name, _)| LEAKS.iter().any(|leak| name.to_string_lossy().starts_with(leak)))
         {

@@ -73,15 +73,15 @@ pub(super) fn stub() -> Table {
     stub
 }
 
-/// Makes `manifest` depend on an empty package in `folder`, which has `dependencies`. Cargo would refuse them beside
-/// the manifest's own, as second names of one crate.
-pub(super) fn add_indirectly(manifest: &mut Table, folder: &Path, dependencies: Table) -> Result<()> {
-    let package = toml! {
-        dependencies = dependencies
+/// Makes `manifest` depend on an empty package in `folder`, which has the dependencies in `tables`. Cargo would refuse
+/// them beside the manifest's own, as second names of one crate.
+pub(super) fn add_indirectly(manifest: &mut Table, folder: &Path, tables: Table) -> Result<()> {
+    let mut package = toml! {
         [package]
         name = "choir-features"
         edition = "2021"
     };
+    package.extend(tables);
     write(&folder.join("Cargo.toml"), package.to_string())?;
     write(&folder.join("src/lib.rs"), "")?;
     let path = folder.to_string_lossy().into_owned();
@@ -110,7 +110,7 @@ fn key_of(dependency: &Dependency) -> &str {
     dependency.rename.as_deref().unwrap_or(&dependency.name)
 }
 
-fn child<'a>(table: &'a mut Table, key: &str) -> &'a mut Table {
+pub(super) fn child<'a>(table: &'a mut Table, key: &str) -> &'a mut Table {
     let child = table.entry(key).or_insert_with(|| Table::new().into());
     child.as_table_mut().expect("only tables are put under these keys")
 }

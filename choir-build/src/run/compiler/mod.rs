@@ -8,6 +8,7 @@ mod manifest;
 mod mlir;
 mod project;
 mod pto;
+mod recheck;
 mod rust;
 mod sources;
 mod toolchain;
@@ -18,7 +19,10 @@ use crate::Build;
 use cache::Cache;
 use choir_compiler::{Emitted, Unit};
 use device_pass::{DevicePass, Outcome};
+use features::HostFeatures;
 use project::Project;
+use recheck::{FeaturesByCrate, Recheck};
+use std::os::unix::process::parent_id;
 use std::path::Path;
 use toolchain::Toolchain;
 
@@ -44,23 +48,35 @@ fn workers() -> Result<rayon::ThreadPool> {
 fn compile(build: &Build, folder: &Path) -> Result<()> {
     let targets = targets::of_build(build)?;
     let toolchain = Toolchain::find()?;
-    let project = Project::read()?;
+    let recheck = Recheck::asked_for()?;
+    let project = Project::read(recheck.as_ref().map_or_else(parent_id, |it| it.cargo_process))?;
+    let host = if features::can_matter(&project) { HostFeatures::read(&project)? } else { HostFeatures::default() };
+    if let Some(recheck) = &recheck
+        && recheck.is_needless(&host)?
+    {
+        return write(&folder.join("unchanged"), "");
+    }
     let out = folder.parent().unwrap_or(folder);
-    // Above `PROFILE/build/PACKAGE/out/choir`, so that all profiles share it.
-    let shared = out.ancestors().nth(5).unwrap_or(out).join("choir");
+    // Above `PROFILE/build/PACKAGE/out/choir/kernels`, so that all profiles share it.
+    let shared = recheck.as_ref().map_or(folder, |it| &it.first).ancestors().nth(6).unwrap_or(out).join("choir");
     let cache = Cache::new(&shared.join("cache"), &project, toolchain.tools.clone())?;
     let mut products = Products::default();
-    for file in mlir::load_all(build, folder)? {
+    // No feature bears on these files, but the device pass needs their signatures in any run.
+    for file in mlir::load_all(build, folder)?.into_iter().filter(|_| recheck.is_none()) {
         products.files.push(file.compile(&targets, &cache)?);
     }
     let pass = DevicePass::prepare(&project, &toolchain, out, shared)?;
     let (mut failures, mut library_sources) = (String::new(), Vec::new());
     // What a published package needs: how many of the kernels, and their sources.
     let (mut shipped, mut shipped_sources) = (0, project.build_script().into_iter().collect::<Vec<_>>());
+    let mut features = FeaturesByCrate::new();
     for target in project.crates() {
-        if !sources::may_have_kernels(&project, target, &library_sources) {
+        let crate_name = &target.name.replace('-', "_");
+        let is_wanted = recheck.as_ref().is_none_or(|it| it.crate_name == *crate_name);
+        if !is_wanted || !sources::may_have_kernels(&project, target, &library_sources) {
             continue;
         }
+        features.entry(crate_name.clone()).or_default().push(pass.configure(target, &host)?);
         let mut outcome = pass.compile(target)?;
         while let Outcome::Failed(errors) = &outcome
             && mlir::answer_requests(errors)?
@@ -70,7 +86,6 @@ fn compile(build: &Build, folder: &Path) -> Result<()> {
         match outcome {
             Outcome::Library { bytes, sources } => {
                 let (package, root) = (&project.package, &project.root);
-                let crate_name = &target.name.replace('-', "_");
                 let options = choir_compiler::rust::Options { crate_name, root, line_tables: build.line_tables };
                 let owner = format!("{} {} {:?} {}", package.name, package.version, target.kind, target.name);
                 let units = choir_compiler::rust::read(&bytes, &options)?;
@@ -93,8 +108,14 @@ fn compile(build: &Build, folder: &Path) -> Result<()> {
         // rustc listed no sources, so the next build must try again whatever changed.
         watch(&folder.join("never-written"));
     }
-    cache.drop_unused();
     bindings::write_all(folder, &products)?;
+    if let Some(recheck) = recheck {
+        return recheck.finish(folder);
+    }
+    cache.drop_unused();
+    if let Some(invocation) = project.invocation.as_ref().filter(|_| features::can_matter(&project)) {
+        recheck::prepare(folder, invocation, &features)?;
+    }
     products.kernels.truncate(shipped);
     if prebuilt::is_asked_for()? && products.kernels.iter().all(|kernel| kernel.bundle.is_ok()) {
         prebuilt::store(build, products, &shipped_sources)?;

@@ -1,5 +1,6 @@
 //! The package that is being built, and the workspace that builds it.
 
+use super::features::Invocation;
 use crate::run::{Error, Result, enabled_features, package_folder, variable};
 use cargo_metadata::{Metadata, MetadataCommand, Package, Target};
 use std::fs;
@@ -14,6 +15,7 @@ pub(super) struct Project {
     /// The root of the workspace whose lock file and `[patch]` are in force. It differs from `root` when the package
     /// is another workspace's dependency.
     pub consumer: PathBuf,
+    pub invocation: Option<Invocation>,
 }
 
 pub(super) fn is_library(target: &Target) -> bool {
@@ -25,20 +27,22 @@ pub(super) fn is_shipped(target: &Target) -> bool {
     is_library(target) || target.is_bin()
 }
 
-pub(super) fn metadata(folder: &Path) -> Result<Metadata> {
+fn metadata(folder: &Path) -> Result<Metadata> {
     let found = MetadataCommand::new().current_dir(folder).no_deps().other_options(["--offline".to_owned()]).exec();
     found.map_err(|error| Error::Setup(format!("cannot read the package in `{}`: {error}", folder.display())))
 }
 
 impl Project {
-    pub fn read() -> Result<Self> {
+    pub fn read(cargo_process: u32) -> Result<Self> {
         let (folder, name) = (package_folder()?, variable("CARGO_PKG_NAME")?);
         let own = metadata(&folder)?;
         let root = PathBuf::from(own.workspace_root);
         let package = own.packages.into_iter().find(|package| package.name == name);
         let package = package.ok_or_else(|| Error::Setup(format!("`{}` does not list `{name}`", root.display())))?;
-        let consumer = find_consumer(&root, &name, Path::new(&variable("OUT_DIR")?));
-        Ok(Self { package, features: enabled_features(), root, consumer })
+        let invocation = Invocation::of(cargo_process);
+        let cargo_folder = invocation.as_ref().map_or(Path::new(""), |it| &it.folder);
+        let consumer = find_consumer(&root, &name, cargo_folder, Path::new(&variable("OUT_DIR")?));
+        Ok(Self { package, features: enabled_features(), root, consumer, invocation })
     }
 
     /// The crates that could be built with these features, the library first and the binaries next.
@@ -57,13 +61,12 @@ impl Project {
     }
 }
 
-/// Cargo does not tell a build script which workspace it builds. It is where the parent process runs, or where the
+/// Cargo does not tell a build script which workspace it builds. It is where cargo runs, or where the
 /// target directory is, if the lock file there lists the package.
-fn find_consumer(root: &Path, name: &str, out: &Path) -> PathBuf {
+fn find_consumer(root: &Path, name: &str, cargo_folder: &Path, out: &Path) -> PathBuf {
     let listing = format!("name = \"{name}\"");
     let lists_package =
         |folder: &&Path| fs::read_to_string(folder.join("Cargo.lock")).is_ok_and(|lock| lock.contains(&listing));
-    let cargo_folder = fs::read_link(format!("/proc/{}/cwd", std::os::unix::process::parent_id())).unwrap_or_default();
     let mut candidates = cargo_folder.ancestors().chain(out.ancestors()).filter(|folder| folder.is_absolute());
     candidates.find(lists_package).unwrap_or(root).to_owned()
 }

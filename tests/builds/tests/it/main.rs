@@ -5,5 +5,6 @@ mod builds;
 mod caching;
 mod commands;
 mod errors;
+mod features;
 mod prebuilt;
 mod project;

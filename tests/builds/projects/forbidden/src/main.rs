@@ -108,6 +108,46 @@ fn faultless(out: Scatter<u32>) {
     out.store(0, 1);
 }
 
+/// Types of one size and alignment, which the host and the device would read differently.
+mod sides {
+    #[cfg(choir_device)]
+    pub use choir_rt::__private::mlir::bf16 as Half;
+    #[cfg(not(choir_device))]
+    pub use choir_rt::__private::mlir::f16 as Half;
+    #[cfg(choir_device)]
+    pub use bool as Byte;
+    #[cfg(not(choir_device))]
+    pub use u8 as Byte;
+}
+
+#[derive(Clone, Copy, DeviceCopy)]
+pub struct Nested(pub Option<[(u32, sides::Half); 2]>);
+
+#[derive(Clone, Copy, DeviceCopy)]
+pub struct Foreign(#[device_copy(pod)] pub sides::Half);
+
+#[derive(Clone, Copy, DeviceCopy)]
+#[repr(u8)]
+pub enum Numbered {
+    First = 1 + cfg!(choir_device) as u8,
+    Second(u8),
+}
+
+#[kernel] //~ other types
+fn other_element(_bytes: Out<sides::Byte>) {}
+
+#[kernel] //~ other types
+fn other_lanes(_halves: &[choir_rt::Vector<sides::Half, 2>]) {}
+
+#[kernel] //~ other types
+fn other_field(_value: Nested) {}
+
+#[kernel] //~ other types
+fn other_pod_field(_value: &Foreign) {}
+
+#[kernel] //~ other types
+fn other_discriminant(_value: Numbered) {}
+
 fn main() {
     println!("The host may allocate and print: {}", helpers::outer(1));
 }

@@ -7,6 +7,7 @@ use std::process::Command;
 pub fn compile() {
     if env::var_os("CHOIR_REPLAY").is_none() {
         let mut script = Command::new(env::var_os("FORWARD_TO").unwrap());
-        panic!("{}", script.env("FORWARDED_FROM", env::current_exe().unwrap()).exec());
+        let own = env::current_exe().unwrap();
+        panic!("{}", script.arg0(&own).env("FORWARDED_FROM", &own).exec());
     }
 }

@@ -1,0 +1,85 @@
+//! A second run of the build script, which `#[kernel]` starts.
+//!
+//! Cargo does not run a build script again when only a dependency's features change, but it does run rustc. So the
+//! macro compares cargo's command with the one that the script saw. If they differ, it runs the script for its own crate
+//! in a new `OUT_DIR`, and the script compiles that crate's kernels again if the features differ too.
+//!
+//! The other half is `choir-macros/src/kernel/recheck.rs`.
+
+use super::features::{DeviceFeatures, HostFeatures, Invocation};
+use crate::run::{Error, Result, at, variable, write};
+use choir_abi::Envelope;
+use std::collections::BTreeMap;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+/// Holds the id of cargo's process.
+pub(super) const VARIABLE: &str = "CHOIR_RECHECK";
+const ENVELOPE: Envelope = Envelope { magic: *b"\x89choirf\n", version: 1 };
+
+/// The variables that cargo sets for a build script, and not for rustc. One that ends in `_` is a prefix.
+const SCRIPTS_OWN: &str = "CARGO_CFG_ CARGO_FEATURE_ CARGO_ENCODED_RUSTFLAGS CARGO_MANIFEST_LINKS DEP_ DEBUG HOST \
+                           LD_LIBRARY_PATH NUM_JOBS OPT_LEVEL PROFILE RUSTC RUSTC_ RUSTDOC TARGET";
+
+/// For each name, the features of the crates that have it: a library and a binary may share one.
+pub(super) type FeaturesByCrate = BTreeMap<String, Vec<DeviceFeatures>>;
+
+pub(super) struct Recheck {
+    pub cargo_process: u32,
+    pub crate_name: String,
+    /// The folder that the first run filled.
+    pub first: PathBuf,
+}
+
+/// Leaves in `folder` what the macro and a second run need.
+pub(super) fn prepare(folder: &Path, invocation: &Invocation, features: &FeaturesByCrate) -> Result<()> {
+    let mut script = env::args_os().next().unwrap_or_default();
+    let is_kept = |name: &str| SCRIPTS_OWN.split(' ').any(|own| name == own || (own.ends_with('_') && name.starts_with(own)));
+    for (name, value) in env::vars_os().filter(|(name, _)| is_kept(&name.to_string_lossy())) {
+        script.extend(["\0".into(), name, "\0".into(), value]);
+    }
+    write(&folder.join("script"), script.as_bytes())?;
+    write(&folder.join("features"), ENVELOPE.seal(features))?;
+    // A second run cannot add a folder to search, so its libraries come here.
+    println!("cargo::rustc-link-search=native={}", folder.display());
+    write(&folder.join("command"), invocation.to_bytes())
+}
+
+impl Recheck {
+    /// `None` in a run that cargo started.
+    pub fn asked_for() -> Result<Option<Self>> {
+        let Some(cargo_process) = env::var(VARIABLE).ok().and_then(|id| id.parse().ok()) else { return Ok(None) };
+        Ok(Some(Self {
+            cargo_process,
+            crate_name: variable("CARGO_CRATE_NAME")?,
+            first: variable("CHOIR_KERNELS")?.into(),
+        }))
+    }
+
+    /// Whether the first run's kernels serve this command too.
+    pub fn is_needless(&self, host: &HostFeatures) -> Result<bool> {
+        let path = self.first.join("features");
+        let bytes = fs::read(&path).map_err(at(&path))?;
+        let features = ENVELOPE.open(&bytes).and_then(|payload| payload.decode::<FeaturesByCrate>());
+        let features = features.map_err(|error| Error::Setup(format!("cannot read `{}`: {error}", path.display())))?;
+        Ok(features.get(&self.crate_name).into_iter().flatten().all(|device| host.agrees_with(device)))
+    }
+
+    /// Makes what this run wrote in `folder` look like the first run's work.
+    pub fn finish(&self, folder: &Path) -> Result<()> {
+        let first_run =
+            fs::metadata(self.first.join("command")).and_then(|it| it.modified()).map_err(at(&self.first))?;
+        for entry in fs::read_dir(folder).map_err(at(folder))? {
+            let path = entry.map_err(at(folder))?.path();
+            // Cargo would take a file that is newer than rustc's start for a change, and compile again every time.
+            fs::File::open(&path).and_then(|file| file.set_modified(first_run)).map_err(at(&path))?;
+            let copy = self.first.join(path.file_name().unwrap_or_default());
+            // A library is named after its content, and another crate's run may have put it there.
+            if path.extension().is_some_and(|it| it == "a") && fs::hard_link(&path, &copy).is_err() && !copy.exists() {
+                fs::copy(&path, &copy).map_err(at(&copy))?;
+            }
+        }
+        Ok(())
+    }
+}

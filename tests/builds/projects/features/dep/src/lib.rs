@@ -1,0 +1,1 @@
+pub const FEATURES: [bool; 3] = [cfg!(feature = "precise"), inner::IS_WIDE, macros::is_loud!()];

@@ -1,0 +1,1 @@
+pub const IS_WIDE: bool = cfg!(feature = "wide");

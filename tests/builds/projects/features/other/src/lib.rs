@@ -1,0 +1,1 @@
+//! It turns features on, and does not depend on the package with the kernels.
