@@ -35,7 +35,8 @@ pub(super) struct Recheck {
 /// Leaves in `folder` what the macro and a second run need.
 pub(super) fn prepare(folder: &Path, invocation: &Invocation, features: &FeaturesByCrate) -> Result<()> {
     let mut script = env::args_os().next().unwrap_or_default();
-    let is_kept = |name: &str| SCRIPTS_OWN.split(' ').any(|own| name == own || (own.ends_with('_') && name.starts_with(own)));
+    let is_kept =
+        |name: &str| SCRIPTS_OWN.split(' ').any(|own| name == own || (own.ends_with('_') && name.starts_with(own)));
     for (name, value) in env::vars_os().filter(|(name, _)| is_kept(&name.to_string_lossy())) {
         script.extend(["\0".into(), name, "\0".into(), value]);
     }

@@ -22,7 +22,7 @@ const ADAPTERS: [(&str, &str); 6] = [
 const METHODS: [&str; 2] = ["nth", "last"];
 const ITERATORS: [&str; 4] = ["Elements", "GridElements", "RowIter", "RowElements"];
 
-pub(super) fn check(kernel: Value) -> Result<()> {
+pub(super) fn check(kernel: Value, flow: &Flow) -> Result<()> {
     let marked = kernel.instructions().into_iter().filter_map(|call| Some((call, Marker::of(call)?)));
     let (advances, elements): (Vec<_>, Vec<_>) = marked.partition(|it| matches!(it.1, Marker::Advance { .. }));
     for (call, _) in advances {
@@ -32,16 +32,22 @@ pub(super) fn check(kernel: Value) -> Result<()> {
         }
     }
 
-    // `next()` in front of the loop is `skip(1)`.
     let is_used = |call: Value| !call.users().is_empty();
     for &(call, marker) in elements.iter().filter(|(call, _)| !is_used(*call)) {
-        let others_are_used = elements.iter().any(|&(other, its)| its.param() == marker.param() && is_used(other));
-        if others_are_used && !Flow::of(kernel).loops().iter().any(|it| it.contains(call.block())) {
-            let message = "this drops one element of an output in each thread, and those differ on each device";
-            return Err(Error::kernel(message, USE_INDEX, users_frames(call)));
-        }
+        let used = elements.iter().filter(|&&(other, its)| its.param() == marker.param() && is_used(other));
+        check_dropped(flow, [call], &used.map(|(other, _)| *other).collect::<Vec<_>>())?;
     }
     Ok(())
+}
+
+/// A `next()` whose item is dropped, before one whose item is used, is `skip` by another name.
+pub(super) fn check_dropped(flow: &Flow, dropped: impl IntoIterator<Item = Value>, used: &[Value]) -> Result<()> {
+    let before_use = flow.reaching(used.iter().map(|call| call.block()), |_| false);
+    let message = "this drops one element of an output in each thread, and those differ on each device";
+    match dropped.into_iter().find(|call| before_use.contains(&call.block())) {
+        Some(call) => Err(Error::kernel(message, USE_INDEX, users_frames(call))),
+        None => Ok(()),
+    }
 }
 
 /// The frame's function is spelled `<TYPE as TRAIT>::method`, with all generic arguments.

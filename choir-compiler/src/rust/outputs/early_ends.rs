@@ -2,18 +2,17 @@
 //! and which those are differs by device.
 
 use super::markers::{Marker, users_frames};
-use super::paths::{Code, End, Level, Paths, Stage};
+use super::paths::{Code, End, Level, Output, Paths, Stage};
 use crate::analysis::base_object;
 use crate::ir::{Opcode, Value};
 use crate::passes::llvm::panics::users_line;
 use crate::{Error, Result};
-use choir_abi::Param;
 
 pub(super) const HELP: &str = "to pass over one element, write `continue`, or use `filter`; to write fewer, launch on a \
                                slice of the buffer";
 
 /// Says whether every loop over the output surely runs to its end. It fails if one surely can end early.
-pub(super) fn check(code: &Code<'_, '_>, paths: &Paths, param: &Param) -> Result<bool> {
+pub(super) fn check(code: &Code<'_, '_>, paths: &Paths, output: Output<'_>) -> Result<bool> {
     let mut runs_to_end = true;
     for (index, stretch) in paths.stretches.iter().enumerate() {
         let is_cut_short = |&level: &Level| stretch.closes(level) && stretch.progress.at(level) == Stage::Running;
@@ -21,7 +20,7 @@ pub(super) fn check(code: &Code<'_, '_>, paths: &Paths, param: &Param) -> Result
         if runs_to_end && (code.hides_state || stores_element(code.kernel)) {
             return Ok(false);
         } else if !stretch.is_doubtful {
-            return Err(refusal(code, paths, index, level, param));
+            return Err(refusal(code, paths, index, level, output));
         }
         runs_to_end = false;
     }
@@ -36,7 +35,7 @@ fn stores_element(kernel: Value) -> bool {
     stores.any(|store| is_optional(store.operand(0)) && base_object(store.operand(1)).is(Opcode::LLVMAlloca))
 }
 
-fn refusal(code: &Code<'_, '_>, paths: &Paths, index: usize, level: Level, param: &Param) -> Error {
+fn refusal(code: &Code<'_, '_>, paths: &Paths, index: usize, level: Level, output: Output<'_>) -> Error {
     let way: Vec<_> = paths.back_from(index).collect();
     let start = way.iter().position(|stretch| stretch.end == End::Advance(level)).unwrap_or(0);
     let advance = way[start].last;
@@ -55,7 +54,7 @@ fn refusal(code: &Code<'_, '_>, paths: &Paths, index: usize, level: Level, param
     let (_, line, _) = users_line(advance);
     let message = format!(
         "the loop over {} at line {line} can end early, which would drop other elements on each device",
-        level.name(param)
+        output.name(level)
     );
     Error::kernel(message, HELP, frames)
 }

@@ -3,6 +3,9 @@
 use crate::ir::{Module, Opcode, Predicate, Value};
 use std::collections::HashMap;
 
+/// rustc keeps the tags of nested `Option`s in the values after a `bool`'s.
+const GREATEST_TAG: u64 = 7;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Known {
     /// An unsigned number or an address, with both ends included.
@@ -87,9 +90,23 @@ impl Facts {
         self.0.retain(|&value, _| keeps(value));
     }
 
-    /// Keeps what holds in `other` too.
+    /// Keeps what holds in `other` too. Only a tag's bounds grow to take in both; a counter's would grow for ever.
     pub fn meet(&mut self, other: &Self) {
-        self.0.retain(|value, known| other.0.get(value) == Some(known));
+        self.0.retain(|value, known| {
+            let Some(&others) = other.0.get(value) else { return false };
+            let least = known.bounds().0.min(others.bounds().0);
+            let most = known.bounds().1.max(others.bounds().1);
+            if *known == others {
+                return true;
+            } else if most <= GREATEST_TAG {
+                *known = Known::Between(least, most);
+            } else if least > 0 && value.ty().address_space().is_some() {
+                *known = Known::NOT_NULL;
+            } else {
+                return false;
+            }
+            true
+        });
     }
 
     /// The addresses that are known now belong to an earlier element.

@@ -17,7 +17,7 @@ mod variance;
 use crate::Result;
 use crate::ir::{Module, Value};
 use choir_abi::Param;
-use paths::{Code, Paths};
+use paths::{Code, Output, Paths};
 
 /// What the audit found in a kernel that it does not refuse.
 pub(super) struct Findings {
@@ -29,18 +29,25 @@ pub(super) struct Findings {
 
 /// `kernel` is flattened, and has its markers.
 pub(super) fn audit(module: &Module<'_>, kernel: Value, params: &[Param]) -> Result<Findings> {
-    counting::check(kernel)?;
     let code = Code::of(module, kernel, &[]);
+    counting::check(kernel, &code.flow)?;
     let mut findings = Findings { overwrites: vec![false; params.len()], needs_guard: false };
     for (index, param) in params.iter().enumerate().filter(|(_, param)| param.kind.is_out()) {
-        let Some(paths) = Paths::explore(&code, index, param.kind, &()) else {
+        let output = Output::One(index, param);
+        let Some(paths) = Paths::explore(&code, output, &()) else {
             findings.needs_guard = true;
             continue;
         };
-        let runs_to_end = early_ends::check(&code, &paths, param)?;
-        let is_never_skipped = skips::check(&code, &paths, param)?;
+        let runs_to_end = early_ends::check(&code, &paths, output)?;
+        let is_never_skipped = skips::check(&code, &paths, params, output)?;
         findings.needs_guard |= !runs_to_end;
         findings.overwrites[index] = runs_to_end && is_never_skipped && overwrites::holds(module, kernel, index, param);
+    }
+    // The guard sees only the loops that start.
+    if findings.needs_guard
+        && let Some(paths) = Paths::explore(&code, Output::Any, &())
+    {
+        skips::check(&code, &paths, params, Output::Any)?;
     }
     Ok(findings)
 }

@@ -2,7 +2,7 @@
 
 use super::facts::{Facts, Known};
 use super::markers::Marker;
-use super::paths::{Code, Paths, Watcher};
+use super::paths::{Code, Output, Paths, Watcher};
 use crate::ir::{Memory, Module, Opcode, Value};
 use choir_abi::{Param, roles};
 use std::collections::HashSet;
@@ -30,7 +30,7 @@ pub(super) fn holds(module: &Module<'_>, kernel: Value, index: usize, param: &Pa
     }
     let watched: Vec<Value> = addresses.iter().flat_map(|address| address.users()).collect();
     let writes = Writes { module, param: index as u64, size: param.size, roles, addresses };
-    Paths::explore(&Code::of(module, kernel, &watched), index, param.kind, &writes).is_some()
+    Paths::explore(&Code::of(module, kernel, &watched), Output::One(index, param), &writes).is_some()
 }
 
 fn passes_address_on(user: Value) -> bool {

@@ -32,10 +32,23 @@ pub(super) enum Level {
     Row,
 }
 
-impl Level {
-    /// What the loop is over, for a message.
-    pub fn name(self, param: &Param) -> String {
-        if self == Self::Row { format!("a row of `{}`", param.name) } else { format!("`{}`", param.name) }
+/// Whose loops to follow.
+#[derive(Clone, Copy)]
+pub(super) enum Output<'a> {
+    /// The parameter with this index.
+    One(usize, &'a Param),
+    /// All as if they were one. That tells only whether any loop starts.
+    Any,
+}
+
+impl Output<'_> {
+    /// What the loop at `level` is over, for a message.
+    pub fn name(self, level: Level) -> String {
+        match (self, level) {
+            (Self::One(_, param), Level::Whole) => format!("`{}`", param.name),
+            (Self::One(_, param), Level::Row) => format!("a row of `{}`", param.name),
+            (Self::Any, _) => "an output".into(),
+        }
     }
 }
 
@@ -165,16 +178,9 @@ pub(super) struct Paths {
 impl Paths {
     /// Gives `None` if it loses track of which output an iterator walks, if there are too many paths, or if the
     /// watcher gives up.
-    pub fn explore<W: Watcher>(code: &Code<'_, '_>, param: usize, kind: ParamKind, watcher: &W) -> Option<Self> {
-        let mut explorer = Explorer {
-            code,
-            param: param as u64,
-            has_rows: kind == ParamKind::OutRows,
-            watcher,
-            stretches: Vec::new(),
-            seen: HashMap::new(),
-            pending: Vec::new(),
-        };
+    pub fn explore<W: Watcher>(code: &Code<'_, '_>, output: Output<'_>, watcher: &W) -> Option<Self> {
+        let mut explorer =
+            Explorer { code, output, watcher, stretches: Vec::new(), seen: HashMap::new(), pending: Vec::new() };
         let progress = Progress { whole: Stage::Waiting, row: Stage::Finished };
         let block = code.kernel.entry_block();
         let start = Start { block, step: 0, progress, is_doubtful: false, state: W::State::default() };
@@ -200,8 +206,7 @@ impl Stretch {
 
 struct Explorer<'a, 'c, W: Watcher> {
     code: &'a Code<'a, 'c>,
-    param: u64,
-    has_rows: bool,
+    output: Output<'a>,
     watcher: &'a W,
     stretches: Vec<Stretch>,
     seen: HashMap<Start<W::State>, Vec<(Facts, usize)>>,
@@ -239,9 +244,9 @@ impl<W: Watcher> Explorer<'_, '_, W> {
             at.step += 1;
             self.watcher.see(&mut at.state, instruction, &facts)?;
             let marker = Marker::of(instruction);
-            let is_own = match marker {
-                Some(marker) => facts.number(marker.param())? == self.param,
-                None => false,
+            let is_own = match (marker, self.output) {
+                (Some(marker), Output::One(index, _)) => facts.number(marker.param())? == index as u64,
+                (marker, _) => marker.is_some(),
             };
             let known = match marker {
                 Some(Marker::Advance { is_in_row, .. }) if is_own => {
@@ -280,12 +285,13 @@ impl<W: Watcher> Explorer<'_, '_, W> {
         let Some(Marker::Advance { has_item, .. }) = Marker::of(call) else { return };
         // An output that has run out stays so. A row may be another than the one that has.
         let has_run_out = level == Level::Whole && at.progress.whole == Stage::Finished;
+        let has_rows = matches!(self.output, Output::One(_, param) if param.kind == ParamKind::OutRows);
         let decided = facts.number(has_item).or(has_run_out.then_some(0));
         for has_item in [false, true].into_iter().filter(|&it| decided.is_none_or(|known| known == u64::from(it))) {
             let stage = if has_item { Stage::Running } else { Stage::Finished };
             let progress = match level {
                 Level::Row => Progress { row: stage, ..at.progress },
-                Level::Whole if has_item && self.has_rows => Progress { whole: stage, row: Stage::Waiting },
+                Level::Whole if has_item && has_rows => Progress { whole: stage, row: Stage::Waiting },
                 Level::Whole => Progress { whole: stage, row: Stage::Finished },
             };
             let mut facts = facts.clone();

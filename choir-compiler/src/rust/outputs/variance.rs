@@ -3,10 +3,13 @@
 //! `analysis::Uniformity` proves values equal within a block, and doubts the rest. A refusal needs the opposite: a
 //! reason to think that they differ. So a load from one address counts as equal here; if it is not, that is a race.
 
+use super::markers::Marker;
+use super::paths::{Code, Output};
 use crate::analysis::{Flow, base_object};
 use crate::ir::{Block, Opcode, Value};
 use crate::passes::llvm::shared_memory::SHARED;
-use crate::symbols::{self, INDICES, OP, OWN_INDEX};
+use crate::symbols::{self, OP};
+use choir_abi::{Param, ParamKind};
 use petgraph::algo::dominators::simple_fast;
 use petgraph::graph::{DiGraph, NodeIndex};
 use std::collections::{HashMap, HashSet};
@@ -32,7 +35,6 @@ impl Among {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Variance {
     values: HashMap<Value, Among>,
     /// Of what is stored in each local or shared variable.
@@ -40,10 +42,12 @@ pub(super) struct Variance {
 }
 
 impl Variance {
-    pub fn of(kernel: Value, flow: &Flow) -> Self {
-        let deciders = deciders(flow);
-        let instructions = kernel.instructions();
-        let mut this = Self::default();
+    /// What the branches that lead to `output`'s loops can depend on.
+    pub fn of(code: &Code<'_, '_>, params: &[Param], output: Output<'_>) -> Self {
+        let deciders = deciders(&code.flow);
+        let instructions = code.kernel.instructions();
+        let values = instructions.iter().filter_map(|&it| Some((it, of_other_loop(it, params, output)?))).collect();
+        let mut this = Self { values, contents: HashMap::new() };
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
             for &instruction in &instructions {
@@ -75,10 +79,6 @@ impl Variance {
         let content = |address| self.contents.get(&base_object(address)).copied().unwrap_or_default();
         let words: Vec<&str> = match name.strip_prefix(OP) {
             Some(operation) => operation.split('_').collect(),
-            None if name == OWN_INDEX => {
-                let index = instruction.operand(0).as_int().map_or(INDICES[0], |which| INDICES[which as usize / 3]);
-                ["pure"].into_iter().chain(index.split('_')).collect()
-            }
             None if instruction.is_phi() => return operands.and(control),
             None if instruction.is(Opcode::LLVMLoad) => return operands.and(content(instruction.operand(0))),
             None if instruction.is_call() => {
@@ -98,6 +98,17 @@ impl Variance {
             _ => operands.and(Among::BLOCK),
         }
     }
+}
+
+/// How long another output's loop runs differs among threads, and so does all that it computes. The indices that an
+/// `Out` reads would tell the same, but they also fill the fields in which rustc keeps the tags of `Option`s.
+fn of_other_loop(instruction: Value, params: &[Param], output: Output<'_>) -> Option<Among> {
+    let (Marker::Advance { param, is_in_row, .. }, Output::One(own, _)) = (Marker::of(instruction)?, output) else {
+        return None;
+    };
+    let index = Some(param.as_int()? as usize).filter(|&index| index != own)?;
+    let is_over_rows = params.get(index)?.kind == ParamKind::OutRows && is_in_row.as_int() == Some(0);
+    Some(if is_over_rows { Among::BLOCKS } else { Among::GRID })
 }
 
 fn grow(all: &mut HashMap<Value, Among>, value: Value, more: Among) -> bool {

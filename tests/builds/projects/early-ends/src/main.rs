@@ -236,4 +236,19 @@ fn one_output_decides_for_another(a: Out<u32>, b: Out<u32>) {
     }
 }
 
+#[kernel]
+fn drops_a_row(y: Out<u32, Rows>) {
+    let mut rows = y.into_iter();
+    rows.next(); //~ drops one element
+    rows.flat_map(|(_, cells)| cells).for_each(|(_, y)| *y = 1);
+}
+
+#[kernel]
+fn some_threads_return_before_an_array(a: Out<u32>, b: Out<u32>) {
+    if gpu::warp::lane() > 3 { //~ only some threads | an output
+        return;
+    }
+    std::hint::black_box([a, b]).into_iter().flatten().for_each(|(_, y)| *y = 1);
+}
+
 fn main() {}

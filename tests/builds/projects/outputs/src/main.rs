@@ -78,6 +78,9 @@ kernels! { x, n;
     [true, false] zipped(y: Out<u32>, z: Out<u32>) { for (i, (y, z)) in y.zip(z) { *y = *z; *z += 1 } }
     [true, true] zipped_late(y: Out<u32>, z: Out<u32>) { for ((_, y), (_, z)) in y.into_iter().zip(z) { (*y, *z) = (1, 2) } }
     [true, true] chained(y: Out<u32>, z: Out<u32>) { for (i, y) in y.into_iter().chain(z) { *y = x[i] } }
+    [true; 3] chained_grids(a: Out<u32, Grid>, b: Out<u32, Grid>, c: Out<u32, Grid>) {
+        for (_, y) in a.into_iter().chain(b).chain(c).peekable() { *y = 1 }
+    }
     [true] grid(y: Out<u32, Grid>) { for ((row, column), y) in y { *y = x[row * n + column] } }
     [true] rows(y: Out<u32, Rows>) { for (row, cells) in y { let sum = gpu::block::sum(x[row]); for (_, y) in cells { *y = sum } } }
     [true] flat_rows(y: Out<u32, Rows>) { for (column, y) in y.into_iter().flat_map(|(_, cells)| cells) { *y = x[column] } }
@@ -113,6 +116,10 @@ kernels! { x, n;
     [false] returns_at_a_flag(y: Out<u32>, done: Scatter<u32>) { if done.load(0) > 0 { return } fill(y, |_| 1) }
     [true, false] skipped_after_another(y: Out<u32>, z: Out<u32>) { fill(y, |i| x[i]); if n > 0 { fill(z, |_| 1) } }
     [false] skips_rows(y: Out<u32, Rows>) { for (row, cells) in y { if x[row] > 0 { for (_, y) in cells { *y = 1 } } } }
+    [false] optional(y: Out<u32>) { for (_, y) in (n > 0).then_some(y).into_iter().flatten() { *y = 1 } }
+    [false; 2] skips_zipped_rows(y: Out<u32, Rows>, z: Out<u32, Rows>) {
+        for (row, cells) in y.zip(z) { if x[row] > 0 { for (_, (y, z)) in cells { *y = *z } } }
+    }
     [false] never_iterated(y: Out<u32>) {}
     [false] only_indices(y: Out<u32>, z: Scatter<u32>) { for (i, _) in y { z.store(i, 1) } }
     [false] reduced(y: Out<u32>, most: Scatter<u32>) { y.into_iter().map(|(_, y)| *y).max().inspect(|it| most.store(0, *it)); }
