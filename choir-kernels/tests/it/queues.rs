@@ -1,7 +1,7 @@
 //! The functions that need scratch space, on a stream and in a graph.
 
 use crate::device;
-use choir_kernels::{histogram, inclusive_scan, sum};
+use choir_kernels::{axpby, histogram, inclusive_scan, sort, sum};
 
 #[test]
 fn a_graph_gives_fresh_results_at_each_replay() {
@@ -19,6 +19,24 @@ fn a_graph_gives_fresh_results_at_each_replay() {
         graph.replay(&dev).unwrap();
         assert_eq!(counts.to_vec().unwrap(), expected);
         assert_eq!(total.to_vec().unwrap(), [9000.0 * key as f32]);
+    }
+}
+
+#[test]
+fn eager_code_with_temporaries_can_be_recorded() {
+    let dev = device();
+    let (mut x, mut y) = (dev.zeros::<f32>(3).unwrap(), dev.zeros::<f32>(3).unwrap());
+    let graph = dev.record(|_| {
+        let mut sums = dev.zeros::<f32>(3)?;
+        axpby(&dev, 1.0, &x, 1.0, &mut sums)?;
+        sort(&dev, &mut sums)?;
+        y.copy_from_view(&sums)
+    });
+    let graph = graph.unwrap();
+    for first in [3.0, 4.0, 5.0] {
+        x.copy_from(&[first, 1.0, 2.0]).unwrap();
+        graph.replay(&dev).unwrap();
+        assert_eq!(y.to_vec().unwrap(), [1.0, 2.0, first]);
     }
 }
 

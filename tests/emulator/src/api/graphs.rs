@@ -9,7 +9,7 @@ use crate::failure::{Result, violation};
 /// The device attribute `MAX_PITCH`.
 const MAX_PITCH: u64 = i32::MAX as u64;
 
-/// `CUDA_KERNEL_NODE_PARAMS_v1`, with which the later versions start.
+/// `CUDA_KERNEL_NODE_PARAMS_v1`.
 #[repr(C)]
 struct KernelParams {
     function: Handle,
@@ -100,14 +100,6 @@ fn add(driver: &mut Driver, place: &Place<'_>, context: Handle, work: Work) -> R
     Ok(())
 }
 
-fn add_kernel(driver: &mut Driver, place: &Place<'_>, params: &KernelParams) -> Result {
-    let KernelParams { function, grid, block, shared, ref params, ref extra } = *params;
-    // SAFETY: these are the caller's arguments for this kernel.
-    let work = unsafe { launch_work(driver, function, [grid, block], shared, params, extra)? };
-    let context = driver.current()?.context;
-    add(driver, place, context, work)
-}
-
 /// The address of a row of `width` bytes.
 fn row(driver: &mut Driver, end: &CopyEnd, width: u64) -> Result<u64> {
     let (address, side) = match end.memory_type {
@@ -152,18 +144,11 @@ api! {
         count: usize,
         params: Params<KernelParams>,
     ) {
-        add_kernel(driver, &Place { node: &node, graph, after: &after, count }, params.get()?)
-    }
-
-    fn cuGraphAddKernelNode_v2(
-        driver,
-        node: Out<Handle>,
-        graph: Handle,
-        after: Array<Handle>,
-        count: usize,
-        params: Params<KernelParams>,
-    ) {
-        add_kernel(driver, &Place { node: &node, graph, after: &after, count }, params.get()?)
+        let KernelParams { function, grid, block, shared, params, extra } = params.get()?;
+        // SAFETY: these are the caller's arguments for this kernel.
+        let work = unsafe { launch_work(driver, *function, [*grid, *block], *shared, params, extra)? };
+        let context = driver.current()?.context;
+        add(driver, &Place { node: &node, graph, after: &after, count }, context, work)
     }
 
     fn cuGraphAddMemcpyNode(
@@ -193,7 +178,7 @@ api! {
         let &FillParams { to, value, element_size, width, height, .. } = params.get()?;
         expect_one_row(width, [height, 1])?;
         if !matches!(element_size, 1 | 2 | 4) || u64::from(value) >> (8 * element_size) != 0 {
-            return Err(violation!(INVALID_VALUE, "{value:#x} is no element of 1, 2 or 4 bytes, as of {element_size}"));
+            return Err(violation!(INVALID_VALUE, "{value:#x} in {element_size} bytes; an element has 1, 2 or 4"));
         }
         let (work, _) = fill_work(driver, to, &value.to_le_bytes()[..element_size as usize], width)?;
         add(driver, &Place { node: &node, graph, after: &after, count }, context, work)
