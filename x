@@ -15,7 +15,7 @@ done
 usage() {
     cat >&2 <<'END'
 usage: ./x demo [INPUT [OUTPUT]]      find the edges in a picture, on the best device
-       ./x test [--full]              run the tests on the CPU and in the PTX emulator; --full adds targets and packages
+       ./x test [--full]              run the tests on the CPU and in the PTX emulator; --full adds the long ones
        ./x bench [--json] [SUITE...]  print the benchmark tables
        ./x env                        print the `export` lines that a build outside this repository needs
        ./x tools                      print the `export` lines that the tests need as well
@@ -54,16 +54,20 @@ test)
     "$root/scripts/apt" llvm-19 xilinx-bootgen z3
     if [[ ${2:-} == --full ]]; then
         "$root/scripts/check-packages"
-    elif [[ -z ${CHOIR_TARGETS:-} && $(uname -m) == x86_64 ]]; then
+    elif [[ -z ${CHOIR_TARGETS:-} ]]; then
         # Only the CPU's best code runs, and the suite covers every GPU target.
-        cpu=$(/lib64/ld-linux-x86-64.so.2 --help | grep -om1 'x86-64-v[34] (supported' | cut -c-9) || cpu=x86-64
+        cpu=$("$root/scripts/best-cpu")
         export CHOIR_TARGETS_CHOIR_SUITE=$cpu,sm_75,sm_80,sm_90,sm_120,gfx90a,gfx942,gfx11,gfx12
         export CHOIR_TARGETS_CHOIR_KERNELS=$cpu,sm_90,gfx942 CHOIR_TARGETS_CHOIR_EXAMPLES=$cpu,sm_90
+        export CHOIR_TARGETS_CHOIR_RANDOM=$cpu,sm_90 CHOIR_TARGETS_CHOIR_WORKLOADS=$cpu,sm_90
     fi
     packages=(--workspace --features mpi)
     cargo test "${manifest[@]}" "${packages[@]}" --no-run
     CHOIR_DEVICE=cpu cargo test "${manifest[@]}" "${packages[@]}" --no-fail-fast
     CHOIR_PACKAGES=${packages[*]} "$root/tests/emulator/run" "$root/scripts/on-device" cuda:0
+    if [[ ${2:-} == --full ]]; then
+        CHOIR_PACKAGES=${packages[*]} "$root/scripts/check-proofs"
+    fi
     ;;
 bench)
     use llvm cuda-tools pocl mpich
