@@ -68,8 +68,8 @@ pub struct Param {
     pub size: u64,
     /// Alignment of the value, or of one element.
     pub align: u64,
-    /// Whether it is an `Out` that the kernel never reads, and of which it writes every element whole unless it
-    /// panics. What the buffer held before such a launch cannot matter.
+    /// Whether it is an `Out` whose old content the kernel never reads, and of which it writes every element whole
+    /// unless it panics. What the buffer held before such a launch cannot matter.
     pub overwrites: bool,
 }
 

@@ -12,6 +12,7 @@ use crate::symbols::{self, OP};
 use choir_abi::{Param, ParamKind};
 use petgraph::algo::dominators::simple_fast;
 use petgraph::graph::{DiGraph, NodeIndex};
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 /// A set of ways in which two threads can differ: by lane, by warp and by block.
@@ -46,7 +47,12 @@ impl Variance {
     pub fn of(code: &Code<'_, '_>, params: &[Param], output: Output<'_>) -> Self {
         let deciders = deciders(&code.flow);
         let instructions = code.kernel.instructions();
-        let values = instructions.iter().filter_map(|&it| Some((it, of_other_loop(it, params, output)?))).collect();
+        let mut functions = HashMap::new();
+        let source = |&call: &Value| {
+            let of_callee = defined_callee(call).map(|callee| of_function(callee, &mut functions));
+            Some((call, of_callee.or_else(|| of_other_loop(call, params, output))?))
+        };
+        let values = instructions.iter().filter_map(source).collect();
         let mut this = Self { values, contents: HashMap::new() };
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
@@ -56,8 +62,9 @@ impl Variance {
                 let control = this.of_all(branches.copied());
                 let among = this.work_out(instruction, control);
                 has_grown |= grow(&mut this.values, instruction, among);
-                if let Some((variable, kept)) = written_variable(instruction) {
-                    has_grown |= grow(&mut this.contents, variable, Among(among.and(control).0 & kept.0));
+                let written = this.values[&instruction].and(control);
+                for (variable, copies) in written_addresses(instruction).into_iter().filter_map(variable_at) {
+                    has_grown |= grow(&mut this.contents, variable, Among(written.0 & copies.0));
                 }
             }
         }
@@ -75,29 +82,48 @@ impl Variance {
 
     fn work_out(&self, instruction: Value, control: Among) -> Among {
         let operands = self.of_all(instruction.operands());
-        let name = instruction.callee_name();
         let content = |address| self.contents.get(&base_object(address)).copied().unwrap_or_default();
-        let words: Vec<&str> = match name.strip_prefix(OP) {
-            Some(operation) => operation.split('_').collect(),
-            None if instruction.is_phi() => return operands.and(control),
-            None if instruction.is(Opcode::LLVMLoad) => return operands.and(content(instruction.operand(0))),
-            None if instruction.is_call() => {
-                return instruction.arguments().into_iter().map(content).fold(operands, Among::and);
-            }
-            None => return operands,
-        };
-        match words[..] {
-            ["pure", "thread", "idx", ..] => Among::BLOCK,
-            ["pure", "block", "idx", ..] => Among::BLOCKS,
-            ["pure", "lane", "id"] => Among::LANES,
-            ["pure", "warp", "id"] => Among::WARPS,
-            ["block", "reduce", ..] => operands.without(Among::BLOCK),
-            ["warp", "reduce", ..] | ["ballot"] | ["shuffle", ..] => operands.without(Among::LANES),
-            ["pure", ..] | ["atomic", "load", ..] => operands,
-            ["atomic", ..] => Among::GRID,
-            _ => operands.and(Among::BLOCK),
+        match instruction.opcode() {
+            Some(Opcode::LLVMPHI) => operands.and(control),
+            Some(Opcode::LLVMLoad) => operands.and(content(instruction.operand(0))),
+            Some(Opcode::LLVMCall) => of_operation(instruction, operands)
+                .unwrap_or_else(|| instruction.arguments().into_iter().map(content).fold(operands, Among::and)),
+            _ => operands,
         }
     }
+}
+
+/// `None` unless it is the call of a device operation.
+fn of_operation(call: Value, operands: Among) -> Option<Among> {
+    let name = call.callee_name();
+    let words: Vec<&str> = name.strip_prefix(OP)?.split('_').collect();
+    Some(match words[..] {
+        ["pure", "thread", "idx", ..] => Among::BLOCK,
+        ["pure", "block", "idx", ..] => Among::BLOCKS,
+        ["pure", "lane", "id"] => Among::LANES,
+        ["pure", "warp", "id"] => Among::WARPS,
+        ["block", "reduce", ..] => operands.without(Among::BLOCK),
+        ["warp", "reduce", ..] | ["ballot"] | ["shuffle", ..] => operands.without(Among::LANES),
+        ["pure", ..] | ["atomic", "load", ..] => operands,
+        ["atomic", ..] => Among::GRID,
+        _ => operands.and(Among::BLOCK),
+    })
+}
+
+fn defined_callee(call: Value) -> Option<Value> {
+    call.callee().filter(|callee| !callee.is_declaration())
+}
+
+/// A function that was not inlined may return anything that it, or one that it calls, finds out.
+fn of_function(function: Value, known: &mut HashMap<Value, Among>) -> Among {
+    if let Entry::Vacant(unknown) = known.entry(function) {
+        unknown.insert(Among::default());
+        for call in function.instructions() {
+            let inner = defined_callee(call).map(|callee| of_function(callee, known));
+            grow(known, function, inner.or_else(|| of_operation(call, Among::default())).unwrap_or_default());
+        }
+    }
+    known[&function]
 }
 
 /// How long another output's loop runs differs among threads, and so does all that it computes. The indices that an
@@ -117,13 +143,19 @@ fn grow(all: &mut HashMap<Value, Among>, value: Value, more: Among) -> bool {
     std::mem::replace(known, grown) != grown
 }
 
-/// The local or shared variable that an instruction writes, and among whom it has separate copies.
-fn written_variable(instruction: Value) -> Option<(Value, Among)> {
-    let object = match instruction.opcode()? {
-        Opcode::LLVMStore => base_object(instruction.operand(1)),
-        _ if instruction.callee_name().starts_with("llvm.mem") => base_object(instruction.operand(0)),
-        _ => return None,
-    };
+fn written_addresses(instruction: Value) -> Vec<Value> {
+    if instruction.is(Opcode::LLVMStore) {
+        vec![instruction.operand(1)]
+    } else if instruction.callee_name().starts_with("llvm.mem") {
+        vec![instruction.operand(0)]
+    } else {
+        defined_callee(instruction).map(|_| instruction.arguments()).unwrap_or_default()
+    }
+}
+
+/// The local or shared variable that an address is in, and among whom it has separate copies.
+fn variable_at(address: Value) -> Option<(Value, Among)> {
+    let object = base_object(address);
     let is_shared = object.ty().address_space() == Some(SHARED);
     (is_shared || object.is(Opcode::LLVMAlloca))
         .then_some((object, if is_shared { Among::BLOCKS } else { Among::GRID }))

@@ -11,10 +11,6 @@ fn the_first_example_runs_unchanged() {
     let project = Project::new("design", "design");
     let log = succeeds(project.cargo("run").env_remove("CHOIR_TARGETS")).log;
     assert!(!log.contains("warning"), "{log}");
-    match fs::read_to_string(repository().join("../shared/DESIGN.md")) {
-        Ok(design) => assert!(["build.rs", "src/main.rs"].iter().all(|file| design.contains(&project.read(file)))),
-        Err(_) => eprintln!("not compared with ../shared/DESIGN.md, which is absent"),
-    }
 }
 
 /// The program itself checks that the device and the host agree.

@@ -251,4 +251,16 @@ fn some_threads_return_before_an_array(a: Out<u32>, b: Out<u32>) {
     std::hint::black_box([a, b]).into_iter().flatten().for_each(|(_, y)| *y = 1);
 }
 
+#[inline(never)]
+fn is_leader() -> bool {
+    gpu::thread_idx().x == 0
+}
+
+#[kernel]
+fn a_helper_decides(y: Out<u32>) {
+    if is_leader() { //~ only some threads
+        y.into_iter().for_each(|(_, y)| *y = 1);
+    }
+}
+
 fn main() {}
