@@ -98,7 +98,10 @@ fn roles(data: &Data) -> TokenStream {
     let roles = quote!(::choir_rt::__private::Roles);
     match data {
         Data::Struct(data) => {
-            let add_field = |(member, Field { ty, .. }): (_, &Field)| quote!(.with_field::<#ty>(::core::mem::offset_of!(Self, #member), &::choir_rt::__private::Field::<#ty>::ROLES));
+            let add_field = |(member, Field { ty, .. }): (_, &Field)| {
+                let offset = quote!(::core::mem::offset_of!(Self, #member));
+                quote!(.with_field::<#ty>(#offset, &::choir_rt::__private::Field::<#ty>::ROLES))
+            };
             let fields = data.fields.members().zip(&data.fields).map(add_field);
             quote!(#roles::PADDING #(#fields)*)
         }
