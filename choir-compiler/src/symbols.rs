@@ -6,6 +6,8 @@ use crate::ir::{Attribute, Block, Place, Value};
 pub(crate) const BODY: &str = "__choir_body";
 /// `void (i32 site, i64, i64, i64, i64)`, followed by a return: this thread panics.
 pub(crate) const PANIC: &str = "__choir_panic";
+/// As [`PANIC`], in a function that a kernel calls. It does not return.
+pub(crate) const FAIL: &str = "__choir_fail";
 /// As [`PANIC`], once the record's address and the indices are among the arguments.
 pub(crate) const RECORD: &str = "__choir_record";
 /// `void (i32 site)`: the next barrier or warp operation is at this site.
@@ -19,11 +21,25 @@ pub(crate) const UNROLL: &str = "__choir_unroll";
 /// `i32 ()`: the vote on whether all 32 lanes of a matrix operation are there.
 pub(crate) const WHOLE_WARP: &str = "__choir_op_whole_warp";
 
+/// `void (i32 site)`: a wait here, or in the loop that follows, has this site.
+pub(crate) const WAIT_LINE: &str = "__choir_wait_line";
+/// `void ()`: waits for the block.
+pub(crate) const BARRIER: &str = "__choir_op_barrier";
+/// `void ()`: what `spin_loop` becomes.
+pub(crate) const SPIN: &str = "__choir_op_spin";
+/// `void ()`: the block's other threads run before this one goes on.
+pub(crate) const CPU_PAUSE: &str = "__choir_cpu_pause";
+/// `i32 (i32 slot, i32 lane)`: a word that the lane published for the last warp operation.
+pub(crate) const CPU_PEEK: &str = "__choir_cpu_peek";
+
+/// The message of the site that [`WAIT_LINE`] names.
+pub(crate) const ENDLESS: &str = "this wait never ends: no thread that can run changes what it waits for";
 /// The message of the site that [`LINE`] names.
 pub(crate) const MISMATCH: &str = "threads wait here for others, which wait at another barrier or warp operation";
 
 pub(crate) const OP: &str = "__choir_op_";
 pub(crate) const PURE_OP: &str = "__choir_op_pure_";
+pub(crate) const ATOMIC: &str = "__choir_op_atomic_";
 pub(crate) const CPU: &str = "__choir_cpu_";
 
 /// On the call of a device operation: one more than the index of its site.
@@ -54,12 +70,14 @@ pub(crate) fn describe(function: Value) {
     } else if name == SETTLE {
         function.add_attribute(Place::Function, Attribute::NO_MEMORY);
         add(&["speculatable", "nounwind", "willreturn", "nosync"]);
-    } else if [PANIC, LINE, UNROLL].contains(&&*name) || matches!(cpu, Some("publish" | "peek")) {
+    } else if [PANIC, LINE, WAIT_LINE, UNROLL].contains(&&*name) || matches!(cpu, Some("publish" | "peek")) {
         function.remove_attributes(&["convergent"]);
         function.add_attribute(Place::Function, Attribute::HIDDEN_MEMORY);
         add(&["nounwind", "willreturn", "nomerge"]);
         add(if name == PANIC { &["cold"] } else { &[] });
-    } else if name.starts_with("__choir_op_atomic_") || name == RECORD {
+    } else if name == FAIL {
+        add(&["noreturn", "nounwind", "nomerge", "cold"]);
+    } else if name.starts_with(ATOMIC) || name == RECORD {
         add(&["nounwind", "willreturn"]);
     } else if name == WHOLE_WARP {
         function.add_attribute(Place::Function, Attribute::HIDDEN_MEMORY);
@@ -93,7 +111,8 @@ pub(crate) fn is_failing(block: Block) -> bool {
 
 /// The panic that the block leads straight to.
 pub(crate) fn panic_ahead(block: Block) -> Option<Value> {
-    let ending = straight_ahead(block).find(|it| it.is_convergent() || [PANIC, RECORD].contains(&&*it.callee_name()));
+    let ending =
+        straight_ahead(block).find(|it| it.is_convergent() || [PANIC, FAIL, RECORD].contains(&&*it.callee_name()));
     ending.filter(|it| !it.is_convergent())
 }
 

@@ -4,10 +4,12 @@ const WARP: usize = 32;
 const FINISHED: u32 = 0;
 /// Added to the state of the threads that were chosen.
 const CHOSEN: u32 = 1 << 31;
+const ALL_PAUSED: u32 = CHOSEN;
 
 /// Each thread's state is the place where it waits: warp operations are numbered from 1 in program order,
 /// barriers from `first_barrier`, and pauses from `first_pause`, which is 0 if there are none. Returns the place whose
 /// chosen threads run next, 0 if all have finished, or the complement of a place where threads wait in vain.
+/// Before each round of the paused threads it returns [`ALL_PAUSED`], and is then asked again.
 ///
 /// # Safety
 /// `states` and `masks` have an element for each thread, and `arrived` one for each warp.
@@ -52,7 +54,7 @@ unsafe extern "C" fn __choir_cpu_schedule(
     }
     if first_pause != 0 && earliest_after(states, first_pause - 1) != u32::MAX {
         states.iter_mut().filter(|state| **state >= first_pause).for_each(|state| *state |= CHOSEN);
-        return earliest_after(states, CHOSEN) - CHOSEN;
+        return ALL_PAUSED;
     }
     if earliest < first_barrier || earliest_after(states, earliest) != u32::MAX {
         return !earliest;

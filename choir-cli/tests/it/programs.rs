@@ -43,6 +43,12 @@ fn a_failed_assertion_ends_its_thread_and_the_program() {
 }
 
 #[test]
+fn the_cpu_names_a_wait_that_never_ends() {
+    let program = std::fs::read_to_string(tests().join("programs/waits.mlir")).unwrap();
+    choir("run - --device cpu", program.replace("constant 255", "constant 256")).fails(&["<stdin>:14:", "never ends"]);
+}
+
+#[test]
 fn faults_of_the_host_side_are_errors() {
     let main = |body: &str| {
         choir("run - --device cpu", format!("func.func private @absent()\nfunc.func @main() {{\n{body}\nreturn }}"))

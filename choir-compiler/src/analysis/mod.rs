@@ -2,11 +2,16 @@
 
 mod flow;
 mod interval;
+mod size;
 mod uniformity;
+mod waits;
 
 pub(crate) use flow::{Flow, Loop};
 pub(crate) use interval::Prover;
+pub(crate) use size::{CALL, CHECK, check_condition, unrolled_size, weight};
 pub(crate) use uniformity::Uniformity;
+use uniformity::is_unchanging;
+pub(crate) use waits::{Atomic, Waits, causes, exits, functions_with};
 
 use crate::ir::{Opcode, Value};
 

@@ -124,7 +124,7 @@ fn differs_by_itself(instruction: Value, function: Value) -> bool {
 }
 
 /// Whether nothing writes the object during the launch.
-fn is_unchanging(object: Value, function: Value) -> bool {
+pub(super) fn is_unchanging(object: Value, function: Value) -> bool {
     match function.params().iter().position(|&param| param == object).map(Place::Param) {
         Some(param) => function.has_attribute(param, "noalias") && function.has_attribute(param, "readonly"),
         None => object.is_variable() && object.is_read_only(),

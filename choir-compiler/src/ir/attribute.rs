@@ -97,6 +97,12 @@ impl Value {
         }
     }
 
+    /// Whether a function has a text attribute.
+    pub fn has_text_attribute(self, key: &str) -> bool {
+        let index = Place::Function.index();
+        !llvm!(LLVMGetStringAttributeAtIndex(self.0, index, key.as_ptr().cast(), key.len() as u32)).is_null()
+    }
+
     /// A call's text attribute.
     pub fn text_attribute(self, key: &str) -> Option<String> {
         let index = Place::Function.index();

@@ -68,6 +68,10 @@ impl Builder {
         Type(llvm!(LLVMIntTypeInContext(self.context, bits)))
     }
 
+    pub fn void(&self) -> Type {
+        Type(llvm!(LLVMVoidTypeInContext(self.context)))
+    }
+
     pub fn bool(&self, value: bool) -> Value {
         self.int_type(1).constant(-i64::from(value))
     }

@@ -268,6 +268,11 @@ impl<'c> Module<'c> {
         self.int(8).array(count)
     }
 
+    pub fn structure(&self, fields: &[Type]) -> Type {
+        let count = fields.len() as u32;
+        Type(llvm!(LLVMStructTypeInContext(self.context.raw(), fields.as_ptr().cast_mut().cast(), count, 0)))
+    }
+
     pub fn pointer(&self, address_space: u32) -> Type {
         Type(llvm!(LLVMPointerTypeInContext(self.context.raw(), address_space)))
     }

@@ -375,6 +375,17 @@ impl Value {
         Block(llvm!(LLVMAppendBasicBlockInContext(self.context(), self.0, c"".as_ptr())))
     }
 
+    /// Moves the code of the function `from` into this one, whose first parameters are of the same types.
+    pub fn take_body(self, from: Self) {
+        use inkwell::llvm_sys::debuginfo::{LLVMGetSubprogram, LLVMSetSubprogram};
+        for block in from.blocks() {
+            llvm!(LLVMRemoveBasicBlockFromParent(block.0));
+            llvm!(LLVMAppendExistingBasicBlock(self.0, block.0));
+        }
+        from.params().into_iter().zip(self.params()).for_each(|(old, new)| old.replace_uses(new));
+        llvm!(LLVMSetSubprogram(self.0, LLVMGetSubprogram(from.0)));
+    }
+
     /// The direct calls of a function.
     pub fn calls(self) -> Vec<Self> {
         self.users().into_iter().filter(|user| user.callee() == Some(self)).collect()

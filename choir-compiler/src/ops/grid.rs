@@ -17,6 +17,7 @@ pub(super) fn define(f: &mut Function, name: &[&str]) -> Option<()> {
         ["pure", "warp", "id"] => f.result = Some(s.index("gpu.subgroup_id : index")),
         ["pure", "target", ref question @ ..] => f.result = Some(s.int("i32", answer(question, f.target)?.into())),
         ["barrier"] => s.line("gpu.barrier"),
+        ["spin"] => s.line("choir.pause"),
         _ => return None,
     }
     Some(())

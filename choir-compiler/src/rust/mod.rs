@@ -7,15 +7,17 @@ mod outputs;
 
 pub use about::About;
 
+use crate::analysis::Waits;
 use crate::ir::{Context, Module, Subject, Value};
 use crate::passes::llvm::{
-    byte_offsets, cpu_features, forbid, host_attributes, host_intrinsics, indirect_calls, inverse_hyperbolics,
-    native_halves, panics, racy_loads, shared_sites,
+    byte_offsets, cpu_features, forbid, host_attributes, host_intrinsics, indirect_calls, inlining,
+    inverse_hyperbolics, native_halves, note_waits, panics, racy_loads, shared_sites,
 };
 use crate::{Error, Result, Unit};
 use archive::Archive;
 use choir_abi::Site;
 use outputs::{Findings, guard, markers};
+use std::collections::HashSet;
 use std::path::Path;
 
 const ENTRY: &str = "choir.entry:";
@@ -79,10 +81,10 @@ fn audit(
     let mut flat = Flat::new(link(&context, archive, keys, true)?, archive, keys)?;
     let mut verdicts = Vec::new();
     let mut guarded = Vec::new();
-    for ((&kernel, sites), blank) in flat.kernels.iter().zip(&mut flat.sites).zip(blanks) {
+    for (&kernel, blank) in flat.kernels.iter().zip(blanks) {
         let verdict = outputs::audit(&flat.module, kernel, &blank.params);
         if verdict.as_ref().is_ok_and(|findings| findings.needs_guard) {
-            guard::add(&flat.module, kernel, sites);
+            guard::add(&flat.module, kernel, &mut flat.sites);
             guarded.push(Some(blank));
         } else {
             guarded.push(None);
@@ -105,23 +107,35 @@ fn link<'c>(context: &'c Context, archive: &Archive<'_>, keys: &[&str], is_audit
     // A crate's own definitions stay visible until its dependencies are in: generic code there may call back.
     archive.link_dependencies(&module)?;
     markers::switch(&module, is_audited);
+    if is_audited {
+        // The audit does not look into calls.
+        module.definitions().into_iter().for_each(inlining::forget_request);
+    }
     Ok(module)
 }
 
-/// Kernels into which everything was inlined.
+/// Kernels into which all was inlined that will be.
 struct Flat<'c> {
     module: Module<'c>,
     kernels: Vec<Value>,
-    /// Each kernel's own.
-    sites: Vec<Vec<Site>>,
+    /// Those of all the kernels, which may share functions.
+    sites: Vec<Site>,
 }
 
 impl<'c> Flat<'c> {
     fn new(module: Module<'c>, archive: &Archive<'_>, keys: &[&str]) -> Result<Self> {
         let kernels = keys.iter().map(|key| module.function(&format!("{ENTRY}{key}"))).collect::<Option<Vec<_>>>();
         let kernels = kernels.ok_or_else(|| Error::internal("a kernel's entry is missing"))?;
-        let mut sites = vec![Vec::new(); kernels.len()];
+        let mut sites = Vec::new();
         flatten(&module, archive, &kernels, &mut sites)?;
+        // What is refused may be dead, by a constant that a call hides.
+        let waits = Waits::of(&module);
+        let mut doubtful: Vec<Value> = kernels.clone();
+        doubtful.retain(|&kernel| inlining::parts(kernel).len() > 1 && forbid::check(&waits, kernel).is_err());
+        if !doubtful.is_empty() {
+            with_kept_callees(&doubtful).into_iter().for_each(inlining::insist);
+            flatten(&module, archive, &kernels, &mut sites)?;
+        }
         Ok(Self { module, kernels, sites })
     }
 
@@ -132,8 +146,12 @@ impl<'c> Flat<'c> {
             return Ok(Vec::new());
         }
         let names: Vec<String> = kernels.iter().map(|kernel| kernel.name()).collect();
-        let verdicts: Vec<Result<()>> = kernels.iter().map(|&kernel| forbid::check(kernel)).collect();
-        kernels.iter().zip(&mut sites).for_each(|(&kernel, sites)| extract::note_operations(kernel, sites));
+        let waits = Waits::of(&module);
+        let verdicts: Vec<Result<()>> = kernels.iter().map(|&kernel| forbid::check(&waits, kernel)).collect();
+        for function in with_kept_callees(&kernels) {
+            extract::note_operations(function, &mut sites);
+            note_waits::run(&module, &waits, function, &mut sites);
+        }
         indirect_calls::number_addresses(&module);
         byte_offsets::fix(&module);
         if !options.line_tables {
@@ -143,24 +161,28 @@ impl<'c> Flat<'c> {
         module.verify()?;
         let all = module.to_bitcode();
 
-        let mut units = Vec::new();
-        for (((blank, verdict), sites), name) in blanks.into_iter().zip(verdicts).zip(sites).zip(names) {
-            let Some(mut unit) = blank else { continue };
-            unit.sites = sites;
-            for site in &mut unit.sites {
-                if let Ok(relative) = Path::new(&site.file).strip_prefix(options.root) {
-                    site.file = relative.to_string_lossy().into_owned();
-                }
+        for site in &mut sites {
+            if let Ok(relative) = Path::new(&site.file).strip_prefix(options.root) {
+                site.file = relative.to_string_lossy().into_owned();
             }
-            units.push(verdict.and_then(|()| extract::fill(unit, &all, &name)));
+        }
+        let mut units = Vec::new();
+        for ((blank, verdict), name) in blanks.into_iter().zip(verdicts).zip(names) {
+            units.extend(blank.map(|unit| verdict.and_then(|()| extract::fill(unit, &all, &name, &sites))));
         }
         Ok(units)
     }
 }
 
-/// Links what the kernels reach, and inlines it all into them.
-fn flatten(module: &Module<'_>, archive: &Archive<'_>, kernels: &[Value], sites: &mut [Vec<Site>]) -> Result<()> {
-    let names: std::collections::HashSet<String> = kernels.iter().map(|kernel| kernel.name()).collect();
+/// The kernels and the functions that stay calls in them, each once.
+fn with_kept_callees(kernels: &[Value]) -> Vec<Value> {
+    let mut seen = HashSet::new();
+    kernels.iter().flat_map(|&kernel| inlining::parts(kernel)).filter(|&function| seen.insert(function)).collect()
+}
+
+/// Links what the kernels reach, and inlines it into them.
+fn flatten(module: &Module<'_>, archive: &Archive<'_>, kernels: &[Value], sites: &mut Vec<Site>) -> Result<()> {
+    let names: HashSet<String> = kernels.iter().map(|kernel| kernel.name()).collect();
     let keep_kernels = || module.internalise(|name| names.contains(name));
     let mut promotions = 0;
     loop {
@@ -169,21 +191,19 @@ fn flatten(module: &Module<'_>, archive: &Archive<'_>, kernels: &[Value], sites:
         cpu_features::answer_none(module);
         native_halves::replace(module);
         inverse_hyperbolics::replace(module);
+        host_intrinsics::keep_spins(module);
         module.run("globaldce", None)?;
         host_attributes::remove(module)?;
-        module.run(
-            &format!(
-                "function(sroa,simplifycfg<no-speculate-blocks>),cgscc(devirt<4>(inline,function({TIDY}))),globaldce"
-            ),
-            None,
-        )?;
+        module.run("function(sroa,simplifycfg<no-speculate-blocks>)", None)?;
+        inlining::run(module, kernels, &format!("cgscc(devirt<4>(inline,function({TIDY}))),globaldce"))?;
 
         host_intrinsics::replace(module);
         racy_loads::lower(module);
         shared_sites::allocate(module);
         // What is left of a recursive function or of another CPU's code is often dead, once constants have spread.
         module.run(&format!("function({TIDY},sccp,tailcallelim,{TIDY})"), None)?;
-        kernels.iter().zip(&mut *sites).for_each(|(&kernel, sites)| panics::lower(module, kernel, sites));
+        with_kept_callees(kernels).into_iter().for_each(|function| panics::lower(module, function, sites));
+        kernels.iter().for_each(|&kernel| panics::end_thread(module, kernel));
         module.run(&format!("function({TIDY},jump-threading,{TIDY}),globaldce"), None)?;
 
         // Only now, when the code that formats panics is gone, is `core` worth reading.
@@ -192,7 +212,7 @@ fn flatten(module: &Module<'_>, archive: &Archive<'_>, kernels: &[Value], sites:
             promotions += 1;
             changed = kernels.iter().fold(false, |changed, &kernel| indirect_calls::promote(kernel) | changed);
         }
-        changed |= promotions < MOST_INDIRECT && kernels.iter().any(|&kernel| calls_unrecursive(kernel)) && {
+        changed |= promotions < MOST_INDIRECT && with_kept_callees(kernels).into_iter().any(calls_unrecursive) && {
             promotions += 1;
             true
         };
@@ -203,9 +223,9 @@ fn flatten(module: &Module<'_>, archive: &Archive<'_>, kernels: &[Value], sites:
 }
 
 /// Whether a function is left to inline: one whose recursion has just become a loop, say.
-fn calls_unrecursive(kernel: Value) -> bool {
-    let callees = kernel.instructions().into_iter().filter_map(Value::callee);
+fn calls_unrecursive(function: Value) -> bool {
+    let callees = function.instructions().into_iter().filter_map(Value::callee);
     callees
-        .filter(|callee| !callee.is_declaration())
+        .filter(|&callee| !callee.is_declaration() && !inlining::is_kept(callee))
         .any(|callee| callee.calls().iter().all(|call| call.block().function() != callee))
 }

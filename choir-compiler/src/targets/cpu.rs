@@ -5,13 +5,13 @@ use super::machine::Machine;
 use super::{Emitted, Unit, operations};
 use crate::Result;
 use crate::ir::{Attribute, Builder, Linkage, Module, Place, Predicate, Value};
-use crate::passes::llvm::thread_loops::{self, BlockParams};
+use crate::passes::llvm::thread_loops::{self, BlockParams, Turn};
 use crate::passes::llvm::{
-    bfloat_rounding, block_atomics, lockstep, math_calls, print_log, record_panics, shared_memory, split_borders,
-    version_loops, whole_values, whole_warps,
+    bfloat_rounding, block_atomics, lockstep, math_calls, pauses, print_log, record_panics, shared_memory,
+    split_borders, version_loops, whole_values, whole_warps,
 };
 use crate::symbols::{self, LINE};
-use choir_abi::{CpuDims, Isa, SlotKind, Slots, Target};
+use choir_abi::{CpuDims, CpuTurn, Isa, SlotKind, Slots, Target};
 use std::mem::offset_of;
 
 /// The primitives that become a block function's parameters, after the slots and in this order, each with its index.
@@ -37,11 +37,12 @@ pub(super) fn lower(
     entry::specialise(module, unit, machine, &blocks)?;
 
     let params: Vec<BlockParams> =
-        blocks.iter().map(|&(function, entry)| block_params(module, function, entry)).collect();
+        blocks.iter().map(|&(function, entry)| block_params(module, unit, function, entry)).collect();
     for (&(function, entry), params) in blocks.iter().zip(&params) {
         note_lines(module, function);
         split_borders::run(function);
         whole_warps::answer(function, entry.shape, target);
+        pauses::insert(module, function, params.scratch, entry.shape);
         record_panics::add_place(module, function, params.fault, entry.shape);
         print_log::connect(module, function, params.fault)?;
     }
@@ -51,6 +52,7 @@ pub(super) fn lower(
     machine.run(module, "thinlto-pre-link<O2>")?;
     emitted.static_shared = shared_memory::measure(module)?;
 
+    let pausing: Vec<bool> = blocks.iter().map(|block| thread_loops::can_pause(module, block.0)).collect();
     for (&(function, _), params) in blocks.iter().zip(&params) {
         // What was inferred of one thread's code does not hold for the block's.
         function.remove_attributes(&["convergent", "memory", "willreturn", "nosync", "nofree"]);
@@ -70,10 +72,10 @@ pub(super) fn lower(
     if widened.count() > 0 {
         machine.run(module, &format!("function({},{CANONICAL_LOOPS})", lockstep::TIDY))?;
     }
-    for (&(function, entry), params) in blocks.iter().zip(&params) {
+    for ((&(function, entry), params), can_pause) in blocks.iter().zip(&params).zip(pausing) {
         block_atomics::lower(function, params.scratch);
         version_loops::run(function, unit.proved_checks);
-        add_grid_loop(module, unit, entry, function);
+        add_grid_loop(module, unit, entry, function, can_pause);
     }
     record_panics::define(module, target);
     if module.function("__choir_cpu_schedule").is_some() {
@@ -105,9 +107,11 @@ fn block_values(module: &Module<'_>, function: Value, entry: &Entry) -> [[Value;
     })
 }
 
-fn block_params(module: &Module<'_>, function: Value, entry: &Entry) -> BlockParams {
+fn block_params(module: &Module<'_>, unit: &Unit, function: Value, entry: &Entry) -> BlockParams {
     let (params, [block_idx, block_dim, _]) = (function.params(), block_values(module, function, entry));
+    let slots = params.iter().copied().zip(Slots::of(&unit.params).slots);
     BlockParams {
+        by_address: slots.filter(|(_, slot)| slot.kind == SlotKind::Bytes && !entry::is_scalar(slot)).collect(),
         shape: entry.shape,
         fault: params[params.len() - 11],
         block_idx,
@@ -142,7 +146,7 @@ fn note_lines(module: &Module<'_>, function: Value) {
 }
 
 /// Adds the [`choir_abi::CpuEntry`], which runs `block` for a range of the grid.
-fn add_grid_loop(module: &Module<'_>, unit: &Unit, entry: &Entry, block: Value) {
+fn add_grid_loop(module: &Module<'_>, unit: &Unit, entry: &Entry, block: Value, can_pause: bool) {
     let (pointer, int, long) = (module.pointer(0), module.int(32), module.int(64));
     let scratch_param = Place::Param(block.params().len() - 1);
     block.set_linkage(Linkage::LLVMInternalLinkage);
@@ -184,16 +188,23 @@ fn add_grid_loop(module: &Module<'_>, unit: &Unit, entry: &Entry, block: Value) 
     b.branch(b.and(b.compare(Predicate::LLVMIntULT, count, end), is_sound), run, done);
 
     b.move_to(run);
+    let turn = can_pause.then(|| Turn::pass(&b, dims, scratch));
     b.call(block, &[&slots[..], &[x, y, z], &size, &grid, &[scratch]].concat());
+    if let Some(turn) = turn {
+        let onwards = function.append_block();
+        turn.set(offset_of!(CpuTurn, block), count);
+        b.branch(turn.is_raised(offset_of!(CpuTurn, has_paused)), done, onwards);
+        b.move_to(onwards);
+    }
     let mut carry = b.bool(true);
     for ((index, initial), limit) in [x, y, z].into_iter().zip(starts).zip(grid) {
         let next = b.add(index, b.resize(carry, int, false));
         carry = b.compare(Predicate::LLVMIntEQ, next, limit);
         index.add_incoming(initial, start);
-        index.add_incoming(b.select(carry, b.i32(0), next), run);
+        index.add_incoming(b.select(carry, b.i32(0), next), b.block());
     }
     count.add_incoming(first, start);
-    count.add_incoming(b.add(count, b.i64(1)), run);
+    count.add_incoming(b.add(count, b.i64(1)), b.block());
     b.jump(test);
 
     b.move_to(done);

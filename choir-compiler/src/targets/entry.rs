@@ -6,7 +6,7 @@ use crate::analysis::Flow;
 use crate::ir::{Attribute, Builder, Module, Opcode, Place, Predicate, Type, Value};
 use crate::passes::llvm::indices::{self, Shape};
 use crate::passes::llvm::{
-    address_spaces, decided_selects, infer_spaces, lockstep, single_rounds, unroll, version_loops,
+    address_spaces, decided_selects, infer_spaces, kept_calls, lockstep, single_rounds, unroll, version_loops,
 };
 use crate::symbols::{self, BODY};
 use crate::{Error, Result};
@@ -234,16 +234,18 @@ pub(super) fn specialise(
         machine.run(module, &format!("function({SIMPLIFY})"))?;
     }
     // Arrays must reach registers first: casts between address spaces would hide how often a loop over one runs.
-    let marked = |any, &(function, _): &(Value, &Entry)| unroll::mark(module, function) | any;
-    if matches!(machine.target, Target::Nvptx(_)) && threads.iter().fold(false, marked) {
+    let kept = kept_calls::functions(module);
+    let functions: Vec<Value> = threads.iter().map(|&(function, _)| function).chain(kept.iter().copied()).collect();
+    let marked = |any, &function: &Value| unroll::mark(module, function) | any;
+    if matches!(machine.target, Target::Nvptx(_)) && functions.iter().fold(false, marked) {
         machine.run(module, &format!("function({0},{SIMPLIFY},{0},sroa)", unroll::MARKED))?;
     }
     infer_spaces::run(module, &machine.llvm)?;
     machine.run(module, &format!("function({UNWRAP},{SIMPLIFY})"))?;
     threads.iter().for_each(|&(function, _)| decided_selects::resolve(function));
     machine.run(module, &format!("function(adce,{CANONICAL_LOOPS})"))?;
-    for &(function, _) in threads {
-        check_locals(module, function)?;
+    threads.iter().try_for_each(|&(function, _)| check_locals(module, function, &kept))?;
+    for function in functions {
         unroll::mark(module, function);
         version_loops::run(function, unit.proved_checks);
     }
@@ -252,8 +254,9 @@ pub(super) fn specialise(
     machine.run(module, "function(instsimplify,simplifycfg<no-speculate-blocks>)")
 }
 
-fn check_locals(module: &Module<'_>, function: Value) -> Result<()> {
-    let locals = function.instructions().into_iter().filter(|it| it.is(Opcode::LLVMAlloca));
+fn check_locals(module: &Module<'_>, function: Value, callees: &[Value]) -> Result<()> {
+    let locals =
+        callees.iter().chain([&function]).flat_map(|it| it.instructions()).filter(|it| it.is(Opcode::LLVMAlloca));
     let bytes = locals.map(|local| module.size_of(local.allocated_type())).fold(0, u64::saturating_add);
     if bytes > MOST_LOCAL {
         let message = format!("each thread has {bytes} bytes of local variables, and the limit is {MOST_LOCAL}");

@@ -6,10 +6,10 @@ use super::{Emitted, Unit, operations};
 use crate::Result;
 use crate::ir::{Attribute, Module, Place, Value};
 use crate::passes::llvm::{
-    address_spaces, aligned_barriers, cyclic_constants, gather_checks, infer_spaces, print_log, record_panics,
-    shared_memory, tensor_maps, whole_warps,
+    address_spaces, aligned_barriers, critical_sections, cyclic_constants, gather_checks, infer_spaces, print_log,
+    record_panics, shared_memory, tensor_maps, whole_warps,
 };
-use crate::symbols::{LINE, RECORD, WHOLE_WARP};
+use crate::symbols::{LINE, RECORD, SPIN, WAIT_LINE, WHOLE_WARP};
 use choir_abi::Target;
 use inkwell::llvm_sys::{LLVMCallConv, LLVMVisibility};
 
@@ -21,7 +21,11 @@ pub(super) fn lower(
     emitted: &mut Emitted,
 ) -> Result<()> {
     let target = machine.target;
-    module.calls(LINE).into_iter().for_each(Value::erase);
+    [LINE, WAIT_LINE].into_iter().flat_map(|name| module.calls(name)).for_each(Value::erase);
+    if matches!(target, Target::Nvptx(_)) {
+        // Each thread makes progress by itself, and the hint would only hold the optimiser back.
+        module.calls(SPIN).into_iter().for_each(Value::erase);
+    }
     let kernels: Vec<(Value, &Entry)> =
         entries.iter().map(|entry| (entry::add(module, unit, target, entry, &entry.symbol, &[]), entry)).collect();
     kernels.iter().for_each(|&(function, entry)| mark_as_kernel(function, entry, unit, target));
@@ -29,6 +33,9 @@ pub(super) fn lower(
 
     for &(function, entry) in &kernels {
         tensor_maps::keep_in_place(module, function)?;
+        if matches!(target, Target::Amdgpu(_)) {
+            critical_sections::enclose(module, function)?;
+        }
         whole_warps::answer(function, entry.shape, target);
         if let Some(&fault) = function.params().last() {
             record_panics::add_place(module, function, fault, entry.shape);

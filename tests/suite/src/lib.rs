@@ -13,6 +13,7 @@ mod bounds_checks;
 mod code;
 mod counters;
 mod crates;
+mod growth;
 mod halves;
 mod inline_ptx;
 mod language;
@@ -28,6 +29,7 @@ mod reports;
 mod survivors;
 #[cfg(test)]
 mod ulps;
+mod waits;
 
 use choir_rt::Device;
 

@@ -1,5 +1,6 @@
 //! Makes run-time detection of CPU features answer "none", so that a crate's portable path is what remains.
 
+use super::inlining;
 use crate::ir::{Builder, Module, Opcode, Value};
 use std::collections::HashSet;
 
@@ -18,6 +19,8 @@ pub(crate) fn answer_none(module: &Module<'_>) {
                 builder.store(module.int(32).array(4).zero(), function.params()[0]);
             }
             builder.ret((!result.is_void()).then(|| result.zero()));
+            // The answer must reach the branches on it.
+            function.calls().into_iter().for_each(|call| inlining::forget_request(call.block().function()));
             detectors.push(function);
         }
     }

@@ -1,21 +1,53 @@
 //! Refuses what no device can do, at the line that asks for it.
 
-use super::{indirect_calls, math_calls};
+use super::{indirect_calls, inlining, math_calls};
+use crate::analysis::Waits;
 use crate::ir::Value;
-use crate::{Error, Result};
+use crate::{Error, Frame, Result};
+use std::collections::HashSet;
 
-/// Checks a kernel into which everything was inlined.
-pub(crate) fn check(kernel: Value) -> Result<()> {
-    for instruction in kernel.instructions() {
+/// Checks a kernel and the functions that it still calls.
+pub(crate) fn check(waits: &Waits, kernel: Value) -> Result<()> {
+    check_function(waits, &mut vec![kernel], &mut HashSet::new()).map_err(|(refusal, frames)| {
+        let (message, help) = refusal;
+        Error::kernel(message, help, frames)
+    })
+}
+
+/// Checks the last function of `path`, which the others call in turn.
+fn check_function(
+    waits: &Waits,
+    path: &mut Vec<Value>,
+    checked: &mut HashSet<Value>,
+) -> Result<(), (Refusal, Vec<Frame>)> {
+    for instruction in path[path.len() - 1].instructions() {
+        // An instruction that the optimiser made up has no line, but one of its neighbours has.
+        let nearby = || std::iter::successors(Some(instruction), |it| it.next()).map(Value::frames);
+        let frames = || nearby().find(|frames| !frames.is_empty()).unwrap_or_default();
+        let kept = instruction.callee().filter(|callee| inlining::is_kept(*callee) && !path.contains(callee));
         let operands = if instruction.is_call() { instruction.arguments() } else { instruction.operands() };
-        let refusal = refuse_call(instruction).or_else(|| operands.into_iter().find_map(|it| refuse_static(it, 0)));
-        if let Some((message, help)) = refusal {
-            // An instruction that the optimiser made up has no line, but one of its neighbours has.
-            let mut nearby = std::iter::successors(Some(instruction), |it| it.next()).map(Value::frames);
-            return Err(Error::kernel(message, help, nearby.find(|frames| !frames.is_empty()).unwrap_or_default()));
+        let of_call = if kept.is_some() { None } else { refuse_call(instruction) };
+        if let Some(refusal) = of_call.or_else(|| operands.into_iter().find_map(|it| refuse_static(it, 0))) {
+            return Err((refusal, frames()));
+        }
+        if let Some(callee) = kept.filter(|&callee| checked.insert(callee)) {
+            if let Some(obstacle) = inlining::obstacle(waits, callee) {
+                return Err((refuse_growth(callee, obstacle), frames()));
+            }
+            path.push(callee);
+            check_function(waits, path, checked).map_err(|(refusal, inner)| (refusal, [frames(), inner].concat()))?;
+            path.pop();
         }
     }
     Ok(())
+}
+
+fn refuse_growth(function: Value, obstacle: &str) -> Refusal {
+    let message = format!(
+        "the kernel is too large to compile: `{}` leads to {obstacle}, so each of its many calls must be inlined",
+        function.path()
+    );
+    (message, "call it from a loop, or from fewer places")
 }
 
 type Refusal = (String, &'static str);

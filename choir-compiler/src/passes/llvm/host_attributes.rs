@@ -1,5 +1,6 @@
-//! Takes from rustc's functions what ties them to the host, and has them all inlined.
+//! Takes from rustc's functions what ties them to the host.
 
+use super::inlining;
 use crate::Result;
 use crate::ir::{Module, Place};
 use crate::symbols;
@@ -23,6 +24,9 @@ pub(crate) fn remove(module: &Module<'_>) -> Result<()> {
     // Only the standard library's own code was built to unwind.
     module.run("function(lower-invoke,unreachableblockelim)", None)?;
     for function in module.functions().into_iter().filter(|function| !function.name().starts_with("llvm.")) {
+        if !function.is_declaration() && !function.has_attribute(Place::Function, "convergent") {
+            inlining::note_request(function);
+        }
         function.remove_attributes(HOST);
         function.calls().into_iter().for_each(|call| call.remove_attributes(&["noinline"]));
         if function.is_declaration() {
@@ -30,7 +34,7 @@ pub(crate) fn remove(module: &Module<'_>) -> Result<()> {
         } else {
             function.drop_personality();
             // Until it is inlined, any function may hold a barrier, which must not be copied into a branch's arms.
-            function.add_flags(Place::Function, &["alwaysinline", "convergent", "nounwind"]);
+            function.add_flags(Place::Function, &["convergent", "nounwind"]);
         }
     }
     Ok(())

@@ -1,15 +1,23 @@
 //! Spells in plain IR the few host instructions that portable crates use without asking, such as glam's SSE.
 
 use crate::ir::{Builder, Module, Value};
+use crate::symbols::SPIN;
 use inkwell::llvm_sys::LLVMRealPredicate::*;
+
+/// Makes `spin_loop` a device operation. It runs before any jump is threaded, which could move code out of the loop.
+pub(crate) fn keep_spins(module: &Module<'_>) {
+    let hints = ["llvm.x86.sse2.pause", "llvm.aarch64.isb", "llvm.aarch64.hint"];
+    for call in hints.into_iter().flat_map(|hint| module.calls(hint)) {
+        Builder::before(call).call_named(SPIN, module.void(), &[]);
+        call.erase();
+    }
+}
 
 pub(crate) fn replace(module: &Module<'_>) {
     for call in module.definitions().into_iter().flat_map(Value::instructions).filter(|it| it.is_call()) {
         let name = call.callee_name();
-        // `black_box` and `spin_loop` are hints.
-        let is_hint = matches!(&*name, "llvm.x86.sse2.pause" | "llvm.aarch64.isb" | "llvm.aarch64.hint")
-            || (call.called().is_inline_asm() && call.called().assembly().is_empty() && call.ty().is_void());
-        if is_hint {
+        // `black_box` is a hint.
+        if call.called().is_inline_asm() && call.called().assembly().is_empty() && call.ty().is_void() {
             call.erase();
         } else if let Some(plain) = name.strip_prefix("llvm.x86.").and_then(|name| plain_form(call, name)) {
             call.replace(plain);

@@ -15,6 +15,11 @@ pub(crate) fn is_supported(name: &str) -> bool {
     support::defines(name) || support::defines(&format!("__choir_math_{name}"))
 }
 
+/// Whether [`lower`] replaces the instruction by a function of the library.
+pub(crate) fn is_library_call(instruction: Value) -> bool {
+    library_form(instruction).is_some()
+}
+
 /// Replaces the operations, and links and inlines what they call. `fast` asks for `fast_math`.
 pub(crate) fn lower(module: &Module<'_>, fast: bool) -> Result<()> {
     for instruction in module.definitions().into_iter().flat_map(Value::instructions) {

@@ -16,6 +16,8 @@ pub(super) struct Message {
     pub pieces: Vec<Piece>,
     /// 64 bits for each value that the pieces show.
     pub values: Vec<Value>,
+    /// Whether some of it could not be worked out.
+    pub has_gaps: bool,
 }
 
 struct Writer<'a, 'c> {
@@ -110,6 +112,7 @@ impl Writer<'_, '_> {
     }
 
     fn text(&mut self, text: &str) {
+        self.message.has_gaps |= text == UNKNOWN;
         match self.message.pieces.last_mut() {
             Some(Piece::Text(last)) => last.push_str(text),
             _ => self.message.pieces.push(Piece::Text(text.to_owned())),

@@ -2,7 +2,7 @@
 
 use super::panic_message::{Message, fixed_text};
 use crate::ir::{Builder, Memory, Module, Place, Value};
-use crate::symbols::PANIC;
+use crate::symbols::{self, FAIL, PANIC};
 use choir_abi::Site;
 
 /// Whether a function is one of the standard library's ways into a panic.
@@ -31,18 +31,33 @@ pub(crate) fn keep_entries(module: &Module<'_>) {
     }
 }
 
-/// Replaces the panics in `kernel`, once everything is inlined into it. Each site is added to `sites`.
-pub(crate) fn lower(module: &Module<'_>, kernel: Value, sites: &mut Vec<Site>) {
-    for call in kernel.instructions().into_iter().filter(|it| it.is_call()).collect::<Vec<_>>() {
-        let Some(callee) = call.callee().filter(|&callee| callee.is_declaration() && is_panic(callee)) else {
-            continue;
-        };
+/// Replaces the panics in `function`, once everything is inlined into it. Each site is added to `sites`.
+pub(crate) fn lower(module: &Module<'_>, function: Value, sites: &mut Vec<Site>) {
+    for call in panic_calls(function) {
         let builder = Builder::before(call);
-        let Message { pieces, values } = Message::of(module, &builder, call, &callee.path());
+        let Message { pieces, values, .. } = Message::of(module, &builder, call, &call.called().path());
         let (file, line, column) = location(module, call);
         let mut arguments = vec![builder.i32(number(sites, Site { file, line, column, message: pieces }))];
         arguments.extend(values.into_iter().chain(std::iter::repeat(builder.i64(0))).take(4));
-        crate::symbols::describe(builder.call_named(PANIC, module.void(), &arguments).called());
+        fail(&builder, &arguments);
+        call.erase();
+    }
+}
+
+fn panic_calls(function: Value) -> Vec<Value> {
+    let mut calls = function.instructions();
+    calls.retain(|call| call.callee().is_some_and(|callee| callee.is_declaration() && is_panic(callee)));
+    calls
+}
+
+pub(super) fn fail(builder: &Builder, arguments: &[Value]) {
+    symbols::describe(builder.call_named(FAIL, builder.void(), arguments).called());
+}
+
+/// Makes the thread end at each panic in `kernel` itself.
+pub(crate) fn end_thread(module: &Module<'_>, kernel: Value) {
+    for call in kernel.instructions().into_iter().filter(|it| it.callee_name() == FAIL).collect::<Vec<_>>() {
+        symbols::describe(Builder::before(call).call_named(PANIC, module.void(), &call.arguments()).called());
         // It returns, so that what the thread stored before is complete, and other threads go on.
         let block = call.block();
         call.erase();
@@ -50,13 +65,25 @@ pub(crate) fn lower(module: &Module<'_>, kernel: Value, sites: &mut Vec<Site>) {
     }
 }
 
-/// One more than the index of `site`, which is added if it is new.
+/// Whether a panic in `function` may take its line or some of its text from the caller.
+pub(super) fn depend_on_caller(module: &Module<'_>, function: Value) -> bool {
+    let is_pointer = |value: &Value| value.ty().address_space().is_some();
+    let is_incomplete = |call: Value| {
+        let is_tracked = call.arguments().last().is_some_and(|last| is_pointer(last) && !last.is_constant());
+        is_tracked || Message::of(module, &Builder::before(call), call, &call.called().path()).has_gaps
+    };
+    function.params().iter().any(is_pointer) && panic_calls(function).into_iter().any(is_incomplete)
+}
+
+/// Adds a site, and gives one more than its index.
 pub(crate) fn number(sites: &mut Vec<Site>, site: Site) -> u32 {
-    let index = sites.iter().position(|known| *known == site).unwrap_or_else(|| {
-        sites.push(site);
-        sites.len() - 1
-    });
-    index as u32 + 1
+    sites.push(site);
+    sites.len() as u32
+}
+
+/// Whether a source file is one of the standard library's.
+pub(super) fn is_standard(file: &str) -> bool {
+    ["/rustc/", "/rust/deps/", "library/"].iter().any(|start| file.starts_with(start))
 }
 
 /// The `Location` that Rust passes last, or else the user's line that the call was inlined at.
@@ -65,8 +92,9 @@ fn location(module: &Module<'_>, call: Value) -> (String, u32, u32) {
         let location = Memory::at(module, last);
         Some((location.string()?, location.plus(16).number(4)? as u32, location.plus(20).number(4)? as u32))
     });
-    let is_users = |(file, ..): &(String, u32, u32)| !file.starts_with("/rustc/") && !file.starts_with("library/");
-    passed.filter(is_users).unwrap_or_else(|| users_line(call))
+    let own = passed.clone().filter(|(file, ..)| !is_standard(file)).unwrap_or_else(|| users_line(call));
+    // A function of the standard library that stays a call has no line of the user's.
+    passed.filter(|_| own.0.is_empty()).unwrap_or(own)
 }
 
 /// The innermost place that an instruction came from, outside choir and the standard library.

@@ -7,7 +7,7 @@ use choir_abi::Fault;
 use choir_abi::print::{HEADER, LOG_WORDS};
 
 /// `ptr (i64 words)`: room for a record, or null if the log is full.
-const PRINT: &str = "__choir_print";
+pub(super) const PRINT: &str = "__choir_print";
 
 pub(crate) fn connect(module: &Module<'_>, function: Value, fault: Value) -> Result<()> {
     let mut calls = module.calls(PRINT);

@@ -1,13 +1,22 @@
 //! Asks for the full unrolling of loops that index a small local array, so that it can live in registers, and of
-//! loops that call `gpu::unroll()`.
+//! loops that call `gpu::unroll()`, as far as the code stays small enough to compile quickly.
 
-use crate::analysis::{Flow, base_object, is_arithmetic};
+use crate::analysis::{Flow, Loop, base_object, is_arithmetic, unrolled_size, weight};
 use crate::ir::{Block, Module, Opcode, Value};
 use crate::symbols::UNROLL;
 use std::collections::HashSet;
 
 /// A GPU thread has no more registers than this.
 const MOST_BYTES: u64 = 1024;
+/// The weight that unrolling may add to one loop, and to all of a function's loops of that kind.
+struct Budget {
+    each: u64,
+    all: u64,
+}
+
+const ASKED: Budget = Budget { each: 17_000, all: 32_000 };
+const UNASKED: Budget = Budget { each: 8_000, all: 12_000 };
+const FULL: &str = "llvm.loop.unroll.full";
 
 /// Unrolls the loops that are marked, and no others.
 pub(crate) const MARKED: &str =
@@ -17,21 +26,66 @@ pub(crate) const MARKED: &str =
 pub(crate) fn mark(module: &Module<'_>, function: Value) -> bool {
     let flow = Flow::of(function);
     let loops = flow.loops();
+    let is_marked = |it: &&Loop| it.latches.iter().any(|latch| latch.terminator().has_loop_property(FULL));
+    let mut asked: HashSet<Block> = loops.iter().filter(is_marked).map(|it| it.header).collect();
     let mut headers = HashSet::new();
     let in_memory = indexed_by_data(function);
     for instruction in flow.order.iter().flat_map(|block| block.instructions()) {
         if instruction.callee_name() == UNROLL {
-            headers.extend(loops.iter().rfind(|it| it.defines(instruction)).map(|it| it.header));
+            asked.extend(loops.iter().rfind(|it| it.defines(instruction)).map(|it| it.header));
             instruction.erase();
         } else if instruction.is(Opcode::LLVMGetElementPtr) && !in_memory.contains(&base_object(instruction)) {
             headers.extend(deciding_blocks(module, instruction).into_iter().flatten());
         }
     }
-    for latch in loops.iter().filter(|it| headers.contains(&it.header)).flat_map(|it| &it.latches) {
-        let back_edge = latch.terminator();
-        back_edge.set_loop_properties(&[back_edge.named_node("llvm.loop.unroll.full", &[])]);
+    headers.extend(&asked);
+    let affordable = within_budget(module, &loops, headers.clone(), &asked);
+    for this in loops.iter().filter(|it| headers.contains(&it.header)) {
+        for back_edge in this.latches.iter().map(|latch| latch.terminator()) {
+            let full = affordable.contains(&this.header).then(|| back_edge.named_node(FULL, &[]));
+            back_edge.set_loop_properties(full.as_slice());
+        }
     }
-    loops.iter().any(|it| headers.contains(&it.header))
+    !affordable.is_empty()
+}
+
+/// Takes from `headers` the loops that would grow too large. Inner loops have the first claim.
+fn within_budget(
+    module: &Module<'_>,
+    loops: &[Loop],
+    mut headers: HashSet<Block>,
+    asked: &HashSet<Block>,
+) -> HashSet<Block> {
+    let is_asked = |this: &Loop| asked.contains(&this.header);
+    let gain_within = |this: &Loop, headers: &HashSet<Block>, spent: u64| {
+        let budget = if is_asked(this) { ASKED } else { UNASKED };
+        let allowed = budget.each.min(budget.all.saturating_sub(spent));
+        let now: u64 = this.instructions().map(weight).sum();
+        let gain = unrolled_size(module, loops, this, headers, now + allowed).saturating_sub(now);
+        (gain <= allowed).then_some(gain)
+    };
+    // An inner loop's count may be known only in the rounds of an outer one, so a nest that fits is taken whole.
+    let mut whole: Vec<&Loop> = loops.iter().filter(|it| headers.contains(&it.header)).collect();
+    whole.retain(|this| gain_within(this, &headers, 0).is_some());
+
+    let mut granted: Vec<(&Loop, u64)> = Vec::new();
+    for this in loops.iter().rev() {
+        let is_in_whole = whole.iter().any(|outer| outer.header != this.header && outer.contains(this.header));
+        if !headers.contains(&this.header) || is_in_whole {
+            continue;
+        }
+        let competes = |other: &Loop| is_asked(other) == is_asked(this) && !this.contains(other.header);
+        let spent: u64 = granted.iter().filter(|(other, _)| competes(other)).map(|it| it.1).sum();
+        if let Some(gain) = gain_within(this, &headers, spent) {
+            granted.retain(|(other, _)| !this.contains(other.header));
+            granted.push((this, gain));
+        } else if whole.iter().any(|it| it.header == this.header) {
+            headers.retain(|&header| !this.contains(header));
+        } else {
+            headers.remove(&this.header);
+        }
+    }
+    headers
 }
 
 /// The local arrays that stay in memory however far loops are unrolled, since an index comes from a buffer.

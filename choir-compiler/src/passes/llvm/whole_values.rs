@@ -5,6 +5,7 @@
 //! it, and may leave one variant's tag beside another's payload. So it learns that only once the block is a loop over
 //! its threads, in which each way to end is plain to see.
 
+use crate::analysis::Waits;
 use crate::ir::{Module, Place, Value};
 
 /// The parameters that lack `noalias` for now.
@@ -17,7 +18,10 @@ pub(crate) struct Withheld {
 pub(crate) fn withhold_noalias(module: &Module<'_>, function: Value) -> Withheld {
     let is_output =
         |&param: &Place| function.has_attribute(param, "noalias") && !function.has_attribute(param, "readonly");
-    let may_wait = module.declarations().into_iter().flat_map(Value::calls).any(Value::is_convergent);
+    let may_wait = module.declarations().into_iter().flat_map(Value::calls).any(Value::is_convergent) || {
+        let waits = Waits::of(module);
+        module.definitions().into_iter().any(|it| waits.is_any_in(it))
+    };
     let outputs: Vec<Place> =
         (0..function.params().len()).map(Place::Param).filter(|it| may_wait && is_output(it)).collect();
     outputs.iter().for_each(|&output| function.remove_attributes_at(output, &["noalias"]));

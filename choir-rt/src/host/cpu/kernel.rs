@@ -1,8 +1,10 @@
 //! Runs a kernel's blocks on the CPU.
 
+use super::grid::{Grid, Scratch};
+use super::waiting::{Failure, Waiting};
 use super::workers::share;
 use crate::host::{Error, ErrorKind, Result};
-use choir_abi::{CpuDims, CpuEntry};
+use choir_abi::{CpuDims, CpuEntry, CpuTurn, Fault};
 use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
@@ -17,14 +19,8 @@ const PROBE_TOLERANCE: f32 = 2.0;
 /// The cost before any launch has been timed. It sends all but the smallest launches to the pool.
 const FIRST_GUESS: f32 = 8.0;
 
-#[derive(Clone, Copy)]
-#[repr(align(128))]
-struct Line {
-    _bytes: [u8; 128],
-}
-
 thread_local! {
-    static SCRATCH: RefCell<Vec<Line>> = const { RefCell::new(Vec::new()) };
+    static SCRATCH: RefCell<Scratch> = const { RefCell::new(Scratch::EMPTY) };
 }
 
 /// A kernel's entries for the best instruction set that the CPU has.
@@ -41,20 +37,25 @@ impl Entries {
         Self { general, fast, scratch, cost: AtomicU32::new(FIRST_GUESS.to_bits()) }
     }
 
-    /// Runs every block, even after one has panicked. `size` is any measure that grows with the work.
+    /// Runs the blocks, and gives the fault of a wait that never ends. `size` is any measure that grows with the work.
     ///
     /// # Safety
     /// `arguments` is the kernel's packed block, and the kernel is safe to run with it. The grid is not empty.
-    pub unsafe fn run(&self, fast: bool, arguments: *const u8, dims: &CpuDims, shared: usize, size: u64) -> Result<()> {
+    pub unsafe fn run(
+        &self,
+        fast: bool,
+        arguments: *const u8,
+        dims: &CpuDims,
+        shared: usize,
+        size: u64,
+    ) -> Result<Option<Fault>> {
         let entry = self.fast.filter(|_| fast).unwrap_or(self.general);
-        let lines = (self.scratch + shared).div_ceil(size_of::<Line>());
-        let arguments = arguments.expose_provenance();
+        // SAFETY: the caller's promise, and the size is what the entry asks.
+        let grid = unsafe { Grid::new(entry, arguments, *dims, self.scratch + shared) };
+        let waiting = Waiting::default();
         let starved = AtomicBool::new(false);
         let run = |blocks: Range<u64>| {
-            let arguments = std::ptr::with_exposed_provenance(arguments);
-            // SAFETY: the caller's promise; the scratch is this thread's own, and as large as the entry asks.
-            let call = |scratch| unsafe { entry(arguments, dims, blocks.start, blocks.end, scratch) };
-            if !with_scratch(lines, call) {
+            if !with_scratch(grid.scratch_bytes, |scratch| waiting.run(&grid, blocks.clone(), scratch)) {
                 starved.store(true, Ordering::Relaxed);
             }
         };
@@ -62,11 +63,14 @@ impl Entries {
             1 => run(0..1),
             blocks => self.spread(blocks, size.max(blocks) as f32, &run),
         }
-        if starved.into_inner() {
-            let message = format_args!("a worker has no room for a block's {} bytes", self.scratch + shared);
-            return Err(Error::new(ErrorKind::OutOfMemory, message));
+        match if starved.into_inner() { Err(Failure::OutOfMemory) } else { waiting.finish(&grid) } {
+            Ok(()) => Ok(None),
+            Err(Failure::Stuck(turn)) => endless_wait(&turn).map(Some),
+            Err(Failure::OutOfMemory) => {
+                let message = format_args!("a worker has no room for a block's {} bytes", grid.scratch_bytes);
+                Err(Error::new(ErrorKind::OutOfMemory, message))
+            }
         }
-        Ok(())
     }
 
     /// Stays on this thread if the last launch says that this one is short, unless its first blocks say otherwise.
@@ -98,18 +102,19 @@ impl Entries {
     }
 }
 
+#[cold]
+fn endless_wait(turn: &CpuTurn) -> Result<Fault> {
+    if turn.site == 0 {
+        return Err(Error::new(ErrorKind::Panic, "the kernel's threads wait in a loop that none of them will end"));
+    }
+    let [width, height, _] = turn.dims.grid.map(u64::from);
+    let block = [turn.block % width, turn.block / width % height, turn.block / width / height];
+    Ok(Fault { site: turn.site, block: block.map(|index| index as u32), thread: turn.thread, ..Fault::default() })
+}
+
 /// Calls `work` with this thread's scratch memory, unless there is no room for it.
-fn with_scratch(lines: usize, work: impl Fn(*mut u8)) -> bool {
-    let with = |scratch: &mut Vec<Line>| {
-        if scratch.len() < lines {
-            if scratch.try_reserve_exact(lines - scratch.len()).is_err() {
-                return false;
-            }
-            scratch.resize(lines, Line { _bytes: [0; 128] });
-        }
-        work(scratch.as_mut_ptr().cast());
-        true
-    };
+fn with_scratch(bytes: usize, work: impl Fn(&mut Scratch)) -> bool {
+    let with = |scratch: &mut Scratch| scratch.grow_to(bytes).then(|| work(scratch)).is_some();
     // A launch from another thread-local's destructor may find this one gone.
-    SCRATCH.try_with(|scratch| with(&mut scratch.borrow_mut())).unwrap_or_else(|_| with(&mut Vec::new()))
+    SCRATCH.try_with(|scratch| with(&mut scratch.borrow_mut())).unwrap_or_else(|_| with(&mut Scratch::default()))
 }

@@ -1,7 +1,9 @@
 //! The CPU back end. Its work is complete when a call returns, so it has no queues.
 
+mod grid;
 mod kernel;
 mod memory;
+mod waiting;
 mod workers;
 
 pub(crate) use kernel::Entries;

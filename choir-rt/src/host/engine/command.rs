@@ -197,7 +197,9 @@ impl Command<'_> {
                     let mut block = [MaybeUninit::uninit(); MAX_ARGUMENT_BYTES];
                     block[..arguments.len()].copy_from_slice(arguments);
                     block.as_mut_ptr().add(arguments.len() - 8).cast::<*mut Fault>().write_unaligned(fault);
-                    return entries.run(*fast, block.as_ptr().cast(), dims, *shared as usize, *size);
+                    if let Some(stuck) = entries.run(*fast, block.as_ptr().cast(), dims, *shared as usize, *size)? {
+                        fault.write(stuck);
+                    }
                 }
                 Self::Copy { to, from } => cpu::copy(host(to), host(from), to.bytes()),
                 Self::Fill { to, pattern } => cpu::fill(host(to), pattern, to.bytes()),

@@ -57,6 +57,16 @@ pub(super) fn timeout() -> Result<Duration> {
     seconds.filter(|seconds| !seconds.is_zero()).ok_or_else(wrong)
 }
 
+/// Whether other processes may write this one's memory.
+pub(crate) fn has_peers() -> bool {
+    !matches!(launcher(), Ok(Launcher::Local { size: 1, .. }))
+}
+
+/// How long a kernel on the CPU waits for a write from outside its launch.
+pub(crate) fn patience() -> Duration {
+    timeout().unwrap_or(DEFAULT_TIMEOUT)
+}
+
 fn job() -> Option<u64> {
     let (names, mut hasher) = (JOB_NAMES.map(text), DefaultHasher::new());
     names.hash(&mut hasher);

@@ -34,6 +34,7 @@ pub use symmetric::Symmetric;
 pub use world::World;
 
 use super::{Device, Result};
+pub(crate) use environment::{has_peers, patience};
 
 /// This rank's device: as [`Device::best`], but the GPU is the one that the rank's place on its machine picks.
 ///

@@ -2,6 +2,7 @@
 
 use super::{Scratch, Stop, WARP_SYNC, linear_id};
 use crate::ir::{Builder, Module, Predicate, Value};
+use crate::symbols::CPU_PEEK;
 
 pub(super) struct Exchange {
     /// What the threads publish, and the copy that they read: a row of words for each slot. With one table, a thread
@@ -28,7 +29,7 @@ impl Exchange {
         let calls = |name: &str| {
             module.calls(name).into_iter().filter(|call| call.block().function() == function).collect::<Vec<_>>()
         };
-        let (publishing, peeking) = (calls("__choir_cpu_publish"), calls("__choir_cpu_peek"));
+        let (publishing, peeking) = (calls("__choir_cpu_publish"), calls(CPU_PEEK));
         let slots = publishing
             .iter()
             .map(|call| call.operand(0).as_int().map_or(16, |slot| slot as u64 + 1))

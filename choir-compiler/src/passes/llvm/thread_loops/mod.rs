@@ -4,25 +4,32 @@
 //! which LLVM can vectorise. If the threads provably stay together, a region ends by choosing the next for all of
 //! them. Otherwise each thread notes where it waits, and the support library's scheduler chooses. A panic ends the
 //! whole block.
+//!
+//! All of a scheduled block's state lies in its scratch space. So when only paused threads can run, the function
+//! returns, and the runtime can run other blocks before it calls again.
 
 mod carried;
 mod exchange;
 mod own_order;
 mod region;
+mod turn;
+
+pub(crate) use turn::Turn;
 
 use super::indices::Shape;
 use super::{address_spaces, record_panics, shared_memory};
 use crate::Result;
 use crate::analysis::{Flow, Uniformity};
 use crate::ir::{Block, Builder, Module, Opcode, Predicate, Value};
-use crate::symbols::{LINE, RECORD};
+use crate::symbols::{CPU_PAUSE as PAUSE, LINE, RECORD};
 use carried::Carried;
+use choir_abi::{CpuTurn, Slot};
 use exchange::Exchange;
 use region::ThreadLoop;
+use std::mem::offset_of;
 
 const BARRIER: &str = "__choir_cpu_barrier";
 const WARP_SYNC: &str = "__choir_cpu_warp_sync";
-const PAUSE: &str = "__choir_cpu_pause";
 /// The kinds of stop, in the order in which the scheduler has them numbered.
 const STOPS: [&str; 3] = [WARP_SYNC, BARRIER, PAUSE];
 const THREAD_ID: &str = "__choir_cpu_thread_id";
@@ -30,6 +37,8 @@ const LINEAR_ID: &str = "__choir_cpu_linear_thread_id";
 /// The states that the scheduler knows, beside the numbers of the stops.
 const FINISHED: u32 = 0;
 const CHOSEN: u32 = 1 << 31;
+/// What the scheduler gives before each round of the paused threads.
+const ALL_PAUSED: u32 = CHOSEN;
 
 /// The parameters of a block's function, beyond the kernel's own.
 pub(crate) struct BlockParams {
@@ -38,6 +47,8 @@ pub(crate) struct BlockParams {
     pub block_idx: [Value; 3],
     pub block_dim: [Value; 3],
     pub scratch: Value,
+    /// The kernel's arguments that lie on the caller's stack.
+    pub by_address: Vec<(Value, Slot)>,
 }
 
 /// Hands out the worker's scratch space.
@@ -75,6 +86,11 @@ struct Stop {
     site: Value,
 }
 
+/// Whether a block's function may return before the block has finished. It is asked before [`form`].
+pub(crate) fn can_pause(module: &Module<'_>, function: Value) -> bool {
+    module.calls(PAUSE).iter().any(|call| call.block().function() == function)
+}
+
 /// Returns the bytes of scratch space that the function needs before its dynamic shared memory.
 pub(crate) fn form(module: &Module<'_>, function: Value, params: &BlockParams) -> Result<u64> {
     address_spaces::remove_lifetimes(module);
@@ -85,8 +101,10 @@ pub(crate) fn form(module: &Module<'_>, function: Value, params: &BlockParams) -
     let stops = cut_at_stops(module, function);
     let failing: Vec<Block> = failing().collect();
     let uniformity = Uniformity::of(function, &Flow::of(function));
-    let together =
-        !uniformity.some_leave_early() && stops.iter().all(|stop| uniformity.runs_together(stop.call.block()));
+    let pauses = can_pause(module, function);
+    let together = !pauses
+        && !uniformity.some_leave_early()
+        && stops.iter().all(|stop| uniformity.runs_together(stop.call.block()));
 
     let (first, entry) = (function.entry_block(), function.append_block());
     entry.move_before(first);
@@ -98,6 +116,9 @@ pub(crate) fn form(module: &Module<'_>, function: Value, params: &BlockParams) -
     let mut scratch = Scratch { base: params.scratch, used: 0, threads: most_threads };
     let starts: Vec<Block> = [first].into_iter().chain(stops.iter().map(|stop| stop.resume)).collect();
     own_order::mark(module, function, &starts);
+    if pauses {
+        outlast_call(&setup, params, &mut scratch);
+    }
     let has_locals = place_locals(module, function, &setup, (!stops.is_empty()).then_some(&mut scratch));
     let exchange = Exchange::lower(module, function, &setup, &mut scratch, threads, &stops, together);
     let states = (!together).then(|| scratch.for_each_thread(&setup, 4, 4));
@@ -156,6 +177,9 @@ pub(crate) fn form(module: &Module<'_>, function: Value, params: &BlockParams) -
     entry.redirect(first, loops[0].before);
     place_shared(module, &setup, &mut scratch);
     drop(setup);
+    if let Some(scheduler) = scheduler.filter(|_| pauses) {
+        add_resumption(entry, params.scratch, scheduler);
+    }
     module.run("function(unreachableblockelim)", None)?;
     for call in STOPS.into_iter().flat_map(|name| module.calls(name)) {
         if call.block().function() == function {
@@ -163,6 +187,26 @@ pub(crate) fn form(module: &Module<'_>, function: Value, params: &BlockParams) -
         }
     }
     Ok(scratch.used.next_multiple_of(128))
+}
+
+/// Keeps room for the [`Turn`], and copies the arguments that a paused thread may hold the address of.
+fn outlast_call(setup: &Builder, params: &BlockParams, scratch: &mut Scratch) {
+    scratch.take(setup, size_of::<usize>() as u64, 8);
+    for &(param, Slot { size, align, .. }) in &params.by_address {
+        let copy = scratch.take(setup, size as u64, align as u64);
+        param.replace_uses(copy);
+        setup.copy_bytes(copy, param, setup.i64(size as i64), 1);
+    }
+}
+
+/// Sends a block that has paused before from the end of `entry` straight to its scheduler.
+fn add_resumption(entry: Block, scratch: Value, scheduler: Block) {
+    let jump = entry.terminator();
+    let b = Builder::before(jump);
+    let start = entry.successors()[0];
+    let resumes = Turn::at(&b, scratch).is_raised(offset_of!(CpuTurn, resumes));
+    b.branch(resumes, scheduler, start);
+    jump.erase();
 }
 
 /// Ends a block after each synchronising call. The stops are numbered from 1: by kind, and then in order.
@@ -249,6 +293,13 @@ fn schedule(
     let switch = b.switch(choice, stuck);
     switch.add_case(b.i32(FINISHED), done);
     (1..loops.len()).for_each(|index| switch.add_case(b.i32(index as u32), loops[index].before));
+
+    if first_pause != 0 {
+        b.move_to(done.function().append_block());
+        switch.add_case(b.i32(ALL_PAUSED), b.block());
+        Turn::at(&b, params.scratch).raise(offset_of!(CpuTurn, has_paused), b.bool(true));
+        b.ret(None);
+    }
 
     b.move_to(stuck);
     let site = (1..).zip(stops).fold(b.i32(u32::MAX), |other, (number, stop): (u32, _)| {

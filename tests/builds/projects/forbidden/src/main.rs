@@ -40,6 +40,16 @@ fn recursion_through_a_pointer(n: u32, out: Scatter<u32>) {
     out.store(0, helpers::STEPS[n as usize % 2](n)); //~ write it as a loop
 }
 
+#[kernel]
+fn in_a_call(n: u32, out: Scatter<u32>) {
+    out.store(0, helpers::apart(n)); //~ cannot allocate | in `forbidden::helpers::apart` | helpers.rs:6:
+}
+
+#[kernel]
+fn tree_of_barriers() {
+    helpers::barriers(); //~ too large to compile | a barrier | call it from a loop
+}
+
 static mut COUNT: u32 = 0;
 static TICKETS: AtomicU32 = AtomicU32::new(0);
 thread_local!(static OWN: Cell<u32> = const { Cell::new(0) });
