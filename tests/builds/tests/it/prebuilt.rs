@@ -61,3 +61,19 @@ fn a_package_of_the_first_format_still_runs() {
     assert_eq!(succeeds(emulated.arg(program).env("CHOIR_DEVICE", "cuda:0")).output, RESULT);
     succeeds(run_without_llvm(&project, "doc --no-deps").env("DOCS_RS", "1"));
 }
+
+/// Nor is `projects/format-1-all`, which has the default targets and each kind of kernel file.
+#[test]
+fn so_does_one_with_npu_kernels_and_the_default_targets() {
+    if CPU != "x86-64" {
+        return eprintln!("skipped: the stored package is for x86-64");
+    }
+    let expected = "[0, 0, 1, 1] [4, 7, 9, 10] [5, 5, 5]\n\
+                    x86-64 x86-64-v3 x86-64-v4 sm_75 sm_80 sm_90 gfx90a gfx942 gfx11 gfx12\n\
+                    24 -21";
+    let project = Project::with_real_builder("format-1-all", "format-1-all");
+    assert_eq!(succeeds(run_without_llvm(&project, "run").env_remove("CHOIR_TARGETS")).output, expected);
+    let program = target_folder().join("debug/stored-all");
+    let mut emulated = Command::new(repository().join("tests/emulator/run"));
+    assert_eq!(succeeds(emulated.arg(program).env("CHOIR_DEVICE", "cuda:0")).output, expected);
+}
