@@ -132,7 +132,7 @@ pub mod roles {
     pub const DESCRIBED: usize = 256;
     pub const DATA: u8 = 0;
     pub const PADDING: u8 = 1;
-    /// A byte of an enum, other than its first.
+    /// A byte, other than the first, of an enum whose fields can be reached only by reading its tag.
     pub const REST_OF_ENUM: u8 = 2;
 }
 

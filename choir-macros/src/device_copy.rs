@@ -105,8 +105,8 @@ fn roles(data: &Data) -> TokenStream {
             let fields = data.fields.members().zip(&data.fields).map(add_field);
             quote!(#roles::PADDING #(#fields)*)
         }
-        Data::Enum(data) if data.variants.len() > 1 => quote!(#roles::of_enum::<Self>()),
-        // With one variant, code can write one field and read nothing.
+        Data::Enum(data) if data.variants.iter().any(|it| it.fields.is_empty()) => quote!(#roles::of_enum::<Self>()),
+        // `let (A(x) | B(x)) = value` reaches a field, and may read nothing.
         _ => quote!(#roles::DATA),
     }
 }

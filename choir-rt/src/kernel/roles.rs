@@ -10,7 +10,7 @@ impl Roles {
     /// A struct, before its fields are added.
     pub const PADDING: Self = Self([PADDING; DESCRIBED]);
 
-    /// The roles in `T`, an enum with several variants.
+    /// The roles in `T`, an enum with a variant that has no fields.
     pub const fn of_enum<T>() -> Self {
         if size_of::<T>() > DESCRIBED {
             return Self::DATA;
