@@ -7,7 +7,7 @@ use super::facts::{Facts, Known, is_followed};
 use super::markers::Marker;
 use crate::analysis::Flow;
 use crate::ir::{Block, Module, Opcode, Value};
-use crate::symbols::PANIC;
+use crate::symbols::{OP, PANIC};
 use choir_abi::{Param, ParamKind};
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
@@ -87,7 +87,8 @@ impl<'a, 'c> Code<'a, 'c> {
         let mut relevant: HashSet<Value> = all.iter().copied().filter(is_root).chain(watched.iter().copied()).collect();
         let mut pending: Vec<Value> = relevant.iter().flat_map(|root| root.operands()).collect();
         while let Some(value) = pending.pop() {
-            if value.is_instruction() && relevant.insert(value) && (value.is_phi() || is_followed(value, counts)) {
+            let needs_operands = || value.is_phi() || is_followed(value, counts) || is_vote(value);
+            if value.is_instruction() && relevant.insert(value) && needs_operands() {
                 pending.extend(value.operands());
             }
         }
@@ -114,6 +115,13 @@ impl<'a, 'c> Code<'a, 'c> {
         }
         after
     }
+}
+
+/// Whether it is a ballot or a reduction, which gives several threads one answer.
+pub(super) fn is_vote(instruction: Value) -> bool {
+    let name = instruction.callee_name();
+    let operation = name.strip_prefix(OP).unwrap_or_default();
+    ["ballot", "warp_reduce", "block_reduce"].iter().any(|vote| operation.starts_with(vote))
 }
 
 fn blocks_of_use(value: Value, user: Value) -> Vec<Block> {
@@ -152,7 +160,7 @@ pub(super) enum End {
 /// A piece of a path, with no choice in it.
 pub(super) struct Stretch {
     pub progress: Progress,
-    /// Whether it follows a merge of facts, so that no run may take it.
+    /// Whether it follows a merge of facts, or a vote on one, so that no run may take it.
     pub is_doubtful: bool,
     /// The stretch that first led here.
     pub previous: Option<usize>,
@@ -264,6 +272,12 @@ impl<W: Watcher> Explorer<'_, '_, W> {
                 None if instruction.callee_name() == PANIC => {
                     self.stretches[index].end = End::Panic;
                     return Some(());
+                }
+                // Threads may vote on whether any still has an element, and facts cannot follow that.
+                None if is_vote(instruction) => {
+                    let is_fact = |&argument: &Value| !argument.is_constant() && facts.number(argument).is_some();
+                    at.is_doubtful |= instruction.arguments().iter().any(is_fact);
+                    None
                 }
                 None if is_followed(instruction, code.counts) => facts.work_out(code.module, instruction),
                 None => None,

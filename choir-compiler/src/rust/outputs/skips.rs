@@ -2,6 +2,7 @@
 //! Those threads' elements would be lost, and which those are differs by device.
 
 use super::counting;
+use super::facts::is_followed;
 use super::markers::users_frames;
 use super::paths::{Code, End, Level, Output, Paths, Stage, Stretch};
 use super::variance::{Among, Variance};
@@ -59,14 +60,57 @@ fn parting_branch(
     differs: impl Fn(Value) -> bool,
 ) -> Option<Value> {
     let parts_threads = |(stretch, outlook): &(&Stretch, &Outlook)| {
-        let ways = stretch.next.iter().map(|&next| (outlooks[next].starts, outlooks[next].is_skipped));
-        // A way that leads only to panics decides nothing.
-        let decides = ways.filter(|&way| way != (false, false)).collect::<HashSet<_>>().len() > 1;
         let is_real = outlook.is_really_skipped && !stretch.is_doubtful;
-        decides && is_real && stretch.end == End::Branch && differs(stretch.last)
+        decides(outlooks, stretch)
+            && is_real
+            && stretch.end == End::Branch
+            && differs(stretch.last)
+            && !only_foretells(paths, outlooks, stretch, &differs)
     };
     let branches = paths.stretches.iter().zip(outlooks).filter(parts_threads).map(|(stretch, _)| stretch.last);
     branches.max_by_key(|branch| code.flow.order.iter().position(|&block| block == branch.block()))
+}
+
+/// Whether one way of a branch may just know the answer to a test that the other way has yet to make. After
+/// `if thread < n { … }`, LLVM leaves `if n == 0 { return }` to the threads that skipped the braces.
+fn only_foretells(paths: &Paths, outlooks: &[Outlook], branch: &Stretch, differs: impl Fn(Value) -> bool) -> bool {
+    let is_open = |index: &usize| outlooks[*index].starts && outlooks[*index].is_skipped;
+    let (open, decided): (Vec<usize>, Vec<usize>) = branch.next.iter().copied().partition(is_open);
+    let branches_from = |mut pending: Vec<usize>| {
+        let mut reached = HashSet::new();
+        while let Some(index) = pending.pop() {
+            if paths.stretches[index].end == End::Branch && reached.insert(index) {
+                pending.extend(&paths.stretches[index].next);
+            }
+        }
+        reached
+    };
+    let last = |index: usize| paths.stretches[index].last;
+    let later = branches_from(open);
+    let common: HashSet<Value> = later.iter().copied().map(last).collect();
+    let own = branches_from(decided).into_iter().map(last).filter(|it| !common.contains(it));
+    let known = tested_by(own.chain([branch.last]));
+    let to_come = later.into_iter().filter(|&index| decides(outlooks, &paths.stretches[index])).map(last);
+    !tested_by(to_come.filter(|&it| !differs(it))).is_disjoint(&known)
+}
+
+/// The values from which the branches' conditions are worked out.
+fn tested_by(branches: impl Iterator<Item = Value>) -> HashSet<Value> {
+    let is_choice = |branch: &Value| branch.block().successors().len() > 1;
+    let mut pending: Vec<Value> = branches.filter(is_choice).map(|branch| branch.operand(0)).collect();
+    let mut tested = HashSet::new();
+    while let Some(value) = pending.pop() {
+        if !value.is_constant() && tested.insert(value) && value.is_instruction() && is_followed(value, true) {
+            pending.extend(value.operands());
+        }
+    }
+    tested
+}
+
+/// Whether the ways on from a stretch differ in what can become of the loop. One that only panics does not count.
+fn decides(outlooks: &[Outlook], stretch: &Stretch) -> bool {
+    let ways = stretch.next.iter().map(|&next| (outlooks[next].starts, outlooks[next].is_skipped));
+    ways.filter(|&way| way != (false, false)).collect::<HashSet<_>>().len() > 1
 }
 
 /// The outlook at the start of each stretch.

@@ -4,8 +4,8 @@
 //! reason to think that they differ. So a load from one address counts as equal here; if it is not, that is a race.
 
 use super::markers::Marker;
-use super::paths::{Code, Output};
-use crate::analysis::{Flow, base_object};
+use super::paths::{Code, Output, is_vote};
+use crate::analysis::{Flow, base_object, is_arithmetic};
 use crate::ir::{Block, Opcode, Value};
 use crate::passes::llvm::shared_memory::SHARED;
 use crate::symbols::{self, OP};
@@ -15,16 +15,14 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
-/// A set of ways in which two threads can differ: by lane, by warp and by block.
+/// A set of ways in which two threads can differ: within a block, and from block to block.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Among(u8);
 
 impl Among {
-    const LANES: Self = Self(1);
-    const WARPS: Self = Self(2);
-    const BLOCKS: Self = Self(4);
     /// The threads of one block.
-    pub const BLOCK: Self = Self::LANES.and(Self::WARPS);
+    pub const BLOCK: Self = Self(1);
+    const BLOCKS: Self = Self(2);
     pub const GRID: Self = Self::BLOCK.and(Self::BLOCKS);
 
     const fn and(self, other: Self) -> Self {
@@ -53,6 +51,7 @@ impl Variance {
             Some((call, of_callee.or_else(|| of_other_loop(call, params, output))?))
         };
         let values = instructions.iter().filter_map(source).collect();
+        let totals = made_of_shuffles(&instructions);
         let mut this = Self { values, contents: HashMap::new() };
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
@@ -60,7 +59,8 @@ impl Variance {
                 let decided = [instruction, instruction.block().as_value()];
                 let branches = decided.iter().filter_map(|it| deciders.get(it)).flatten();
                 let control = this.of_all(branches.copied());
-                let among = this.work_out(instruction, control);
+                let evened_out = if totals.contains(&instruction) { Among::BLOCK } else { Among::default() };
+                let among = this.work_out(instruction, control).without(evened_out);
                 has_grown |= grow(&mut this.values, instruction, among);
                 let written = this.values[&instruction].and(control);
                 for (variable, copies) in written_addresses(instruction).into_iter().filter_map(variable_at) {
@@ -98,16 +98,29 @@ fn of_operation(call: Value, operands: Among) -> Option<Among> {
     let name = call.callee_name();
     let words: Vec<&str> = name.strip_prefix(OP)?.split('_').collect();
     Some(match words[..] {
-        ["pure", "thread", "idx", ..] => Among::BLOCK,
+        ["pure", "thread", "idx", ..] | ["pure", "lane" | "warp", "id"] => Among::BLOCK,
         ["pure", "block", "idx", ..] => Among::BLOCKS,
-        ["pure", "lane", "id"] => Among::LANES,
-        ["pure", "warp", "id"] => Among::WARPS,
-        ["block", "reduce", ..] => operands.without(Among::BLOCK),
-        ["warp", "reduce", ..] | ["ballot"] | ["shuffle", ..] => operands.without(Among::LANES),
+        // A block may be a single warp.
+        _ if is_vote(call) => operands.without(Among::BLOCK),
+        ["shuffle", ..] => operands.without(Among::BLOCK),
         ["pure", ..] | ["atomic", "load", ..] => operands,
         ["atomic", ..] => Among::GRID,
         _ => operands.and(Among::BLOCK),
     })
+}
+
+/// The numbers that take in another lane's value. Any of them may be a total, as of `sum += shuffle_xor(sum, bits)`.
+fn made_of_shuffles(instructions: &[Value]) -> HashSet<Value> {
+    let is_shuffle = |call: &Value| call.callee_name().strip_prefix(OP).is_some_and(|it| it.starts_with("shuffle"));
+    let carries_on = |user: &Value| (user.is_phi() || is_arithmetic(*user)) && user.ty().int_bits() != Some(1);
+    let mut pending: Vec<Value> = instructions.iter().copied().filter(is_shuffle).collect();
+    let mut found = HashSet::new();
+    while let Some(value) = pending.pop() {
+        if found.insert(value) {
+            pending.extend(value.users().into_iter().filter(carries_on));
+        }
+    }
+    found
 }
 
 fn defined_callee(call: Value) -> Option<Value> {
@@ -157,8 +170,8 @@ fn written_addresses(instruction: Value) -> Vec<Value> {
 fn variable_at(address: Value) -> Option<(Value, Among)> {
     let object = base_object(address);
     let is_shared = object.ty().address_space() == Some(SHARED);
-    (is_shared || object.is(Opcode::LLVMAlloca))
-        .then_some((object, if is_shared { Among::BLOCKS } else { Among::GRID }))
+    let copies = if is_shared { Among::BLOCKS } else { Among::GRID };
+    (is_shared || object.is(Opcode::LLVMAlloca)).then_some((object, copies))
 }
 
 /// The branches that decide whether a block runs, or which value a phi takes where their arms meet. Panics do not count.

@@ -209,6 +209,24 @@ fn some_threads_return(x: &[u32], y: Out<u32>) {
 }
 
 #[kernel]
+fn some_threads_return_at_a_flag(x: &[u32], y: Out<u32>) {
+    if gpu::thread_idx().x > 0 && x[0] == 0 { //~ only some threads
+        return;
+    }
+    y.into_iter().for_each(|(i, y)| *y = x[i]);
+}
+
+#[kernel]
+fn one_lane_takes_a_row(x: &[u32], y: Out<u32, Rows>) {
+    for (row, cells) in y {
+        let next = gpu::warp::shuffle_xor(x[row], 1);
+        if gpu::warp::lane() == 0 && next > 0 { //~ only some threads
+            cells.into_iter().for_each(|(_, cell)| *cell = 1);
+        }
+    }
+}
+
+#[kernel]
 fn some_blocks_return(x: &[u32], y: Out<u32, Rows>) {
     if gpu::block::sum(x[gpu::global_idx().x]) == 0 { //~ only some threads
         return;

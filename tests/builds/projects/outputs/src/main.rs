@@ -20,8 +20,9 @@ enum Shape {
 }
 
 #[derive(Clone, Copy, DeviceCopy)]
-enum Single {
-    Pair(u32, u32),
+enum Either {
+    Left(u32, u32),
+    Right(u32, u32),
 }
 
 fn fill<T: Copy>(y: Out<T>, value: impl Fn(usize) -> T) {
@@ -106,13 +107,34 @@ kernels! { x, n;
     [false] filtered(y: Out<u32>) { y.into_iter().filter(|(i, _)| i % 2 == 0).for_each(|(_, y)| *y = 1) }
     [false] one_field(y: Out<Padded>) { for (_, y) in y { y.value = 1; y.shape = Shape::Point } }
     [false] payload(y: Out<Option<u32>>) { for (_, y) in y { if let Some(y) = y { *y = 1 } else { *y = None } } }
-    [false] one_variant(y: Out<Single>) { for (_, Single::Pair(first, _)) in y { *first = 1 } }
+    [false] any_variant(y: Out<Either>) { for (_, Either::Left(first, _) | Either::Right(first, _)) in y { *first = 1 } }
     [false] all_but_one(y: Out<[u32; 5]>) { for (i, y) in y { for k in 0..4 { y[k] = x[i] } } }
     [false] as_many_as_asked(y: Out<[u32; 5]>) { for (i, y) in y { for k in 0..n { y[k] = x[i] } } }
     [false] any_index(y: Out<[u32; 2]>) { for (i, y) in y { y[0] = 1; y[1] = y[n] } }
     [false, false] one_or_the_other(y: Out<u32>, z: Out<u32>) { for (i, (y, z)) in y.zip(z) { *(if i < n { y } else { z }) = 1 } }
     [false] returns_alike(y: Out<u32>) { if x[n] == 0 { return } fill(y, |_| 1) }
     [false] returns_after_a_sum(y: Out<u32>) { if gpu::block::sum(x[gpu::thread_idx().x]) == 0 { return } fill(y, |_| 1) }
+    [false] returns_after_a_guard(y: Out<u32>) {
+        let own = x.get(gpu::thread_idx().x).copied().unwrap_or(0);
+        if x.is_empty() { return }
+        fill(y, |_| own)
+    }
+    [false] returns_after_an_assert(y: Out<u32>) { if gpu::thread_idx().x == 0 { assert!(n > 0) } if n > 0 { fill(y, |_| 1) } }
+    [false] skips_rows_after_shuffles(y: Out<u32, Rows>) {
+        for (row, cells) in y {
+            let mut sum = gpu::warp::sum(x[row + gpu::thread_idx().x]) + x[gpu::warp::lane()];
+            for bits in [16, 8, 4, 2, 1] { sum += gpu::warp::shuffle_xor(sum, bits) }
+            if sum > 0 { for (_, y) in cells { *y = sum } }
+        }
+    }
+    [false] until_a_vote(y: Out<u32>) {
+        let mut all = y.into_iter();
+        loop {
+            let element = all.next();
+            if !gpu::warp::any(element.is_some()) { break }
+            if let Some((_, y)) = element { *y = 1 }
+        }
+    }
     [false] returns_at_a_flag(y: Out<u32>, done: Scatter<u32>) { if done.load(0) > 0 { return } fill(y, |_| 1) }
     [true, false] skipped_after_another(y: Out<u32>, z: Out<u32>) { fill(y, |i| x[i]); if n > 0 { fill(z, |_| 1) } }
     [false] skips_rows(y: Out<u32, Rows>) { for (row, cells) in y { if x[row] > 0 { for (_, y) in cells { *y = 1 } } } }
