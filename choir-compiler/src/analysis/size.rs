@@ -237,7 +237,7 @@ fn unknown(value: Value) -> Known {
 }
 
 fn zero_extended(number: i64, bits: u32) -> u64 {
-    number as u64 & u64::MAX >> 64u32.saturating_sub(bits)
+    number as u64 & (u64::MAX >> 64u32.saturating_sub(bits))
 }
 
 fn holds(predicate: Predicate, by_sign: std::cmp::Ordering, by_bits: std::cmp::Ordering) -> bool {

@@ -6,7 +6,8 @@ use crate::analysis::Flow;
 use crate::ir::{Attribute, Builder, Module, Opcode, Place, Predicate, Type, Value};
 use crate::passes::llvm::indices::{self, Shape};
 use crate::passes::llvm::{
-    address_spaces, decided_selects, infer_spaces, kept_calls, lockstep, single_rounds, unroll, version_loops,
+    address_spaces, critical_sections, decided_selects, infer_spaces, kept_calls, lockstep, single_rounds, unroll,
+    version_loops,
 };
 use crate::symbols::{self, BODY};
 use crate::{Error, Result};
@@ -243,6 +244,10 @@ pub(super) fn specialise(
     infer_spaces::run(module, &machine.llvm)?;
     machine.run(module, &format!("function({UNWRAP},{SIMPLIFY})"))?;
     threads.iter().for_each(|&(function, _)| decided_selects::resolve(function));
+    // Once a lock's loop has two copies, neither has the section to itself.
+    if matches!(machine.target, Target::Amdgpu(_)) {
+        threads.iter().try_for_each(|&(function, _)| critical_sections::enclose(module, function))?;
+    }
     machine.run(module, &format!("function(adce,{CANONICAL_LOOPS})"))?;
     threads.iter().try_for_each(|&(function, _)| check_locals(module, function, &kept))?;
     for function in functions {

@@ -6,8 +6,8 @@ use super::{Emitted, Unit, operations};
 use crate::Result;
 use crate::ir::{Attribute, Module, Place, Value};
 use crate::passes::llvm::{
-    address_spaces, aligned_barriers, critical_sections, cyclic_constants, gather_checks, infer_spaces, print_log,
-    record_panics, shared_memory, tensor_maps, whole_warps,
+    address_spaces, aligned_barriers, cyclic_constants, gather_checks, infer_spaces, print_log, record_panics,
+    shared_memory, tensor_maps, whole_warps,
 };
 use crate::symbols::{LINE, RECORD, SPIN, WAIT_LINE, WHOLE_WARP};
 use choir_abi::Target;
@@ -33,9 +33,6 @@ pub(super) fn lower(
 
     for &(function, entry) in &kernels {
         tensor_maps::keep_in_place(module, function)?;
-        if matches!(target, Target::Amdgpu(_)) {
-            critical_sections::enclose(module, function)?;
-        }
         whole_warps::answer(function, entry.shape, target);
         if let Some(&fault) = function.params().last() {
             record_panics::add_place(module, function, fault, entry.shape);

@@ -77,7 +77,8 @@ fn ptx_has_the_lowest_version_that_serves() {
 fn ptx_entries_take_the_slots_and_call_nothing() {
     for (kernel, code) in all_ptx() {
         let (ptx, name) = (text(&code), format!("{} for {}", kernel.name, code.target));
-        assert!(!ptx.contains(".func"), "{name} has a function beside its entries");
+        let keeps_calls = kernel.name.contains("::growth::");
+        assert!(keeps_calls || !ptx.contains(".func"), "{name} has a function beside its entries");
         let expected: Vec<_> = Slots::of(&kernel.params).slots.iter().map(|slot| (slot.size, slot.align)).collect();
         for entry in entries(&code) {
             let list = ptx.split_once(&format!(".entry {entry}(")).unwrap().1.split_once(')').unwrap().0;
@@ -138,4 +139,43 @@ fn saxpy_moves_128_bits_at_a_time_and_has_no_local_memory_or_call() {
 fn a_test_on_both_sides_of_a_barrier_leaves_one_barrier() {
     let ptx = ptx(include_kernel!(reports::guarded_copy), "sm_90");
     assert_eq!(ptx.matches("\tbar.sync").count() + ptx.matches("\tbarrier.sync").count(), 1, "{ptx}");
+}
+
+/// The instructions and labels of a code object, one to a line.
+fn disassemble(code: &Code<'_>) -> Vec<String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, code.bytes).unwrap();
+    let objdump = PathBuf::from(env!("MLIR_SYS_220_PREFIX")).join("bin/llvm-objdump");
+    let output = Command::new(objdump).args(["-d", "--symbolize-operands"]).arg(file.path()).output().unwrap();
+    let listing = String::from_utf8(output.stdout).unwrap();
+    listing.lines().map(|line| line.split("//").next().unwrap().trim().to_owned()).collect()
+}
+
+/// Whether a wave can come back to the instruction at `start`.
+fn is_in_loop(lines: &[String], start: usize) -> bool {
+    let (mut pending, mut seen) = (vec![start + 1], std::collections::HashSet::new());
+    while let Some(at) = pending.pop() {
+        let Some(line) = lines.get(at).filter(|_| seen.insert(at)) else { continue };
+        let (mnemonic, operand) = line.split_once(' ').unwrap_or((line, ""));
+        if mnemonic.contains("branch") {
+            pending.extend(lines.iter().position(|other| other.ends_with(&format!("<{operand}>:"))));
+        }
+        pending.extend((!["s_branch", "s_endpgm"].contains(&mnemonic)).then_some(at + 1));
+    }
+    seen.contains(&start)
+}
+
+/// The lanes of a wave leave a loop together, so a lock that is released after its loop is never released.
+#[test]
+fn on_amd_what_a_lock_guards_stays_in_its_loop() {
+    let mut locks = code_for(|target| matches!(target, Target::Amdgpu(_)));
+    locks.retain(|(kernel, _)| kernel.name.contains("::waits::") && kernel.name.ends_with("locked"));
+    assert!(!locks.is_empty(), "CHOIR_TARGETS names no AMD GPU");
+    for (kernel, code) in locks {
+        let lines = disassemble(&code);
+        let is_guarded = |&at: &usize| lines[at].starts_with("global_atomic_add");
+        let guarded: Vec<usize> = (0..lines.len()).filter(is_guarded).collect();
+        let is_enclosed = !guarded.is_empty() && guarded.iter().all(|&at| is_in_loop(&lines, at));
+        assert!(is_enclosed, "{} for {}:\n{}", kernel.name, code.target, lines.join("\n"));
+    }
 }

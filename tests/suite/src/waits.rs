@@ -75,15 +75,20 @@ fn with_lock(lock: Scatter<u32>, mut section: impl FnMut()) {
     }
 }
 
+fn count_under_lock(cells: Scatter<u32>) {
+    cells.store(1, cells.load(1) + 1);
+    cells.fetch_add(2, 1);
+}
+
 #[kernel(block = 128)]
 pub fn locked(cells: Scatter<u32>) {
-    with_lock(cells, || cells.store(1, cells.load(1) + 1));
+    with_lock(cells, || count_under_lock(cells));
 }
 
 #[kernel(block = 128)]
 pub fn plainly_locked(cells: Scatter<u32>) {
     while cells.atomic(0).ordering(Ordering::Acquire).compare_exchange(0, 1).is_err() {}
-    cells.store(1, cells.load(1) + 1);
+    count_under_lock(cells);
     cells.atomic(0).ordering(Ordering::Release).store(0);
 }
 
@@ -149,10 +154,10 @@ mod tests {
     #[test]
     fn a_lock_admits_one_thread_at_a_time() {
         let dev = crate::device();
-        let mut cells = dev.zeros(2).unwrap();
+        let mut cells = dev.zeros(3).unwrap();
         include_kernel!(locked).grid(3).launch(&dev, &mut cells).unwrap();
         include_kernel!(plainly_locked).grid(3).launch(&dev, &mut cells).unwrap();
-        assert_eq!(cells.to_vec().unwrap(), [0, 2 * 3 * 128]);
+        assert_eq!(cells.to_vec().unwrap(), [0, 2 * 3 * 128, 2 * 3 * 128]);
     }
 
     /// Only on the CPU: a GPU hangs.

@@ -3,7 +3,7 @@
 
 use super::{indirect_calls, panics, print_log};
 use crate::Result;
-use crate::analysis::{CALL, CHECK, Waits, check_condition, functions_with, weight};
+use crate::analysis::{CALL, CHECK, Flow, Waits, check_condition, functions_with, weight};
 use crate::ir::{Attribute, Module, Place, Value};
 use crate::symbols::OWN_INDEX;
 use petgraph::algo::tarjan_scc;
@@ -15,7 +15,7 @@ const NEVER: &str = "choir-inline-never";
 /// On a function: see [`insist`].
 const INSISTED: &str = "choir-inline-insisted";
 /// The weight past which a kernel keeps calls, and the weight that it is then brought down to.
-const BUDGET: f64 = 11_000.0;
+const BUDGET: f64 = 14_000.0;
 const GOAL: f64 = 3_000.0;
 /// The weight past which a kernel is refused, if that is for the copies of a function that cannot stay a call.
 const LIMIT: f64 = 32_000.0;
@@ -105,6 +105,13 @@ fn better_inlined(module: &Module<'_>) -> HashSet<Value> {
     let mut found = functions_with(module, |function| obstacle(&waits, function).is_some());
     let loses = |it: Value| it.has_text_attribute(INSISTED) || panics::depend_on_caller(module, it);
     found.extend(module.definitions().into_iter().filter(|&it| is_kept(it) && loses(it)));
+    // The CPU tells an endless wait by what it reads, and cannot look into a call.
+    for function in module.definitions() {
+        let flow = Flow::of(function);
+        for wait in flow.loops().iter().filter(|it| waits.is_wait(&flow, it)) {
+            found.extend(wait.instructions().filter(|&it| waits.polls(it)).filter_map(Value::callee));
+        }
+    }
     found
 }
 
