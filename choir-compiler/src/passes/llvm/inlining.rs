@@ -14,8 +14,11 @@ use std::collections::{HashMap, HashSet};
 const NEVER: &str = "choir-inline-never";
 /// On a function: see [`insist`].
 const INSISTED: &str = "choir-inline-insisted";
-/// The weight past which a kernel keeps calls, and the weight that it is then brought down to.
+/// The weight past which a kernel keeps calls.
 const BUDGET: f64 = 14_000.0;
+/// A kernel that is this heavy is brought down to the goal. A lighter one may yet shrink to fit the budget, once the
+/// locals that its calls keep in memory are in registers.
+const FAR_PAST: f64 = 4.0 * BUDGET;
 const GOAL: f64 = 3_000.0;
 /// The weight past which a kernel is refused, if that is for the copies of a function that cannot stay a call.
 const LIMIT: f64 = 32_000.0;
@@ -133,10 +136,10 @@ fn choose(module: &Module<'_>, kernels: &[Value], better_inlined: &HashSet<Value
     let mut kept: Vec<bool> = graph.nodes.iter().map(|node| asks(node) && is_free(node)).collect();
     for kernel in kernels {
         let root = graph.positions[kernel];
-        let mut budget = BUDGET;
+        let is_far_past = graph.best_to_keep(root, &kept, FAR_PAST, LEAST_SAVING, is_free).is_some();
+        let budget = if is_far_past { GOAL } else { BUDGET };
         while let Some(best) = graph.best_to_keep(root, &kept, budget, LEAST_SAVING, is_free) {
             kept[best] = true;
-            budget = GOAL;
         }
         while let Some(best) = graph.best_to_keep(root, &kept, LIMIT, LIMIT / 2.0, |_| true) {
             kept[best] = true;
