@@ -24,6 +24,8 @@ const GOAL: f64 = 3_000.0;
 const LIMIT: f64 = 32_000.0;
 /// A call that saves less weight than this is not worth its cost at run time.
 const LEAST_SAVING: f64 = 500.0;
+/// A function must weigh this many of its calls. A lighter one, such as an accessor, mostly folds away when inlined.
+const LEAST_CALLS_WORTH: f64 = 5.0;
 
 /// Notes `#[inline(never)]` on a function as rustc made it. The standard library's is meant for hosts, and so is that
 /// of a function that only panics.
@@ -221,7 +223,8 @@ impl CallGraph {
         let saving =
             |index: usize| sizes[index] * (copies[index] - 1.0) - self.nodes[index].call_weight * copies[index];
         let candidates = (0..root).filter(|&index| !kept[index] && is_allowed(&self.nodes[index]));
-        let worthwhile = candidates.filter(|&index| total > budget && saving(index) >= enough);
+        let is_heavy = |index: usize| sizes[index] >= LEAST_CALLS_WORTH * self.nodes[index].call_weight;
+        let worthwhile = candidates.filter(|&index| is_heavy(index) && total > budget && saving(index) >= enough);
         worthwhile.max_by(|&first, &second| saving(first).total_cmp(&saving(second)))
     }
 }
