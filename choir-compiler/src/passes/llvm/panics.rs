@@ -82,7 +82,7 @@ pub(crate) fn number(sites: &mut Vec<Site>, site: Site) -> u32 {
 }
 
 /// Whether a source file is one of the standard library's.
-pub(super) fn is_standard(file: &str) -> bool {
+pub(crate) fn is_standard(file: &str) -> bool {
     ["/rustc/", "/rust/deps/", "library/"].iter().any(|start| file.starts_with(start))
 }
 

@@ -2,6 +2,7 @@
 
 use crate::Frame;
 use crate::ir::{Module, Place, Value};
+use crate::passes::llvm::panics::is_standard;
 
 /// `i1 ()`: whether to make the other calls.
 const IS_AUDITED: &str = "__choir_is_audited";
@@ -59,7 +60,7 @@ pub(in crate::rust) fn erase(kernel: Value) {
 }
 
 /// Whether a frame is in one of `Out`'s own functions.
-pub(super) fn is_runtimes(frame: &Frame) -> bool {
+fn is_runtimes(frame: &Frame) -> bool {
     let function = frame.function.trim_start_matches('<');
     function.starts_with("choir_rt::")
 }
@@ -67,7 +68,9 @@ pub(super) fn is_runtimes(frame: &Frame) -> bool {
 /// The calls that lead to an instruction, up to where they enter the runtime. They are none if it has no line.
 pub(super) fn users_frames(instruction: Value) -> Vec<Frame> {
     let mut frames = instruction.frames();
-    frames.truncate(frames.iter().rposition(|frame| !is_runtimes(frame)).map_or(0, |last| last + 1));
-    frames.pop_if(|frame| frame.line == 0 && frame.file.starts_with("/rustc/"));
-    if frames.iter().any(|frame| frame.line == 0 && !frame.file.starts_with("/rustc/")) { Vec::new() } else { frames }
+    let is_users = |frame: &Frame| !is_runtimes(frame) && !is_standard(&frame.file);
+    let Some(last) = frames.iter().rposition(is_users) else { return Vec::new() };
+    frames.truncate(last + frames[last..].iter().take_while(|frame| !is_runtimes(frame)).count());
+    frames.pop_if(|frame| frame.line == 0 && is_standard(&frame.file));
+    if frames.iter().any(|frame| frame.line == 0 && !is_standard(&frame.file)) { Vec::new() } else { frames }
 }

@@ -38,6 +38,7 @@ fn fails_as_marked(project: &Project) {
     };
     let unmet: Vec<_> = marked.iter().filter(|mark| !is_met(mark)).collect();
     assert!(unmet.is_empty() && errors.len() == marked.len(), "{log}\nnot among these errors: {unmet:#?}");
+    assert!(!log.contains("kernel/audit.rs"), "an error leads into the runtime:\n{log}");
 }
 
 #[test]

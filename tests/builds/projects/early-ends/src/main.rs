@@ -168,6 +168,16 @@ fn chained(x: &[u32], a: Out<u32>, b: Out<u32>) {
 }
 
 #[kernel]
+fn in_step_with_another(a: Out<u32>, b: Out<u32>) {
+    let mut others = b.into_iter();
+    for (_, a) in a { //~ the loop over `b` | can end early
+        if let Some((_, b)) = others.next() {
+            *b = *a;
+        }
+    }
+}
+
+#[kernel]
 fn zip_with_a_slice(x: &[u32], y: Out<u32>) {
     for (x, (_, y)) in x.iter().zip(y) { //~ `zip` | x[i]
         *y = *x;
