@@ -7,7 +7,7 @@ use crate::Result;
 use crate::ir::{Attribute, Builder, Linkage, Module, Place, Predicate, Value};
 use crate::passes::llvm::thread_loops::{self, BlockParams, Turn};
 use crate::passes::llvm::{
-    bfloat_rounding, block_atomics, lockstep, math_calls, pauses, print_log, record_panics, shared_memory,
+    bfloat_rounding, block_atomics, kept_calls, lockstep, math_calls, pauses, print_log, record_panics, shared_memory,
     split_borders, version_loops, whole_values, whole_warps,
 };
 use crate::symbols::{self, LINE};
@@ -49,7 +49,11 @@ pub(super) fn lower(
     operations::link(module, unit, target, |_| true)?;
     machine.run(module, "always-inline,globaldce")?;
     blocks.iter().for_each(|&(function, entry)| read_block_values(module, function, entry));
+    // The optimiser must not move a shared variable's address into a callee: only the block's function gets the real one.
+    let kept = kept_calls::functions(module);
+    kept.iter().for_each(|function| function.set_linkage(Linkage::LLVMExternalLinkage));
     machine.run(module, "thinlto-pre-link<O2>")?;
+    kept.iter().for_each(|function| function.set_linkage(Linkage::LLVMInternalLinkage));
     emitted.static_shared = shared_memory::measure(module)?;
 
     let pausing: Vec<bool> = blocks.iter().map(|block| thread_loops::can_pause(module, block.0)).collect();

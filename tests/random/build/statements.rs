@@ -142,6 +142,9 @@ impl Body {
         let [to, from] = [(); 2].map(|()| self.scope.index());
         let limit = self.scope.pick(&[" % 6", " % 6", ".min(5)", ""]);
         self.line(context, format!("local[{to}{limit}] += local[{from} % 6] ^ total;"));
+        if self.scope.one_in(4) {
+            self.line(context, format!("{{ let (a, b) = stir(&mut local, {from}, total); total += a as u32 + b; }}"));
+        }
         self.line(context, "total += local[total as usize % 6];".into());
     }
 
@@ -149,13 +152,14 @@ impl Body {
     fn own_slots(&mut self, context: Context) {
         for _ in 0..self.scope.rng.u32(2..6) {
             let slot = if self.scope.one_in(3) { self.scope.index() } else { self.scope.rng.u32(..2).to_string() };
+            let read = self.scope.pick(&["kept", "kept", "kept", "kept_by_call"]);
             let is_store = self.scope.one_in(2);
             self.line(
                 context,
                 if is_store {
                     format!("team.keep({slot}, total);")
                 } else {
-                    format!("total = total * 3 + team.kept({slot});")
+                    format!("total = total * 3 + team.{read}({slot});")
                 },
             );
         }

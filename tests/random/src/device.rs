@@ -46,6 +46,13 @@ impl Step {
     }
 }
 
+/// It stays a call, with the address of a local array.
+#[inline(never)]
+pub fn stir(local: &mut [u32; 6], at: usize, value: u32) -> (u8, u32) {
+    local[at % 6] ^= value;
+    (local[0] as u8, local[1])
+}
+
 /// What a block's threads do together.
 #[derive(Clone, Copy)]
 pub struct Team {
@@ -70,6 +77,11 @@ impl Team {
 
     pub fn kept(self, slot: usize) -> u32 {
         self.slots.load(self.t * SLOTS + slot % SLOTS)
+    }
+
+    #[inline(never)]
+    pub fn kept_by_call(self, slot: usize) -> u32 {
+        self.kept(slot)
     }
 
     pub fn barrier(self) {

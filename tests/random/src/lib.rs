@@ -11,7 +11,7 @@ mod host;
 
 #[allow(warnings, clippy::all, clippy::undocumented_unsafe_blocks, arithmetic_overflow, unconditional_panic)]
 mod kernels {
-    use crate::device::{Place, Step, Team};
+    use crate::device::{Place, Step, Team, stir};
     use choir_rt::{layout::Grid, prelude::*};
 
     include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
@@ -20,7 +20,7 @@ mod kernels {
 #[cfg(test)]
 #[allow(warnings, clippy::all, arithmetic_overflow, unconditional_panic)]
 mod twins {
-    use crate::device::{Place, Step};
+    use crate::device::{Place, Step, stir};
     use crate::host::{Memory, Team};
 
     include!(concat!(env!("OUT_DIR"), "/twins.rs"));

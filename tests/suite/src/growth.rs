@@ -38,7 +38,13 @@ fn offer<'a>(value: u32) -> Shared<'a, u32> {
 fn from_neighbour(value: u32) -> u32 {
     let tile = offer(value);
     gpu::barrier();
-    tile.load(gpu::thread_idx().x ^ 33)
+    offer_of(tile, gpu::thread_idx().x ^ 33)
+}
+
+/// Every call gives it the same tile.
+#[inline(never)]
+fn offer_of(tile: Shared<'_, u32>, thread: usize) -> u32 {
+    tile.load(thread)
 }
 
 fn own_value(x: &[u32], i: usize) -> u32 {
@@ -114,7 +120,7 @@ mod tests {
         let expected: Vec<u32> = (0..128).map(|i| own_value(&x, i ^ 33) + i as u32 / 64).collect();
         assert_eq!(call(u32::MAX, &x).unwrap(), expected);
         let ptx = crate::ptx(include_kernel!(calling), "sm_90");
-        assert_eq!(ptx.matches("\tcall.uni").count(), 4, "{ptx}");
+        assert_eq!(ptx.matches("\tcall.uni").count(), 5, "{ptx}");
     }
 
     #[test]

@@ -5,6 +5,7 @@
 
 use super::shared_memory::SHARED;
 use super::{inlining, panics};
+use crate::analysis::is_arithmetic;
 use crate::ir::{Attribute, Builder, Linkage, Module, Opcode, Place, Predicate, Type, Value};
 use crate::symbols::{FAIL, PURE_OP};
 use std::collections::HashMap;
@@ -15,6 +16,15 @@ const KEPT: &str = "choir-kept";
 /// The functions that [`lower`] made.
 pub(crate) fn functions(module: &Module<'_>) -> Vec<Value> {
     module.definitions().into_iter().filter(|function| function.has_text_attribute(KEPT)).collect()
+}
+
+/// Whether `function` is one of those, and may write memory.
+pub(crate) fn may_write(function: Value) -> bool {
+    let writes = |it: Value| match it.opcode() {
+        Some(Opcode::LLVMCall) => !is_arithmetic(it) && it.callee().is_none_or(Value::is_declaration),
+        opcode => matches!(opcode, Some(Opcode::LLVMStore | Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg)),
+    };
+    function.has_text_attribute(KEPT) && inlining::parts(function).into_iter().flat_map(Value::instructions).any(writes)
 }
 
 /// The module holds one kernel, whose functions get names that start with `symbol`.

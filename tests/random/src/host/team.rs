@@ -92,6 +92,10 @@ impl Team<'_> {
         self.block.slots.borrow()[self.t][slot % SLOTS]
     }
 
+    pub fn kept_by_call(self, slot: usize) -> u32 {
+        self.kept(slot)
+    }
+
     async fn meet(self, reach: Reach, value: u32) -> Offers {
         self.tick();
         self.block.calls.borrow_mut()[self.t] = Some(Call { reach, value });

@@ -3,6 +3,7 @@
 use super::strides::Strides;
 use crate::analysis::is_arithmetic;
 use crate::ir::{Attribute, Builder, Module, Opcode, Place, Predicate, Type, Value};
+use crate::passes::llvm::kept_calls;
 use crate::symbols::{RECORD, SETTLE};
 use Opcode::*;
 use std::collections::HashMap;
@@ -71,10 +72,11 @@ pub(super) fn form(module: &Module<'_>, strides: &Strides, instruction: Value) -
             let form = if family(instruction).is_some() || callee.name() == SETTLE {
                 Form::Intrinsic
             } else {
-                // A function that gets no address can have no effect.
+                // A function that gets no address, not even as a number, can have no effect.
                 let is_pure = !callee.is_declaration()
                     && is_lane(ty)
-                    && instruction.arguments().iter().all(|it| it.ty().address_space().is_none());
+                    && instruction.arguments().iter().all(|it| it.ty().address_space().is_none())
+                    && !kept_calls::may_write(callee);
                 (is_pure || callee.name() == RECORD).then_some(Form::Call)?
             };
             if stride == Some(0) { Some(Form::Uniform) } else { takes_lanes().then_some(form) }
