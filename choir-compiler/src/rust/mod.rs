@@ -70,13 +70,10 @@ pub fn read(library: &[u8], options: &Options<'_>) -> Result<Vec<(About, Result<
     Ok(abouts.into_iter().zip(units).collect())
 }
 
-/// What [`outputs`] finds in each kernel, with the unit that must take the plain one's place, if any.
-fn audit(
-    archive: &Archive<'_>,
-    keys: &[&str],
-    blanks: Vec<Unit>,
-    options: &Options<'_>,
-) -> Result<Vec<Result<(Findings, Option<Unit>)>>> {
+/// What [`outputs`] finds in a kernel, with the unit that must take the plain one's place, if any.
+type Verdict = Result<(Findings, Option<Unit>)>;
+
+fn audit(archive: &Archive<'_>, keys: &[&str], blanks: Vec<Unit>, options: &Options<'_>) -> Result<Vec<Verdict>> {
     let context = Context::create();
     let mut flat = Flat::new(link(&context, archive, keys, true)?, archive, keys)?;
     let mut verdicts = Vec::new();

@@ -104,7 +104,7 @@ impl Bench {
     fn on_host(&self, subject: &Subject, trial: &Trial, lengths: [usize; 5]) -> Option<Expected> {
         let arrays = std::array::from_fn(|which| Array::new(&self.contents[which][..lengths[which]]));
         let memory = Memory { numbers: trial.numbers, bytes: trial.bytes.clone(), table: trial.table, arrays };
-        let warp_size = self.dev.properties().warp_size as usize;
+        let warp_size = self.dev.properties().warp_size;
         let panics = host::run(subject.twin, &memory, &trial.blocks(subject.layout), warp_size)?;
         Some(Expected { arrays: memory.arrays, panics })
     }
