@@ -91,7 +91,8 @@ impl<'a> DevicePass<'a> {
     }
 
     pub fn compile(&self, target: &Target) -> Result<Outcome> {
-        let folder = self.packages.join(self.package_name(target));
+        // Cargo reports paths without `..`, which the target folder's may have.
+        let manifest = Path::new(&self.package_name(target)).join("Cargo.toml");
         // Two packages may have crates of one name, and cargo would put both libraries in one place.
         let lock = self.shared.join("library.lock");
         let _turn = fs::File::create(&lock).and_then(|file| file.lock().map(|()| file)).map_err(at(&lock))?;
@@ -102,7 +103,7 @@ impl<'a> DevicePass<'a> {
         let (mut library, mut errors) = (None, String::new());
         for message in Message::parse_stream(&output.stdout[..]).flatten() {
             match message {
-                Message::CompilerArtifact(artifact) if artifact.manifest_path == folder.join("Cargo.toml") => {
+                Message::CompilerArtifact(artifact) if artifact.manifest_path.ends_with(&manifest) => {
                     library = artifact.filenames.into_iter().find(|file| file.extension() == Some("a")).or(library);
                 }
                 Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {

@@ -47,3 +47,9 @@ fn a_host_edit_lowers_nothing_and_half_written_code_is_not_trusted() {
     }
     assert_eq!(lowers("value: 7", "value: 8"), ("[8, 10, 12]".into(), true));
 }
+
+#[test]
+fn the_target_folder_may_be_named_by_way_of_a_parent() {
+    let project = Project::new("small", "roundabout");
+    succeeds(project.cargo("run").env("CARGO_TARGET_DIR", target_folder().join("debug/..")));
+}
