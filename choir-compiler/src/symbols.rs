@@ -49,6 +49,8 @@ pub const SHARED: u32 = 3;
 
 /// On the call of a device operation: one more than the index of its site.
 pub const SITE_ATTRIBUTE: &str = "choir-site";
+/// On the call of [`PANIC`] or [`FAIL`]: an index or a range is out of bounds.
+pub const BOUNDS_ATTRIBUTE: &str = "choir-bounds";
 /// On the call of a thread index: how many values it takes.
 pub const COUNT_ATTRIBUTE: &str = "choir-count";
 /// The metadata of inline assembly that a workaround has added.

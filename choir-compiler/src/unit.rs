@@ -14,6 +14,8 @@ pub struct Unit {
     pub params: Vec<Param>,
     pub block: Option<[u32; 3]>,
     pub fast_math: bool,
+    /// Whether its author has promised that no index or range is out of bounds.
+    pub no_bounds_checks: bool,
     /// The blocks that must fit on one NVIDIA multiprocessor, or zero.
     pub min_blocks: u32,
     /// The PTX version that `bitcode` needs already, times ten, or zero.

@@ -24,6 +24,7 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// | `fast_math` | allows fused and reordered arithmetic, and approximate functions |
 /// | `targets(cpu, sm_80, amd)` | limits the kernel to some of the build's targets |
 /// | `min_blocks = 2` | keeps register use low enough for that many blocks on an NVIDIA multiprocessor |
+/// | `unsafe(no_bounds_checks)` | removes the checks of indices and ranges; one out of bounds is undefined behaviour |
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     finish(kernel::expand(options.into(), item.into()))

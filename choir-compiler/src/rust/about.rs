@@ -57,6 +57,7 @@ pub(super) fn read(module: &Module<'_>, key: &str) -> Result<(About, Unit)> {
             (["arguments", arguments], _) => unit.name = format!("{}{arguments}", about.path()),
             (["min_blocks", count], _) => unit.min_blocks = count.parse().map_err(Error::internal)?,
             (["fast_math"], _) => unit.fast_math = true,
+            (["no_bounds_checks"], _) => unit.no_bounds_checks = true,
             (["target", name], _) => about.targets.push((*name).to_owned()),
             (["param", name, type_name], Some(&[kind, size, align, _])) => {
                 let (name, type_name) = ((*name).to_owned(), (*type_name).to_owned());

@@ -1,6 +1,7 @@
 //! Cuts one kernel out of its crate's module.
 
 use super::flatten::{Flattening, kept_calls};
+use super::no_bounds_checks;
 use crate::analysis::kept;
 use crate::ir::{Attribute, Context, Module, Position, Value};
 use crate::steps::{self, IrStep::*, Steps};
@@ -9,10 +10,16 @@ use crate::{Error, Result, Unit};
 use std::collections::HashMap;
 
 pub(crate) const STEPS: Steps<Flattening> = &[
+    If(|_, state| state.unit.no_bounds_checks, UNCHECKED),
     Try("extract.renumber_sites", renumber_sites),
     OnEntries("kept_calls", |module, state, body| kept_calls::lower(module, body, &state.unit.symbol)),
     WithState("extract.name_variables", name_variables),
     OnModule("symbols", symbols::describe_all),
+];
+
+const UNCHECKED: Steps<Flattening> = &[
+    OnModule("no_bounds_checks", no_bounds_checks::run),
+    Llvm("drop_dead_checks", "function(simplifycfg<no-speculate-blocks>,adce),globaldce"),
 ];
 
 /// Completes `unit` with the function `name` of the bitcode `all`, and what that refers to. `state` has all the sites

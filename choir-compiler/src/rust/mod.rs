@@ -4,6 +4,7 @@ mod about;
 mod archive;
 mod extract;
 mod flatten;
+mod no_bounds_checks;
 mod outputs;
 
 pub use about::About;

@@ -9,7 +9,7 @@ use built::Built;
 use options::Options;
 use params::{Param, tidy};
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Error, GenericParam, Generics, Ident, ItemFn, ReturnType, parse_quote};
 
@@ -25,7 +25,17 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     let built = built::find(&kernel.name(), kernel.function.sig.ident.span(), &item);
     let (handle, instances) = (kernel.handle(), kernel.instances(&built));
     let error = if let Built::Refused(error) = built { Some(error.into_compile_error()) } else { None };
-    Ok(quote!(#handle #instances #error))
+    let promise = kernel.options.no_bounds_checks.map(unsafe_code_at);
+    Ok(quote!(#handle #instances #promise #error))
+}
+
+/// An item that does nothing, but that the lint `unsafe_code` takes for the user's own.
+fn unsafe_code_at(span: Span) -> TokenStream {
+    quote_spanned! {span=>
+        const _: () = {
+            unsafe fn _no_bounds_checks() {}
+        };
+    }
 }
 
 fn check_signature(function: &ItemFn, options: &Options) -> syn::Result<()> {
@@ -178,9 +188,10 @@ impl KernelItem {
 
     /// What the compiler needs beside the numbers: a line for each fact, of fields parted by tabs.
     fn about(&self, arguments: &str) -> String {
-        let Options { fast_math, targets, min_blocks, .. } = &self.options;
+        let Options { fast_math, targets, min_blocks, no_bounds_checks, .. } = &self.options;
         let mut lines = vec![format!("arguments\t{arguments}"), format!("min_blocks\t{min_blocks}")];
         lines.extend(fast_math.then(|| "fast_math".to_owned()));
+        lines.extend(no_bounds_checks.map(|_| "no_bounds_checks".to_owned()));
         lines.extend(targets.iter().map(|target| format!("target\t{target}")));
         lines.extend(self.params.iter().map(|param| format!("param\t{}\t{}", param.name.unraw(), param.text)));
         lines.join("\n")

@@ -29,6 +29,7 @@ mod reports;
 mod survivors;
 #[cfg(test)]
 mod ulps;
+mod unchecked;
 mod waits;
 
 use choir_rt::Device;

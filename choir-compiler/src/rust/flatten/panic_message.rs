@@ -18,6 +18,8 @@ pub(super) struct PanicText {
     pub values: Vec<Value>,
     /// Whether some of it could not be worked out.
     pub has_gaps: bool,
+    /// Whether it is the language's own, for an index or a range that is out of bounds.
+    pub is_out_of_bounds: bool,
 }
 
 struct TextWriter<'a, 'c> {
@@ -76,6 +78,7 @@ impl TextWriter<'_, '_> {
     fn call(&mut self, function: &str, name: &str, generics: &str, arguments: &[Value]) {
         // A later `core` may give a function of the same name other parameters.
         let is_size = |value: Value| value.ty().int_bits() == Some(64);
+        self.message.is_out_of_bounds = matches!(name, "panic_bounds_check" | "slice_index_fail");
         match (name, arguments) {
             ("panic_bounds_check", &[index, length, _]) if is_size(index) && is_size(length) => {
                 self.numbers("index out of bounds: the len is {} but the index is {}", &[length, index]);

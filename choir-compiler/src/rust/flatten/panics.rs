@@ -3,8 +3,8 @@
 use super::panic_message::{PanicText, fixed_text};
 use crate::Frame;
 use crate::analysis::kept;
-use crate::ir::{Builder, ConstAddress, Module, Position, Value};
-use crate::symbols::{self, FAIL, PANIC};
+use crate::ir::{Attribute, Builder, ConstAddress, Module, Position, Value};
+use crate::symbols::{self, BOUNDS_ATTRIBUTE, FAIL, PANIC};
 use choir_abi::{Piece, Site};
 
 /// Whether a function is one of the standard library's ways into a panic: any that does not return, unless it ends the
@@ -39,10 +39,11 @@ pub(crate) fn keep_entries(module: &Module<'_>) {
 pub(crate) fn lower(module: &Module<'_>, kernel: Value, sites: &mut Vec<Site>) {
     for call in kept::parts(kernel).into_iter().flat_map(panic_calls) {
         let builder = Builder::before(call);
-        let PanicText { pieces, values, .. } = PanicText::of(module, &builder, call, &call.called().path());
+        let PanicText { pieces, values, is_out_of_bounds, .. } =
+            PanicText::of(module, &builder, call, &call.called().path());
         let mut arguments = vec![builder.i32(add_site(sites, location(module, call), pieces))];
         arguments.extend(values.into_iter().chain(std::iter::repeat(builder.i64(0))).take(4));
-        fail(&builder, &arguments);
+        note_bounds(fail(&builder, &arguments), is_out_of_bounds);
         call.erase();
     }
 }
@@ -53,14 +54,29 @@ fn panic_calls(function: Value) -> Vec<Value> {
     calls
 }
 
-pub(super) fn fail(builder: &Builder, arguments: &[Value]) {
-    symbols::describe(builder.call_named(FAIL, builder.void(), arguments).called());
+pub(super) fn fail(builder: &Builder, arguments: &[Value]) -> Value {
+    let call = builder.call_named(FAIL, builder.void(), arguments);
+    symbols::describe(call.called());
+    call
+}
+
+fn note_bounds(panic: Value, is_out_of_bounds: bool) {
+    if is_out_of_bounds {
+        panic.add_attribute(Position::Function, Attribute::Text(BOUNDS_ATTRIBUTE, ""));
+    }
+}
+
+/// Whether the call of a panic is for an index or a range that is out of bounds.
+pub(crate) fn is_out_of_bounds(panic: Value) -> bool {
+    panic.text_attribute(BOUNDS_ATTRIBUTE).is_some()
 }
 
 /// Makes the thread end at each panic in `kernel` itself.
 pub(crate) fn end_thread(module: &Module<'_>, kernel: Value) {
     for call in kernel.instructions().into_iter().filter(|it| it.callee_name() == FAIL).collect::<Vec<_>>() {
-        symbols::describe(Builder::before(call).call_named(PANIC, module.void(), &call.arguments()).called());
+        let panic = Builder::before(call).call_named(PANIC, module.void(), &call.arguments());
+        symbols::describe(panic.called());
+        note_bounds(panic, is_out_of_bounds(call));
         // It returns, so that what the thread stored before is complete, and other threads go on.
         let block = call.block();
         call.erase();
