@@ -48,6 +48,9 @@ pub enum Gfx {
     Gfx942,
     Gfx11,
     Gfx12,
+    Gfx950,
+    /// RDNA2.
+    Gfx10_3,
 }
 
 /// Each capability, whether it is the specific form, and the first PTX version that knows it.
@@ -88,8 +91,16 @@ impl Gfx {
     /// Lanes in a wave.
     pub fn wave_size(self) -> u32 {
         match self {
-            Self::Gfx90a | Self::Gfx942 => 64,
-            Self::Gfx11 | Self::Gfx12 => 32,
+            Self::Gfx90a | Self::Gfx942 | Self::Gfx950 => 64,
+            Self::Gfx10_3 | Self::Gfx11 | Self::Gfx12 => 32,
+        }
+    }
+
+    /// Whether one generic code object serves several chips.
+    pub fn is_family(self) -> bool {
+        match self {
+            Self::Gfx90a | Self::Gfx942 | Self::Gfx950 => false,
+            Self::Gfx10_3 | Self::Gfx11 | Self::Gfx12 => true,
         }
     }
 
@@ -98,6 +109,8 @@ impl Gfx {
         let chips: &[&str] = match self {
             Self::Gfx90a => &["gfx90a"],
             Self::Gfx942 => &["gfx942"],
+            Self::Gfx950 => &["gfx950"],
+            Self::Gfx10_3 => &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"],
             Self::Gfx11 => &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"],
             Self::Gfx12 => &["gfx1200", "gfx1201"],
         };
@@ -133,7 +146,7 @@ impl Target {
     pub fn all() -> impl Iterator<Item = Self> {
         let cpus = [Isa::X86_64, Isa::X86_64V3, Isa::X86_64V4, Isa::Aarch64].map(Self::Cpu);
         let nvidia = CAPABILITIES.map(|(number, specific, _)| Self::Nvptx(Sm { number, specific }));
-        let amd = [Gfx::Gfx90a, Gfx::Gfx942, Gfx::Gfx11, Gfx::Gfx12].map(Self::Amdgpu);
+        let amd = [Gfx::Gfx90a, Gfx::Gfx942, Gfx::Gfx11, Gfx::Gfx12, Gfx::Gfx950, Gfx::Gfx10_3].map(Self::Amdgpu);
         cpus.into_iter().chain(nvidia).chain(amd)
     }
 
@@ -180,8 +193,8 @@ impl CodeTarget {
     pub fn lowest_version(self) -> u32 {
         match self {
             Self::Llvm(Target::Nvptx(sm)) => sm.lowest_ptx(),
-            Self::Llvm(Target::Amdgpu(Gfx::Gfx11 | Gfx::Gfx12)) => Gfx::GENERIC_CODE_OBJECT,
-            Self::Llvm(Target::Amdgpu(Gfx::Gfx90a | Gfx::Gfx942) | Target::Cpu(_)) | Self::Aie | Self::Ascend => 0,
+            Self::Llvm(Target::Amdgpu(gfx)) if gfx.is_family() => Gfx::GENERIC_CODE_OBJECT,
+            Self::Llvm(Target::Amdgpu(_) | Target::Cpu(_)) | Self::Aie | Self::Ascend => 0,
         }
     }
 
@@ -214,6 +227,8 @@ impl fmt::Display for Target {
             Self::Amdgpu(Gfx::Gfx942) => "gfx942".into(),
             Self::Amdgpu(Gfx::Gfx11) => "gfx11".into(),
             Self::Amdgpu(Gfx::Gfx12) => "gfx12".into(),
+            Self::Amdgpu(Gfx::Gfx950) => "gfx950".into(),
+            Self::Amdgpu(Gfx::Gfx10_3) => "gfx10-3".into(),
         })
     }
 }

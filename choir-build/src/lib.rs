@@ -54,7 +54,7 @@ impl fmt::Debug for MlirPass {
 }
 
 impl Build {
-    /// The default build: for the CPU, `sm_75`, `sm_80`, `sm_90`, `gfx90a`, `gfx942`, `gfx11` and `gfx12`.
+    /// The default build: for the CPU, `sm_75`, `sm_80`, `sm_90` and every AMD target.
     pub fn new() -> Self {
         Self::default()
     }

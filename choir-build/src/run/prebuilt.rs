@@ -37,7 +37,7 @@ pub(super) fn is_packaged() -> Result<bool> {
     Ok(package_folder()?.join(ORIGINAL_MANIFEST).exists())
 }
 
-/// The package's kernels, if its file for this build is whole, up to date, and has every target.
+/// The package's kernels, if its file for this build is whole, up to date, and has every target that is named.
 pub(super) fn load(build: &Build) -> Result<Products> {
     let (root, name, package) = (package_folder()?, file_name(build)?, variable("CARGO_PKG_NAME")?);
     let unusable = |why: String| {
@@ -51,7 +51,11 @@ pub(super) fn load(build: &Build) -> Result<Products> {
     watch(&root.join(&name));
     let stored = ENVELOPE.open(&bytes).and_then(|payload| payload.decode());
     let Prebuilt { targets, sources, products } = stored.map_err(|error| unusable(error.to_string()))?;
-    if let Some(lacking) = target_names(build)?.into_iter().find(|target| !targets.contains(target)) {
+    let (served, lacking): (Vec<_>, Vec<_>) = target_names(build)?.into_iter().partition(|it| targets.contains(it));
+    // The defaults grow from one release to the next, and a published package cannot follow them.
+    let can_do_without = targets::are_default(build)? && !served.is_empty();
+    let lacking = lacking.join(", ");
+    if !lacking.is_empty() && !can_do_without {
         return Err(unusable(format!("they are for {}, and this build asks for {lacking}", targets.join(", "))));
     }
     let is_packaged = is_packaged()?;
@@ -66,10 +70,15 @@ pub(super) fn load(build: &Build) -> Result<Products> {
             return Err(unusable(format!("they are stale, since {name} has changed")));
         }
     }
-    match kernel_files::find()?.iter().map(|path| relative(path, &root)).find(|name| !sources.contains_key(name)) {
-        Some(name) => Err(unusable(format!("they are stale, since {name} is new"))),
-        None => Ok(products),
+    let files = kernel_files::find()?;
+    if let Some(name) = files.iter().map(|path| relative(path, &root)).find(|name| !sources.contains_key(name)) {
+        return Err(unusable(format!("they are stale, since {name} is new")));
     }
+    // Cargo shows this only for a local package, which is to say to its author.
+    if !lacking.is_empty() {
+        println!("cargo::warning={name} has no code for {lacking}; write it again with CHOIR_PREBUILD={package}");
+    }
+    Ok(products)
 }
 
 /// What can be launched in another package's `file`, if that was prebuilt as it is now, for whichever host.

@@ -12,7 +12,7 @@ use choir_abi::{Gfx, Target};
 /// Makes one lane number from another by moving runs of its bits. Each is its start, its length and its new start.
 type Permutation = &'static [(i64, i64, i64)];
 
-struct Routes {
+pub(super) struct Routes {
     /// The first lane whose words of B this lane takes.
     b: Permutation,
     /// The same for A.
@@ -23,9 +23,11 @@ struct Routes {
     home: Permutation,
 }
 
-fn routes(gfx: Gfx) -> Routes {
-    match gfx {
-        Gfx::Gfx90a | Gfx::Gfx942 => Routes {
+/// None for a chip that has no matrix instruction.
+pub(super) fn routes(gfx: Gfx) -> Option<Routes> {
+    Some(match gfx {
+        Gfx::Gfx10_3 => return None,
+        Gfx::Gfx90a | Gfx::Gfx942 | Gfx::Gfx950 => Routes {
             b: &[(4, 2, 0), (0, 1, 2), (2, 2, 3), (1, 1, 5)],
             a: &[(4, 2, 0), (0, 4, 2)],
             count: 1,
@@ -38,13 +40,13 @@ fn routes(gfx: Gfx) -> Routes {
             count: 2,
             home: &[(2, 3, 0), (0, 2, 3)],
         },
-    }
+    })
 }
 
 /// This lane's four elements of A × B, from A's four `words` and B's two. `kind` is `f16` or `bf16`.
-pub(super) fn products<'c>(s: &Builder<'c>, gfx: Gfx, words: &[Value<'c>], kind: &str) -> Value<'c> {
+pub(super) fn products<'c>(s: &Builder<'c>, gfx: Gfx, routes: Routes, words: &[Value<'c>], kind: &str) -> Value<'c> {
     let (target, size, lane) = (Target::Amdgpu(gfx), gfx.wave_size(), lane_id(s));
-    let Routes { b, a, count, home } = routes(gfx);
+    let Routes { b, a, count, home } = routes;
     let [b_source, a_source, home] = [b, a, home].map(|fields| {
         fields.iter().fold(s.int("i32", 0), |number, &(from, length, to)| {
             let field = s.arith_by("andi", s.arith_by("shrui", lane, from), (1 << length) - 1);
@@ -90,7 +92,7 @@ mod tests {
     #[test]
     fn each_result_pairs_its_own_row_and_column() {
         for gfx in [Gfx::Gfx90a, Gfx::Gfx11, Gfx::Gfx12] {
-            let Routes { b, a, count, home } = routes(gfx);
+            let Routes { b, a, count, home } = routes(gfx).unwrap();
             for (lane, second) in (0..gfx.wave_size().into()).flat_map(|lane| [(lane, 0), (lane, 1)]) {
                 let home = permute(home, lane);
                 let (register, part, n) = (home / 8 % 2 * 2 + second, home / 16, home % 16);

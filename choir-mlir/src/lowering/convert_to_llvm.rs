@@ -37,6 +37,8 @@ fn chipset(gfx: Gfx) -> &'static str {
     match gfx {
         Gfx::Gfx90a => "gfx90a",
         Gfx::Gfx942 => "gfx942",
+        Gfx::Gfx950 => "gfx950",
+        Gfx::Gfx10_3 => "gfx1030",
         Gfx::Gfx11 => "gfx1100",
         Gfx::Gfx12 => "gfx1200",
     }

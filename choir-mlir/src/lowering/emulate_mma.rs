@@ -37,10 +37,14 @@ pub(super) fn emulate_mma<'c>(module: Op<'c>, target: Target) -> Result<()> {
 
         let by_hand = || s.vector(&products(s, target, &words, [a_kind, b_kind]));
         let products = match target {
-            Target::Amdgpu(gfx) if words.len() == 6 && a_kind.ends_with("f16") => {
+            Target::Amdgpu(gfx)
+                if let Some(routes) = amd_matrix::routes(gfx)
+                    && words.len() == 6
+                    && a_kind.ends_with("f16") =>
+            {
                 // The instruction takes its operands from the whole wave.
                 let whole = s.compare("eq", active_lanes(s), all_lanes(s, target));
-                s.either(whole, "vector<4xf32>", || amd_matrix::products(s, gfx, &words, a_kind), by_hand)
+                s.either(whole, "vector<4xf32>", || amd_matrix::products(s, gfx, routes, &words, a_kind), by_hand)
             }
             Target::Amdgpu(_) | Target::Cpu(_) | Target::Nvptx(_) => by_hand(),
         };

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Each target, and the FileCheck prefixes that apply to it.
-pub const TARGETS: [(&str, &str); 8] = [
+pub const TARGETS: [(&str, &str); 10] = [
     ("x86-64", "CHECK,CPU"),
     ("sm_70", "CHECK,NV,SM70"),
     ("sm_80", "CHECK,NV,SM80"),
     ("sm_90a", "CHECK,NV,SM80,SM90A"),
     ("gfx90a", "CHECK,AMD,GFX9"),
     ("gfx942", "CHECK,AMD,GFX9"),
+    ("gfx950", "CHECK,AMD,GFX9"),
+    ("gfx10-3", "CHECK,AMD,GFX10"),
     ("gfx11", "CHECK,AMD,GFX11"),
     ("gfx12", "CHECK,AMD,GFX12"),
 ];

@@ -26,10 +26,11 @@ impl TargetBackend for AmdgpuBackend {
 
     fn generator(&self, _: u32, _: crate::System) -> Generator {
         let name = Target::Amdgpu(self.0);
-        let (chip, version) = match self.0 {
-            // Version 5 reaches older releases of ROCm, but knows no families.
-            Gfx::Gfx90a | Gfx::Gfx942 => (name.to_string(), 5),
-            Gfx::Gfx11 | Gfx::Gfx12 => (format!("{name}-generic"), 6),
+        // Version 5 reaches older releases of ROCm, but knows no families.
+        let (chip, version) = if self.0.is_family() {
+            (format!("{name}-generic"), Gfx::GENERIC_CODE_OBJECT)
+        } else {
+            (name.to_string(), 5)
         };
         Generator { triple: "amdgcn-amd-amdhsa".into(), chip, features: String::new(), abi: "", version }
     }

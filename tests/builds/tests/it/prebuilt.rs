@@ -93,7 +93,7 @@ fn a_package_of_the_first_format_still_runs() {
     succeeds(run_without_llvm(&project, "doc --no-deps").env("DOCS_RS", "1"));
 }
 
-/// Nor is `projects/format-1-all`, which has the default targets and each kind of kernel file.
+/// Nor is `projects/format-1-all`, which has that release's default targets and each kind of kernel file.
 #[test]
 #[cfg_attr(not(target_arch = "x86_64"), ignore = "the stored package is for x86-64")]
 fn so_does_one_with_npu_kernels_and_the_default_targets() {
@@ -101,6 +101,9 @@ fn so_does_one_with_npu_kernels_and_the_default_targets() {
                     x86-64 x86-64-v3 x86-64-v4 sm_75 sm_80 sm_90 gfx90a gfx942 gfx11 gfx12\n\
                     24 -21";
     let project = Project::with_real_builder("format-1-all", "format-1-all");
+    let log = fails(run_without_llvm(&project, "check").env("CHOIR_TARGETS", "cpu,gfx950"));
+    assert!(log.contains("this build asks for gfx950"), "{log}");
+    // gfx950 and gfx10-3 have become defaults since.
     assert_eq!(succeeds(run_without_llvm(&project, "run").env_remove("CHOIR_TARGETS")).output, expected);
     let program = target_folder().join("debug/stored-all");
     assert_eq!(links_npu_code(&program), [true; 3]);

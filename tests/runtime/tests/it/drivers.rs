@@ -82,7 +82,7 @@ fn the_best_device_is_the_first_gpu_that_the_program_has_code_for() -> Result<()
 
 #[test]
 fn the_cpu_takes_over_from_gpus_that_no_target_serves_and_says_so() -> Result<()> {
-    best_of("70", "gfx1036", "cpu", &["uses cpu, and not cuda:0", "not hip:0", "gfx1036", "no target for it"])
+    best_of("70", "gfx1010", "cpu", &["uses cpu, and not cuda:0", "not hip:0", "gfx1010", "no target for it"])
 }
 
 #[test]

@@ -35,6 +35,6 @@ pub(super) const STEPS: Steps<Lowering> = &[
 ];
 
 fn hide_sign_bytes(module: &Module<'_>, state: &mut Lowering) {
-    let is_gfx9 = matches!(state.emitted.target, Target::Amdgpu(Gfx::Gfx90a | Gfx::Gfx942));
-    module.definitions().into_iter().for_each(|function| sign_bytes::run(function, is_gfx9));
+    let has_sdwa = !matches!(state.emitted.target, Target::Amdgpu(Gfx::Gfx11 | Gfx::Gfx12));
+    module.definitions().into_iter().for_each(|function| sign_bytes::run(function, has_sdwa));
 }

@@ -1,16 +1,16 @@
 //! Hides the arithmetic shifts by whole bytes whose copies of the sign LLVM 22 gets wrong.
 //!
 //! Where bytes are packed into a word, it takes those copies for zeros, or for bytes of the operand (llvm#198708). On
-//! gfx9 it folds a 16-bit shift by 8 into its user, with the sign extended to 32 bits (llvm#198491).
+//! gfx9 and gfx10 it folds a 16-bit shift by 8 into its user, with the sign extended to 32 bits (llvm#198491).
 
 use super::veil;
 use crate::backend::gpu::workarounds::{has_lane, integer_width};
 use crate::ir::{Opcode, Value};
 
-pub(super) fn run(function: Value, is_gfx9: bool) {
+pub(super) fn run(function: Value, has_sdwa: bool) {
     for instruction in function.instructions() {
         if instruction.is(Opcode::LLVMAShr) && has_lane(instruction.operand(1), |distance| distance % 8 == 0) {
-            let is_folded = is_gfx9 && integer_width(instruction) == 16;
+            let is_folded = has_sdwa && integer_width(instruction) == 16;
             if is_folded || is_cut_into_bytes(instruction) {
                 veil::hide_operand(instruction, 1);
             }
