@@ -11,6 +11,7 @@
 #define THREAD(axis) ((int)threadIdx.axis)
 #define BLOCK(axis) ((int)blockIdx.axis)
 #define GLOBAL(axis) ((int)(blockIdx.axis * blockDim.axis + threadIdx.axis))
+#define UNROLL_IN_OPENCL(times)
 #define atomic_add atomicAdd
 #define native_rsqrt(x) ({ float root; asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x)); root; })
 #else
@@ -20,6 +21,9 @@
 #define OUT(type) global type *restrict
 #define SHARED local
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+// PoCL gains by a hint, which would hold nvcc back.
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL_IN_OPENCL(times) PRAGMA(unroll times)
 #define AXIS_x 0
 #define AXIS_y 1
 #define THREAD(axis) ((int)get_local_id(AXIS_##axis))
@@ -67,7 +71,7 @@ KERNEL matmul(int n, IN(float) a, IN(float) b, OUT(float) c) {
     int column = GLOBAL(x), row = GLOBAL(y);
     if (column >= n || row >= n) return;
     float total = 0;
-#pragma unroll 4
+    UNROLL_IN_OPENCL(4)
     for (int k = 0; k < n; k++) total = fma(a[row * n + k], b[k * n + column], total);
     c[row * n + column] = total;
 }
@@ -77,7 +81,7 @@ KERNEL spmv(int rows, IN(unsigned) starts, IN(unsigned) columns, IN(float) value
     if (row >= rows) return;
     float total = 0;
     int end = starts[row + 1];
-#pragma unroll 4
+    UNROLL_IN_OPENCL(4)
     for (int at = starts[row]; at < end; at++) total = fma(values[at], x[columns[at]], total);
     y[row] = total;
 }
@@ -140,7 +144,7 @@ KERNEL_OF(256, 1) histogram(int rounds, IN(unsigned) keys, OUT(unsigned) counts)
     int t = THREAD(x);
     bins[t] = 0;
     BARRIER;
-#pragma unroll 4
+    UNROLL_IN_OPENCL(4)
     for (int round = 0; round < rounds; round++)
         atomic_add(&bins[keys[(BLOCK(x) * rounds + round) * 256 + t] % 256], 1);
     BARRIER;
@@ -155,7 +159,7 @@ KERNEL_OF(256, 1) n_body(int n, IN(float4) bodies, OUT(float) potentials) {
     for (int part = 0; part < n / 256; part++) {
         tile[t] = bodies[part * 256 + t];
         BARRIER;
-#pragma unroll 8
+        UNROLL_IN_OPENCL(8)
         for (int i = 0; i < 256; i++) {
             float4 other = tile[i];
             float x = other.x - own.x, y = other.y - own.y, z = other.z - own.z;

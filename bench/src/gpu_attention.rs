@@ -1,7 +1,7 @@
 //! Attention beside PyTorch's flash attention, which runs just before it in a process of its own.
 
-use crate::gpu_timing::{check_equal, medians};
-use crate::harness::{NotMeasured, Outcome, Report, gpu, gpus_with, random};
+use crate::gpu_timing::{check_equal, gpus_with, medians};
+use crate::harness::{NotMeasured, Outcome, Report, gpu, random};
 use choir_kernels::Attention;
 use choir_kernels::tuning::{Method, attention_by};
 use half::bf16;

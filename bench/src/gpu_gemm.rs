@@ -1,8 +1,8 @@
 //! Matrix products beside cuBLAS, and the 4-bit matrix-vector product beside a copy of as many bytes.
 
 use crate::cublas::{Cublas, DataType};
-use crate::gpu_timing::{check_equal, medians};
-use crate::harness::{Outcome, Report, gpu, gpus_with, random};
+use crate::gpu_timing::{check_equal, gpus_with, medians};
+use crate::harness::{Outcome, Report, gpu, random};
 use choir_kernels::tuning::{Method, matmul_by};
 use choir_kernels::{MatmulElement, matvec_int4};
 use choir_rt::{Device, DeviceCopy};

@@ -1,6 +1,7 @@
 //! Times work on a GPU by its events, and compares results.
 
 use crate::harness::Outcome;
+use choir_kernels::tuning::Method;
 use choir_rt::Device;
 
 const ROUNDS: usize = 9;
@@ -36,4 +37,13 @@ pub fn check_equal<T: Copy + Into<f32>>(case: &str, ours: &[T], peer: &[T], allo
         return Ok(());
     }
     Err(format!("{case}: the results differ from the peer's, by {relative:.1e} of their norm").into())
+}
+
+/// The GPUs that have a method of the library, and whether this is one.
+pub fn gpus_with(method: Method, device: &Device) -> (&'static str, bool) {
+    let capability = device.properties().architecture.strip_prefix("sm_").and_then(|number| number.parse::<u32>().ok());
+    match method {
+        Method::Warpgroup => ("sm_90", capability == Some(90)),
+        _ => ("sm_80 and later", capability >= Some(80)),
+    }
 }

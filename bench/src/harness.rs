@@ -1,6 +1,5 @@
 //! Timing, and the tables that figures go into.
 
-use choir_kernels::tuning::Method;
 use choir_rt::{Backend, Device};
 use std::error::Error;
 use std::fmt;
@@ -110,15 +109,6 @@ pub fn gpu() -> Outcome<Device> {
         return Err(NotMeasured("there is no GPU".into()).into());
     }
     Ok(device)
-}
-
-/// The GPUs that have a method of the library, and whether this is one.
-pub fn gpus_with(method: Method, device: &Device) -> (&'static str, bool) {
-    let capability = device.properties().architecture.strip_prefix("sm_").and_then(|number| number.parse::<u32>().ok());
-    match method {
-        Method::Warpgroup => ("sm_90", capability == Some(90)),
-        _ => ("sm_80 and later", capability >= Some(80)),
-    }
 }
 
 /// One of NVIDIA's programs, from the folder that `./x` installs them in.

@@ -7,12 +7,18 @@ mod aie_scaling;
 mod builds;
 mod cpu_vs_pocl;
 mod cpu_vs_rayon;
+#[cfg(feature = "library")]
 mod cublas;
+#[cfg(feature = "library")]
 mod gpu_attention;
+#[cfg(feature = "library")]
 mod gpu_bandwidth;
+#[cfg(feature = "library")]
 mod gpu_gemm;
+#[cfg(feature = "library")]
 mod gpu_timing;
 mod harness;
+mod kernel_set;
 mod launch;
 mod opencl;
 #[cfg(feature = "mpi")]
@@ -20,6 +26,7 @@ mod ranks;
 mod sass;
 mod saxpy_ptx;
 mod textbook;
+mod thread_cost;
 mod vs_nvcc;
 
 use harness::{Outcome, Report};
@@ -32,15 +39,19 @@ const SUITES: &[(&str, Suite)] = &[
     ("cpu-vs-rayon", cpu_vs_rayon::run),
     #[cfg(feature = "mpi")]
     ("ranks", ranks::run),
-    ("sass-vs-nvcc", vs_nvcc::instructions),
+    ("sass-vs-nvcc", vs_nvcc::whole_threads),
+    ("sass-vs-nvcc-loops", vs_nvcc::hot_loops),
     ("registers-vs-nvcc", vs_nvcc::registers),
     ("build", builds::kernel_edits),
     ("host-edit", builds::host_edit),
     ("gpu-launch", launch::on_gpu),
     ("launch-overhead", launch::on_emulator),
     ("saxpy-ptx", saxpy_ptx::run),
+    #[cfg(feature = "library")]
     ("gpu-bandwidth", gpu_bandwidth::run),
+    #[cfg(feature = "library")]
     ("gpu-gemm", gpu_gemm::run),
+    #[cfg(feature = "library")]
     ("gpu-attention", gpu_attention::run),
     ("aie-scaling", aie_scaling::run),
 ];

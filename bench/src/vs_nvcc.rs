@@ -1,117 +1,135 @@
-//! The machine code of the textbook kernels for `sm_90`, with bounds checks on, beside nvcc's.
+//! The machine code of the kernel set for `sm_90`, beside nvcc's.
+//!
+//! The listings stay in the folder `sass` beside this program, as `KERNEL.ours.sass` and `KERNEL.nvcc.sass`.
 
-use crate::harness::{Outcome, Report, cuda_tool, ptx};
-use crate::sass::{Listing, Path, width};
-use crate::textbook::{self as ours, PEERS};
-use choir_rt::include_kernel;
+use crate::harness::{Outcome, Report, cuda_tool};
+use crate::kernel_set::{self, Pair};
+use crate::sass;
+use crate::thread_cost::{Counts, ThreadCost};
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
-/// A module's text, and the name of an entry.
-type Ptx = (&'static str, &'static str);
-/// How much of the kernel's work an instruction does.
-type Work = fn(&str) -> usize;
-
-fn count(opcode: &str, start: &str) -> usize {
-    opcode.starts_with(start).into()
+/// What is compared: our kernels, and the way in which nvcc compiles their peers.
+struct Setting {
+    pairs: Vec<Pair>,
+    nvcc_flags: &'static str,
+    /// It ends the names of this setting's files.
+    suffix: &'static str,
 }
 
-fn words_loaded(opcode: &str) -> usize {
-    count(opcode, "LDG") * width(opcode) / 4
-}
-
-/// The names are those of the peers.
-fn cases() -> Outcome<Vec<(&'static str, Ptx, Work)>> {
-    macro_rules! cases {
-        ($($name:ident: $work:expr,)*) => { vec![$((stringify!($name), ptx(include_kernel!(ours::$name))?, $work),)*] };
-    }
-    Ok(cases! {
-        saxpy: |it| count(it, "FFMA"),
-        gelu: words_loaded,
-        stencil: |it| count(it, "FMUL"),
-        mandelbrot: |it| count(it, "FMUL"),
-        matmul: |it| count(it, "FFMA"),
-        spmv: |it| count(it, "FFMA"),
-        block_sums: |it| count(it, "FADD") + count(it, "STG") + words_loaded(it),
-        block_scan: |it| count(it, "FADD") + count(it, "STG") + words_loaded(it),
-        transpose: |it| count(it, "LDS"),
-        tiled_matmul: |it| count(it, "FFMA"),
-        histogram: |it| count(it, "ATOMS"),
-        n_body: |it| count(it, "MUFU"),
-    })
+fn checked() -> Setting {
+    Setting { pairs: kernel_set::checked(), nvcc_flags: "", suffix: "" }
 }
 
 struct Figures {
-    hot: Path,
+    cost: ThreadCost,
     registers: usize,
-    stack_bytes: usize,
+    local_bytes: usize,
 }
 
-/// Runs a tool in `folder`, and gives what it prints.
-fn run(folder: &std::path::Path, tool: &str, arguments: &str) -> Outcome<String> {
-    let output = Command::new(cuda_tool(tool)?).args(arguments.split(' ')).current_dir(folder).output()?;
+struct Compared {
+    name: &'static str,
+    ours: Figures,
+    peer: Figures,
+    /// The elements that a thread of ours takes, where the peer's takes one.
+    elements: usize,
+}
+
+/// Runs a command of NVIDIA's in `folder`, and gives what it prints.
+fn run(folder: &Path, command: &str) -> Outcome<String> {
+    let mut words = command.split_whitespace();
+    let tool = words.next().unwrap_or_default();
+    let output = Command::new(cuda_tool(tool)?).args(words).current_dir(folder).output()?;
     if !output.status.success() {
         return Err(format!("{tool} failed: {}", String::from_utf8_lossy(&output.stderr)).into());
     }
     Ok(String::from_utf8(output.stdout)?)
 }
 
-/// The disassembly and the resources of each kernel in a file.
-struct Compiled {
-    listing: String,
-    resources: String,
+/// The resources and the disassembly of the kernels in a file. They are kept for as long as nothing changes.
+fn compile(folder: &Path, compiler: &str, file: &str, source: &str) -> Outcome<String> {
+    let source = format!("// {compiler}, beside {}\n{source}", cuda_tool("ptxas")?.canonicalize()?.display());
+    let kept = folder.join(format!("{file}.txt"));
+    if kept.exists() && fs::read_to_string(folder.join(file)).is_ok_and(|before| before == source) {
+        return Ok(fs::read_to_string(kept)?);
+    }
+    if kept.exists() {
+        fs::remove_file(&kept)?;
+    }
+    fs::write(folder.join(file), source)?;
+    run(folder, &format!("{compiler} -arch=sm_90 {file} -o out.cubin"))?;
+    let text = run(folder, "cuobjdump -res-usage out.cubin")? + &run(folder, "nvdisasm -c out.cubin")?;
+    fs::write(kept, &text)?;
+    Ok(text)
 }
 
-impl Compiled {
-    fn new(file: &str, source: &str, tool: &str) -> Outcome<Self> {
-        let folder = tempfile::tempdir()?;
-        let folder = folder.path();
-        fs::write(folder.join(file), source)?;
-        run(folder, tool, &format!("-arch=sm_90 {}{file} -o out.cubin", if tool == "nvcc" { "-cubin " } else { "" }))?;
-        let (listing, resources) =
-            (run(folder, "nvdisasm", "-c out.cubin")?, run(folder, "cuobjdump", "-res-usage out.cubin")?);
-        Ok(Self { listing, resources })
-    }
+fn figures(compiled: &str, entry: &str, listing: &Path) -> Outcome<Figures> {
+    let code = sass::kernel(compiled, entry).ok_or_else(|| format!("there is no code for {entry}"))?;
+    fs::write(listing, code)?;
+    let read = || {
+        let (_, resources) = compiled.split_once(&format!("Function {entry}:"))?;
+        let field = |name| resources.split_whitespace().find_map(|word| word.strip_prefix(name))?.parse().ok();
+        let cost = ThreadCost::of(&sass::parse(code))?;
+        Some(Figures { cost, registers: field("REG:")?, local_bytes: field("STACK:")? })
+    };
+    Ok(read().ok_or_else(|| format!("cannot find a path through {entry}, or its resources"))?)
+}
 
-    fn figures(&self, kernel: &str, work: Work) -> Outcome<Figures> {
-        let read = || {
-            let (_, resources) = self.resources.split_once(&format!("Function {kernel}:"))?;
-            let field = |name| resources.split_whitespace().find_map(|word| word.strip_prefix(name))?.parse().ok();
-            let hot = Listing::parse(&self.listing, kernel)?.hot_path(work)?;
-            Some(Figures { hot, registers: field("REG:")?, stack_bytes: field("STACK:")? })
+fn compare(report: &mut Report, setting: Setting, row: fn(&mut Report, Compared)) -> Outcome {
+    let Setting { pairs, nvcc_flags, suffix } = setting;
+    let folder = std::env::current_exe()?.with_file_name("sass");
+    fs::create_dir_all(&folder)?;
+    for pair in pairs {
+        let Pair { name, ref peer, .. } = pair;
+        if !report.wants(name) {
+            continue;
+        }
+        let code = pair.code("sm_90")?;
+        let ptx = str::from_utf8(code.bytes)?.trim_end_matches('\0');
+        // An ordinary launch takes the last entry.
+        let entry = ptx.rsplit_once(".entry ").and_then(|(_, rest)| rest.split('(').next()).ok_or("it has no entry")?;
+        let ours = compile(&folder, &format!("ptxas --entry {entry}"), &format!("{name}{suffix}.ptx"), ptx)?;
+        let nvcc = format!("nvcc -cubin -DWARP=32 {nvcc_flags}");
+        let peers = compile(&folder, &nvcc, &format!("{}{suffix}.cu", peer.file), peer.source)?;
+        let compared = Compared {
+            name,
+            ours: figures(&ours, entry, &folder.join(format!("{name}{suffix}.ours.sass")))?,
+            peer: figures(&peers, peer.entry, &folder.join(format!("{name}{suffix}.nvcc.sass")))?,
+            elements: code.fast.as_ref().map_or(1, |fast| fast.chunk.max(1) as usize),
         };
-        Ok(read().ok_or_else(|| format!("cannot find the hot path and the resources of {kernel}"))?)
-    }
-}
-
-fn compare(report: &mut Report, row: fn(&mut Report, &str, Figures, Figures)) -> Outcome {
-    let cases: Vec<_> = cases()?.into_iter().filter(|case| report.wants(case.0)).collect();
-    if cases.is_empty() {
-        return Ok(());
-    }
-    let peers = Compiled::new("peers.cu", PEERS, "nvcc")?;
-    for (name, (text, entry), work) in cases {
-        row(report, name, Compiled::new("ours.ptx", text, "ptxas")?.figures(entry, work)?, peers.figures(name, work)?);
+        row(report, compared);
     }
     Ok(())
 }
 
-/// Instructions on the hot path, with ours scaled to the work that the peer's path does.
-pub fn instructions(report: &mut Report) -> Outcome {
-    compare(report, |report, name, Figures { hot: ours, .. }, Figures { hot: peer, .. }| {
-        let scaled = (ours.instructions * peer.work) as f64 / ours.work as f64;
-        report.row(name, scaled, peer.instructions as f64, "instructions");
-        if ours.widest_load != peer.widest_load {
-            report.note(format_args!("    widest load: {} bytes against {}", ours.widest_load, peer.widest_load));
+fn thread_row(report: &mut Report, Compared { name, ours, peer, elements }: Compared) {
+    let Counts { ours, peer } = ours.cost.whole_threads(&peer.cost, elements);
+    // The peer could take several elements too, so that gain must not make up for other kernels.
+    let gains_by_elements = elements > 1 && ours < peer;
+    report.row(name, if gains_by_elements { peer } else { ours }, peer, "instructions");
+    if gains_by_elements {
+        report.note(format_args!("    counted as even: {ours:.2} for each of a thread's {elements} elements"));
+    }
+}
+
+pub fn whole_threads(report: &mut Report) -> Outcome {
+    compare(report, checked(), thread_row)
+}
+
+pub fn hot_loops(report: &mut Report) -> Outcome {
+    compare(report, checked(), |report, Compared { name, ours, peer, .. }| {
+        if let Some(Counts { ours, peer }) = ours.cost.hot_loops(&peer.cost) {
+            report.row(name, ours, peer, "instructions");
         }
     })
 }
 
 pub fn registers(report: &mut Report) -> Outcome {
-    compare(report, |report, name, ours, peer| {
+    compare(report, checked(), |report, Compared { name, ours, peer, .. }| {
         report.row(name, ours.registers as f64, peer.registers as f64, "registers");
-        if ours.stack_bytes + peer.stack_bytes > 0 {
-            report.note(format_args!("    local memory: {} bytes against {}", ours.stack_bytes, peer.stack_bytes));
+        if ours.local_bytes + peer.local_bytes > 0 {
+            report.note(format_args!("    local memory: {} bytes against {}", ours.local_bytes, peer.local_bytes));
         }
     })
 }

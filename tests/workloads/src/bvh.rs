@@ -4,19 +4,19 @@ use choir_rt::{layout::Grid, prelude::*};
 use glam::Vec3;
 
 #[derive(Clone, Copy, DeviceCopy)]
-struct Node {
+pub struct Node {
     #[device_copy(pod)]
-    low: Vec3,
-    first: u32,
+    pub low: Vec3,
+    pub first: u32,
     #[device_copy(pod)]
-    high: Vec3,
-    count: u32,
+    pub high: Vec3,
+    pub count: u32,
 }
 #[derive(Clone, Copy, DeviceCopy)]
-struct Sphere {
+pub struct Sphere {
     #[device_copy(pod)]
-    centre: Vec3,
-    radius: f32,
+    pub centre: Vec3,
+    pub radius: f32,
 }
 
 #[inline(always)]
@@ -70,7 +70,7 @@ fn pixel(nodes: &[Node], spheres: &[Sphere], side: usize, x: usize, y: usize) ->
 }
 
 #[kernel]
-fn bvh(nodes: &[Node], spheres: &[Sphere], image: Out<f32, Grid>) {
+pub fn bvh(nodes: &[Node], spheres: &[Sphere], image: Out<f32, Grid>) {
     let side = image.columns();
     for ((y, x), out) in image {
         *out = pixel(nodes, spheres, side, x, y);

@@ -3,7 +3,7 @@
 use choir_rt::prelude::*;
 
 #[kernel]
-fn spmv(starts: &[u32], columns: &[u32], values: &[f64], x: &[f64], y: Out<f64>) {
+pub fn spmv(starts: &[u32], columns: &[u32], values: &[f64], x: &[f64], y: Out<f64>) {
     for (row, y) in y {
         let span = starts[row] as usize..starts[row + 1] as usize;
         *y = columns[span.clone()].iter().zip(&values[span]).map(|(&c, v)| v * x[c as usize]).sum();
@@ -11,7 +11,7 @@ fn spmv(starts: &[u32], columns: &[u32], values: &[f64], x: &[f64], y: Out<f64>)
 }
 
 #[kernel(block = 256)]
-fn dot(a: &[f64], b: &[f64], total: Scatter<f64>) {
+pub fn dot(a: &[f64], b: &[f64], total: Scatter<f64>) {
     let part: f64 = (gpu::global_idx().x..a.len()).step_by(gpu::grid_dim().x * 256).map(|i| a[i] * b[i]).sum();
     let sum = gpu::block::sum(part);
     if gpu::thread_idx().x == 0 {
@@ -20,7 +20,7 @@ fn dot(a: &[f64], b: &[f64], total: Scatter<f64>) {
 }
 
 #[kernel]
-fn advance(rr: &f64, pap: &f64, p: &[f64], ap: &[f64], x: Out<f64>, r: Out<f64>) {
+pub fn advance(rr: &f64, pap: &f64, p: &[f64], ap: &[f64], x: Out<f64>, r: Out<f64>) {
     for (i, (x, r)) in x.zip(r) {
         *x += rr / pap * p[i];
         *r -= rr / pap * ap[i];
@@ -28,7 +28,7 @@ fn advance(rr: &f64, pap: &f64, p: &[f64], ap: &[f64], x: Out<f64>, r: Out<f64>)
 }
 
 #[kernel]
-fn turn(new: &f64, old: &f64, r: &[f64], p: Out<f64>) {
+pub fn turn(new: &f64, old: &f64, r: &[f64], p: Out<f64>) {
     for (i, p) in p {
         *p = r[i] + new / old * *p;
     }

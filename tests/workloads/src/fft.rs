@@ -7,7 +7,7 @@ const LOG: u32 = 9;
 const N: usize = 1 << LOG;
 
 #[kernel(block = N / 2)]
-fn fft(twiddles: &[[f32; 2]], data: Scatter<[f32; 2]>) {
+pub fn fft(twiddles: &[[f32; 2]], data: Scatter<[f32; 2]>) {
     // Complex32 is Pod but not DeviceCopy, so it crosses as an array.
     let (twiddles, data): (&[Complex32], _) = (bytemuck::cast_slice(twiddles), data.cast::<Complex32>());
     let (s, t) = (shared!([Complex32; N]), gpu::thread_idx().x);

@@ -10,14 +10,14 @@ fn nearest(point: &[f32], centres: &[f32]) -> u32 {
 }
 
 #[kernel]
-fn kmeans(dims: usize, points: &[f32], centres: &[f32], labels: Out<u32>) {
+pub fn kmeans(dims: usize, points: &[f32], centres: &[f32], labels: Out<u32>) {
     for (i, label) in labels {
         *label = nearest(&points[i * dims..][..dims], centres);
     }
 }
 
 #[kernel(fast_math)]
-fn kmeans_fast(dims: usize, points: &[f32], centres: &[f32], labels: Out<u32>) {
+pub fn kmeans_fast(dims: usize, points: &[f32], centres: &[f32], labels: Out<u32>) {
     for (i, label) in labels {
         *label = nearest(&points[i * dims..][..dims], centres);
     }
@@ -25,7 +25,7 @@ fn kmeans_fast(dims: usize, points: &[f32], centres: &[f32], labels: Out<u32>) {
 
 // Feature-major, as Rodinia has it, so that a warp's loads coalesce.
 #[kernel]
-fn kmeans_soa(dims: usize, k: usize, points: &[f32], centres: &[f32], labels: Out<u32>) {
+pub fn kmeans_soa(dims: usize, k: usize, points: &[f32], centres: &[f32], labels: Out<u32>) {
     let n = labels.len();
     for (i, label) in labels {
         let mut best = f32::MAX;

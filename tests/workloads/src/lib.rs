@@ -1,13 +1,19 @@
 //! Whole programs, on the device that `CHOIR_DEVICE` names. Their kernels stay as a newcomer would write them, untuned.
+//!
+//! The benchmarks measure these kernels too. Their twins in CUDA C are in `bench/peers/cuda`.
 
-#![cfg(any(test, choir_device))]
-
-mod bvh;
-mod cg;
-mod fft;
-mod kmeans;
-mod lookback;
-mod stencil3d;
+pub mod bitonic;
+pub mod bvh;
+pub mod cg;
+pub mod convolution;
+pub mod fft;
+pub mod gemv;
+pub mod kmeans;
+pub mod lattice_boltzmann;
+pub mod lookback;
+pub mod neighbours;
+pub mod softmax;
+pub mod stencil3d;
 
 /// Numbers from 0 to 1.
 #[cfg(test)]

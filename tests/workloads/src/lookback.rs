@@ -8,7 +8,7 @@ const AGGREGATE: u64 = 1 << 32;
 const PREFIX: u64 = 2 << 32;
 
 #[kernel(block = 256)]
-fn lookback(x: &[u32], y: Scatter<u32>, status: Scatter<u64>, ticket: Scatter<u32>) {
+pub fn lookback(x: &[u32], y: Scatter<u32>, status: Scatter<u64>, ticket: Scatter<u32>) {
     let (s, t) = (shared!([u32; 2]), gpu::thread_idx().x);
     if t == 0 {
         s.store(0, ticket.fetch_add(0, 1));

@@ -3,7 +3,7 @@
 use choir_rt::{layout::Grid, prelude::*};
 
 #[kernel]
-fn stencil3d(ny: usize, nz: usize, c0: f32, c1: f32, u: &[f32], out: Out<f32, Grid>) {
+pub fn stencil3d(ny: usize, nz: usize, c0: f32, c1: f32, u: &[f32], out: Out<f32, Grid>) {
     let nx = out.columns();
     let at = |x, y, z| u[(z * ny + y) * nx + x];
     for ((row, x), out) in out {
@@ -22,7 +22,7 @@ fn stencil3d(ny: usize, nz: usize, c0: f32, c1: f32, u: &[f32], out: Out<f32, Gr
 
 // The same as a CUDA programmer would port it.
 #[kernel(block = (32, 4, 2))]
-fn stencil3d_idx(nx: usize, ny: usize, nz: usize, c0: f32, c1: f32, u: &[f32], out: Scatter<f32>) {
+pub fn stencil3d_idx(nx: usize, ny: usize, nz: usize, c0: f32, c1: f32, u: &[f32], out: Scatter<f32>) {
     let gpu::Dim3 { x, y, z } = gpu::global_idx();
     if x >= 1 && x < nx - 1 && y >= 1 && y < ny - 1 && z >= 1 && z < nz - 1 {
         let i = (z * ny + y) * nx + x;
