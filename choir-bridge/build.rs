@@ -39,7 +39,10 @@ fn serve() -> std::io::Result<()> {
     loop {
         match receive(stdin(), &mut Vec::new()) {
             Ok(Request::Read { library, options }) => send(stdout(), &choir_compiler::rust::read(library, &options))?,
-            Ok(Request::Emit { unit, target, tools }) => send(stdout(), &choir_compiler::emit(&unit, target, &tools))?,
+            Ok(Request::Prepare { unit, family }) => send(stdout(), &choir_compiler::prepare(&unit, &family))?,
+            Ok(Request::Finish { unit, prepared, target, tools }) => {
+                send(stdout(), &choir_compiler::finish(&unit, &prepared, target, &tools))?;
+            }
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),
             Err(error) => return Err(error),
         }

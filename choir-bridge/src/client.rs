@@ -3,7 +3,7 @@
 use crate::protocol::{Request, SERVE, receive, send};
 use choir_abi::Target;
 use choir_compiler::rust::{About, Options};
-use choir_compiler::{Emitted, Error, Result, Tools, Unit};
+use choir_compiler::{Emitted, Error, Prepared, Result, Tools, Unit};
 use serde::de::DeserializeOwned;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
@@ -19,9 +19,17 @@ pub fn read(library: &[u8], options: &Options<'_>) -> Result<Vec<(About, Result<
     call(&Request::Read { library, options: *options }, &format!("the kernels of `{}`", options.crate_name))
 }
 
-/// As [`choir_compiler::emit`].
-pub fn emit(unit: &Unit, target: Target, tools: &Tools) -> Result<Emitted> {
-    call(&Request::Emit { unit: unit.clone(), target, tools: tools.clone() }, &format!("`{}` for {target}", unit.name))
+/// As [`choir_compiler::prepare`].
+pub fn prepare(unit: &Unit, family: &[Target]) -> Result<Prepared> {
+    let target = family.first().map(Target::to_string).unwrap_or_default();
+    call(&Request::Prepare { unit: unit.clone(), family: family.to_vec() }, &format!("`{}` for {target}", unit.name))
+}
+
+/// As [`choir_compiler::finish`].
+pub fn finish(unit: &Unit, prepared: &Prepared, target: Target, tools: &Tools) -> Result<Emitted> {
+    let prepared = Box::new(prepared.clone());
+    let request = Request::Finish { unit: unit.clone(), prepared, target, tools: tools.clone() };
+    call(&request, &format!("`{}` for {target}", unit.name))
 }
 
 fn call<T: DeserializeOwned>(request: &Request<'_>, subject: &str) -> Result<T> {

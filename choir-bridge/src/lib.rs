@@ -13,9 +13,9 @@ mod protocol;
 #[cfg(feature = "mlir")]
 pub use choir_mlir as mlir;
 #[cfg(feature = "mlir")]
-pub use client::{emit, read};
+pub use client::{finish, prepare, read};
 
 #[cfg(not(feature = "mlir"))]
-pub use choir_compiler::{emit, rust::read};
+pub use choir_compiler::{finish, prepare, rust::read};
 #[cfg(not(feature = "mlir"))]
 choir_llvm::link!();

@@ -2,7 +2,7 @@
 
 use choir_abi::Target;
 use choir_compiler::rust::Options;
-use choir_compiler::{Tools, Unit};
+use choir_compiler::{Prepared, Tools, Unit};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Read, Write};
 
@@ -18,8 +18,13 @@ pub enum Request<'a> {
         #[serde(borrow)]
         options: Options<'a>,
     },
-    Emit {
+    Prepare {
         unit: Unit,
+        family: Vec<Target>,
+    },
+    Finish {
+        unit: Unit,
+        prepared: Box<Prepared>,
         target: Target,
         tools: Tools,
     },

@@ -16,7 +16,7 @@ mod system;
 mod unit;
 mod wrappers;
 
-pub use backend::{CodeFormat, Machine, Optimised, Tools, emit};
+pub use backend::{CodeFormat, Machine, Optimised, Prepared, Tools, emit, families, finish, prepare};
 pub use error::{Diagnostic, DiagnosticKind, Error, Frame, Note, Result, Severity};
 pub use optimise::math_calls::is_supported as is_library_function;
 pub use optimise::version_loops::ProvedChecks;

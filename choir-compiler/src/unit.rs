@@ -1,7 +1,7 @@
 //! What goes into a back end, and what comes out.
 
 use crate::ProvedChecks;
-use choir_abi::{Code, CodeTarget, FastEntry, Kernel, Param, Site, Target};
+use choir_abi::{Code, CodeTarget, FastEntry, Kernel, Param, Site, Sm, Target};
 use serde::{Deserialize, Serialize};
 
 /// One instance of a kernel, ready for any target.
@@ -33,7 +33,8 @@ pub struct Unit {
 
 impl Unit {
     /// The kernel as a bundle stores it.
-    pub fn kernel<'a>(&self, code: Vec<Code<'a>>) -> Kernel<'a> {
+    pub fn kernel<'a>(&self, mut code: Vec<Code<'a>>) -> Kernel<'a> {
+        share_ptx(&mut code);
         let Self { block, observes_grid, prints, .. } = *self;
         Kernel {
             name: self.name.clone(),
@@ -43,6 +44,23 @@ impl Unit {
             prints,
             sites: self.sites.clone(),
             code,
+        }
+    }
+}
+
+/// Gives each target an earlier one's PTX, where that differs only in its header. A driver makes the same of both.
+fn share_ptx(code: &mut [Code<'_>]) {
+    fn sm_and_body<'a>(code: &Code<'a>) -> Option<(Sm, &'a str)> {
+        let CodeTarget::Llvm(Target::Nvptx(sm)) = code.target else { return None };
+        Some((sm, str::from_utf8(code.bytes).ok()?.split_once("\n.address_size ")?.1))
+    }
+    for index in 0..code.len() {
+        let Some((own, body)) = sm_and_body(&code[index]) else { continue };
+        let serves = |(sm, same): (Sm, &str)| !sm.specific && sm.runs_on(own.number) && same == body;
+        if let Some(&Code { bytes, version, .. }) = code[..index].iter().find(|it| sm_and_body(it).is_some_and(serves))
+        {
+            code[index].bytes = bytes;
+            code[index].version = version;
         }
     }
 }

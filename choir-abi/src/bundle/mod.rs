@@ -1,8 +1,10 @@
 //! A bundle is one compiled kernel as it is stored: an [`Envelope`] around a [`Kernel`].
 
 mod format_1;
+mod stored;
 
 use crate::{BundleError, CodeTarget, Envelope, Param, Site};
+use stored::Stored;
 
 /// The first bytes of every bundle.
 pub const MAGIC: [u8; 8] = *b"\x89choir\r\n";
@@ -11,7 +13,7 @@ pub const FORMAT_VERSION: u32 = 2;
 const ENVELOPE: Envelope = Envelope { magic: MAGIC, version: FORMAT_VERSION };
 
 /// One instance of a kernel, compiled for some targets.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "codec", derive(serde::Serialize, serde::Deserialize))]
 pub struct Kernel<'a> {
     /// The path that users know it by, such as `physics::step::<f32>`.
@@ -34,6 +36,7 @@ pub struct Kernel<'a> {
 pub struct Code<'a> {
     pub target: CodeTarget,
     /// PTX that ends in a NUL, or an HSACO. For the CPU an object file, or nothing once that is linked into a program.
+    /// The PTX may be that of an earlier target.
     #[cfg_attr(feature = "codec", serde(serialize_with = "as_bytes"))]
     pub bytes: &'a [u8],
     /// The entry that serves every launch. Code for an NPU has none.
@@ -76,7 +79,7 @@ impl<'a> Kernel<'a> {
 
     /// The stored form.
     pub fn to_bundle(&self) -> Vec<u8> {
-        ENVELOPE.seal(self)
+        ENVELOPE.seal(&Stored::of(self))
     }
 
     /// Reads the bundle that `bytes` starts with.
@@ -84,7 +87,7 @@ impl<'a> Kernel<'a> {
         let payload = ENVELOPE.open(bytes)?;
         match payload.version {
             1 => payload.decode::<format_1::KernelV1<'a>>().map(Self::from),
-            _ => payload.decode(),
+            _ => payload.decode::<Stored<'a>>()?.restore().ok_or(BundleError::Damaged),
         }
     }
 }

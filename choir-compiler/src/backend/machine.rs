@@ -9,13 +9,28 @@ use inkwell::OptimizationLevel;
 use inkwell::targets::{
     self, FileType, InitializationConfig, RelocMode, TargetMachine, TargetMachineOptions, TargetTriple,
 };
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::Once;
 
 pub struct Machine {
     pub target: Target,
     /// The PTX version times ten, or the code object version.
     pub version: u32,
-    pub llvm: TargetMachine,
+    pub llvm: Rc<TargetMachine>,
+}
+
+thread_local! {
+    /// LLVM fills a machine's tables on first use, which for AMD takes as long as compiling a small kernel.
+    static MADE: RefCell<HashMap<Generator, Rc<TargetMachine>>> = RefCell::default();
+}
+
+fn create(Generator { triple, chip, features, abi, .. }: &Generator) -> Option<TargetMachine> {
+    let triple = TargetTriple::create(triple);
+    let options = TargetMachineOptions::new().set_cpu(chip).set_features(features).set_abi(abi);
+    let options = options.set_level(OptimizationLevel::Aggressive).set_reloc_mode(RelocMode::PIC);
+    targets::Target::from_triple(&triple).ok()?.create_target_machine_from_options(&triple, options)
 }
 
 fn initialise() {
@@ -33,15 +48,15 @@ impl Machine {
     pub fn on(system: System, target: Target, lowest_ptx: u32) -> Result<Self> {
         static INITIALISED: Once = Once::new();
         INITIALISED.call_once(initialise);
-        let Generator { triple, chip, features, abi, version } = backend_of(target).generator(lowest_ptx, system);
-        let triple = TargetTriple::create(&triple);
+        let generator = backend_of(target).generator(lowest_ptx, system);
         let missing =
             || Error::Toolchain(format!("this LLVM cannot generate code for {target}; install Rust with rustup"));
-        let back_end = targets::Target::from_triple(&triple).map_err(|_| missing())?;
-        let options = TargetMachineOptions::new().set_cpu(&chip).set_features(&features).set_abi(abi);
-        let options = options.set_level(OptimizationLevel::Aggressive).set_reloc_mode(RelocMode::PIC);
-        let llvm = back_end.create_target_machine_from_options(&triple, options);
-        Ok(Self { target, version, llvm: llvm.ok_or_else(missing)? })
+        let llvm = match MADE.with_borrow(|made| made.get(&generator).cloned()) {
+            Some(llvm) => llvm,
+            None => Rc::new(create(&generator).ok_or_else(missing)?),
+        };
+        MADE.with_borrow_mut(|made| made.insert(generator.clone(), llvm.clone()));
+        Ok(Self { target, version: generator.version, llvm })
     }
 
     /// Makes `module` one for this machine.

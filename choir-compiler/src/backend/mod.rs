@@ -4,21 +4,22 @@
 
 mod amdgpu;
 mod cpu;
+mod family;
 mod gpu;
 mod machine;
 mod nvptx;
 mod together;
 
+pub use family::{Prepared, families, finish, prepare};
 pub use machine::Machine;
 pub use together::Optimised;
 
-use crate::ir::{Context, Module, Subject, Value};
+use crate::ir::{Module, Value};
 use crate::optimise::Lowering;
 use crate::optimise::entry::EntryPlan;
-use crate::steps::{self, Steps};
-use crate::symbols::BODY;
-use crate::{Emitted, Error, Result, System, Unit, operations};
-use choir_abi::{MAX_ARGUMENT_BYTES, Slots, Target};
+use crate::steps::Steps;
+use crate::{Emitted, Result, System, Unit};
+use choir_abi::Target;
 use inkwell::targets::InitializationConfig;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -39,10 +40,20 @@ pub(crate) trait TargetBackend {
     fn generator(&self, lowest_ptx: u32, system: System) -> Generator;
     /// Tells a module what its triple and its data layout do not.
     fn adopt(&self, _module: &Module<'_>) {}
+    /// The model of the targets for which [`Self::steps`] may run once. What LLVM makes for it is valid for them all.
+    fn family(&self) -> Target;
+    /// The name of the general entry. That of anything else which is named for the target starts with it.
+    fn symbol(&self, unit: &Unit) -> String {
+        unit.symbol.clone()
+    }
     /// The general entry, and then the fast one if the kernel gains by it.
     fn plan(&self, unit: &Unit, body: Value) -> Vec<EntryPlan>;
-    /// All that lies between a unit's IR and the code generator.
+    /// What a unit's IR goes through first. Neither these steps nor the plan may tell the targets of a family apart.
     fn steps(&self) -> Steps<Lowering>;
+    /// What then lies before the code generator, and runs for each target. It links no device operation.
+    fn own_steps(&self) -> Steps<Lowering> {
+        &[]
+    }
     fn format(&self) -> CodeFormat;
     /// Makes what a loader takes of what the code generator wrote.
     fn package(&self, output: &[u8], _tools: &Tools) -> Result<Vec<u8>> {
@@ -51,6 +62,7 @@ pub(crate) trait TargetBackend {
 }
 
 /// One of LLVM's code generators, in LLVM's words.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Generator {
     triple: String,
     chip: String,
@@ -89,30 +101,7 @@ pub struct Tools {
     pub lld: PathBuf,
 }
 
-/// Compiles `unit` for `target`.
+/// Compiles `unit` for `target` alone.
 pub fn emit(unit: &Unit, target: Target, tools: &Tools) -> Result<Emitted> {
-    let _subject = Subject::new(format!("the kernel `{}` for {target}", unit.name));
-    let context = Context::create();
-    let (module, mut emitted) = optimise(&context, unit, target)?;
-    emitted.bytes = Machine::on(unit.system, target, emitted.version)?.assemble(&module, tools)?;
-    Ok(emitted)
-}
-
-/// The module that is ready for the code generator, and all of the result but its bytes.
-pub(crate) fn optimise<'c>(context: &'c Context, unit: &Unit, target: Target) -> Result<(Module<'c>, Emitted)> {
-    let size = Slots::of(&unit.params).size;
-    if size > MAX_ARGUMENT_BYTES {
-        let message = format!("the kernel's arguments take {size} bytes, and the limit is {MAX_ARGUMENT_BYTES}");
-        return Err(Error::kernel(message, "put a large value in a buffer, and take it as `&T`", Vec::new()));
-    }
-    let backend = backend_of(target);
-    let machine = Machine::on(unit.system, target, unit.lowest_ptx)?;
-    let module = Module::parse(context, &unit.bitcode)?;
-    machine.adopt(&module);
-    let body = module.function(BODY).ok_or_else(|| Error::internal("the kernel has no body"))?;
-    let mut state = Lowering::new(unit, backend.plan(unit, body), target, machine.version, machine.llvm);
-    steps::run(backend.steps(), &module, &mut state)?;
-    module.verify()?;
-    operations::check_resolved(&module, target, backend.format().is_linked_in)?;
-    Ok((module, state.emitted))
+    finish(unit, &prepare(unit, &[target])?, target, tools)
 }

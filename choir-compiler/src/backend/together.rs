@@ -1,7 +1,8 @@
 //! Several kernels in one PTX file, code object or CPU object.
 
+use super::family::{prepare, specialise};
 use super::machine::Machine;
-use super::{CodeFormat, Tools, optimise};
+use super::{CodeFormat, Tools};
 use crate::ir::{Context, Module, Subject};
 use crate::{Result, Unit};
 use choir_abi::Target;
@@ -16,7 +17,7 @@ impl Optimised {
     pub fn new(unit: &Unit, target: Target) -> Result<Self> {
         let _subject = Subject::new(format!("the kernel `{}` for {target}", unit.name));
         let context = Context::create();
-        let (module, emitted) = optimise(&context, unit, target)?;
+        let (module, emitted) = specialise(&context, unit, &prepare(unit, &[target])?, target)?;
         Ok(Self { bitcode: module.to_bitcode(), version: emitted.version })
     }
 

@@ -22,6 +22,10 @@ pub struct Module<'c> {
     context: &'c Context,
 }
 
+fn unreadable() -> Error {
+    Error::Toolchain(format!("cannot read LLVM bitcode: {}", take_errors().unwrap_or_default()))
+}
+
 impl<'c> Module<'c> {
     pub fn new(context: &'c Context) -> Self {
         // Without a handler, an error ends the process.
@@ -33,6 +37,19 @@ impl<'c> Module<'c> {
         let module = Self::new(context);
         module.link(bitcode)?;
         Ok(module)
+    }
+
+    /// Exactly the module that wrote `bitcode`. [`Self::parse`] leaves out what nothing uses.
+    pub fn read(context: &'c Context, bitcode: &[u8]) -> Result<Self> {
+        let (empty, mut raw) = (Self::new(context), null_mut());
+        let buffer =
+            llvm!(LLVMCreateMemoryBufferWithMemoryRange(bitcode.as_ptr().cast(), bitcode.len(), c"".as_ptr(), 0));
+        let has_failed = llvm!(bit_reader::LLVMParseBitcodeInContext2(context.raw(), buffer, &mut raw)) != 0;
+        llvm!(LLVMDisposeMemoryBuffer(buffer));
+        if has_failed {
+            return Err(unreadable());
+        }
+        Ok(Self { inner: llvm!(inkwell::module::Module::new(raw)), ..empty })
     }
 
     #[cfg(test)]
@@ -72,7 +89,7 @@ impl<'c> Module<'c> {
         let buffer =
             llvm!(LLVMCreateMemoryBufferWithMemoryRange(bitcode.as_ptr().cast(), bitcode.len(), c"".as_ptr(), 0));
         if llvm!(bit_reader::LLVMGetBitcodeModuleInContext2(self.context.raw(), buffer, &mut raw)) != 0 {
-            return Err(Error::Toolchain(format!("cannot read LLVM bitcode: {}", take_errors().unwrap_or_default())));
+            return Err(unreadable());
         }
         let source = Self { inner: llvm!(inkwell::module::Module::new(raw)), context: self.context };
         for symbol in source.symbols().into_iter().filter(|it| !it.is_declaration()) {

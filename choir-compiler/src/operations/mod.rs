@@ -20,8 +20,7 @@ use std::collections::{BTreeSet, HashSet};
 
 /// Links and marks for inlining the operations whose names `wanted` accepts. Returns the PTX version that they need.
 pub(crate) fn link(module: &Module<'_>, sites: &[Site], target: Target, wanted: impl Fn(&str) -> bool) -> Result<u32> {
-    let used = module.declarations().into_iter().filter(|function| !function.users().is_empty());
-    let names: BTreeSet<String> = used.map(Value::name).filter(|name| name.starts_with(OP) && wanted(name)).collect();
+    let names = undefined(module, wanted);
     if names.is_empty() {
         return Ok(0);
     }
@@ -37,6 +36,18 @@ pub(crate) fn link(module: &Module<'_>, sites: &[Site], target: Target, wanted: 
     }
     symbols::describe_all(module);
     Ok(lowest_ptx)
+}
+
+/// The operations that the module uses and has yet to link, of those whose names `wanted` accepts.
+pub(crate) fn undefined(module: &Module<'_>, wanted: impl Fn(&str) -> bool) -> BTreeSet<String> {
+    let used = module.declarations().into_iter().filter(|function| !function.users().is_empty());
+    used.map(Value::name).filter(|name| name.starts_with(OP) && wanted(name)).collect()
+}
+
+/// Whether `other` has the operation `symbol`, with the very code that it has on `target`.
+pub(crate) fn is_alike(symbol: &str, target: Target, other: Target) -> bool {
+    let mut parts = Catalogue::shipped().parts_for(target).filter(|part| part.symbols.contains(symbol));
+    check(symbol, other, Error::internal).is_ok() && parts.all(|part| part.targets.contains(&other))
 }
 
 /// The PTX version that an operation needs. `refuse` makes an error of the reason why it cannot be used.

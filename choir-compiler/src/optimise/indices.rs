@@ -6,7 +6,7 @@ use crate::symbols::{self, COUNT_ATTRIBUTE, INDICES, OWN_INDEX};
 const MOST_BLOCK: [u32; 3] = [1024, 1024, 64];
 
 /// What is known of the launches that take an entry.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(crate) struct LaunchShape {
     pub block: Option<[u32; 3]>,
     /// Past these axes, the grid has one block. With fewer than three it is a default grid, whose threads along x count

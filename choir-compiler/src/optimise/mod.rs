@@ -23,28 +23,39 @@ use crate::{Emitted, Result, Unit, operations, symbols};
 use choir_abi::Target;
 use entry::{EntryPlan, EntryPoint};
 use inkwell::targets::TargetMachine;
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
 /// A kernel on its way to one target's code.
 pub(crate) struct Lowering {
     pub unit: Unit,
-    pub machine: TargetMachine,
+    pub machine: Rc<TargetMachine>,
+    /// Empty in a target's own steps.
     pub plans: Vec<EntryPlan>,
     /// One for each plan, once they are made.
     pub entries: Vec<EntryPoint>,
+    /// The device operations that were linked.
+    pub operations: BTreeSet<String>,
     /// All of the result but its bytes.
     pub emitted: Emitted,
 }
 
 impl Lowering {
-    pub fn new(unit: &Unit, plans: Vec<EntryPlan>, target: Target, version: u32, machine: TargetMachine) -> Self {
+    pub fn new(unit: &Unit, plans: Vec<EntryPlan>, target: Target, version: u32, machine: Rc<TargetMachine>) -> Self {
         let entry = plans[0].symbol.clone();
         let fast = plans.get(1).and_then(EntryPlan::as_fast);
         let emitted = Emitted { target, bytes: Vec::new(), entry, fast, version, static_shared: 0, scratch: 0 };
-        Self { unit: unit.clone(), machine, plans, entries: Vec::new(), emitted }
+        Self { plans, ..Self::resume(unit, Vec::new(), emitted, machine) }
+    }
+
+    /// For a kernel that has its entries.
+    pub fn resume(unit: &Unit, entries: Vec<EntryPoint>, emitted: Emitted, machine: Rc<TargetMachine>) -> Self {
+        Self { unit: unit.clone(), machine, plans: Vec::new(), entries, operations: BTreeSet::new(), emitted }
     }
 
     /// See [`operations::link`].
-    pub fn link(&self, module: &Module<'_>, wanted: impl Fn(&str) -> bool) -> Result<u32> {
+    pub fn link(&mut self, module: &Module<'_>, wanted: impl Fn(&str) -> bool) -> Result<u32> {
+        self.operations.extend(operations::undefined(module, &wanted));
         operations::link(module, &self.unit.sites, self.emitted.target, wanted)
     }
 

@@ -4,7 +4,7 @@ use crate::ir::{Module, Value};
 use crate::{Error, Result};
 use object::read::archive::{ArchiveFile, ArchiveKind};
 use object::{Object, ObjectSection};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// Bitcode for Apple's systems comes in a wrapper.
 fn is_bitcode(bytes: &[u8]) -> bool {
@@ -38,10 +38,11 @@ fn is_generic_code_of_core(path: &str) -> bool {
 impl<'a> Archive<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         let file = ArchiveFile::parse(bytes).map_err(unreadable)?;
-        let mut this = Self { members: Vec::new(), symbols: HashMap::new() };
-        let mut indices = HashMap::new();
-        for symbol in file.symbols().map_err(unreadable)?.into_iter().flatten() {
-            let symbol = symbol.map_err(unreadable)?;
+        let symbols = file.symbols().map_err(unreadable)?.into_iter().flatten();
+        let symbols = symbols.collect::<object::Result<Vec<_>>>().map_err(unreadable)?;
+        let mut this = Self { members: Vec::new(), symbols: HashMap::with_capacity(symbols.len()) };
+        let mut indices = BTreeMap::new();
+        for symbol in symbols {
             let index = *indices.entry(symbol.offset().0).or_insert(this.members.len());
             if index == this.members.len() {
                 let member = file.member(symbol.offset()).map_err(unreadable)?;

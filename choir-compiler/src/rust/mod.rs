@@ -12,12 +12,14 @@ pub(crate) use flatten::Flattening;
 
 use crate::ir::{Context, Module, Subject};
 use crate::steps::{self, IrStep::*, Steps};
-use crate::{Error, Result, Unit};
+use crate::{Error, Result, STACK_BYTES, Unit};
 use archive::Archive;
 use flatten::inlining;
 use outputs::{Findings, guard, markers};
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 use std::path::Path;
+use std::{panic, thread};
 
 const ENTRY: &str = "choir.entry:";
 
@@ -49,7 +51,8 @@ pub struct Options<'a> {
 
 /// Each kernel instance in the device pass's static library: its unit, or why it cannot be compiled.
 pub fn read(library: &[u8], options: &Options<'_>) -> Result<Vec<(About, Result<Unit>)>> {
-    let _subject = Subject::new(format!("the kernels of `{}`", options.crate_name));
+    let subject = format!("the kernels of `{}`", options.crate_name);
+    let _subject = Subject::new(subject.clone());
     let archive = Archive::parse(library)?;
     let prefix = format!("{}::", options.crate_name);
     let keys: Vec<&str> = archive.symbols_after(ENTRY).into_iter().filter(|key| key.starts_with(&prefix)).collect();
@@ -57,36 +60,52 @@ pub fn read(library: &[u8], options: &Options<'_>) -> Result<Vec<(About, Result<
         return Ok(Vec::new());
     }
 
-    let context = Context::create();
-    let module = link(&context, &archive, &keys)?;
-    let described = keys.iter().map(|key| about::read(&module, key)).collect::<Result<Vec<_>>>()?;
-    let (abouts, blanks): (Vec<About>, Vec<Unit>) = described.into_iter().unzip();
-    let state = flattened(&module, &archive, &keys, PLAIN)?;
-    let mut units = into_units(module, state, blanks.iter().cloned().map(Some).collect(), options)?;
-
-    let has_out = |unit: &Unit| unit.params.iter().any(|param| param.kind.is_out());
-    let audited: Vec<usize> = (0..keys.len()).filter(|&index| units[index].as_ref().is_ok_and(has_out)).collect();
-    if !audited.is_empty() {
-        let keys: Vec<&str> = audited.iter().map(|&index| keys[index]).collect();
-        let blanks = audited.iter().map(|&index| blanks[index].clone()).collect();
-        for (&index, verdict) in audited.iter().zip(audit(&archive, &keys, blanks, options)?) {
-            units[index] = verdict.and_then(|(findings, guarded)| {
-                let mut unit = guarded.map_or_else(|| units[index].clone(), Ok)?;
-                unit.params.iter_mut().zip(findings.overwrites).for_each(|(param, it)| param.overwrites = it);
-                Ok(unit)
-            });
-        }
+    // The audit has its own copy of the crate, and takes as long as all the rest.
+    let (plain, verdicts) = thread::scope(|scope| {
+        let auditor = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
+            let _subject = Subject::new(subject.clone());
+            audit(&archive, &keys, options)
+        });
+        let plain = read_plain(&archive, &keys, options);
+        let verdicts = auditor.map_err(|error| Error::Toolchain(format!("cannot start a thread: {error}")));
+        (plain, verdicts.and_then(|it| it.join().unwrap_or_else(|panic| panic::resume_unwind(panic))))
+    });
+    let (mut kernels, mut verdicts) = (plain?, verdicts?);
+    for (about, unit) in &mut kernels {
+        let (Ok(plain), Some(verdict)) = (&*unit, verdicts.remove(&about.key)) else { continue };
+        *unit = verdict.map(|(findings, guarded)| {
+            let mut unit = guarded.unwrap_or_else(|| plain.clone());
+            unit.params.iter_mut().zip(findings.overwrites).for_each(|(param, it)| param.overwrites = it);
+            unit
+        });
     }
+    Ok(kernels)
+}
+
+/// The kernels `keys` as they are without the audit.
+fn read_plain(archive: &Archive<'_>, keys: &[&str], options: &Options<'_>) -> Result<Vec<(About, Result<Unit>)>> {
+    let context = Context::create();
+    let module = Module::new(&context);
+    let (abouts, blanks): (Vec<About>, Vec<Unit>) = link_crate(&module, archive, keys)?.into_iter().unzip();
+    let state = flattened(&module, archive, keys, PLAIN)?;
+    let units = into_units(module, state, blanks.into_iter().map(Some).collect(), options)?;
     Ok(abouts.into_iter().zip(units).collect())
 }
 
 /// What [`outputs`] finds in a kernel, with the unit that must take the plain one's place, if any.
 type Verdict = Result<(Findings, Option<Unit>)>;
 
-fn audit(archive: &Archive<'_>, keys: &[&str], blanks: Vec<Unit>, options: &Options<'_>) -> Result<Vec<Verdict>> {
+/// The verdict on each of the kernels `keys` that has an `Out`, by its key.
+fn audit(archive: &Archive<'_>, keys: &[&str], options: &Options<'_>) -> Result<HashMap<String, Verdict>> {
     let context = Context::create();
-    let module = link(&context, archive, keys)?;
-    let mut state = flattened(&module, archive, keys, AUDITED)?;
+    let module = Module::new(&context);
+    let mut described = link_crate(&module, archive, keys)?;
+    described.retain(|(_, unit)| unit.params.iter().any(|param| param.kind.is_out()));
+    if described.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let (keys, blanks): (Vec<String>, Vec<Unit>) = described.into_iter().map(|(it, blank)| (it.key, blank)).unzip();
+    let mut state = flattened(&module, archive, &Vec::from_iter(keys.iter().map(String::as_str)), AUDITED)?;
     let kernels = std::mem::take(&mut state.kernels);
     let mut verdicts = Vec::new();
     let mut guarded = Vec::new();
@@ -105,25 +124,24 @@ fn audit(archive: &Archive<'_>, keys: &[&str], blanks: Vec<Unit>, options: &Opti
         let unit = if findings.needs_guard { guarded.next().transpose()? } else { None };
         Ok((findings, unit))
     };
-    Ok(verdicts.into_iter().map(|verdict| verdict.and_then(&mut complete)).collect())
+    Ok(keys.into_iter().zip(verdicts).map(|(key, verdict)| (key, verdict.and_then(&mut complete))).collect())
 }
 
-/// The crate that has the kernels `keys`, with its dependencies.
-fn link<'c>(context: &'c Context, archive: &Archive<'_>, keys: &[&str]) -> Result<Module<'c>> {
-    let module = Module::new(context);
-    archive.link_crate(&module, &format!("{ENTRY}{}", keys[0]))?;
-    // A crate's own definitions stay visible until its dependencies are in: generic code there may call back.
-    archive.link_dependencies(&module)?;
-    Ok(module)
+/// Links the crate that has the kernels `keys`, and describes those.
+fn link_crate(module: &Module<'_>, archive: &Archive<'_>, keys: &[&str]) -> Result<Vec<(About, Unit)>> {
+    archive.link_crate(module, &format!("{ENTRY}{}", keys[0]))?;
+    keys.iter().map(|key| about::read(module, key)).collect()
 }
 
-/// Runs the steps `first`, and then inlines into the kernels `keys` all that will be.
+/// Links the crate's dependencies, runs the steps `first`, and then inlines into the kernels `keys` all that will be.
 fn flattened(
     module: &Module<'_>,
     archive: &Archive<'_>,
     keys: &[&str],
     first: Steps<Flattening>,
 ) -> Result<Flattening> {
+    // A crate's own definitions stay visible until its dependencies are in: generic code there may call back.
+    archive.link_dependencies(module)?;
     let kernels = keys.iter().map(|key| module.function(&format!("{ENTRY}{key}"))).collect::<Option<_>>();
     let kernels = kernels.ok_or_else(|| Error::internal("a kernel's entry is missing"))?;
     let mut state = Flattening { kernels, ..Flattening::default() };

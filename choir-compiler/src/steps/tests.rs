@@ -37,6 +37,11 @@ fn passes<S: StageState>(steps: Steps<S>) -> Vec<(&'static str, IrStep<S>)> {
     steps.iter().flat_map(of_step).collect()
 }
 
+fn lowering_passes(target: Target) -> Vec<(&'static str, IrStep<Lowering>)> {
+    let backend = backend_of(target);
+    [backend.steps(), backend.own_steps()].into_iter().flat_map(passes).collect()
+}
+
 fn rust_passes() -> Vec<(&'static str, IrStep<Flattening>)> {
     rust::PIPELINES.into_iter().flat_map(passes).collect()
 }
@@ -125,7 +130,7 @@ impl<'a> Case<'a> {
             let fault = function.params().into_iter().find(|param| param.name() == "fault");
             state.entries.push(EntryPoint { function, shape, fault: fault.unwrap_or(module.pointer(0).poison()) });
         }
-        self.run(passes(backend.steps()), module, &mut state)?;
+        self.run(lowering_passes(target), module, &mut state)?;
         let Emitted { version, static_shared, scratch, .. } = state.emitted;
         if !self.wants_assembly {
             let results = format!("; version {version}, static shared {static_shared}, scratch {scratch}\n");
@@ -205,7 +210,7 @@ fn each_pass_does_what_its_file_checks() {
 
 #[test]
 fn each_pass_has_a_file_where_its_source_is() {
-    let lowering = Target::all().flat_map(|target| passes(backend_of(target).steps())).map(|(name, _)| name);
+    let lowering = Target::all().flat_map(lowering_passes).map(|(name, _)| name);
     let mut untested: BTreeSet<&str> = lowering.chain(rust_passes().into_iter().map(|(name, _)| name)).collect();
     for file in files_in(&folder("tests")) {
         let source = folder("src").join(file.strip_prefix(folder("tests")).unwrap()).with_extension("");

@@ -3,12 +3,24 @@
 use super::project::Project;
 use super::toolchain::target_system;
 use crate::run::{Result, at, hash, setting};
-use choir_abi::{Code, Kernel, Target};
+use choir_abi::{Envelope, Target};
 use choir_compiler::{Emitted, ProvedChecks, System, Tools, Unit};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{env, fs};
+
+/// Its checksum refuses a file that a killed build left half written.
+const ENVELOPE: Envelope = Envelope { magic: *b"\x89choirc\n", version: 1 };
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    /// For whoever looks into the folder.
+    kernel: String,
+    code: Vec<Emitted>,
+}
 
 pub(super) struct Cache {
     folder: PathBuf,
@@ -39,22 +51,34 @@ impl Cache {
         })
     }
 
-    /// Entries are bundles, whose checksum refuses one that a killed build left half written.
-    pub fn emit(&self, unit: &Unit, target: Target) -> choir_compiler::Result<Emitted> {
+    /// The code for each target of one of [`choir_compiler::families`], in no fixed order.
+    pub fn emit(&self, unit: &Unit, family: &[Target]) -> choir_compiler::Result<Vec<Emitted>> {
         let unit = &Unit { proved_checks: self.proved_checks, system: self.system, ..unit.clone() };
         // Sites hold line numbers, which an edit above the kernel moves; the code knows sites only by number.
-        let key = hash(&(self.compiler, Unit { sites: Vec::new(), ..unit.clone() }, target));
+        let key = hash(&(self.compiler, Unit { sites: Vec::new(), ..unit.clone() }, family));
         let path = self.folder.join(format!("{key:016x}"));
         self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone());
         let stored = fs::read(&path).unwrap_or_default();
-        if let Some(code) = Kernel::from_bundle(&stored).ok().and_then(|mut kernel| kernel.code.pop()) {
-            let Code { bytes, entry, fast, version, static_shared, scratch, .. } = code;
-            return Ok(Emitted { target, bytes: bytes.to_vec(), entry, fast, version, static_shared, scratch });
+        if let Ok(Entry { code, .. }) = ENVELOPE.open(&stored).and_then(|payload| payload.decode()) {
+            return Ok(code);
         }
-        let emitted = choir_bridge::emit(unit, target, &self.tools)?;
+        let entry = Entry { kernel: unit.name.clone(), code: self.compile(unit, family)? };
         // A cache that cannot be written only costs time.
-        let _ = fs::write(path, unit.kernel(vec![emitted.code()]).to_bundle());
-        Ok(emitted)
+        let _ = fs::write(path, ENVELOPE.seal(&entry));
+        Ok(entry.code)
+    }
+
+    /// The targets that the first one's optimisation serves go on from there, and the others start again, all at once.
+    fn compile(&self, unit: &Unit, family: &[Target]) -> choir_compiler::Result<Vec<Emitted>> {
+        if family.is_empty() {
+            return Ok(Vec::new());
+        }
+        let prepared = choir_bridge::prepare(unit, family)?;
+        let others: Vec<Target> = family.iter().copied().filter(|it| !prepared.targets.contains(it)).collect();
+        let finish = |&target: &Target| choir_bridge::finish(unit, &prepared, target, &self.tools);
+        let (others, served) =
+            rayon::join(|| self.compile(unit, &others), || prepared.targets.par_iter().map(finish).collect::<Vec<_>>());
+        served.into_iter().chain(others?.into_iter().map(Ok)).collect()
     }
 
     pub fn drop_unused(self) {

@@ -86,7 +86,8 @@ impl Loaded {
         let codegen = Codegen {
             targets: targets.to_vec(),
             spares: Target::all().filter(|spare| !targets.contains(spare)).collect(),
-            emit: Box::new(|unit, target| cache.emit(unit, target)),
+            // A file's kernel has another unit for each target.
+            emit: Box::new(|unit, target| Ok(cache.emit(unit, &[target])?.remove(0))),
         };
         let bundle = |kernel: &Export| {
             self.file.bundle(kernel.kernels[0], &self.options, &codegen).map_err(|error| match error {

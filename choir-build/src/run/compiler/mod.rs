@@ -46,9 +46,10 @@ fn workers() -> Result<rayon::ThreadPool> {
 
 fn compile(build: &Build, folder: &Path) -> Result<()> {
     let targets = targets::of_build(build)?;
-    let toolchain = Toolchain::find()?;
     let recheck = Recheck::asked_for()?;
-    let project = Project::read(recheck.as_ref().map_or_else(Cargo::parent, |it| Cargo::of(it.cargo_process)))?;
+    let invocation = recheck.as_ref().map_or_else(Cargo::parent, |it| Cargo::of(it.cargo_process));
+    let (toolchain, project) = rayon::join(Toolchain::find, || Project::read(invocation));
+    let (toolchain, project) = (toolchain?, project?);
     let host = if features::can_matter(&project) { HostFeatures::read(&project)? } else { HostFeatures::default() };
     if let Some(recheck) = &recheck
         && recheck.is_needless(&host)?

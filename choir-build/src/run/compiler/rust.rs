@@ -5,7 +5,7 @@ use crate::run::products::{Refusal, RustKernel};
 use crate::run::{Error, Result, hash};
 use choir_abi::{Sm, Target};
 use choir_compiler::rust::About;
-use choir_compiler::{CodeFormat, Diagnostic, Emitted, Frame, Unit};
+use choir_compiler::{CodeFormat, Diagnostic, Emitted, Frame, Unit, families};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -31,9 +31,13 @@ pub(super) fn emit_all(
                 symbol: format!("{}_{:016x}", unit.symbol, hash(&(owner, &unit.name, namesakes))),
                 ..unit.clone()
             };
-            let emit = |target| cache.emit(if CodeFormat::of(target).is_linked_in { &linked } else { &unit }, target);
-            let results: Vec<_> = admitted(&about, targets)?.into_par_iter().map(emit).collect();
-            let emitted = results.into_iter().collect::<choir_compiler::Result<Vec<_>>>()?;
+            let emit = |family: &Vec<Target>| {
+                cache.emit(if CodeFormat::of(family[0]).is_linked_in { &linked } else { &unit }, family)
+            };
+            let results: Vec<_> = families(&admitted(&about, targets)?).par_iter().map(emit).collect();
+            let by_family = results.into_iter().collect::<choir_compiler::Result<Vec<_>>>()?;
+            let mut emitted: Vec<Emitted> = by_family.into_iter().flatten().collect();
+            emitted.sort_by_key(|emitted| emitted.target);
             Ok(unit.kernel(emitted.iter().map(Emitted::code).collect()).to_bundle().into())
         });
         let bundle = match bundle {
@@ -43,7 +47,7 @@ pub(super) fn emit_all(
         };
         Ok(RustKernel { name: about.name().to_owned(), key: about.key, words: about.words, bundle })
     };
-    units.into_par_iter().enumerate().map(compile).collect::<Vec<_>>().into_iter().collect()
+    units.into_par_iter().with_max_len(1).enumerate().map(compile).collect::<Vec<_>>().into_iter().collect()
 }
 
 /// The build's targets that the kernel's `targets(..)` admits.

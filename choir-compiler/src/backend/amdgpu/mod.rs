@@ -44,12 +44,23 @@ impl TargetBackend for AmdgpuBackend {
         }
     }
 
+    fn family(&self) -> Target {
+        Target::Amdgpu(match self.0 {
+            Gfx::Gfx90a | Gfx::Gfx942 | Gfx::Gfx950 => Gfx::Gfx90a,
+            Gfx::Gfx10_3 | Gfx::Gfx11 | Gfx::Gfx12 => Gfx::Gfx10_3,
+        })
+    }
+
     fn plan(&self, unit: &Unit, body: Value) -> Vec<EntryPlan> {
         gpu::plan(unit, body)
     }
 
     fn steps(&self) -> Steps<Lowering> {
         STEPS
+    }
+
+    fn own_steps(&self) -> Steps<Lowering> {
+        OWN_STEPS
     }
 
     fn format(&self) -> CodeFormat {
@@ -84,8 +95,9 @@ const STEPS: Steps<Lowering> = &[
     If(gpu::has_panics, PANICS),
     optimise::MEASURE_SHARED,
     optimise::SETTLE,
-    All(workarounds::STEPS),
 ];
+
+const OWN_STEPS: Steps<Lowering> = &[All(workarounds::STEPS)];
 
 const ASSIGN_SPACES: IrStep<Lowering> = OnModule("address_spaces", address_spaces::assign);
 

@@ -44,9 +44,19 @@ impl TargetBackend for CpuBackend {
         }
     }
 
+    fn family(&self) -> Target {
+        Target::Cpu(match self.0 {
+            Isa::Aarch64 => Isa::Aarch64,
+            Isa::X86_64 | Isa::X86_64V3 | Isa::X86_64V4 => Isa::X86_64V3,
+        })
+    }
+
+    fn symbol(&self, unit: &Unit) -> String {
+        format!("{}_{}", unit.symbol, Target::Cpu(self.0).to_string().replace('-', "_"))
+    }
+
     fn plan(&self, unit: &Unit, body: Value) -> Vec<EntryPlan> {
-        let symbol = format!("{}_{}", unit.symbol, Target::Cpu(self.0).to_string().replace('-', "_"));
-        let general = EntryPlan::general(unit, symbol, partition::RUNS);
+        let general = EntryPlan::general(unit, self.symbol(unit), partition::RUNS);
         let fast = entry::default_grid(unit, !unit.observes_grid).and_then(|(output, block)| {
             // LLVM vectorises no loop over elements that has loops inside it, so the elements then get a thread each.
             if has_nested_loops(body) {
@@ -60,6 +70,10 @@ impl TargetBackend for CpuBackend {
 
     fn steps(&self) -> Steps<Lowering> {
         STEPS
+    }
+
+    fn own_steps(&self) -> Steps<Lowering> {
+        OWN_STEPS
     }
 
     fn format(&self) -> CodeFormat {
@@ -100,6 +114,9 @@ const STEPS: Steps<Lowering> = &[
     OnEntries("whole_values.restore", |_, _, entry| whole_values::restore_noalias(entry.function)),
     Llvm("drop_unused", "globaldce"),
     LlvmOnFunctions("tidy_block", &[TIDY, CANONICAL_LOOPS]),
+];
+
+const OWN_STEPS: Steps<Lowering> = &[
     IfChanges("lockstep", run_in_lockstep, &[LlvmOnFunctions("tidy_lanes", &[lockstep::TIDY, CANONICAL_LOOPS])]),
     OnEntries("block_atomics", |_, _, entry| block_atomics::lower(entry.function)),
     OnEntries("version_loops", |_, state, entry| version_loops::run(entry.function, state.unit.proved_checks)),

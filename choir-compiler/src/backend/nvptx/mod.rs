@@ -49,6 +49,12 @@ impl TargetBackend for NvptxBackend {
         }
     }
 
+    fn family(&self) -> Target {
+        // From `sm_100` on, LLVM's costs differ: some of those chips compute on pairs of floats.
+        let number = if self.0.number < 100 { 70 } else { self.0.number };
+        Target::Nvptx(Sm { number, specific: false })
+    }
+
     fn plan(&self, unit: &Unit, body: Value) -> Vec<EntryPlan> {
         gpu::plan(unit, body)
     }
