@@ -91,7 +91,7 @@ test)
     ;;
 bench)
     use llvm cuda-tools pocl mpich
-    cargo run "${manifest[@]}" "${optimised[@]}" -p choir-bench --features mpi -- "${@:2}"
+    cargo run "${manifest[@]}" "${optimised[@]}" -p choir-bench --features mpi,unchecked -- "${@:2}"
     ;;
 emulate)
     "$root/tests/emulator/run" "${@:2}"

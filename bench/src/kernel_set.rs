@@ -80,3 +80,16 @@ macro_rules! set {
 pub fn checked() -> Vec<Pair> {
     set!(textbook, choir_workloads)
 }
+
+/// The same, as the build script has copied them, with `unsafe(no_bounds_checks)`.
+#[cfg(feature = "unchecked")]
+pub fn unchecked() -> Vec<Pair> {
+    use copies::textbook;
+    set!(textbook, copies)
+}
+
+#[cfg(feature = "unchecked")]
+#[allow(dead_code, reason = "some of the files' items are only for their tests")]
+mod copies {
+    include!(concat!(env!("OUT_DIR"), "/unchecked.rs"));
+}

@@ -41,6 +41,8 @@ const SUITES: &[(&str, Suite)] = &[
     ("ranks", ranks::run),
     ("sass-vs-nvcc", vs_nvcc::whole_threads),
     ("sass-vs-nvcc-loops", vs_nvcc::hot_loops),
+    #[cfg(feature = "unchecked")]
+    ("sass-vs-nvcc-unchecked", vs_nvcc::unchecked),
     ("registers-vs-nvcc", vs_nvcc::registers),
     ("build", builds::kernel_edits),
     ("host-edit", builds::host_edit),

@@ -100,6 +100,17 @@ impl ThreadCost {
         Some(Self { whole, hot_loop: innermost.map(|(_, trip)| *trip).max_by_key(|trip| trip.rank()) })
     }
 
+    /// For a thread that takes a whole chunk of elements. Only the grid's last threads, which may get fewer, loop.
+    pub fn of_chunk(mut code: Vec<Instruction>) -> Option<Self> {
+        let looping = Self::of(&code);
+        let heads: Vec<usize> =
+            code.iter().enumerate().filter_map(|(at, it)| it.target.filter(|&to| to <= at)).collect();
+        for head in heads {
+            code[head] = Instruction { work: Work::default(), falls_through: false, target: None, exits: false };
+        }
+        Self::of(&code).filter(|cost| cost.whole.work.words > 0).or(looping)
+    }
+
     /// Whole threads. The one that has done less work goes round its hot loop until it has done as much. Ours may
     /// stand for several of the peer's, by taking that many `elements`.
     pub fn whole_threads(&self, peer: &Self, elements: usize) -> Counts {

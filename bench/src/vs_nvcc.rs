@@ -64,13 +64,14 @@ fn compile(folder: &Path, compiler: &str, file: &str, source: &str) -> Outcome<S
     Ok(text)
 }
 
-fn figures(compiled: &str, entry: &str, listing: &Path) -> Outcome<Figures> {
+fn figures(compiled: &str, entry: &str, elements: usize, listing: &Path) -> Outcome<Figures> {
     let code = sass::kernel(compiled, entry).ok_or_else(|| format!("there is no code for {entry}"))?;
     fs::write(listing, code)?;
     let read = || {
         let (_, resources) = compiled.split_once(&format!("Function {entry}:"))?;
         let field = |name| resources.split_whitespace().find_map(|word| word.strip_prefix(name))?.parse().ok();
-        let cost = ThreadCost::of(&sass::parse(code))?;
+        let code = sass::parse(code);
+        let cost = if elements > 1 { ThreadCost::of_chunk(code) } else { ThreadCost::of(&code) }?;
         Some(Figures { cost, registers: field("REG:")?, local_bytes: field("STACK:")? })
     };
     Ok(read().ok_or_else(|| format!("cannot find a path through {entry}, or its resources"))?)
@@ -92,11 +93,12 @@ fn compare(report: &mut Report, setting: Setting, row: fn(&mut Report, Compared)
         let ours = compile(&folder, &format!("ptxas --entry {entry}"), &format!("{name}{suffix}.ptx"), ptx)?;
         let nvcc = format!("nvcc -cubin -DWARP=32 {nvcc_flags}");
         let peers = compile(&folder, &nvcc, &format!("{}{suffix}.cu", peer.file), peer.source)?;
+        let elements = code.fast.as_ref().map_or(1, |fast| fast.chunk.max(1) as usize);
         let compared = Compared {
             name,
-            ours: figures(&ours, entry, &folder.join(format!("{name}{suffix}.ours.sass")))?,
-            peer: figures(&peers, peer.entry, &folder.join(format!("{name}{suffix}.nvcc.sass")))?,
-            elements: code.fast.as_ref().map_or(1, |fast| fast.chunk.max(1) as usize),
+            ours: figures(&ours, entry, elements, &folder.join(format!("{name}{suffix}.ours.sass")))?,
+            peer: figures(&peers, peer.entry, 1, &folder.join(format!("{name}{suffix}.nvcc.sass")))?,
+            elements,
         };
         row(report, compared);
     }
@@ -115,6 +117,13 @@ fn thread_row(report: &mut Report, Compared { name, ours, peer, elements }: Comp
 
 pub fn whole_threads(report: &mut Report) -> Outcome {
     compare(report, checked(), thread_row)
+}
+
+/// Ours without bounds checks, and nvcc's without the fused arithmetic that Rust does not allow.
+#[cfg(feature = "unchecked")]
+pub fn unchecked(report: &mut Report) -> Outcome {
+    let setting = Setting { pairs: kernel_set::unchecked(), nvcc_flags: "-fmad=false", suffix: "-unchecked" };
+    compare(report, setting, thread_row)
 }
 
 pub fn hot_loops(report: &mut Report) -> Outcome {

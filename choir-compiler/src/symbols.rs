@@ -18,6 +18,8 @@ pub const OWN_INDEX: &str = "__choir_own_index";
 pub const SETTLE: &str = "__choir_settle";
 /// `void ()`: unroll the loop that this is in.
 pub const UNROLL: &str = "__choir_unroll";
+/// `void (i64 rounds)`: unroll the loop that this is in, to so many rounds a trip.
+pub const UNROLL_BY: &str = "__choir_unroll_by";
 /// `ptr (i64 words)`: room for a record, or null if the log is full.
 pub const PRINT: &str = "__choir_print";
 /// `i32 ()`: the vote on whether all 32 lanes of a matrix operation are there.
@@ -83,7 +85,7 @@ pub fn describe(function: Value) {
     } else if name == SETTLE {
         function.add_attribute(Position::Function, Attribute::NO_MEMORY);
         add(&["speculatable", "nounwind", "willreturn", "nosync"]);
-    } else if [PANIC, LINE, WAIT_LINE, UNROLL].contains(&&*name) || matches!(cpu, Some("publish" | "peek")) {
+    } else if [PANIC, LINE, WAIT_LINE, UNROLL, UNROLL_BY].contains(&&*name) || matches!(cpu, Some("publish" | "peek")) {
         function.remove_attributes(&["convergent"]);
         function.add_attribute(Position::Function, Attribute::HIDDEN_MEMORY);
         add(&["nounwind", "willreturn", "nomerge"]);

@@ -9,9 +9,9 @@ mod waits;
 
 pub(crate) use flow::{Flow, Loop, closure, post_dominators};
 pub(crate) use interval::Prover;
-pub(crate) use size::{CALL, CHECK, check_condition, unrolled_size, weight};
+pub(crate) use size::{CALL, CHECK, check_condition, constant_rounds, unrolled_size, weight};
 pub(crate) use uniformity::Uniformity;
-use uniformity::is_unchanging;
+pub(crate) use uniformity::is_unchanging;
 pub(crate) use waits::{AtomicKind, Waits, causes, exits, functions_with};
 
 use crate::ir::{Opcode, Value};

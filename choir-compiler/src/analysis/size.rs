@@ -51,11 +51,14 @@ pub(crate) fn unrolled_size(
     unrolled: &HashSet<Block>,
     limit: u64,
 ) -> u64 {
-    let mut walk = Unroller { module, loops, unrolled, limit, size: 0, values: HashMap::new(), taken: HashSet::new() };
-    let entries = this.header.as_value().users().into_iter().map(Value::block).filter(|&from| !this.contains(from));
-    walk.taken.extend(entries.map(|from| (from, this.header)));
-    walk.through(this);
-    walk.size
+    Unroller::walk(module, loops, this, unrolled, limit).size
+}
+
+/// The rounds of `this` and of all loops inside it, if constants tell them all, and they weigh no more than `limit`.
+pub(crate) fn constant_rounds(module: &Module<'_>, loops: &[Loop], this: &Loop, limit: u64) -> Option<u64> {
+    let nest = loops.iter().map(|it| it.header).filter(|&header| this.contains(header)).collect();
+    let walk = Unroller::walk(module, loops, this, &nest, limit);
+    walk.rounds.filter(|_| walk.size <= limit)
 }
 
 /// A number or an address: so much more than `base`, or than zero.
@@ -85,13 +88,23 @@ struct Unroller<'a, 'c> {
     unrolled: &'a HashSet<Block>,
     limit: u64,
     size: u64,
+    /// The rounds so far, unless some loop stays a loop.
+    rounds: Option<u64>,
     /// What each instruction gave when it was last passed.
     values: HashMap<Value, Offset>,
     /// The edges that may be taken in the current round.
     taken: HashSet<(Block, Block)>,
 }
 
-impl Unroller<'_, '_> {
+impl<'a, 'c> Unroller<'a, 'c> {
+    fn walk(module: &'a Module<'c>, loops: &'a [Loop], this: &Loop, unrolled: &'a HashSet<Block>, limit: u64) -> Self {
+        let entries = this.header.as_value().users().into_iter().map(Value::block).filter(|&from| !this.contains(from));
+        let taken = entries.map(|from| (from, this.header)).collect();
+        let mut walk = Self { module, loops, unrolled, limit, size: 0, rounds: Some(0), values: HashMap::new(), taken };
+        walk.through(this);
+        walk
+    }
+
     fn through(&mut self, this: &Loop) {
         let (size_before, phis) = (self.size, this.header.phis());
         if self.unrolled.contains(&this.header) {
@@ -110,12 +123,14 @@ impl Unroller<'_, '_> {
             }
         }
         self.size = size_before;
+        self.rounds = None;
         self.values.extend(phis.into_iter().map(|phi| (phi, unknown(phi))));
         self.round(this);
     }
 
     fn round(&mut self, this: &Loop) {
         self.size += 1;
+        self.rounds = self.rounds.map(|rounds| rounds + 1);
         self.taken.retain(|&(_, to)| !this.contains(to));
         let mut inner: Vec<&Loop> = Vec::new();
         for &block in &this.blocks {

@@ -104,7 +104,7 @@ fn differs_by_itself(instruction: Value, function: Value) -> bool {
 }
 
 /// Whether nothing writes the object during the launch.
-pub(super) fn is_unchanging(object: Value, function: Value) -> bool {
+pub(crate) fn is_unchanging(object: Value, function: Value) -> bool {
     match function.position_of(object) {
         Some(param) => function.has_attribute(param, "noalias") && function.has_attribute(param, "readonly"),
         None => object.is_variable() && object.is_read_only(),

@@ -111,6 +111,12 @@ impl Value {
         !llvm!(get(self.0, position.index(), kind(name))).is_null()
     }
 
+    /// The alignment that a call states for an argument, or one.
+    pub fn argument_alignment(self, index: usize) -> u64 {
+        let found = llvm!(LLVMGetCallSiteEnumAttribute(self.0, Position::Param(index).index(), kind("align")));
+        if found.is_null() { 1 } else { llvm!(LLVMGetEnumAttributeValue(found)) }
+    }
+
     /// Removes attributes of the whole function or call. A name that LLVM does not know is a text attribute's.
     pub fn remove_attributes(self, names: &[&str]) {
         self.remove_attributes_at(Position::Function, names);
@@ -181,6 +187,12 @@ impl Value {
         self.node(&mut [name].into_iter().chain(items.iter().map(|item| item.0)).collect::<Vec<_>>())
     }
 
+    /// `!{!"name", i32 number}`.
+    pub fn numbered_node(self, name: &str, number: u32) -> Metadata {
+        let number = llvm!(LLVMConstInt(LLVMInt32TypeInContext(self.context()), number.into(), 0));
+        self.named_node(name, &[Metadata(llvm!(LLVMValueAsMetadata(number)))])
+    }
+
     /// Gives a loop's back edge these properties.
     pub fn set_loop_properties(self, properties: &[Metadata]) {
         // A loop's node starts with itself, which also makes it distinct.
@@ -193,12 +205,21 @@ impl Value {
 
     /// Whether a loop's back edge has the property.
     pub fn has_loop_property(self, name: &str) -> bool {
+        self.loop_property(name).is_some()
+    }
+
+    /// The number that a loop's back edge has for the property.
+    pub fn loop_number(self, name: &str) -> Option<u32> {
+        Some(self.loop_property(name)?.operands().get(1)?.as_int()? as u32)
+    }
+
+    fn loop_property(self, name: &str) -> Option<Self> {
         let items = |node: Self| node.operands().into_iter().filter(|item| !item.0.is_null());
         let is_named = |item: Self| {
             let mut length = 0;
             text(llvm!(LLVMGetMDString(item.0, &mut length)), length as usize) == name
         };
-        self.metadata("llvm.loop").into_iter().flat_map(items).flat_map(items).any(is_named)
+        self.metadata("llvm.loop").into_iter().flat_map(items).find(|&node| items(node).any(is_named))
     }
 
     /// A new access group: a distinct, empty node.

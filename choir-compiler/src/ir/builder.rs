@@ -83,7 +83,7 @@ impl Builder {
     binary!(lshr LLVMBuildLShr, udiv LLVMBuildUDiv, xor LLVMBuildXor, extract_lane LLVMBuildExtractElement);
     binary!(add_floats LLVMBuildFAdd);
     casts!(bitcast LLVMBuildBitCast, float_cast LLVMBuildFPCast, pointer_cast LLVMBuildPointerCast);
-    casts!(float_to_signed LLVMBuildFPToSI, to_pointer LLVMBuildIntToPtr);
+    casts!(float_to_signed LLVMBuildFPToSI, to_integer LLVMBuildPtrToInt, to_pointer LLVMBuildIntToPtr);
 
     /// An addition that overflows in neither sense.
     pub fn add_exact(&self, left: Value, right: Value) -> Value {

@@ -32,7 +32,7 @@ mod value;
 mod widen;
 
 pub use attribute::{Attribute, Position};
-pub use block::clone_blocks;
+pub use block::{Cloned, clone_blocks};
 pub use builder::Builder;
 pub use constant::ConstAddress;
 pub use diagnostics::{Subject, llvm_version};

@@ -12,7 +12,7 @@ mod print_log;
 pub(crate) mod record_panics;
 pub(crate) mod shared_memory;
 mod single_rounds;
-mod unroll;
+pub(crate) mod unroll;
 pub(crate) mod version_loops;
 pub(crate) mod whole_warps;
 
@@ -121,8 +121,11 @@ pub(crate) const SPECIALISE: Steps<Lowering> = &[
 ];
 
 /// Brings arrays into registers, for a target whose casts between address spaces would hide how often a loop over one runs.
-pub(crate) const UNROLL_EARLY: IrStep<Lowering> =
-    IfChanges("unroll", mark_loops, &[LlvmOnFunctions("unroll", &[unroll::MARKED, SIMPLIFY, unroll::MARKED, "sroa"])]);
+pub(crate) const UNROLL_EARLY: IrStep<Lowering> = IfChanges("unroll", mark_loops, UNROLL_MARKED);
+
+/// An inner loop's count may show only once the outer loop is unrolled.
+pub(crate) const UNROLL_MARKED: Steps<Lowering> =
+    &[LlvmOnFunctions("unroll", &[unroll::MARKED, SIMPLIFY, unroll::MARKED, "sroa"])];
 
 /// Leaves loops with plain counters.
 pub(crate) const EXPOSE_COUNTERS: Steps<Lowering> = &[
@@ -136,6 +139,7 @@ pub(crate) const HOIST_CHECKS: Steps<Lowering> = &[
     LlvmOnFunctions("canonical_loops", &["adce", CANONICAL_LOOPS]),
     TryOnEntries("local_memory", |module, entry| local_memory::check(module, entry.function)),
     IfChanges("unroll", mark_loops, &[]),
+    OnFunctions("unroll.by", |_, function| unroll::mark_partial(function)),
     WithState("version_loops", version_all_loops),
     LlvmOnFunctions("fold_tests", &["lower-expect,early-cse,instcombine<no-verify-fixpoint>"]),
     OnModule("version_loops.settle_constants", |module| version_loops::settle(module, false)),

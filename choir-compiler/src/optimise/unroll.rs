@@ -1,9 +1,10 @@
 //! Asks for the full unrolling of loops that index a small local array, so that it can live in registers, and of
-//! loops that call `gpu::unroll()`, as far as the code stays small enough to compile quickly.
+//! loops that call `gpu::unroll()`, as far as the code stays small enough to compile quickly. It passes on what
+//! `gpu::unroll_by` asks for, too.
 
 use crate::analysis::{Flow, Loop, base_object, closure, is_arithmetic, unrolled_size, weight};
 use crate::ir::{Block, Module, Opcode, Value};
-use crate::symbols::UNROLL;
+use crate::symbols::{UNROLL, UNROLL_BY};
 use std::collections::HashSet;
 
 /// A GPU thread has no more registers than this.
@@ -16,7 +17,11 @@ struct Budget {
 
 const ASKED: Budget = Budget { each: 17_000, all: 32_000 };
 const UNASKED: Budget = Budget { each: 8_000, all: 12_000 };
-const FULL: &str = "llvm.loop.unroll.full";
+
+/// LLVM's properties of a loop: unroll it fully, to so many rounds a trip, or not at all.
+pub(crate) const FULL: &str = "llvm.loop.unroll.full";
+pub(crate) const COUNT: &str = "llvm.loop.unroll.count";
+pub(crate) const NEVER: &str = "llvm.loop.unroll.disable";
 
 /// Unrolls the loops that are marked, and no others.
 pub(crate) const MARKED: &str =
@@ -29,16 +34,20 @@ pub(crate) fn mark(module: &Module<'_>, function: Value) -> bool {
     let is_marked = |it: &&Loop| it.latches.iter().any(|latch| latch.terminator().has_loop_property(FULL));
     let mut asked: HashSet<Block> = loops.iter().filter(is_marked).map(|it| it.header).collect();
     let mut headers = HashSet::new();
+    let mut partial = HashSet::new();
     let in_memory = indexed_by_data(function);
     for instruction in flow.order.iter().flat_map(|block| block.instructions()) {
         if instruction.callee_name() == UNROLL {
             asked.extend(loops.iter().rfind(|it| it.defines(instruction)).map(|it| it.header));
             instruction.erase();
+        } else if instruction.callee_name() == UNROLL_BY {
+            partial.extend(loops.iter().rfind(|it| it.defines(instruction)).map(|it| it.header));
         } else if instruction.is(Opcode::LLVMGetElementPtr) && !in_memory.contains(&base_object(instruction)) {
             headers.extend(deciding_blocks(module, instruction).into_iter().flatten());
         }
     }
     headers.extend(&asked);
+    headers.retain(|header| !partial.contains(header));
     let affordable = within_budget(module, &loops, headers.clone(), &asked);
     for this in loops.iter().filter(|it| headers.contains(&it.header)) {
         for back_edge in this.latches.iter().map(|latch| latch.terminator()) {
@@ -47,6 +56,28 @@ pub(crate) fn mark(module: &Module<'_>, function: Value) -> bool {
         }
     }
     !affordable.is_empty()
+}
+
+/// Marks the loops that call `gpu::unroll_by`. It follows the last early unrolling, which would copy their checks.
+pub(crate) fn mark_partial(function: Value) {
+    let mut requests = function.instructions();
+    requests.retain(|call| call.callee_name() == UNROLL_BY);
+    let loops = if requests.is_empty() { Vec::new() } else { Flow::of(function).loops() };
+    let mut weights: Vec<u64> = loops.iter().map(|it| it.instructions().map(weight).sum()).collect();
+    // Inner loops have the first claim.
+    for (index, this) in loops.iter().enumerate().rev() {
+        let is_own =
+            |&&call: &&Value| this.defines(call) && !loops.iter().any(|it| this.encloses(it) && it.defines(call));
+        let Some(wanted) = requests.iter().filter(is_own).find_map(|call| call.operand(0).as_int()) else { continue };
+        let rounds = (wanted as u64).min(ASKED.each / weights[index]).max(1);
+        let gain = (rounds - 1) * weights[index];
+        loops.iter().zip(&mut weights).filter(|(outer, _)| outer.encloses(this)).for_each(|(_, it)| *it += gain);
+        for edge in this.latches.iter().map(|latch| latch.terminator()) {
+            let wish = if rounds == 1 { edge.named_node(NEVER, &[]) } else { edge.numbered_node(COUNT, rounds as u32) };
+            edge.set_loop_properties(&[wish]);
+        }
+    }
+    requests.into_iter().for_each(Value::erase);
 }
 
 /// Takes from `headers` the loops that would grow too large. Inner loops have the first claim.

@@ -70,3 +70,22 @@ declare void @__choir_unroll()
 ; CHECK: [[FULL]] = !{!"llvm.loop.unroll.full"}
 ; CHECK: [[ASKS]] = distinct !{[[ASKS]], [[FULL]]}
 ; CHECK: [[TOO_MUCH]] = distinct !{[[TOO_MUCH]]}
+
+; -----
+; RUN: unroll.by
+
+; CHECK-LABEL: @asks_by_four(
+; CHECK-NOT: call
+; CHECK: label %done, !llvm.loop
+; CHECK: !{!"llvm.loop.unroll.count", i32 4}
+define void @asks_by_four(i1 %again) {
+entry:
+  br label %top
+top:
+  call void @__choir_unroll_by(i64 4)
+  br i1 %again, label %top, label %done
+done:
+  ret void
+}
+
+declare void @__choir_unroll_by(i64)

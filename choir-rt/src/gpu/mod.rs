@@ -141,3 +141,28 @@ pub fn unroll() {
         __choir_unroll();
     }
 }
+
+/// Asks for the loop that it is in to be unrolled to `N` rounds a trip, as `#pragma unroll N` does. Any count of rounds
+/// still works. With 1, the loop is not unrolled at all.
+///
+/// ```
+/// # use choir_rt::prelude::*;
+/// fn total(x: &[f32], picks: &[u32]) -> f32 {
+///     let mut sum = 0.0;
+///     for &pick in picks {
+///         gpu::unroll_by::<16>();
+///         sum += x[pick as usize];
+///     }
+///     sum
+/// }
+/// ```
+pub fn unroll_by<const N: usize>() {
+    const { assert!(N > 0, "`unroll_by` takes the rounds of a trip, which are 1 or more") };
+    #[cfg(choir_device)]
+    {
+        unsafe extern "C" {
+            safe fn __choir_unroll_by(rounds: usize);
+        }
+        __choir_unroll_by(N);
+    }
+}

@@ -145,6 +145,16 @@ macro_rules! cell_methods {
                 unsafe { $cells::from_raw_parts(start, self.len * size_of::<T>() / size_of::<U>()) }
             }
         }
+
+        impl<'a, T: Pod, const N: usize> $cells<'a, [T; N]> {
+            /// One row of a two-dimensional array, in place: C's `tile[y][x] = value` is `tile.row(y).store(x, value)`.
+            /// It panics if `index` is out of bounds.
+            #[track_caller]
+            pub fn row(self, index: usize) -> $cells<'a, T> {
+                // SAFETY: `element` checks the index, and the array there is `N` elements.
+                unsafe { $cells::from_raw_parts(self.element(index).cast(), N) }
+            }
+        }
     )*};
 }
 cell_methods!(Scatter, Shared);

@@ -11,6 +11,7 @@ mod basics;
 mod bounds_checks;
 #[cfg(test)]
 mod code;
+mod copies;
 mod counters;
 mod crates;
 mod growth;
@@ -26,10 +27,12 @@ mod parameters;
 mod printing;
 mod reduction;
 mod reports;
+mod rows;
 mod survivors;
 #[cfg(test)]
 mod ulps;
 mod unchecked;
+mod unrolling;
 mod waits;
 
 use choir_rt::Device;

@@ -83,6 +83,7 @@ const STEPS: Steps<Lowering> = &[
     ASSIGN_SPACES,
     All(optimise::SPECIALISE),
     All(optimise::EXPOSE_COUNTERS),
+    gpu::UNROLL_IRREGULAR,
     // Once a lock's loop has two copies, neither has the section to itself.
     TryOnEntries("critical_sections", |module, entry| critical_sections::enclose(module, entry.function)),
     All(optimise::HOIST_CHECKS),
@@ -92,6 +93,8 @@ const STEPS: Steps<Lowering> = &[
     ASSIGN_SPACES,
     OnEntries("amdgpu.protect", |_, _, entry| entry.function.set_visibility(LLVMVisibility::LLVMProtectedVisibility)),
     All(gpu::OPTIMISE),
+    IfChanges("wide_copies", |module, _| gpu::wide_copies::expand_fills(module), &[gpu::TIDY]),
+    All(gpu::UNROLL_TRIPS),
     If(gpu::has_panics, PANICS),
     optimise::MEASURE_SHARED,
     optimise::SETTLE,

@@ -4,9 +4,10 @@
 //! The checks keep their order, so the same one fails. The stores that a panic now skips go to memory that it leaves
 //! unspecified, and the thread stops where an earlier check could have stopped it, so no value is left half written.
 
+use super::check::Check;
 use crate::analysis::{Flow, is_arithmetic};
 use crate::ir::{Block, Builder, Opcode, Value};
-use crate::symbols::{is_failing, panic_ahead, straight_ahead};
+use crate::symbols::{is_failing, straight_ahead};
 use std::collections::HashSet;
 
 /// Each access that waits for the checks holds its address in registers.
@@ -14,7 +15,9 @@ const MOST_ACCESSES: usize = 8;
 
 pub(crate) fn run(function: Value) {
     let flow = Flow::of(function);
-    let onwards = |block: Block| passing_side(block).filter(|&next| flow.predecessors(next) == [block]);
+    let onwards = |block: Block| {
+        Check::ending(block).map(|check| check.passing).filter(|&next| flow.predecessors(next) == [block])
+    };
     for (block, next) in flow.order.iter().filter_map(|&block| onwards(block)).filter_map(|it| Some((it, onwards(it)?)))
     {
         if let Some(delayed) = delayable(block).filter(|_| next.phis().is_empty()) {
@@ -22,23 +25,6 @@ pub(crate) fn run(function: Value) {
             delayed.into_iter().for_each(|instruction| builder.take(instruction));
         }
     }
-}
-
-/// Where a block that ends in a check goes if that passes. The other side must do nothing but panic.
-fn passing_side(block: Block) -> Option<Block> {
-    let (_, then, otherwise) = block.terminator().as_branch()?;
-    [(then, otherwise), (otherwise, then)].into_iter().find(|sides| only_panics(sides.1)).map(|sides| sides.0)
-}
-
-/// The optimiser may have moved a store there, or a copy, which makes a value whole.
-fn only_panics(side: Block) -> bool {
-    let has_no_effect = |it: Value| {
-        let is_hint = it.callee_name().starts_with("llvm.lifetime.");
-        is_hint || it.is_phi() || is_arithmetic(it) || it.is(Opcode::LLVMBr) || it.is(Opcode::LLVMRet)
-    };
-    let Some(panic) = panic_ahead(side) else { return false };
-    let returns = straight_ahead(side).any(|it| it.is(Opcode::LLVMRet));
-    returns && straight_ahead(side).all(|it| it == panic || has_no_effect(it))
 }
 
 /// What the block's check and its panic do not need, if that is all of its accesses and it has no other effect.

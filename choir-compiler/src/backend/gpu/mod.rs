@@ -1,13 +1,18 @@
 //! What the back ends for GPUs share. It is no back end itself.
 
+mod check;
 mod gather_checks;
+mod merge_checks;
+mod short_loops;
+mod trips;
+pub(super) mod wide_copies;
 pub(super) mod workarounds;
 
 use crate::Unit;
 use crate::analysis::Flow;
 use crate::ir::{Module, Value};
 use crate::optimise::entry::{self, EntryPlan};
-use crate::optimise::{INFER_SPACES, Lowering, record_panics, whole_warps};
+use crate::optimise::{INFER_SPACES, Lowering, UNROLL_MARKED, record_panics, unroll, whole_warps};
 use crate::steps::{IrStep, IrStep::*, Steps};
 use crate::symbols::{LINE, RECORD, WAIT_LINE};
 use choir_abi::{ParamKind, partition};
@@ -42,9 +47,42 @@ pub(super) const DROP_LINES: IrStep<Lowering> = OnModule("gpu.drop_lines", |modu
 pub(super) const ANSWER_VOTES: IrStep<Lowering> =
     OnEntries("whole_warps", |_, state, entry| whole_warps::answer(entry, state.emitted.target.warp_size(), false));
 
+/// The entry that an ordinary launch takes. Only that one is worth the time and the size that unrolling costs.
+fn usual_entry(state: &Lowering) -> Value {
+    state.entries[state.entries.len() - 1].function
+}
+
+/// It precedes the proofs, which know little of such loops.
+pub(super) const UNROLL_IRREGULAR: IrStep<Lowering> = IfChanges(
+    "short_loops.irregular",
+    |module, state| short_loops::mark_irregular(module, usual_entry(state)),
+    UNROLL_MARKED,
+);
+
 /// It follows the linking of operations.
-pub(super) const OPTIMISE: Steps<Lowering> =
-    &[Llvm("inline", "always-inline,globaldce,function(sroa)"), INFER_SPACES, Llvm("optimise", "default<O3>")];
+pub(super) const OPTIMISE: Steps<Lowering> = &[
+    Llvm("inline", "always-inline,globaldce,function(sroa)"),
+    INFER_SPACES,
+    WithState("short_loops.unchecked", |module, state| short_loops::mark_unchecked(module, usual_entry(state))),
+    WithState("trips.reserve", |_, state| trips::reserve(usual_entry(state))),
+    Llvm("optimise", "default<O3>"),
+];
+
+/// What tidies the code that a pass adds after the optimiser.
+pub(super) const TIDY: IrStep<Lowering> =
+    LlvmOnFunctions("tidy", &["early-cse,instcombine<no-verify-fixpoint>,simplifycfg,infer-alignment"]);
+
+/// It follows the optimiser, which leaves loops rotated and as small as they get.
+pub(super) const UNROLL_TRIPS: Steps<Lowering> = &[
+    LlvmOnFunctions("close_loops", &["loop-simplify,lcssa"]),
+    IfChanges("trips", |_, state| trips::run(usual_entry(state)), &[TIDY]),
+    IfChanges(
+        "trips.release",
+        |_, state| trips::release(usual_entry(state)),
+        &[LlvmOnFunctions("unroll", &[unroll::MARKED]), TIDY],
+    ),
+    LlvmOnFunctions("open_loops", &["instsimplify,simplifycfg"]),
+];
 
 pub(super) fn has_panics(module: &Module<'_>, _: &Lowering) -> bool {
     module.function(RECORD).is_some()
@@ -52,6 +90,11 @@ pub(super) fn has_panics(module: &Module<'_>, _: &Lowering) -> bool {
 
 pub(super) const GATHER_PANICS: Steps<Lowering> = &[
     OnEntries("gather_checks", |_, _, entry| gather_checks::run(entry.function)),
+    IfChanges(
+        "merge_checks",
+        |_, state| merge_checks::run(usual_entry(state)),
+        &[LlvmOnFunctions("hoist_limits", &["loop-mssa(licm),early-cse"])],
+    ),
     OnEntries("record_panics.merge", |module, _, entry| record_panics::merge(module, entry.function)),
 ];
 

@@ -2,6 +2,7 @@
 
 mod aligned_barriers;
 mod cyclic_constants;
+mod fresh_places;
 mod tensor_maps;
 mod workarounds;
 
@@ -82,6 +83,7 @@ const STEPS: Steps<Lowering> = &[
     All(optimise::SPECIALISE),
     optimise::UNROLL_EARLY,
     All(optimise::EXPOSE_COUNTERS),
+    gpu::UNROLL_IRREGULAR,
     All(optimise::HOIST_CHECKS),
     TryOnEntries("tensor_maps", |module, entry| tensor_maps::keep_in_place(module, entry.function)),
     gpu::ANSWER_VOTES,
@@ -89,6 +91,8 @@ const STEPS: Steps<Lowering> = &[
     Try("nvptx.link_all_but_votes", link_all_but_votes),
     All(gpu::OPTIMISE),
     If(|module, _| !module.calls(WHOLE_WARP).is_empty(), LATE_VOTES),
+    IfChanges("wide_copies", |module, _| gpu::wide_copies::expand_all(module), &[gpu::TIDY]),
+    All(gpu::UNROLL_TRIPS),
     If(gpu::has_panics, PANICS),
     OnEntries("aligned_barriers", |_, _, entry| aligned_barriers::substitute(entry.function)),
     Try("cyclic_constants", |module, _| cyclic_constants::check(module)),
@@ -106,6 +110,7 @@ const LATE_VOTES: Steps<Lowering> = &[
 
 const PANICS: Steps<Lowering> = &[
     All(gpu::GATHER_PANICS),
+    OnModule("fresh_places", fresh_places::run),
     OnModule("record_panics.define", |module| record_panics::define(module, "device", "alwaysinline")),
     gpu::INLINE_PANICS,
 ];

@@ -15,6 +15,7 @@ mod note_waits;
 mod panic_message;
 pub(super) mod panics;
 mod racy_loads;
+mod rows_in_place;
 mod shared_sites;
 
 use super::archive::Archive;
@@ -69,6 +70,7 @@ pub(crate) const ROUND: Steps<Flattening> = &[
     LlvmOnFunctions("promote_locals", &["sroa,simplifycfg<no-speculate-blocks>"]),
     Try("inlining", |module, state| inlining::run(module, &state.kernels, TIDY)),
     OnModule("host_intrinsics.replace", host_intrinsics::replace),
+    OnModule("rows_in_place", rows_in_place::run),
     OnModule("racy_loads", racy_loads::lower),
     OnModule("shared_sites", shared_sites::allocate),
     // What is left of a recursive function or of another CPU's code is often dead, once constants have spread.

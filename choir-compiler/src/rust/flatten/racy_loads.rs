@@ -2,12 +2,14 @@
 
 use crate::ir::{Builder, Module};
 
+/// `void (ptr to, ptr from, i64 size, i64 align)`
+pub(super) const RACY_LOAD: &str = "__choir_racy_load";
 /// Past this many pieces, a loop is smaller.
 const MOST_PIECES: u64 = 64;
 
 /// Runs after inlining, when each call's size and alignment are constants.
 pub(crate) fn lower(module: &Module<'_>) {
-    for call in module.calls("__choir_racy_load") {
+    for call in module.calls(RACY_LOAD) {
         let [to, from, size, align] = call.arguments()[..] else { continue };
         let (Some(size), Some(align)) = (size.as_int(), align.as_int()) else { continue };
         let width = align.min(16) as u64;

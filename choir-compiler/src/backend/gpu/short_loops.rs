@@ -1,0 +1,63 @@
+//! Asks for the full unrolling of short loops of a constant count, as nvcc does it. LLVM stops at a few hundred
+//! instructions. A nest is taken whole or not at all.
+
+use crate::analysis::{Flow, Loop, base_object, check_condition, closure, constant_rounds, is_arithmetic};
+use crate::ir::{Module, Opcode, Value};
+use crate::optimise::unroll::{COUNT, FULL, NEVER};
+use crate::symbols::UNROLL_BY;
+
+/// The rounds of one nest. More gain nothing that partial unrolling does not.
+const MOST_ROUNDS: u64 = 160;
+/// The weight of one nest: with its checks, and without.
+const MOST_IRREGULAR: u64 = 6_000;
+const MOST_UNCHECKED: u64 = 1_600;
+/// The nests of one function.
+const MOST_NESTS: usize = 16;
+
+/// Marks the loops that count by shifts, shift by their counters or read a constant table. Each round then has its own
+/// constants, and its indices are sums and products. Gives whether there are any.
+pub(super) fn mark_irregular(module: &Module<'_>, function: Value) -> bool {
+    mark(module, function, MOST_IRREGULAR, is_irregular)
+}
+
+/// Marks those that have no check. One that has is the slow copy of another, or gathers, and is for `trips`.
+pub(super) fn mark_unchecked(module: &Module<'_>, function: Value) {
+    mark(module, function, MOST_UNCHECKED, |this| this.instructions().all(|it| check_condition(it).is_none()));
+}
+
+fn mark(module: &Module<'_>, function: Value, limit: u64, is_wanted: fn(&Loop) -> bool) -> bool {
+    let loops = Flow::of(function).loops();
+    let is_users_choice =
+        |it: Value| it.callee_name() == UNROLL_BY || it.has_loop_property(COUNT) || it.has_loop_property(NEVER);
+    let is_short = |this: &Loop| constant_rounds(module, &loops, this, limit).is_some_and(|it| it <= MOST_ROUNDS);
+    let mut nests: Vec<&Loop> = Vec::new();
+    for this in &loops {
+        let is_open = nests.len() < MOST_NESTS && !nests.iter().any(|outer| outer.encloses(this));
+        if is_open && is_short(this) && is_wanted(this) && !this.instructions().any(is_users_choice) {
+            nests.push(this);
+        }
+    }
+    let marked = loops.iter().filter(|it| nests.iter().any(|nest| nest.contains(it.header)));
+    for back_edge in marked.flat_map(|it| &it.latches).map(|latch| latch.terminator()) {
+        back_edge.set_loop_properties(&[back_edge.named_node(FULL, &[])]);
+    }
+    !nests.is_empty()
+}
+
+fn is_irregular(this: &Loop) -> bool {
+    use Opcode::*;
+    let phis = this.header.phis();
+    let counts = |phi: &Value| phi.incoming().iter().any(|(start, from)| !this.contains(*from) && start.is_constant());
+    let onwards = |value: Value| value.users().into_iter().filter(|&it| this.defines(it) && is_arithmetic(it));
+    let counted = closure(phis.iter().copied().filter(counts), onwards);
+    let is_step = |it: Value| phis.contains(&it.operand(0)) && it.operand(0).operands().contains(&it);
+    let is_table = |object: Value| object.is_variable() && object.is_read_only();
+    this.instructions().filter(|it| it.operands().iter().any(|operand| counted.contains(operand))).any(|it| {
+        match it.opcode() {
+            Some(LLVMShl | LLVMLShr | LLVMAShr) => counted.contains(&it.operand(1)) || is_step(it),
+            Some(LLVMMul | LLVMUDiv | LLVMSDiv) => is_step(it),
+            Some(LLVMLoad) => is_table(base_object(it.operand(0))),
+            _ => false,
+        }
+    })
+}

@@ -1,0 +1,49 @@
+; TARGETS: SM70
+; RUN: short_loops.irregular
+
+; CHECK-LABEL: @halves(
+; CHECK: br i1 %{{.*}}, label %by_shifts, label %by_ones, !llvm.loop
+; CHECK: br i1 %{{.*}}, label %by_ones, label %done{{$}}
+; CHECK: !"llvm.loop.unroll.full"
+define void @halves() {
+entry:
+  br label %by_shifts
+by_shifts:
+  %stride = phi i64 [128, %entry], [%half, %by_shifts]
+  call void @__choir_op_barrier()
+  %half = lshr i64 %stride, 1
+  %again = icmp ne i64 %half, 0
+  br i1 %again, label %by_shifts, label %by_ones
+by_ones:
+  %i = phi i64 [0, %by_shifts], [%next, %by_ones]
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, 8
+  br i1 %more, label %by_ones, label %done
+done:
+  ret void
+}
+
+declare void @__choir_op_barrier()
+
+; -----
+; RUN: short_loops.unchecked
+
+; CHECK-LABEL: @short_and_long(
+; CHECK: br i1 %{{.*}}, label %short, label %long, !llvm.loop
+; CHECK: br i1 %{{.*}}, label %long, label %done{{$}}
+define void @short_and_long() {
+entry:
+  br label %short
+short:
+  %i = phi i64 [0, %entry], [%next, %short]
+  %next = add i64 %i, 1
+  %again = icmp ult i64 %next, 100
+  br i1 %again, label %short, label %long
+long:
+  %j = phi i64 [0, %short], [%later, %long]
+  %later = add i64 %j, 1
+  %more = icmp ult i64 %later, 200
+  br i1 %more, label %long, label %done
+done:
+  ret void
+}
