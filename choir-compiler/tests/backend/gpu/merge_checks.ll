@@ -2,8 +2,10 @@
 ; RUN: merge_checks
 
 ; CHECK-LABEL: @neighbouring_elements(
-; CHECK: [[LAST:%.*]] = add i64 %{{.*}}, 2
-; CHECK-NEXT: %also_fits = icmp
+; CHECK: mul i64
+; CHECK: [[WIDE:%.*]] = zext i32 %j
+; CHECK-NEXT: mul i64 [[WIDE]], 3
+; CHECK-NEXT: add i64 %{{.*}}, 2
 ; CHECK: [[FITS:%.*]] = icmp ult i64 %{{.*}}, %len
 ; CHECK-NEXT: br i1 [[FITS]], label %both, label %entry
 ; CHECK: entry:
@@ -37,7 +39,9 @@ declare void @__choir_record(i64)
 
 ; CHECK-LABEL: @sum_may_wrap(
 ; CHECK: icmp ult i32 %j, %len
-; CHECK: icmp ult i32 %last, %len
+; CHECK: [[LAST:%.*]] = add i32 %j, 2
+; CHECK: icmp ult i32 %j, %len
+; CHECK-NEXT: icmp ult i32 [[LAST]], %len
 ; CHECK: select i1
 define void @sum_may_wrap(i32 %j, i32 %len) {
 entry:
