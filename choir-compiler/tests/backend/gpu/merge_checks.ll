@@ -2,11 +2,11 @@
 ; RUN: merge_checks
 
 ; CHECK-LABEL: @neighbouring_elements(
-; CHECK: mul i64
-; CHECK: [[WIDE:%.*]] = zext i32 %j
-; CHECK-NEXT: mul i64 [[WIDE]], 3
-; CHECK-NEXT: add i64 %{{.*}}, 2
-; CHECK: [[FITS:%.*]] = icmp ult i64 %{{.*}}, %len
+; CHECK-COUNT-2: icmp ult
+; CHECK-NEXT: [[WIDE:%[0-9]+]] = zext i32 %j
+; CHECK-NEXT: [[FIRST:%.*]] = mul i64 [[WIDE]], 3
+; CHECK-NEXT: [[LAST:%.*]] = add i64 [[FIRST]], 2
+; CHECK-NEXT: [[FITS:%.*]] = icmp ult i64 [[LAST]], %len
 ; CHECK-NEXT: br i1 [[FITS]], label %both, label %entry
 ; CHECK: entry:
 ; CHECK-NEXT: br i1 %fits, label %second, label %fail
