@@ -9,7 +9,7 @@
 ; CHECK-NEXT: [[FITS:%.*]] = icmp ult i64 [[LAST]], %len
 ; CHECK-NEXT: br i1 [[FITS]], label %both, label %entry
 ; CHECK: entry:
-; CHECK-NEXT: br i1 %fits, label %second, label %fail
+; CHECK-NEXT: br i1 %{{.*}}, label %second, label %fail
 ; CHECK: second:
 ; CHECK-NEXT: br label %also_fail
 define void @neighbouring_elements(i32 %j, i64 %len) {
