@@ -35,6 +35,8 @@ pub const SPIN: &str = "__choir_op_spin";
 pub const CPU_PAUSE: &str = "__choir_cpu_pause";
 /// `i32 (i32 slot, i32 lane)`: a word that the lane published for the last warp operation.
 pub const CPU_PEEK: &str = "__choir_cpu_peek";
+/// `<8 x i32> (i32 slot, i32 lane)`: the same for eight lanes, from a multiple of eight.
+pub const CPU_PEEK_EIGHT: &str = "__choir_cpu_peek_eight";
 
 /// The message of the site that [`WAIT_LINE`] names.
 pub const ENDLESS: &str = "this wait never ends: no thread that can run changes what it waits for";
@@ -85,7 +87,9 @@ pub fn describe(function: Value) {
     } else if name == SETTLE {
         function.add_attribute(Position::Function, Attribute::NO_MEMORY);
         add(&["speculatable", "nounwind", "willreturn", "nosync"]);
-    } else if [PANIC, LINE, WAIT_LINE, UNROLL, UNROLL_BY].contains(&&*name) || matches!(cpu, Some("publish" | "peek")) {
+    } else if [PANIC, LINE, WAIT_LINE, UNROLL, UNROLL_BY].contains(&&*name)
+        || matches!(cpu, Some("publish" | "peek" | "peek_eight"))
+    {
         function.remove_attributes(&["convergent"]);
         function.add_attribute(Position::Function, Attribute::HIDDEN_MEMORY);
         add(&["nounwind", "willreturn", "nomerge"]);
@@ -144,6 +148,7 @@ pub fn is_uniform_call(name: &str) -> bool {
     name == SETTLE
         || is_one_of(PURE_OP, &["block_idx", "block_dim", "grid_dim", "target_", "math_"])
         || is_one_of("llvm.nvvm.read.ptx.sreg.", &["ctaid.", "ntid.", "nctaid."])
+        || name.starts_with("llvm.amdgcn.workgroup.id.")
 }
 
 /// How many values a thread index takes, if `call` reads one.

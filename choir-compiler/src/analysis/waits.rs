@@ -103,7 +103,7 @@ fn reads_changing_memory(instruction: Value) -> bool {
     if instruction.is(Opcode::LLVMLoad) {
         return !is_unchanging(base_object(instruction.operand(0)), instruction.block().function());
     }
-    instruction.callee().is_some_and(|callee| !callee.is_declaration() || callee.name() == CPU_PEEK)
+    instruction.callee().is_some_and(|callee| !callee.is_declaration() || callee.name().starts_with(CPU_PEEK))
 }
 
 /// The branches that leave the loop for a block that `counts` accepts.

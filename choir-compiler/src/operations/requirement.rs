@@ -13,6 +13,8 @@ pub enum Requirement {
         last: u32,
     },
     Amd,
+    /// Any target. From this capability on, its code is of another kind, which needs this PTX version.
+    FasterSince(u32, u32),
 }
 
 impl Requirement {
@@ -29,6 +31,7 @@ impl Requirement {
                 matches!(target, Target::Nvptx(Sm { number, specific: true }) if (first..=last).contains(&number))
             }
             Self::Amd => matches!(target, Target::Amdgpu(_)),
+            Self::FasterSince(..) => true,
         }
     }
 
@@ -36,6 +39,7 @@ impl Requirement {
     pub fn check(self, operation: &str, target: Target) -> Result<u32, String> {
         let needed = match self {
             Self::Since(_, ptx) if self.is_met(target) => return Ok(ptx),
+            Self::FasterSince(first, ptx) => return Ok(if Self::Since(first, ptx).is_met(target) { ptx } else { 0 }),
             _ if self.is_met(target) => return Ok(0),
             Self::Since(first, _) => format!("sm_{first} or later"),
             Self::Specific { .. } => {

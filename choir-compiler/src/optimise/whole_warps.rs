@@ -8,12 +8,29 @@ use crate::analysis::{Flow, Uniformity};
 use crate::ir::{Block, Opcode, Predicate, Value};
 use crate::symbols::{WHOLE_WARP, is_failing};
 
+/// A call that tells whether a warp is whole.
+#[derive(Clone, Copy)]
+pub(crate) struct Vote {
+    pub is_one: fn(Value) -> bool,
+    /// Its result if the warp is whole.
+    pub whole: i64,
+    /// What kernels compare the result with: that, or the only other.
+    pub compared: i64,
+}
+
 /// Where `panic_ends_block`, no lane goes on without one that has panicked.
-pub(crate) fn answer(EntryPoint { function, shape, .. }: EntryPoint, warp_size: u32, panic_ends_block: bool) {
+pub(crate) fn answer(entry: EntryPoint, warp_size: u32, panic_ends_block: bool) {
+    let vote = Vote { is_one: |call| call.callee_name() == WHOLE_WARP, whole: 1, compared: 0 };
+    answer_votes(entry, vote, warp_size, panic_ends_block);
+}
+
+/// Gives whether it answered any.
+pub(crate) fn answer_votes(entry: EntryPoint, kind: Vote, warp_size: u32, panic_ends_block: bool) -> bool {
+    let EntryPoint { function, shape, .. } = entry;
     let mut votes = function.instructions();
-    votes.retain(|call| call.callee_name() == WHOLE_WARP);
+    votes.retain(|&call| (kind.is_one)(call));
     if votes.is_empty() {
-        return;
+        return false;
     }
     let flow = Flow::of(function);
     let uniformity = Uniformity::of(function, &flow);
@@ -23,22 +40,24 @@ pub(crate) fn answer(EntryPoint { function, shape, .. }: EntryPoint, warp_size: 
     let short_start = starts_short.then(|| function.entry_block());
 
     let losing = flow.order.iter().copied().filter(loses_lanes).chain(short_start);
-    let mut depleted = flow.after(losing, passes_only_whole_warps);
+    let mut depleted = flow.after(losing, |block| passes_only_whole_warps(block, kind));
     depleted.extend(short_start);
     votes.retain(|vote| uniformity.runs_together(vote.block()) && !depleted.contains(&vote.block()));
-    votes.into_iter().for_each(|vote| vote.replace(vote.ty().constant(1)));
+    votes.iter().for_each(|vote| vote.replace(vote.ty().constant(kind.whole)));
+    !votes.is_empty()
 }
 
 /// Whether the block ends by voting, and panics if a lane is missing.
-fn passes_only_whole_warps(block: Block) -> bool {
+fn passes_only_whole_warps(block: Block, kind: Vote) -> bool {
     let Some((test, then, otherwise)) = block.terminator().as_branch() else { return false };
-    let is_own_vote = |value: Value| value.callee_name() == WHOLE_WARP && value.block() == block;
-    if !test.is(Opcode::LLVMICmp) || !is_own_vote(test.operand(0)) || test.operand(1).as_int() != Some(0) {
+    let is_own_vote = |value: Value| (kind.is_one)(value) && value.block() == block;
+    if !test.is(Opcode::LLVMICmp) || !is_own_vote(test.operand(0)) || test.operand(1).as_int() != Some(kind.compared) {
         return false;
     }
-    match test.predicate() {
-        Predicate::LLVMIntEQ => is_failing(then),
-        Predicate::LLVMIntNE => is_failing(otherwise),
-        _ => false,
-    }
+    let (if_equal, if_unequal) = match test.predicate() {
+        Predicate::LLVMIntEQ => (then, otherwise),
+        Predicate::LLVMIntNE => (otherwise, then),
+        _ => return false,
+    };
+    is_failing(if kind.compared == kind.whole { if_unequal } else { if_equal })
 }

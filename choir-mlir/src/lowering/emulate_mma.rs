@@ -6,7 +6,7 @@
 use super::amd_matrix;
 use super::lanes::{Exchange, active_lanes, all_lanes, lane_id};
 use crate::ir::{Builder, Op, TypeExt, TypeLike, Value, ValueLike, rewrite, types};
-use choir_abi::Target;
+use choir_abi::{Gfx, Target};
 use choir_compiler::Result;
 use choir_compiler::operations::Requirement;
 
@@ -35,18 +35,10 @@ pub(super) fn emulate_mma<'c>(module: Op<'c>, target: Target) -> Result<()> {
         }
         let words: Vec<_> = factors.iter().map(|&word| s.bitcast(word, "i32")).collect();
 
-        let by_hand = || s.vector(&products(s, target, &words, [a_kind, b_kind]));
+        let kinds = [a_kind, b_kind];
         let products = match target {
-            Target::Amdgpu(gfx)
-                if let Some(routes) = amd_matrix::routes(gfx)
-                    && words.len() == 6
-                    && a_kind.ends_with("f16") =>
-            {
-                // The instruction takes its operands from the whole wave.
-                let whole = s.compare("eq", active_lanes(s), all_lanes(s, target));
-                s.either(whole, "vector<4xf32>", || amd_matrix::products(s, gfx, routes, &words, a_kind), by_hand)
-            }
-            Target::Amdgpu(_) | Target::Cpu(_) | Target::Nvptx(_) => by_hand(),
+            Target::Amdgpu(gfx) => on_amd(s, gfx, &words, kinds),
+            Target::Cpu(_) | Target::Nvptx(_) => s.vector(&products(s, target, &words, kinds)),
         };
 
         let saturates = op.attribute_is("intOverflowBehavior", "#nvvm.mma_int_overflow<satfinite>");
@@ -59,6 +51,36 @@ pub(super) fn emulate_mma<'c>(module: Op<'c>, target: Target) -> Result<()> {
         let fields = if halves { sums.chunks(2).map(|pair| s.vector(pair)).collect() } else { sums };
         Ok(Some(vec![s.structure(&fields)]))
     })
+}
+
+fn on_amd<'c>(s: &Builder<'c>, gfx: Gfx, words: &[Value<'c>], kinds: [&str; 2]) -> Value<'c> {
+    let target = Target::Amdgpu(gfx);
+    let by_hand = || call_products(s, target, words, kinds);
+    let has_instruction = words.len() == 6 && kinds[0].ends_with("f16");
+    let Some(routes) = amd_matrix::routes(gfx).filter(|_| has_instruction) else { return by_hand() };
+    let by_instruction = || amd_matrix::products(s, gfx, routes, words, kinds[0]);
+    if gfx.wave_size() == 32 {
+        return by_instruction();
+    }
+    // The instruction takes its operands from the whole wave, of which only half need be here.
+    let is_whole = s.compare("eq", active_lanes(s), all_lanes(s, target));
+    let is_whole = s.op("llvm.intr.expect", &[is_whole, s.int("i1", 1)]).value("i1");
+    s.either(is_whole, "vector<4xf32>", by_instruction, by_hand)
+}
+
+/// [`products`] as a call. Some 300 instructions at each product would leave a tiled loop no registers.
+fn call_products<'c>(s: &Builder<'c>, target: Target, words: &[Value<'c>], kinds: [&str; 2]) -> Value<'c> {
+    let name = format!("__choir_products_{}_{}_{}", kinds[0], kinds[1], words.len());
+    let result = if kinds[0].ends_with('8') { "vector<4xi32>" } else { "vector<4xf32>" };
+    let declared = s.declare(&name, || {
+        let function = s.op("llvm.func", &[]).set("function_type", &format!("!llvm.func<{result} ({})>", types(words)));
+        let function = ["no_inline", "convergent", "no_unwind"].iter().fold(function, |it, mark| it.set(mark, "unit"));
+        function.set("linkage", "#llvm.linkage<internal>").region(&vec![s.ty("i32"); words.len()], "llvm.return")
+    });
+    if let Some(function) = declared {
+        s.fill(function.blocks()[0], |words| [s.vector(&products(s, target, words, kinds))]);
+    }
+    s.call(&name, words, Some(result), &[]).output()
 }
 
 /// This lane's four elements of A × B, from the `words` of A and then B.

@@ -2,8 +2,8 @@
 //!
 //! A butterfly needs every lane as a relay. So a warp that has lost lanes, or never had them, takes a loop instead.
 
-use super::cpu;
 use super::lanes::{Combiner, all_lanes, below, lane_id, live_lanes, lowest, shuffle, without_lowest};
+use super::{amd_rows, cpu};
 use crate::ir::{Builder, Op, Type, TypeExt, Value, ValueLike, rewrite};
 use choir_abi::Target;
 use choir_compiler::Result;
@@ -54,7 +54,10 @@ impl<'c> Warp<'_, 'c> {
         let total = s.either(
             s.compare("eq", members, all_lanes(s, target)),
             value.r#type(),
-            || self.butterfly(value, steps),
+            || match target {
+                Target::Amdgpu(gfx) => amd_rows::reduce(s, gfx, combiner, value),
+                Target::Nvptx(_) | Target::Cpu(_) => self.butterfly(value, steps),
+            },
             || combiner.fold_set(s, self.narrow(members), |lane| self.read(value, lane)),
         );
         (total, Some(members))
@@ -85,9 +88,15 @@ impl<'c> Warp<'_, 'c> {
         let (members, lane, whole) = (live_lanes(s, mask), lane_id(s), all_lanes(s, target));
         let up = |total, step| shuffle(s, "up", whole, total, s.int("i32", step), target.warp_size());
         let by_doubling = || {
-            let total = (0..target.warp_size().ilog2()).map(|bit| 1 << bit).fold(value, |total, step| {
+            let double = |total, step| {
                 s.select(s.compare_to("uge", lane, step), combiner.apply(s, up(total, step), total), total)
-            });
+            };
+            let total = match target {
+                Target::Amdgpu(gfx) => amd_rows::scan(s, gfx, combiner, value),
+                Target::Nvptx(_) | Target::Cpu(_) => {
+                    (0..target.warp_size().ilog2()).map(|bit| 1 << bit).fold(value, double)
+                }
+            };
             if exclusive { s.select(s.compare_to("eq", lane, 0), start, up(total, 1)) } else { total }
         };
         let one_by_one = || {

@@ -4,16 +4,16 @@ use super::cpu;
 use crate::ir::{Builder, Type, TypeExt, TypeLike, Value, ValueLike};
 use choir_abi::Target;
 
-pub(super) fn lane_id<'c>(s: &Builder<'c>) -> Value<'c> {
+pub(crate) fn lane_id<'c>(s: &Builder<'c>) -> Value<'c> {
     s.narrow_index(s.ask("gpu.lane_id"))
 }
 
 /// The mask of a whole warp.
-pub(super) fn all_lanes<'c>(s: &Builder<'c>, target: Target) -> Value<'c> {
+pub(crate) fn all_lanes<'c>(s: &Builder<'c>, target: Target) -> Value<'c> {
     s.int("i64", (u64::MAX >> (64 - target.warp_size())) as i64)
 }
 
-pub(super) fn shuffle<'c>(
+pub(crate) fn shuffle<'c>(
     s: &Builder<'c>,
     mode: &str,
     mask: Value<'c>,

@@ -1,18 +1,19 @@
 //! Lowers a `gpu.module` to the `llvm` dialect for one target. Device operations and users' files share it.
 
 mod amd_matrix;
+mod amd_rows;
 mod check;
 mod convert_math;
 mod convert_nvgpu;
 mod convert_to_llvm;
-mod cpu;
+pub(crate) mod cpu;
 mod emulate_async_copy;
 mod emulate_ldmatrix;
 mod emulate_mma;
 mod expand_block_collectives;
 mod expand_subgroup_ops;
 mod expand_warp_collectives;
-mod lanes;
+pub(crate) mod lanes;
 mod lower_barriers;
 mod lower_indices;
 mod lower_lanes;
@@ -25,8 +26,6 @@ mod tidy_symbols;
 use crate::ir::Op;
 use choir_abi::Target;
 use choir_compiler::Result;
-
-pub(crate) use lanes::live_lanes;
 
 type Expansion = fn(Op<'_>, Target) -> Result<()>;
 

@@ -3,7 +3,7 @@
 //! These are PTX, because `nvvm` takes as attributes what our callers pass as constants, and its `wgmma` has neither
 //! an A in registers nor a run-time choice of whether to accumulate.
 
-use super::matrix::{load_words, store_fields};
+use super::mma::{load_words, store_fields};
 use super::{Function, Group};
 use crate::ir::{Builder, New, Value, join};
 use choir_compiler::operations::Requirement;

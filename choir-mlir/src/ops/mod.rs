@@ -10,6 +10,7 @@ mod grid;
 mod halves;
 mod hopper;
 mod matrix;
+mod mma;
 #[cfg(test)]
 mod tests;
 mod warp;
@@ -55,7 +56,7 @@ struct Group {
     define: fn(&mut Function<'_>, &[&str]) -> Option<()>,
 }
 
-const GROUPS: [Group; 8] = [
+const GROUPS: [Group; 9] = [
     grid::GROUP,
     atomics::GROUP,
     approximate::GROUP,
@@ -63,5 +64,6 @@ const GROUPS: [Group; 8] = [
     warp::GROUP,
     copies::GROUP,
     matrix::GROUP,
+    mma::GROUP,
     hopper::GROUP,
 ];

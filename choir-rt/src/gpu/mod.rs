@@ -100,6 +100,7 @@ pub mod fast;
 mod grid;
 pub mod hopper;
 pub mod math;
+pub mod matrix;
 pub mod mma;
 mod packed;
 pub(crate) mod print;

@@ -2,6 +2,8 @@
 
 mod address_spaces;
 mod critical_sections;
+mod fixed_shuffles;
+mod whole_waves;
 mod workarounds;
 
 use super::{CodeFormat, Generator, TargetBackend, Tools, gpu};
@@ -93,8 +95,10 @@ const STEPS: Steps<Lowering> = &[
     ASSIGN_SPACES,
     OnEntries("amdgpu.protect", |_, _, entry| entry.function.set_visibility(LLVMVisibility::LLVMProtectedVisibility)),
     All(gpu::OPTIMISE),
+    IfChanges("whole_waves", whole_waves::answer, &[Llvm("drop_short_paths", whole_waves::TIDY)]),
     IfChanges("wide_copies", |module, _| gpu::wide_copies::expand_fills(module), &[gpu::TIDY]),
     All(gpu::UNROLL_TRIPS),
+    IfChanges("fixed_shuffles", fixed_shuffles::run, &[LlvmOnFunctions("drop_addresses", &["adce"])]),
     If(gpu::has_panics, PANICS),
     optimise::MEASURE_SHARED,
     optimise::SETTLE,

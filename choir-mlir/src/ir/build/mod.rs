@@ -74,14 +74,15 @@ impl<'c> Builder<'c> {
     }
 
     /// Adds the function or the global that `make` begins to the top of the module, unless that has one so named.
-    pub fn declare(&self, name: &str, make: impl FnOnce() -> New<'c>) {
+    /// Gives what it has added.
+    pub fn declare(&self, name: &str, make: impl FnOnce() -> New<'c>) -> Option<Op<'c>> {
         let module = self.place().parent().and_then(Op::symbol_table).expect("code is in a module");
         let name = module.context().string(name);
         let mut symbols = std::iter::successors(module.first_child(), |op| op.next());
-        if !symbols.any(|op| op.attribute("sym_name") == Some(name)) {
+        (!symbols.any(|op| op.attribute("sym_name") == Some(name))).then(|| {
             self.first_symbol.set(self.first_symbol.get().or(module.first_child()));
-            make().set("sym_name", name).before(self.first_symbol.get().expect("the code is in the module"));
-        }
+            make().set("sym_name", name).before(self.first_symbol.get().expect("the code is in the module"))
+        })
     }
 
     /// The result of an operation that takes nothing and gives an `index`, such as `gpu.lane_id`.

@@ -134,6 +134,83 @@ fn votes_and_shuffles_leave_out_absent_lanes() -> Result<()> {
     Ok(())
 }
 
+/// Lists shuffles by constants, each with the lane that it reads in a warp of `size`.
+macro_rules! fixed_shuffles {
+    (|$x:ident, $lane:ident, $size:ident| $($shuffle:expr => $source:expr,)*) => {
+        const FIXED: usize = [$(stringify!($source)),*].len();
+
+        fn shuffled($x: u32, $lane: usize, $size: usize) -> [u32; FIXED] {
+            [$($shuffle),*]
+        }
+
+        #[cfg(test)]
+        fn sources($lane: usize, $size: usize) -> [usize; FIXED] {
+            [$($source),*]
+        }
+    };
+}
+
+fn within(width: usize) -> Group {
+    Group::whole().width(width)
+}
+
+// There is one for each of the instructions that AMD's GPUs can do them with.
+fixed_shuffles! { |x, lane, size|
+    warp::shuffle_xor(x, 1) => lane ^ 1,
+    warp::shuffle_xor(x, 4) => lane ^ 4,
+    warp::shuffle_xor(x, 7) => lane ^ 7,
+    warp::shuffle_xor(x, 8) => lane ^ 8,
+    warp::shuffle_xor(x, 15) => lane ^ 15,
+    warp::shuffle_xor(x, 21) => lane ^ 21,
+    warp::shuffle(x, 9) => 9,
+    warp::shuffle_up(x, 1) => lane.saturating_sub(1),
+    warp::shuffle_down(x, 1) => (lane + 1).min(size - 1),
+    warp::shuffle(x, lane + 1) => (lane + 1) % size,
+    warp::shuffle(x, lane + size - 1) => (lane + size - 1) % size,
+    within(32).shuffle_down(x, 16) => lane | 16,
+    within(32).shuffle_down(x, 5) => if lane % 32 < 27 { lane + 5 } else { lane },
+    within(32).shuffle_up(x, 6) => if lane % 32 >= 6 { lane - 6 } else { lane },
+    within(16).shuffle_down(x, 3) => if lane % 16 < 13 { lane + 3 } else { lane },
+    within(16).shuffle(x, lane + 5) => lane / 16 * 16 + (lane + 5) % 16,
+    within(16).shuffle(x, lane * 3) => lane / 16 * 16 + lane * 3 % 16,
+    within(16).shuffle(x, 11) => lane / 16 * 16 + 11,
+    within(8).shuffle_up(x, 2) => if lane % 8 >= 2 { lane - 2 } else { lane },
+    within(8).shuffle(x, 6) => lane / 8 * 8 + 6,
+    within(4).shuffle_down(x, 1) => if lane % 4 < 3 { lane + 1 } else { lane },
+}
+
+#[kernel]
+pub fn fixed_exchanges(stays: &[u32], out: Scatter<[u32; FIXED]>) {
+    let t = gpu::thread_idx().x;
+    if stays[t] != 0 {
+        out.store(t, shuffled(t as u32 + 1000, warp::lane(), warp::size()));
+    }
+}
+
+#[test]
+fn shuffles_by_constants_need_only_their_sources() -> Result<()> {
+    let dev = crate::device();
+    let size = dev.properties().warp_size;
+    for stays in attendances() {
+        let mut out = dev.zeros::<[u32; FIXED]>(stays.len())?;
+        include_kernel!(fixed_exchanges).grid(1).block(stays.len()).launch(&dev, &dev.upload(&stays)?, &mut out)?;
+        for (t, results) in out.to_vec()?.into_iter().enumerate().filter(|&(t, _)| stays[t] == 1) {
+            for (index, lane) in sources(t % size, size).into_iter().enumerate() {
+                let source = t / size * size + lane;
+                if stays.get(source) == Some(&1) {
+                    assert_eq!(
+                        results[index],
+                        source as u32 + 1000,
+                        "shuffle {index} of thread {t} in {}",
+                        stays.len()
+                    );
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
 #[kernel]
 fn chosen_group(mask: u64, width: usize, out: Scatter<u32>) {
     out.store(0, Group::of(mask).width(width).shuffle(7u32, 0));

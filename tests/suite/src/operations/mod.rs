@@ -8,6 +8,7 @@ mod copies;
 mod hopper;
 mod lanes;
 mod matrix;
+mod tiles;
 
 /// Blocks to try, as which of their threads stay to the end. Those cover whole warps, a short last warp, holes, a
 /// warp that has wholly gone, and a lone thread.

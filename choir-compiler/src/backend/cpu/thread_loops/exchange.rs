@@ -2,7 +2,7 @@
 
 use super::{ScratchMap, SyncPoint, WARP_SYNC, linear_id};
 use crate::ir::{Builder, Module, Predicate, Value};
-use crate::symbols::CPU_PEEK;
+use crate::symbols::{CPU_PEEK, CPU_PEEK_EIGHT};
 
 pub(super) struct WarpTables {
     /// What the threads publish, and the copy that they read: a row of words for each slot. With one table, a thread
@@ -44,11 +44,12 @@ impl WarpTables {
             b.store(call.operand(1), word(&b, published, call.operand(0), linear_id(&b)));
             call.erase();
         }
-        for call in peeking {
+        for call in peeking.into_iter().chain(module.calls_in(function, CPU_PEEK_EIGHT)) {
             let b = Builder::before(call);
             let slot = b.intrinsic("llvm.umin", &[int], &[call.operand(0), b.i32(slots as u32 - 1)]);
-            let thread = b.or(b.and(linear_id(&b), b.i32(!31)), b.and(call.operand(1), b.i32(31)));
-            call.replace(b.freeze(b.load(int, word(&b, delivered, slot, thread))));
+            let lane = b.and(call.operand(1), b.i32(32 - call.ty().lanes().unwrap_or(1)));
+            let thread = b.or(b.and(linear_id(&b), b.i32(!31)), lane);
+            call.replace(b.freeze(b.load(call.ty(), word(&b, delivered, slot, thread)).aligned(4)));
         }
         for stop in stops.iter().filter(|stop| stop.call.callee_name() == WARP_SYNC) {
             let (mask, b) = (stop.call.operand(0), Builder::before(stop.resume.start()));

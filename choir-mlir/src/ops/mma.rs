@@ -1,9 +1,9 @@
-//! Tensor-core operations, written for NVIDIA's fragments. The target passes emulate them elsewhere.
+//! The operations of `gpu::mma`, written for NVIDIA's fragments. The target passes emulate them elsewhere.
 
 use super::halves::narrow_to_bf16;
 use super::{Function, Group};
 use crate::ir::{Builder, Value, types};
-use crate::lowering::live_lanes;
+use crate::lowering::lanes::live_lanes;
 use choir_abi::Target;
 
 pub(super) const GROUP: Group = Group {
@@ -35,42 +35,57 @@ fn define(f: &mut Function<'_>, name: &[&str]) -> Option<()> {
             store_fields(s, words, loaded, "i32", 4);
         }
         ["mma", kind] => {
-            let (k, word, sum) = match kind {
-                "f16" => (16, "vector<2xf16>", "f32"),
-                "bf16" => (16, "i32", "f32"),
-                "tf32" => (8, "i32", "f32"),
-                "s8" | "u8" => (32, "i32", "i32"),
-                _ => return None,
-            };
+            let sum = if kind.ends_with('8') { "i32" } else { "f32" };
             let [sums, a, b] = f.takes(["!llvm.ptr"; 3]);
             let s = &f.code;
-            let [a, b, c] = [(a, word, 4), (b, word, 2), (sums, sum, 4)].map(|(at, ty, n)| load_words(s, at, ty, n));
-            let kind = format!("#nvvm.mma_type<{kind}>");
-            let product = s
-                .op("nvvm.mma.sync", &[])
-                .segments(&[&a, &b, &c])
-                .set("layoutA", "#nvvm.mma_layout<row>")
-                .set("layoutB", "#nvvm.mma_layout<col>")
-                .set("multiplicandAPtxType", &kind)
-                .set("multiplicandBPtxType", &kind)
-                .set("shape", &format!("#nvvm.shape<m = 16, n = 8, k = {k}>"))
-                .set_some("intOverflowBehavior", (sum == "i32").then_some("#nvvm.mma_int_overflow<wrapped>"))
-                .value(&format!("!llvm.struct<({})>", types(&c)));
-            store_fields(s, sums, product, sum, 4);
+            let [a, b, c] = [(a, "i32", 4), (b, "i32", 2), (sums, sum, 4)].map(|(at, ty, n)| load_words(s, at, ty, n));
+            store_fields(s, sums, multiply_add(s, kind, &a, &b, &c), sum, 4);
         }
         ["pure", "math", "fragment", kind @ ("f16" | "bf16")] => {
             let pair = f.takes(["f32", "f32"]);
-            let s = &f.code;
-            let rounded = if kind == "bf16" && matches!(f.target, Target::Cpu(_)) {
-                s.vector(&pair.map(|value| narrow_to_bf16(s, value)))
-            } else {
-                s.cast_float(s.vector(&pair), &format!("vector<2x{kind}>"))
-            };
-            f.result = Some(s.bitcast(rounded, "i32"));
+            f.result = Some(round_pair(&f.code, f.target, kind, pair));
         }
         _ => return None,
     }
     Some(())
+}
+
+/// `mma.sync` in the m16n8 shape that is 32 bytes deep, on the words of the factors. It gives a struct of four sums.
+pub(super) fn multiply_add<'c>(
+    s: &Builder<'c>,
+    kind: &str,
+    a: &[Value<'c>],
+    b: &[Value<'c>],
+    sums: &[Value<'c>],
+) -> Value<'c> {
+    let (k, word) = match kind {
+        "f16" => (16, "vector<2xf16>"),
+        "bf16" => (16, "i32"),
+        "tf32" => (8, "i32"),
+        _ => (32, "i32"),
+    };
+    let [a, b] = [a, b].map(|words| words.iter().map(|&it| s.bitcast(it, word)).collect::<Vec<_>>());
+    let overflow = kind.ends_with('8').then_some("#nvvm.mma_int_overflow<wrapped>");
+    let kind = format!("#nvvm.mma_type<{kind}>");
+    s.op("nvvm.mma.sync", &[])
+        .segments(&[&a, &b, sums])
+        .set("layoutA", "#nvvm.mma_layout<row>")
+        .set("layoutB", "#nvvm.mma_layout<col>")
+        .set("multiplicandAPtxType", &kind)
+        .set("multiplicandBPtxType", &kind)
+        .set("shape", &format!("#nvvm.shape<m = 16, n = 8, k = {k}>"))
+        .set_some("intOverflowBehavior", overflow)
+        .value(&format!("!llvm.struct<({})>", types(sums)))
+}
+
+/// Two `f32` as a word of `f16` or `bf16`.
+pub(super) fn round_pair<'c>(s: &Builder<'c>, target: Target, kind: &str, pair: [Value<'c>; 2]) -> Value<'c> {
+    let rounded = if kind == "bf16" && matches!(target, Target::Cpu(_)) {
+        s.vector(&pair.map(|value| narrow_to_bf16(s, value)))
+    } else {
+        s.cast_float(s.vector(&pair), &format!("vector<2x{kind}>"))
+    };
+    s.bitcast(rounded, "i32")
 }
 
 /// Loads `count` values of a 32-bit type. Once the operation is inlined, they are the caller's registers.

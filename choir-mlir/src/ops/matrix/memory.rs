@@ -1,0 +1,91 @@
+//! Moves a lane's part of a tile between memory and its fragment.
+
+use super::layout::{Kind, Layout};
+use crate::ir::{Builder, Value};
+use crate::lowering::lanes::lane_id;
+use crate::ops::mma::store_fields;
+use choir_abi::Target;
+
+pub(super) struct Tile<'c> {
+    pub target: Target,
+    pub kind: Kind,
+    pub start: Value<'c>,
+    /// In elements.
+    pub stride: Value<'c>,
+    /// Whether the stride parts the elements of a line, and not the lines.
+    pub across: bool,
+}
+
+/// Elements that lie together both in memory and in the fragment.
+struct Piece<'c> {
+    in_memory: Value<'c>,
+    in_fragment: Value<'c>,
+    ty: String,
+    align: u32,
+}
+
+impl<'c> Tile<'c> {
+    pub fn load(&self, s: &Builder<'c>, fragment: Value<'c>) {
+        self.for_each_piece(s, fragment, |piece| {
+            // Another thread may be writing the memory, or none may have yet.
+            let value = s.op("llvm.freeze", &[s.load(piece.in_memory, &piece.ty, piece.align)]).value(&piece.ty);
+            s.store(piece.in_fragment, value, 1);
+        });
+    }
+
+    pub fn store(&self, s: &Builder<'c>, fragment: Value<'c>) {
+        self.for_each_piece(s, fragment, |piece| {
+            s.store(piece.in_memory, s.load(piece.in_fragment, &piece.ty, 4), piece.align);
+        });
+    }
+
+    fn for_each_piece(&self, s: &Builder<'c>, fragment: Value<'c>, visit: impl Fn(Piece<'c>)) {
+        let layout = Layout::of(self.target, self.kind);
+        let size = self.kind.bits() / 8;
+        let element = format!("i{}", self.kind.bits());
+        let advance = |from: Value<'c>, line: Value<'c>, depth: Value<'c>| {
+            let (strides, ones) = if self.across { (depth, line) } else { (line, depth) };
+            s.offset(from, &element, s.arith("addi", s.arith("muli", strides, self.stride), ones))
+        };
+        let first = layout.first(s);
+        let first = advance(self.start, s.resize(first.line, "i64"), s.resize(first.depth, "i64"));
+        let in_pieces_of = |length: i64, align: i64| {
+            let ty = if length == 1 { element.clone() } else { format!("vector<{}xi32>", length * size / 4) };
+            for (index, run) in (0..).zip(layout.runs()) {
+                for along in (0..layout.run).step_by(length as usize) {
+                    let in_memory = advance(first, s.int("i64", run.line), s.int("i64", run.depth + along));
+                    let in_fragment = s.offset(fragment, &element, s.int("i64", index * layout.run + along));
+                    visit(Piece { in_memory, in_fragment, ty: ty.clone(), align: align as u32 });
+                }
+            }
+        };
+        match self.target {
+            _ if self.across => in_pieces_of(1, size),
+            // These take a vector at any address.
+            Target::Amdgpu(_) | Target::Cpu(_) => in_pieces_of(layout.run, size),
+            Target::Nvptx(_) => {
+                let bytes = layout.run * size;
+                let address = s.cast("llvm.ptrtoint", self.start, "i64");
+                let low_bits = s.arith("ori", address, s.arith_by("muli", self.stride, size));
+                let [aligned, misaligned] = s.branch(s.compare_to("eq", s.arith_by("andi", low_bits, bytes - 1), 0));
+                s.inside(aligned, |_| in_pieces_of(layout.run, bytes));
+                s.inside(misaligned, |_| in_pieces_of(1, size));
+            }
+        }
+    }
+}
+
+/// Loads a factor from shared memory on NVIDIA. `pitch` is the stride in bytes, and it and `start` are multiples of 16.
+/// Only 16-bit elements can be loaded `across`.
+pub(super) fn ldmatrix<'c>(s: &Builder<'c>, fragment: Value<'c>, start: Value<'c>, pitch: Value<'c>, across: bool) {
+    // Each eight lanes give the addresses of the 16 bytes that make one run of every lane.
+    let lane = lane_id(s);
+    let bit = |place: i64| s.arith_by("andi", s.arith_by("shrui", lane, place), 1);
+    let (later_lines, deeper) = (bit(3), bit(4));
+    let (lower, right) = if across { (deeper, later_lines) } else { (later_lines, deeper) };
+    let row = s.arith("ori", s.arith_by("shli", lower, 3), s.arith_by("andi", lane, 7));
+    let offset = s.arith("addi", s.arith("muli", row, pitch), s.arith_by("shli", right, 4));
+    let address = s.offset(s.cast("llvm.addrspacecast", start, "!llvm.ptr<3>"), "i8", offset);
+    let name = format!("nvvm.ldmatrix.sync.aligned.m8n8.x4{}.b16", if across { ".trans" } else { "" });
+    store_fields(s, fragment, s.intrinsic("!llvm.struct<(i32, i32, i32, i32)>", &name, &[address]), "i32", 4);
+}
