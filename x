@@ -91,6 +91,7 @@ test)
     ;;
 bench)
     use llvm cuda-tools pocl mpich
+    "$root/scripts/apt" clang-22 || echo "clang-22 is not installed, so amd-vs-clang will not be measured" >&2
     cargo run "${manifest[@]}" "${optimised[@]}" -p choir-bench --features mpi,unchecked -- "${@:2}"
     ;;
 emulate)

@@ -13,7 +13,11 @@
 #define GLOBAL(axis) ((int)(blockIdx.axis * blockDim.axis + threadIdx.axis))
 #define UNROLL_IN_OPENCL(times)
 #define atomic_add atomicAdd
+#ifdef __HIP__
+#define native_rsqrt __builtin_amdgcn_rsqf
+#else
 #define native_rsqrt(x) ({ float root; asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x)); root; })
+#endif
 #else
 #define KERNEL kernel void
 #define KERNEL_OF(x, y) kernel __attribute__((reqd_work_group_size(x, y, 1))) void

@@ -1,7 +1,7 @@
 //! The kernels whose machine code is compared, each with its twin in CUDA C.
 
 use crate::harness::{NotMeasured, Outcome};
-use crate::textbook;
+use crate::{matrix, textbook};
 use choir_abi::Code;
 use choir_rt::__private::Image;
 use choir_rt::{Kernel, include_kernel};
@@ -92,4 +92,13 @@ pub fn unchecked() -> Vec<Pair> {
 #[allow(dead_code, reason = "some of the files' items are only for their tests")]
 mod copies {
     include!(concat!(env!("OUT_DIR"), "/unchecked.rs"));
+}
+
+/// The kernels on `gpu::matrix`. Their peers are for AMD alone.
+pub fn matrices() -> [Pair; 2] {
+    let pair = |name, image| Pair { name, image, peer: Peer { file: "matrix", source: matrix::PEERS, entry: name } };
+    [
+        pair("matrix_direct", image_of(include_kernel!(matrix::matrix_direct))),
+        pair("matrix_tiled", image_of(include_kernel!(matrix::matrix_tiled))),
+    ]
 }

@@ -4,6 +4,7 @@
 //! row that cannot be measured is a failure, unless this kind of GPU has no such row.
 
 mod aie_scaling;
+mod amd_listing;
 mod builds;
 mod cpu_vs_pocl;
 mod cpu_vs_rayon;
@@ -20,6 +21,7 @@ mod gpu_timing;
 mod harness;
 mod kernel_set;
 mod launch;
+mod matrix;
 mod opencl;
 #[cfg(feature = "mpi")]
 mod ranks;
@@ -27,6 +29,7 @@ mod sass;
 mod saxpy_ptx;
 mod textbook;
 mod thread_cost;
+mod vs_clang;
 mod vs_nvcc;
 
 use harness::{Outcome, Report};
@@ -44,6 +47,9 @@ const SUITES: &[(&str, Suite)] = &[
     #[cfg(feature = "unchecked")]
     ("sass-vs-nvcc-unchecked", vs_nvcc::unchecked),
     ("registers-vs-nvcc", vs_nvcc::registers),
+    ("amd-vs-clang", vs_clang::hot_loops),
+    ("amd-vs-clang-threads", vs_clang::whole_threads),
+    ("amd-vs-clang-vgprs", vs_clang::registers),
     ("build", builds::kernel_edits),
     ("host-edit", builds::host_edit),
     ("gpu-launch", launch::on_gpu),

@@ -30,7 +30,7 @@ pub fn parse(code: &str) -> Vec<Instruction> {
         Instruction {
             work: work_of(name, opcode),
             falls_through: !leaves && !panics,
-            target: label.filter(|_| name == "BRA").and_then(|(label, _)| labels.get(label).copied()),
+            targets: Vec::from_iter(label.filter(|_| name == "BRA").and_then(|(label, _)| labels.get(label).copied())),
             exits: name == "EXIT",
         }
     });

@@ -18,8 +18,8 @@ pub struct Instruction {
     pub work: Work,
     /// Whether the next instruction can follow it, in a thread that does not panic.
     pub falls_through: bool,
-    /// The index of the instruction that it may branch to.
-    pub target: Option<usize>,
+    /// The indices of the instructions that it may branch to.
+    pub targets: Vec<usize>,
     /// Whether the thread may end here.
     pub exits: bool,
 }
@@ -62,7 +62,7 @@ fn arrivals(code: &[Instruction], first: usize) -> Vec<Option<Arrival>> {
         let Some(arrival) = &mut best[at] else { continue };
         arrival.path = arrival.path + instruction.work;
         let onwards = Arrival { path: arrival.path, from: Some(at) };
-        let branch = instruction.target.filter(|&to| to > at);
+        let branch = instruction.targets.iter().copied().filter(|&to| to > at);
         for next in instruction.falls_through.then_some(at + 1).into_iter().chain(branch) {
             best[next] = best[next].into_iter().chain([onwards]).max_by_key(|it| it.path.rank());
         }
@@ -91,7 +91,8 @@ impl ThreadCost {
         let (end, whole) = ends.max_by_key(|(_, path)| path.rank())?;
         let way: Vec<usize> = std::iter::successors(Some(end), |&at| from_start[at]?.from).collect();
 
-        let back_edges = code.iter().enumerate().filter_map(|(at, it)| Some((it.target.filter(|&to| to <= at)?, at)));
+        let back_edges =
+            (0..code.len()).flat_map(|at| code[at].targets.iter().map(move |&to| (to, at))).filter(|(to, at)| to <= at);
         let trips = back_edges.filter_map(|(head, end)| Some((head..=end, arrivals(code, head)[end]?.path)));
         let loops: Vec<_> = trips.filter(|(span, trip)| way.contains(span.start()) && trip.rank().0 > 0).collect();
         let innermost = loops.iter().filter(|(outer, _)| {
