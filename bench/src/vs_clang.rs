@@ -121,7 +121,9 @@ fn thread_row(report: &mut Report, Compared { name, ours, peer, elements }: Comp
 pub fn hot_loops(report: &mut Report) -> Outcome {
     compare(report, |report, compared| {
         let Compared { name, ref ours, ref peer, .. } = compared;
-        let Some(counts) = ours.cost.hot_loops(&peer.cost) else { return thread_row(report, compared) };
+        // With several elements to a thread, our only loop is for the few at the end.
+        let counts = ours.cost.hot_loops(&peer.cost).filter(|_| compared.elements == 1);
+        let Some(counts) = counts else { return thread_row(report, compared) };
         report.row(name, counts.ours, counts.peer, "instructions");
         if name.starts_with("matrix") {
             report.note(format_args!("    lane permutations: {} against {}", ours.permutations, peer.permutations));

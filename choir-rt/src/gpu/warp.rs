@@ -45,12 +45,18 @@ pub fn size() -> usize {
 
 /// This thread's place in its warp.
 pub fn lane() -> usize {
-    op::pure_lane_id() as usize
+    // The mask tells its bounds to the passes that run before the operation is linked.
+    op::pure_lane_id() as usize & (size() - 1)
 }
 
 /// This warp's place in its block. Threads fill warps in order, with x fastest.
 pub fn id() -> usize {
-    op::pure_warp_id() as usize
+    if super::target::is_cpu() {
+        return op::pure_warp_id() as usize;
+    }
+    // Spelled out, it has bounds, and folds with a block of known size.
+    let (thread, block) = (super::thread_idx(), super::block_dim());
+    ((thread.z * block.y + thread.y) * block.x + thread.x) / size()
 }
 
 /// Some lanes of a warp, this one among them. Only they need make each call, and only they take part.

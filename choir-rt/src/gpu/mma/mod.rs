@@ -1,7 +1,8 @@
 //! Matrix products on tensor cores: 16×K by K×8, held in the registers of 32 lanes.
 //!
 //! Each run of 32 threads in a block works on matrices of its own, on every target: a warp of 64 lanes has two runs.
-//! Fragments have the same layout everywhere, which is that of PTX's `mma.sync`.
+//! Fragments have the same layout everywhere, which is that of PTX's `mma.sync`. That makes it slow on other
+//! vendors' devices, where [`matrix`](super::matrix) is not.
 //!
 //! ```no_run
 //! # use choir_rt::{Scatter, Shared, gpu::mma::{Accumulator, Unit}};
