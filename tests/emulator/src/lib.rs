@@ -5,10 +5,10 @@
 
 mod api;
 mod decode;
-mod driver;
 mod failure;
-mod float;
 mod machine;
-mod memory;
+mod module;
 mod ptx;
 mod settings;
+
+use choir_driver_core::{driver, float, memory};

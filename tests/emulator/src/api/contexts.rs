@@ -3,6 +3,8 @@
 use super::{Out, check_flags};
 use crate::driver::{CONTEXT_STACK, Driver, Handle};
 use crate::failure::{Result, refusal, violation};
+use crate::settings::CUDA;
+use choir_driver_core::calls::{memory, streams};
 
 /// Changes the calling thread's stack of contexts, whose top is its first element.
 fn edit_stack<T>(edit: impl FnOnce(&mut [Handle; 16]) -> T) -> T {
@@ -30,20 +32,15 @@ fn push(context: Handle) -> Result {
     Ok(())
 }
 
-fn check_live(driver: &Driver, context: Handle) -> Result {
-    let is_live = driver.contexts.0.contains_key(&context);
-    if is_live { Ok(()) } else { Err(violation!(INVALID_CONTEXT, "{context:#x} is no live context")) }
-}
-
 fn create(driver: &mut Driver, context: &Out<Handle>, device: i32) -> Result {
-    let (device, handle) = (Driver::device(device)?, driver.new_handle());
+    let (device, handle) = (CUDA.device(device)?, driver.new_handle());
     context.set(handle)?;
     push(handle).map(|()| driver.create_context(handle, device))
 }
 
 api! {
     fn cuDevicePrimaryCtxRetain(driver, context: Out<Handle>, device: i32) {
-        let (device, fresh) = (Driver::device(device)?, driver.new_handle());
+        let (device, fresh) = (CUDA.device(device)?, driver.new_handle());
         let (handle, retained) = *driver.primaries.entry(device).or_insert((fresh, 0));
         context.set(handle)?;
         if !driver.contexts.0.contains_key(&handle) {
@@ -54,7 +51,7 @@ api! {
     }
 
     fn cuDevicePrimaryCtxRelease_v2(driver, device: i32) {
-        let Some((handle, retained @ 1..)) = driver.primaries.get_mut(&Driver::device(device)?) else {
+        let Some((handle, retained @ 1..)) = driver.primaries.get_mut(&CUDA.device(device)?) else {
             return Err(violation!(INVALID_CONTEXT, "the primary context is not retained"));
         };
         *retained -= 1;
@@ -65,18 +62,18 @@ api! {
     }
 
     fn cuDevicePrimaryCtxReset_v2(driver, device: i32) {
-        let device = Driver::device(device)?;
+        let device = CUDA.device(device)?;
         let Some(&(handle, 1..)) = driver.primaries.get(&device) else { return Ok(()) };
         driver.destroy_context(handle).map(|()| driver.create_context(handle, device))
     }
 
     fn cuDevicePrimaryCtxGetState(driver, device: i32, flags: Out<u32>, active: Out<u32>) {
         flags.set(0)?;
-        active.set(matches!(driver.primaries.get(&Driver::device(device)?), Some((_, 1..))).into())
+        active.set(matches!(driver.primaries.get(&CUDA.device(device)?), Some((_, 1..))).into())
     }
 
     fn cuDevicePrimaryCtxSetFlags_v2(_, device: i32, flags: u32) {
-        Driver::device(device).and(check_flags(flags, 0xFF))
+        CUDA.device(device).and(check_flags(flags, 0xFF))
     }
 
     fn cuCtxSetFlags(driver, flags: u32) {
@@ -107,7 +104,7 @@ api! {
             pop();
             return Ok(());
         }
-        check_live(driver, context).map(|()| edit_stack(|stack| stack[0] = context))
+        driver.require_live(context).map(|()| edit_stack(|stack| stack[0] = context))
     }
 
     fn cuCtxGetCurrent(_, context: Out<Handle>) {
@@ -115,7 +112,7 @@ api! {
     }
 
     fn cuCtxPushCurrent_v2(driver, context: Handle) {
-        check_live(driver, context).and_then(|()| push(context))
+        driver.require_live(context).and_then(|()| push(context))
     }
 
     fn cuCtxPopCurrent_v2(_, context: Out<Handle>) {
@@ -135,27 +132,11 @@ api! {
     }
 
     fn cuCtxSynchronize(driver) {
-        let context = driver.current()?.context;
-        let mut own = driver.streams.0.values().filter(|stream| stream.owner.context == context);
-        if let Some(capture) = own.find_map(|stream| stream.capture) {
-            return Err(driver.captures.get(capture)?.refuse("waiting for the whole context"));
-        }
-        driver.drain(Some(context));
-        driver.health(context)
+        streams::synchronize_context(driver)
     }
 
     fn cuCtxEnablePeerAccess(driver, peer: Handle, flags: u32) {
-        let owner = driver.current()?;
-        check_flags(flags, 0).and(check_live(driver, peer))?;
-        if driver.contexts.get(peer)?.device == owner.device {
-            return Err(violation!(INVALID_DEVICE, "a device is no peer of itself"));
-        }
-        let peers = &mut driver.contexts.get(owner.context)?.peers;
-        if peers.contains(&peer) {
-            return Err(refusal!(PEER_ACCESS_ALREADY_ENABLED, "peer access is already enabled"));
-        }
-        peers.push(peer);
-        Ok(())
+        memory::enable_peer(driver, peer, flags)
     }
 
     fn cuCtxDisablePeerAccess(driver, peer: Handle) {

@@ -1,13 +1,14 @@
 //! Start-up, error names and device properties.
 
 use super::{Array, Out, check_flags};
-use crate::driver::{Driver, MULTIPROCESSORS};
+use crate::driver::MULTIPROCESSORS;
 use crate::failure::{Result, code, refusal};
-use crate::settings::SETTINGS;
+use crate::settings::CUDA;
+use choir_driver_core::settings::SETTINGS;
 
 /// The most shared memory that a block can opt in to.
 pub fn max_shared(device: usize) -> u32 {
-    let kib = match SETTINGS.devices[device] {
+    let kib = match CUDA.devices[device] {
         ..70 => 48,
         70..75 => 96,
         75..80 => 64,
@@ -20,12 +21,12 @@ pub fn max_shared(device: usize) -> u32 {
 
 /// What the system takes of each block's shared memory.
 pub fn reserved_shared(device: usize) -> u32 {
-    if SETTINGS.devices[device] >= 80 { 1024 } else { 0 }
+    if CUDA.devices[device] >= 80 { 1024 } else { 0 }
 }
 
 /// The most threads and blocks on a multiprocessor.
 pub fn max_resident(device: usize) -> (u32, u32) {
-    match SETTINGS.devices[device] {
+    match CUDA.devices[device] {
         75 => (1024, 16),
         86..=88 => (1536, 16),
         89 | 110.. => (1536, 24),
@@ -50,13 +51,13 @@ fn attribute(device: usize, attribute: u32) -> Result<u32> {
         37 => 64,                                              // memory bus width
         38 => 1 << 20,                                         // L2 cache
         39 => max_resident(device).0,
-        75 => SETTINGS.devices[device] / 10,
-        76 => SETTINGS.devices[device] % 10,
+        75 => CUDA.devices[device] / 10,
+        76 => CUDA.devices[device] % 10,
         81 => max_shared(device) + reserved_shared(device),
         97 => max_shared(device),
         106 => max_resident(device).1,
         111 => reserved_shared(device),
-        115 => (SETTINGS.driver >= 11020).into(), // memory pools
+        115 => (CUDA.driver >= 11020).into(), // memory pools
         _ => return Err(refusal!(INVALID_VALUE, "the emulator does not know device attribute {attribute}")),
     })
 }
@@ -79,42 +80,42 @@ unsafe extern "C" fn cuGetErrorString(error: u32, text: Out<*const u8>) -> u32 {
 api! {
     fn cuInit(driver, flags: u32) {
         check_flags(flags, 0)?;
-        driver.initialised = !SETTINGS.devices.is_empty();
+        driver.initialised = !CUDA.devices.is_empty();
         if driver.initialised { Ok(()) } else { Err(refusal!(NO_DEVICE, "CHOIR_EMULATOR_DEVICES is empty")) }
     }
 
     fn cuDriverGetVersion(_, version: Out<u32>) {
-        version.set(SETTINGS.driver)
+        version.set(CUDA.driver)
     }
 
     fn cuDeviceGetCount(_, count: Out<u32>) {
-        count.set(SETTINGS.devices.len() as u32)
+        count.set(CUDA.devices.len() as u32)
     }
 
     fn cuDeviceGet(_, device: Out<u32>, ordinal: i32) {
-        device.set(Driver::device(ordinal)? as u32)
+        device.set(CUDA.device(ordinal)? as u32)
     }
 
     fn cuDeviceGetName(_, name: Array<u8>, capacity: i32, device: i32) {
-        let text = format!("choir emulator (sm_{})", SETTINGS.devices[Driver::device(device)?]);
+        let text = format!("choir emulator (sm_{})", CUDA.devices[CUDA.device(device)?]);
         // SAFETY: the caller passed the buffer's size.
         unsafe { name.write_text(capacity.max(0) as usize, &text) };
         Ok(())
     }
 
     fn cuDeviceGetUuid_v2(_, uuid: Out<[u8; 16]>, device: i32) {
-        uuid.set([Driver::device(device)? as u8 + 1; 16])
+        uuid.set([CUDA.device(device)? as u8 + 1; 16])
     }
 
     fn cuDeviceTotalMem_v2(_, bytes: Out<u64>, device: i32) {
-        Driver::device(device).and_then(|_| bytes.set(SETTINGS.memory))
+        CUDA.device(device).and_then(|_| bytes.set(SETTINGS.memory))
     }
 
     fn cuDeviceGetAttribute(_, value: Out<u32>, which: u32, device: i32) {
-        value.set(attribute(Driver::device(device)?, which)?)
+        value.set(attribute(CUDA.device(device)?, which)?)
     }
 
     fn cuDeviceCanAccessPeer(_, possible: Out<u32>, device: i32, peer: i32) {
-        possible.set((Driver::device(device)? != Driver::device(peer)?).into())
+        possible.set((CUDA.device(device)? != CUDA.device(peer)?).into())
     }
 }

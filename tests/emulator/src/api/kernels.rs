@@ -3,11 +3,12 @@
 use super::control::SKIP_LAUNCHES;
 use super::devices::{max_resident, max_shared, reserved_shared};
 use super::{Array, Out, Text};
-use crate::driver::{self, Driver, Function, Handle, MULTIPROCESSORS, Work};
+use crate::driver::{Driver, Function, Handle, MULTIPROCESSORS, Work};
 use crate::failure::{Result, refusal, violation};
 use crate::machine::Launch;
 use crate::machine::program::Program;
-use crate::settings::SETTINGS;
+use crate::settings::CUDA;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 const INFO_LOG: u32 = 3;
@@ -20,28 +21,25 @@ fn load(driver: &mut Driver, module: &Out<Handle>, image: &[u8]) -> Result {
         return Err(refusal!(NO_BINARY_FOR_GPU, "the emulator runs only PTX"));
     }
     let text = str::from_utf8(image).map_err(|_| refusal!(INVALID_IMAGE, "the image is not text"))?;
-    module.set(driver.load_module(text)?)
-}
-
-/// A function of the current context, and its device.
-fn own_function(driver: &mut Driver, function: Handle) -> Result<(&mut Function, usize)> {
-    let context = driver.functions.get(function)?.context;
-    let device = driver.require_current(context, "function")?.device;
-    Ok((driver.functions.get(function)?, device))
+    module.set(crate::module::load(driver, text)?)
 }
 
 fn resident_blocks(function: &Function, device: usize, threads: u32, dynamic_shared: u64) -> u32 {
-    if threads == 0 || threads > function.program.max_threads || dynamic_shared > function.max_dynamic_shared {
+    if threads == 0
+        || threads > function.program::<Program>().max_threads
+        || dynamic_shared > function.max_dynamic_shared
+    {
         return 0;
     }
     let ((max_threads, max_blocks), reserved) = (max_resident(device), reserved_shared(device));
-    let shared = ((function.program.shared_size + dynamic_shared) as u32 + reserved).next_multiple_of(128).max(1);
+    let shared =
+        ((function.program::<Program>().shared_size + dynamic_shared) as u32 + reserved).next_multiple_of(128).max(1);
     max_blocks.min(max_threads / threads.next_multiple_of(32)).min((max_shared(device) + reserved) / shared)
 }
 
 fn check_geometry(function: &Function, grid: [u32; 3], block: [u32; 3], shared: u32) -> Result {
     let within = |sizes: [u32; 3], limits: [u32; 3]| (0..3).all(|axis| (1..=limits[axis]).contains(&sizes[axis]));
-    let Program { max_threads, required_block, .. } = *function.program;
+    let Program { max_threads, required_block, .. } = *function.program();
     if !within(grid, [i32::MAX as u32, 65535, 65535]) {
         Err(violation!(INVALID_VALUE, "the grid {grid:?} is past the device's limits"))
     } else if !within(block, [1024, 1024, 64]) || block.iter().product::<u32>() > max_threads {
@@ -99,11 +97,12 @@ pub(super) unsafe fn launch_work(
     params: &Array<Array<u8>>,
     extra: &Array<usize>,
 ) -> Result<Work> {
-    let (function, _) = own_function(driver, function)?;
+    let (function, _) = driver.own_function(function)?;
     check_geometry(function, grid, block, dynamic_shared)?;
+    let program = function.program();
     // SAFETY: the caller's promise.
-    let params = unsafe { read_params(&function.program, params, extra)? };
-    Ok(Work::Launch(Launch { program: function.program.clone(), grid, block, dynamic_shared, params }.into()))
+    let params = unsafe { read_params(&program, params, extra)? };
+    Ok(Work::Launch(Arc::new(Launch { program, grid, block, dynamic_shared, params })))
 }
 
 #[unsafe(no_mangle)]
@@ -123,7 +122,7 @@ unsafe extern "C" fn cuLaunchKernel(
     if SKIP_LAUNCHES.load(Ordering::Relaxed) {
         return 0;
     }
-    driver::call("cuLaunchKernel", &mut |driver| {
+    super::call("cuLaunchKernel", &mut |driver| {
         let sizes = [[grid_x, grid_y, grid_z], [block_x, block_y, block_z]];
         let stream = driver.own_stream(stream)?;
         // SAFETY: these are the caller's arguments for this kernel.
@@ -163,39 +162,34 @@ api! {
     }
 
     fn cuModuleGetFunction(driver, function: Out<Handle>, module: Handle, name: Text) {
-        let (context, name) = (driver.modules.get(module)?.context, name.get()?);
-        driver.require_current(context, "module")?;
-        let mut functions = driver.modules.get(module)?.functions.iter();
-        let found = functions.find(|handle| driver.functions.0[handle].program.name == name);
-        function.set(*found.ok_or_else(|| refusal!(NOT_FOUND, "the module has no kernel `{name}`"))?)
+        function.set(driver.find_function(module, name.get()?)?)
     }
 
     fn cuModuleGetGlobal_v2(driver, address: Out<u64>, size: Out<u64>, module: Handle, name: Text) {
-        let (context, name) = (driver.modules.get(module)?.context, name.get()?);
-        driver.require_current(context, "module")?;
-        let found = driver.modules.get(module)?.globals.find(name);
+        let name = name.get()?;
+        let found = driver.own_module(module)?.variables.get(name).copied();
         let (start, len) = found.ok_or_else(|| refusal!(NOT_FOUND, "the module has no variable `{name}`"))?;
         address.set_if_wanted(start).and(size.set_if_wanted(len))
     }
 
     fn cuFuncGetAttribute(driver, value: Out<u32>, attribute: u32, function: Handle) {
-        let (function, device) = own_function(driver, function)?;
-        let program = &function.program;
+        let (function, device) = driver.own_function(function)?;
+        let program = function.program::<Program>();
         value.set(match attribute {
             0 => program.max_threads,
             1 => program.shared_size as u32,
             3 => program.entry().frame_size as u32,
             4 => program.max_registers.map_or(REGISTERS, |most| most.min(REGISTERS)),
             5 => program.target,
-            6 => SETTINGS.devices[device],
+            6 => CUDA.devices[device],
             8 => function.max_dynamic_shared as u32,
             _ => return Err(refusal!(INVALID_VALUE, "the emulator does not know function attribute {attribute}")),
         })
     }
 
     fn cuFuncSetAttribute(driver, function: Handle, attribute: u32, value: i32) {
-        let (function, device) = own_function(driver, function)?;
-        let most = i64::from(max_shared(device)) - function.program.shared_size as i64;
+        let (function, device) = driver.own_function(function)?;
+        let most = i64::from(max_shared(device)) - function.program::<Program>().shared_size as i64;
         match attribute {
             8 if (0..=most).contains(&value.into()) => function.max_dynamic_shared = value as u64,
             8 => return Err(refusal!(INVALID_VALUE, "{value} bytes of dynamic shared memory; the most is {most}")),
@@ -206,13 +200,14 @@ api! {
     }
 
     fn cuFuncGetParamInfo(driver, function: Handle, index: usize, offset: Out<usize>, size: Out<usize>) {
-        let param = own_function(driver, function)?.0.program.params.get(index);
+        let program = driver.own_function(function)?.0.program::<Program>();
+        let param = program.params.get(index);
         let param = param.ok_or_else(|| refusal!(INVALID_VALUE, "there is no parameter {index}"))?;
         offset.set(param.start).and(size.set_if_wanted(param.len()))
     }
 
     fn cuOccupancyMaxActiveBlocksPerMultiprocessor(driver, blocks: Out<u32>, of: Handle, threads: u32, shared: u64) {
-        let (function, device) = own_function(driver, of)?;
+        let (function, device) = driver.own_function(of)?;
         blocks.set(resident_blocks(function, device, threads, shared))
     }
 
@@ -225,8 +220,8 @@ api! {
         shared: u64,
         limit: u32,
     ) {
-        let (function, device) = own_function(driver, function)?;
-        let limit = function.program.max_threads.min(if limit == 0 { u32::MAX } else { limit });
+        let (function, device) = driver.own_function(function)?;
+        let limit = function.program::<Program>().max_threads.min(if limit == 0 { u32::MAX } else { limit });
         let blocks = |size| resident_blocks(function, device, size, shared_for.map_or(shared, |of| of(size)));
         let best = (32..limit).step_by(32).chain([limit]).max_by_key(|&size| size * blocks(size)).unwrap_or(limit);
         grid.set(blocks(best) * MULTIPROCESSORS).and(block.set(best))

@@ -1,51 +1,18 @@
-//! Allocation. No free waits for pending work: the manual says only that some may.
+//! Allocation, and pools.
 
 use super::{Out, check_flags};
 use crate::driver::{Driver, Handle, Work};
 use crate::failure::{Result, refusal, violation};
-use crate::memory::{Allocation, Kind};
-use crate::settings::SETTINGS;
+use crate::memory::Kind;
+use crate::settings::CUDA;
+use choir_driver_core::calls::memory::{self, allocate, free, to_free};
 
 /// The handle of device `n`'s default pool is this plus `n`.
 const POOL_BASE: Handle = 0x5000;
 
-fn allocate(driver: &mut Driver, address: &Out<u64>, kind: Kind, len: u64) -> Result<u64> {
-    let owner = driver.current()?;
-    if kind != Kind::Pooled {
-        driver.unsafe_during_capture("allocating")?;
-    }
-    if len == 0 {
-        return Err(violation!(INVALID_VALUE, "an allocation of 0 bytes"));
-    }
-    address.set(0)?;
-    if len > driver.memory.free_bytes(owner.device) && driver.memory.all().any(|allocation| allocation.doomed) {
-        driver.drain(None);
-    }
-    let start = driver.memory.allocate(kind, owner, len)?;
-    address.set(start).map(|()| start)
-}
-
-fn to_free<'a>(driver: &'a mut Driver, address: u64, kinds: &[Kind]) -> Result<&'a mut Allocation> {
-    let found = driver.memory.containing(address);
-    let found = found.filter(|found| found.start == address && kinds.contains(&found.kind) && !found.doomed);
-    found.ok_or_else(|| violation!(INVALID_VALUE, "{address:#x} starts no live allocation of the kinds {kinds:?}"))
-}
-
-fn free(driver: &mut Driver, address: u64, kinds: &[Kind]) -> Result {
-    let context = driver.current_even_if_ruined()?.context;
-    driver.unsafe_during_capture("freeing")?;
-    if address != 0 {
-        if !to_free(driver, address, kinds)?.ready {
-            return Err(violation!(INVALID_VALUE, "{address:#x} is freed before its stream has allocated it"));
-        }
-        driver.memory.release(address);
-    }
-    driver.health(context)
-}
-
 fn pool_stream(driver: &mut Driver, stream: Handle) -> Result<Handle> {
     let stream = driver.own_stream(stream)?;
-    if SETTINGS.driver < 11020 {
+    if CUDA.driver < 11020 {
         return Err(refusal!(NOT_SUPPORTED, "memory pools need CUDA 11.2"));
     }
     if driver.streams.get(stream)?.capture.is_some() {
@@ -65,14 +32,13 @@ fn allocate_async(driver: &mut Driver, address: &Out<u64>, len: u64, stream: Han
 }
 
 fn pool_device(pool: Handle) -> Result<usize> {
-    let device = i32::try_from(pool.wrapping_sub(POOL_BASE)).ok().and_then(|device| Driver::device(device).ok());
+    let device = i32::try_from(pool.wrapping_sub(POOL_BASE)).ok().and_then(|device| CUDA.device(device).ok());
     device.ok_or_else(|| violation!(INVALID_HANDLE, "{pool:#x} is no pool"))
 }
 
 api! {
     fn cuMemGetInfo_v2(driver, free: Out<u64>, total: Out<u64>) {
-        let device = driver.current()?.device;
-        free.set_if_wanted(driver.memory.free_bytes(device)).and(total.set_if_wanted(SETTINGS.memory))
+        memory::info(driver, free, total)
     }
 
     fn cuMemAlloc_v2(driver, address: Out<u64>, len: u64) {
@@ -104,27 +70,15 @@ api! {
     }
 
     fn cuMemHostRegister_v2(driver, address: u64, len: u64, flags: u32) {
-        let owner = driver.current()?;
-        check_flags(flags, 0xF)?;
-        if address == 0 || len == 0 || address.checked_add(len).is_none() {
-            return Err(violation!(INVALID_VALUE, "{len} bytes at {address:#x} cannot be registered"));
-        }
-        driver.memory.register(owner, address, len)
+        memory::register(driver, address, len, flags)
     }
 
     fn cuMemHostUnregister(driver, address: u64) {
-        if driver.memory.containing(address).is_none() {
-            return Err(refusal!(HOST_MEMORY_NOT_REGISTERED, "{address:#x} is not registered"));
-        }
-        free(driver, address, &[Kind::Registered])
+        memory::unregister(driver, address)
     }
 
     fn cuMemHostGetDevicePointer_v2(driver, address: Out<u64>, host: u64, flags: u32) {
-        driver.current().and(check_flags(flags, 0))?;
-        match driver.memory.containing(host) {
-            Some(found) if found.kind.is_host() => address.set(host),
-            _ => Err(refusal!(INVALID_VALUE, "{host:#x} is not pinned")),
-        }
+        memory::device_address(driver, address, host, flags)
     }
 
     fn cuMemGetAddressRange_v2(driver, start: Out<u64>, len: Out<u64>, address: u64) {
@@ -171,11 +125,11 @@ api! {
     }
 
     fn cuDeviceGetDefaultMemPool(_, pool: Out<Handle>, device: i32) {
-        pool.set(POOL_BASE + Driver::device(device)? as Handle)
+        pool.set(POOL_BASE + CUDA.device(device)? as Handle)
     }
 
     fn cuDeviceGetMemPool(_, pool: Out<Handle>, device: i32) {
-        pool.set(POOL_BASE + Driver::device(device)? as Handle)
+        pool.set(POOL_BASE + CUDA.device(device)? as Handle)
     }
 
     /// A pool here keeps no freed memory, so its settings change nothing.

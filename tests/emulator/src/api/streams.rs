@@ -1,61 +1,9 @@
 //! Streams, events and capture.
 
-use super::{Out, check_flags};
-use crate::driver::{Driver, Event, Handle, Point, Work};
-use crate::failure::{Result, refusal, violation};
-use std::sync::Arc;
-
-const NON_BLOCKING: u32 = 1;
-const DISABLE_TIMING: u32 = 2;
-
-fn create_stream(driver: &mut Driver, stream: &Out<Handle>, flags: u32) -> Result {
-    let owner = driver.current()?;
-    check_flags(flags, NON_BLOCKING)?;
-    stream.set(driver.create_stream(owner, flags & NON_BLOCKING == 0))
-}
-
-/// Waits for a point, or else tells whether it is reached. A query runs one item, so that polling ends.
-fn observe(driver: &mut Driver, context: Handle, point: Option<Point>, waits: bool) -> Result {
-    driver.health(context)?;
-    driver.unsafe_during_capture("waiting")?;
-    match point.filter(|&point| !driver.reached(point)) {
-        Some(point) if waits => driver.wait(point),
-        Some(point) => {
-            driver.step_towards(point, 1);
-            return Err(refusal!(NOT_READY, "work is pending"));
-        }
-        None => {}
-    }
-    driver.health(context)
-}
-
-fn observe_stream(driver: &mut Driver, stream: Handle, waits: bool) -> Result {
-    let stream = driver.resolve(stream)?;
-    let (context, end) = (driver.streams.get(stream)?.owner.context, driver.end_of(stream)?);
-    observe(driver, context, Some(end), waits)
-}
-
-fn observe_event(driver: &mut Driver, event: Handle, waits: bool) -> Result {
-    driver.current_even_if_ruined()?;
-    let event = driver.events.get(event)?;
-    if event.captured.is_some() {
-        return Err(violation!(CAPTURED_EVENT, "the event was last recorded in a capture"));
-    }
-    let (context, point) = (event.context, event.recorded.as_ref().map(|(point, _)| *point));
-    observe(driver, context, point, waits)
-}
-
-fn elapsed(driver: &mut Driver, milliseconds: &Out<f32>, events: [Handle; 2]) -> Result {
-    let context = driver.current()?.context;
-    let [start, end] = events.map(|event| match driver.events.get(event)? {
-        Event { context: own, timed: true, recorded: Some((_, time)), .. } if *own == context => {
-            time.get().copied().ok_or_else(|| refusal!(NOT_READY, "the event has not happened"))
-        }
-        _ => Err(refusal!(INVALID_HANDLE, "the event is untimed, unrecorded, or of another context")),
-    });
-    let (start, end) = (start?, end?);
-    milliseconds.set(((end - start).as_secs_f32() - (start - end).as_secs_f32()) * 1e3)
-}
+use super::Out;
+use crate::driver::{Handle, Work};
+use crate::failure::violation;
+use choir_driver_core::calls::streams::{self, create_stream, elapsed, observe_event, observe_stream};
 
 api! {
     fn cuStreamCreate(driver, stream: Out<Handle>, flags: u32) {
@@ -67,13 +15,7 @@ api! {
     }
 
     fn cuStreamDestroy_v2(driver, stream: Handle) {
-        if driver.resolve(stream)? != stream {
-            return Err(violation!(INVALID_HANDLE, "the null stream cannot be destroyed"));
-        }
-        if driver.streams.get(stream)?.capture.is_some() {
-            driver.end_capture(stream).and_then(|graph| driver.graphs.remove(graph)).ok();
-        }
-        driver.destroy_stream(stream)
+        streams::destroy_stream(driver, stream)
     }
 
     fn cuStreamGetCtx(driver, stream: Handle, context: Out<Handle>) {
@@ -90,19 +32,7 @@ api! {
     }
 
     fn cuStreamWaitEvent(driver, stream: Handle, event: Handle, flags: u32) {
-        let stream = driver.own_stream(stream)?;
-        check_flags(flags, 0)?;
-        match (driver.streams.get(stream)?.capture, driver.events.get(event)?) {
-            (_, &mut Event { captured: Some((capture, point)), .. }) => driver.join_capture(stream, capture, point),
-            (_, Event { recorded: None, .. }) => Ok(()),
-            (None, &mut Event { recorded: Some((point, _)), .. }) => {
-                driver.enqueue(stream, Work::Nothing, vec![point]).map(drop)
-            }
-            (Some(capture), _) => {
-                driver.captures.get(capture)?.invalid = true;
-                Err(violation!(STREAM_CAPTURE_ISOLATION, "a capture waits for an event from outside it"))
-            }
-        }
+        streams::wait_for_event(driver, stream, event, flags)
     }
 
     fn cuLaunchHostFunc(driver, stream: Handle, function: Option<unsafe extern "C" fn(usize)>, argument: usize) {
@@ -112,10 +42,7 @@ api! {
     }
 
     fn cuEventCreate(driver, event: Out<Handle>, flags: u32) {
-        let (context, handle, timed) = (driver.current()?.context, driver.new_handle(), flags & DISABLE_TIMING == 0);
-        check_flags(flags, 3).and(event.set(handle))?;
-        driver.events.0.insert(handle, Event { context, timed, recorded: None, captured: None });
-        Ok(())
+        streams::create_event(driver, event, flags)
     }
 
     fn cuEventDestroy_v2(driver, event: Handle) {
@@ -124,15 +51,7 @@ api! {
     }
 
     fn cuEventRecord(driver, event: Handle, stream: Handle) {
-        let (stream, time) = (driver.own_stream(stream)?, Arc::default());
-        if driver.events.get(event)?.context != driver.streams.get(stream)?.owner.context {
-            return Err(violation!(INVALID_HANDLE, "the event and the stream belong to different contexts"));
-        }
-        let point = driver.enqueue(stream, Work::Stamp(Arc::clone(&time)), Vec::new())?;
-        let (capture, event) = (driver.streams.get(stream)?.capture, driver.events.get(event)?);
-        event.captured = capture.map(|capture| (capture, point));
-        event.recorded = capture.is_none().then_some((point, time));
-        Ok(())
+        streams::record_event(driver, event, stream)
     }
 
     fn cuEventSynchronize(driver, event: Handle) {
@@ -157,9 +76,7 @@ api! {
     }
 
     fn cuStreamEndCapture(driver, stream: Handle, graph: Out<Handle>) {
-        let stream = driver.resolve(stream)?;
-        graph.set(0)?;
-        graph.set(driver.end_capture(stream)?)
+        streams::end_capture(driver, stream, graph)
     }
 
     fn cuStreamIsCapturing(driver, stream: Handle, status: Out<u32>) {

@@ -53,7 +53,7 @@ impl Decoder<'_, '_> {
         let replacement = if operation == "cas" { self.source(first + 2, ty)? } else { SINK };
         self.effect(move |warp, spaces, mask| {
             warp.polled = true;
-            let mut changed = spaces.changed;
+            let mut changed = spaces.global.changed;
             each_lane(mask, |lane| {
                 let address = address.of(&warp.registers, lane);
                 let (space, address) = if space == Space::Generic { classify(address) } else { (space, address) };
@@ -76,7 +76,7 @@ impl Decoder<'_, '_> {
                 }
                 Ok(())
             })?;
-            spaces.changed = changed;
+            spaces.global.changed = changed;
             Ok(())
         });
         Ok(())

@@ -3,10 +3,10 @@
 use super::barrier::Barriers;
 use super::program::Special;
 use super::spaces::{DYNAMIC_SHARED, SharedMemory};
-use super::{Launch, Progress, Spaces, Warp, lanes};
+use super::{Launch, Spaces, Warp, lanes};
 use crate::failure::{Failure, Result, violation};
 use crate::memory::POISON;
-use crate::settings::SETTINGS;
+use choir_driver_core::grid::{Progress, coordinates, timed_out};
 use std::time::Instant;
 
 /// Rounds of polling without a change to global memory, after which a block makes way.
@@ -19,11 +19,6 @@ pub struct Block {
     warps: Vec<Warp>,
     barriers: Barriers,
     shared: SharedMemory,
-}
-
-fn coordinates(index: u64, size: [u32; 3]) -> [u64; 3] {
-    let [x, y, _] = size.map(u64::from);
-    [index % x, index / x % y, index / x / y]
 }
 
 fn new_warp(launch: &Launch, index: u32, threads: u32) -> Warp {
@@ -86,8 +81,7 @@ impl Block {
                 return Err(self.locate(launch, failure, first));
             }
             if Instant::now() > deadline {
-                let failure = violation!(LAUNCH_TIMEOUT, "still running after {:?}", SETTINGS.timeout);
-                return Err(self.locate(launch, failure, first));
+                return Err(self.locate(launch, timed_out(), first));
             }
             if idle_rounds == PATIENCE {
                 return Ok(Progress::Stalled);
@@ -102,7 +96,7 @@ impl Block {
                     polled |= self.warps[number].polled;
                 }
             }
-            idle_rounds = if std::mem::take(&mut spaces.changed) { 0 } else { idle_rounds + u32::from(polled) };
+            idle_rounds = if std::mem::take(&mut spaces.global.changed) { 0 } else { idle_rounds + u32::from(polled) };
         }
         Ok(Progress::Finished)
     }

@@ -12,17 +12,12 @@ pub use spaces::Spaces;
 pub use warp::{PendingCopy, Warp};
 
 use crate::failure::Result;
-use crate::memory::{Memory, Owner};
-use crate::settings::SETTINGS;
 use block::Block;
+use choir_driver_core::global::Global;
+use choir_driver_core::grid::{self, Grid, Progress};
 use program::Program;
-use std::collections::VecDeque;
 use std::io::Write;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
-
-/// How many blocks can wait for each other.
-const MAX_RESIDENT: usize = 256;
 
 pub struct Launch {
     pub program: Arc<Program>,
@@ -53,68 +48,32 @@ pub fn each_lane(mask: u32, mut action: impl FnMut(usize) -> Result) -> Result {
     })
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Progress {
-    Finished,
-    /// It polls memory that something else has to change.
-    Stalled,
+impl grid::Launch for Launch {
+    fn start(self: Arc<Self>) -> Box<dyn grid::Run> {
+        Box::new(Run { params: self.params.clone(), grid: Grid::new(self.grid), launch: self })
+    }
 }
 
-/// A launch that has begun.
-pub struct Run {
+struct Run {
     launch: Arc<Launch>,
     params: Vec<u8>,
-    started: u64,
-    stalled: VecDeque<Block>,
-    time_left: Duration,
+    grid: Grid<Block>,
 }
 
-impl Run {
-    pub fn new(launch: Arc<Launch>) -> Self {
-        Self {
-            params: launch.params.clone(),
-            launch,
-            started: 0,
-            stalled: VecDeque::new(),
-            time_left: SETTINGS.timeout,
-        }
-    }
-
-    /// `peers` are the other contexts whose memory the kernel may touch.
-    pub fn advance(&mut self, memory: &mut Memory, owner: Owner, peers: &[u64]) -> Result<Progress> {
-        let launch = self.launch.clone();
-        let mut params = std::mem::take(&mut self.params);
-        let mut spaces = Spaces::new(memory, owner, peers, &mut params, launch.program.constant_bank);
-        let deadline = Instant::now() + self.time_left;
-        let outcome = self.run_blocks(&launch, &mut spaces, deadline);
+impl grid::Run for Run {
+    fn advance(&mut self, global: Global<'_>) -> Result<Progress> {
+        let launch = &self.launch;
+        let mut spaces = Spaces::new(global, &mut self.params, launch.program.constant_bank);
+        let start = |spare: Option<Block>, index| {
+            let mut block = spare.unwrap_or_else(|| Block::new(launch));
+            block.restart(launch, index);
+            block
+        };
+        let outcome = self.grid.advance(start, |block, deadline| block.advance(launch, &mut spaces, deadline));
         if !spaces.printed.is_empty() {
             // A closed standard output is no fault of the kernel's.
             let _ = std::io::stdout().write_all(&spaces.printed).and_then(|()| std::io::stdout().flush());
         }
-        (self.params, self.time_left) = (params, deadline.saturating_duration_since(Instant::now()));
         outcome
-    }
-
-    fn run_blocks(&mut self, launch: &Launch, spaces: &mut Spaces, deadline: Instant) -> Result<Progress> {
-        let blocks: u64 = launch.grid.iter().map(|&size| u64::from(size)).product();
-        let mut waiting = self.stalled.len();
-        let mut spare = None;
-        loop {
-            let mut block = if waiting > 0 {
-                waiting -= 1;
-                self.stalled.pop_front().expect("it was counted")
-            } else if self.started < blocks && self.stalled.len() < MAX_RESIDENT {
-                let mut block = spare.take().unwrap_or_else(|| Block::new(launch));
-                block.restart(launch, self.started);
-                self.started += 1;
-                block
-            } else {
-                return Ok(if self.stalled.is_empty() { Progress::Finished } else { Progress::Stalled });
-            };
-            match block.advance(launch, spaces, deadline)? {
-                Progress::Finished => spare = Some(block),
-                Progress::Stalled => self.stalled.push_back(block),
-            }
-        }
     }
 }

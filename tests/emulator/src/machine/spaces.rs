@@ -1,8 +1,8 @@
 //! The state spaces as a running kernel sees them, with every access checked.
 
 use crate::failure::{Result, violation};
-use crate::memory::{Kind, Memory, Owner, Window};
 use crate::ptx::Space;
+use choir_driver_core::global::Global;
 use std::ops::Range;
 
 /// Where the other spaces appear among generic addresses.
@@ -22,15 +22,9 @@ pub const DYNAMIC_SHARED: u64 = 1 << 17;
 pub type SharedMemory = Vec<(Range<u64>, Vec<u8>)>;
 
 pub struct Spaces<'a> {
-    /// Global memory has been written.
-    pub changed: bool,
+    pub global: Global<'a>,
     /// What the kernel has printed.
     pub printed: Vec<u8>,
-    memory: &'a mut Memory,
-    owner: Owner,
-    peers: &'a [u64],
-    /// The windows of global memory used so far, the latest first.
-    windows: Vec<Window>,
     /// That of the running block.
     pub(super) shared: SharedMemory,
     params: &'a mut [u8],
@@ -49,15 +43,8 @@ pub fn classify(address: u64) -> (Space, u64) {
 }
 
 impl<'a> Spaces<'a> {
-    pub(super) fn new(
-        memory: &'a mut Memory,
-        owner: Owner,
-        peers: &'a [u64],
-        params: &'a mut [u8],
-        constant_bank: u64,
-    ) -> Self {
-        let (printed, windows, shared) = Default::default();
-        Self { changed: false, printed, memory, owner, peers, windows, shared, params, constant_bank }
+    pub(super) fn new(global: Global<'a>, params: &'a mut [u8], constant_bank: u64) -> Self {
+        Self { global, printed: Vec::new(), shared: Vec::new(), params, constant_bank }
     }
 
     /// The bytes of one access, which must be aligned to its `len`, a power of two. `local` is the thread's memory.
@@ -88,46 +75,10 @@ impl<'a> Spaces<'a> {
             Space::Local => (local, address),
             Space::Param if writes => return Err(violation!(ILLEGAL_ADDRESS, "a write to a kernel parameter")),
             Space::Param => (&mut self.params[..], address - PARAM_WINDOW),
-            _ => return self.global(address, len, writes),
+            _ => return self.global.bytes(address, len, writes),
         };
         let found = bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..len));
         found.ok_or_else(|| violation!(ILLEGAL_ADDRESS, "out of bounds: {len} bytes at {space:?} address {address:#x}"))
-    }
-
-    #[inline]
-    fn global(&mut self, address: u64, len: usize, writes: bool) -> Result<&mut [u8]> {
-        let covers = |window: &Window| {
-            let offset = address.wrapping_sub(window.start);
-            offset < window.len && len as u64 <= window.len - offset
-        };
-        if !self.windows.first().is_some_and(covers) {
-            let index = match self.windows.iter().position(covers) {
-                Some(index) => index,
-                None => self.open_window(address, len)?,
-            };
-            self.windows.swap(0, index);
-        }
-        self.changed |= writes;
-        let window = &self.windows[0];
-        if writes && window.kind == Kind::Constants {
-            return Err(violation!(ILLEGAL_ADDRESS, "a write to constant memory"));
-        }
-        // SAFETY: the window covers the range, and nothing is freed while `self` borrows the memory.
-        Ok(unsafe { std::slice::from_raw_parts_mut(window.host.add((address - window.start) as usize), len) })
-    }
-
-    #[cold]
-    fn open_window(&mut self, address: u64, len: usize) -> Result<usize> {
-        let window = self.memory.window(address, len as u64)?;
-        // Enabling peer access does not open a pool.
-        let is_peer = window.kind != Kind::Pooled && self.peers.contains(&window.owner.context);
-        if window.owner.device != self.owner.device && !window.kind.is_host() && !is_peer {
-            let device = window.owner.device;
-            return Err(violation!(ILLEGAL_ADDRESS, "{address:#x} is on device {device}, without peer access"));
-        }
-        self.windows.truncate(15);
-        self.windows.push(window);
-        Ok(self.windows.len() - 1)
     }
 }
 
