@@ -5,7 +5,7 @@ use crate::code_object::{CodeObject, Kernel};
 use crate::machine::{Code, Program};
 use crate::settings::HIP;
 use crate::{assembly, decode};
-use choir_driver_core::driver::{Driver, Function, Handle, Variables};
+use choir_driver_core::driver::{Driver, Function, Handle};
 use choir_driver_core::failure::{Result, refusal, violation};
 use choir_driver_core::memory::Kind;
 use std::sync::Arc;
@@ -21,6 +21,7 @@ pub fn load(driver: &mut Driver, file: &[u8]) -> Result<Handle> {
     let kind = if object.has_variables { Kind::Variable } else { Kind::Constants };
     let base = driver.memory.allocate(kind, owner, object.size())?;
     object.place(driver.memory.bytes(base, object.size())?, base);
+    let variables = object.variables(base);
     let programs = programs(file, object.kernels, chip, family, base).inspect_err(|_| driver.memory.release(base))?;
     let function = |program: Program| Function {
         context: owner.context,
@@ -28,7 +29,7 @@ pub fn load(driver: &mut Driver, file: &[u8]) -> Result<Handle> {
         max_dynamic_shared: chip.max_shared().saturating_sub(program.kernel.descriptor.shared.into()),
         program: Arc::new(program),
     };
-    driver.add_module(programs.into_iter().map(function).collect(), vec![base], Variables::new())
+    driver.add_module(programs.into_iter().map(function).collect(), vec![base], variables)
 }
 
 fn programs(file: &[u8], kernels: Vec<Kernel>, chip: &Chip, family: Family, base: u64) -> Result<Vec<Program>> {

@@ -11,7 +11,7 @@ pub type Variables = HashMap<String, (u64, u64)>;
 
 pub struct Module {
     pub context: Handle,
-    pub variables: Variables,
+    variables: Variables,
     /// They are released with the module.
     allocations: Vec<u64>,
     functions: Vec<Handle>,
@@ -51,7 +51,7 @@ impl Driver {
     }
 
     /// A module of the current context.
-    pub fn own_module(&mut self, handle: Handle) -> Result<&mut Module> {
+    fn own_module(&mut self, handle: Handle) -> Result<&mut Module> {
         let context = self.modules.get(handle)?.context;
         self.require_current(context, "module")?;
         self.modules.get(handle)
@@ -68,6 +68,12 @@ impl Driver {
         let functions = self.own_module(module)?.functions.clone();
         let found = functions.into_iter().find(|handle| self.functions.0[handle].name == name);
         found.ok_or_else(|| refusal!(NOT_FOUND, "the module has no kernel `{name}`"))
+    }
+
+    /// Its address and its size.
+    pub fn find_variable(&mut self, module: Handle, name: &str) -> Result<(u64, u64)> {
+        let found = self.own_module(module)?.variables.get(name).copied();
+        found.ok_or_else(|| refusal!(NOT_FOUND, "the module has no variable `{name}`"))
     }
 
     pub fn unload_module(&mut self, handle: Handle) -> Result {

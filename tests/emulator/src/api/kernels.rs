@@ -166,9 +166,7 @@ api! {
     }
 
     fn cuModuleGetGlobal_v2(driver, address: Out<u64>, size: Out<u64>, module: Handle, name: Text) {
-        let name = name.get()?;
-        let found = driver.own_module(module)?.variables.get(name).copied();
-        let (start, len) = found.ok_or_else(|| refusal!(NOT_FOUND, "the module has no variable `{name}`"))?;
+        let (start, len) = driver.find_variable(module, name.get()?)?;
         address.set_if_wanted(start).and(size.set_if_wanted(len))
     }
 

@@ -101,6 +101,11 @@ api! {
         function.set(driver.find_function(module, name.get()?)?)
     }
 
+    fn hipModuleGetGlobal(driver, address: Out<u64>, size: Out<u64>, module: Handle, name: Text) {
+        let (start, len) = driver.find_variable(module, name.get()?)?;
+        address.set_if_wanted(start).and(size.set_if_wanted(len))
+    }
+
     fn hipFuncGetAttribute(driver, value: Out<u32>, attribute: u32, function: Handle) {
         let (function, _) = driver.own_function(function)?;
         let kernel = &function.program::<Program>().kernel;

@@ -6,10 +6,11 @@ mod metadata;
 pub use descriptor::{Descriptor, UserValue};
 pub use metadata::Metadata;
 
+use choir_driver_core::driver::Variables;
 use object::elf::{self, FileHeader64};
-use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};
+use object::read::elf::{ElfFile64, ElfSymbol64, FileHeader, ProgramHeader};
 use object::{LittleEndian as LE, Object, ObjectSegment, ObjectSymbol, ObjectSymbolTable};
-use object::{RelocationFlags, RelocationTarget};
+use object::{RelocationFlags, RelocationTarget, SymbolKind};
 use rmpv::Value;
 
 const NT_AMDGPU_METADATA: u32 = 32;
@@ -24,6 +25,8 @@ pub struct CodeObject {
     pub has_variables: bool,
     /// The segments, as they lie in memory.
     image: Vec<u8>,
+    /// At their addresses in the image.
+    variables: Variables,
     pointers: Vec<Pointer>,
 }
 
@@ -102,17 +105,27 @@ impl CodeObject {
             let descriptor = Descriptor::read(image.get(address as usize..)?.first_chunk()?, address);
             Some(Kernel { metadata, descriptor })
         };
+        let variable = |symbol: ElfSymbol64<LE>| {
+            let name = symbol.name().ok().filter(|_| symbol.kind() == SymbolKind::Data)?;
+            Some((name.into(), (symbol.address(), symbol.size())))
+        };
         Some(Self {
             processor: note["amdhsa.target"].as_str()?.split_once("--")?.1.split(':').next()?.into(),
             kernels: note["amdhsa.kernels"].as_array()?.iter().map(kernel).collect::<Option<_>>()?,
             has_variables: [".data", ".bss"].into_iter().any(|name| file.section_by_name(name).is_some()),
             pointers: pointers(&file, image.len())?,
+            variables: file.dynamic_symbols().filter_map(variable).collect(),
             image,
         })
     }
 
     pub fn size(&self) -> u64 {
         self.image.len() as u64
+    }
+
+    /// With the image at the device's address `base`.
+    pub fn variables(&self, base: u64) -> Variables {
+        self.variables.iter().map(|(name, &(offset, size))| (name.clone(), (base + offset, size))).collect()
     }
 
     /// Fills the memory at the device's address `base`.
