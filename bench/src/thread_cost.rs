@@ -105,9 +105,9 @@ impl ThreadCost {
     pub fn of_chunk(mut code: Vec<Instruction>) -> Option<Self> {
         let looping = Self::of(&code);
         let heads: Vec<usize> =
-            code.iter().enumerate().filter_map(|(at, it)| it.target.filter(|&to| to <= at)).collect();
+            (0..code.len()).flat_map(|at| code[at].targets.iter().copied().filter(move |&to| to <= at)).collect();
         for head in heads {
-            code[head] = Instruction { work: Work::default(), falls_through: false, target: None, exits: false };
+            code[head] = Instruction { work: Work::default(), falls_through: false, targets: Vec::new(), exits: false };
         }
         Self::of(&code).filter(|cost| cost.whole.work.words > 0).or(looping)
     }
