@@ -12,6 +12,7 @@ pub mod mlir;
 pub mod print;
 mod report;
 mod signature;
+mod table;
 mod target;
 
 pub use bundle::{Code, FORMAT_VERSION, FastEntry, Kernel, MAGIC};
@@ -19,4 +20,5 @@ pub use envelope::{BundleError, Envelope, Payload};
 pub use geometry::{CpuDims, CpuEntry, CpuTurn, Geometry, GridRequest, OutputExtent, partition};
 pub use report::{Fault, Piece, Site, ValueKind};
 pub use signature::{MAX_ARGUMENT_BYTES, MAX_PARAMS, Param, ParamKind, Slot, SlotKind, Slots, roles, words};
+pub use table::Table;
 pub use target::{CodeTarget, Gfx, Isa, Sm, Target};

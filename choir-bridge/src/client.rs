@@ -2,7 +2,7 @@
 
 use crate::protocol::{Request, SERVE, receive, send};
 use choir_abi::Target;
-use choir_compiler::rust::{About, Options};
+use choir_compiler::rust::{CrateKernels, Options};
 use choir_compiler::{Emitted, Error, Prepared, Result, Tools, Unit};
 use serde::de::DeserializeOwned;
 use std::process::{Child, Command, Stdio};
@@ -15,7 +15,7 @@ const LIBRARY_PATH: &str = if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY
 static IDLE: Mutex<Vec<Child>> = Mutex::new(Vec::new());
 
 /// As [`choir_compiler::rust::read`].
-pub fn read(library: &[u8], options: &Options<'_>) -> Result<Vec<(About, Result<Unit>)>> {
+pub fn read(library: &[u8], options: &Options<'_>) -> Result<CrateKernels> {
     call(&Request::Read { library, options: *options }, &format!("the kernels of `{}`", options.crate_name))
 }
 

@@ -1,7 +1,7 @@
 //! What goes into a back end, and what comes out.
 
 use crate::ProvedChecks;
-use choir_abi::{Code, CodeTarget, FastEntry, Kernel, Param, Site, Sm, Target};
+use choir_abi::{Code, CodeTarget, FastEntry, Kernel, Param, Site, Sm, Table, Target};
 use serde::{Deserialize, Serialize};
 
 /// One instance of a kernel, ready for any target.
@@ -26,6 +26,8 @@ pub struct Unit {
     /// Where its CPU code is to be linked.
     pub system: crate::System,
     pub sites: Vec<Site>,
+    /// Those that `bitcode` declares.
+    pub tables: Vec<Table>,
     /// Defines `__choir_body`.
     #[serde(with = "serde_bytes")]
     pub bitcode: Vec<u8>,
@@ -43,6 +45,7 @@ impl Unit {
             observes_grid,
             prints,
             sites: self.sites.clone(),
+            tables: self.tables.clone(),
             code,
         }
     }

@@ -45,7 +45,7 @@ impl Export {
     #[cfg(any(feature = "aie", feature = "pto"))]
     pub(crate) fn npu_bundle(&self, sites: Vec<choir_abi::Site>, code: Vec<choir_abi::Code<'_>>) -> Vec<u8> {
         let (name, params) = (self.interface.name.clone(), self.params());
-        choir_abi::Kernel { name, params, block: Some([1; 3]), observes_grid: true, prints: false, sites, code }
+        choir_abi::Kernel { name, params, block: Some([1; 3]), observes_grid: true, sites, code, ..Default::default() }
             .to_bundle()
     }
 }

@@ -3,7 +3,7 @@
 mod format_1;
 mod stored;
 
-use crate::{BundleError, CodeTarget, Envelope, Param, Site};
+use crate::{BundleError, CodeTarget, Envelope, Param, Site, Table};
 use stored::Stored;
 
 /// The first bytes of every bundle.
@@ -26,6 +26,7 @@ pub struct Kernel<'a> {
     /// Whether it prints. If so, a [`crate::print`] log must follow its [`crate::Fault`].
     pub prints: bool,
     pub sites: Vec<Site>,
+    pub tables: Vec<Table>,
     #[cfg_attr(feature = "codec", serde(borrow))]
     pub code: Vec<Code<'a>>,
 }

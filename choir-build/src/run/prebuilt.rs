@@ -1,17 +1,17 @@
 //! Kernels that a package ships compiled: a file in `prebuilt/` for each host and set of features.
 //!
-//! A file is an [`Envelope`] around a [`Prebuilt`].
+//! A file is an [`Envelope`] around a [`Prebuilt`], and then its products' tables.
 
 use super::products::Products;
 use super::{Error, Result, enabled_features, kernel_files, package_folder, setting, targets, variable, watch};
 use crate::Build;
-use choir_abi::Envelope;
+use choir_abi::{BundleError, Envelope};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Version 1 has the same types. Its bundles have a version of their own, and its `words` lack the last.
+/// Version 1 has the same types, and no tables. Its bundles have a version of their own, and its `words` lack the last.
 const ENVELOPE: Envelope = Envelope { magic: *b"\x89choir+\n", version: 2 };
 /// Features that say how to build, and not what.
 const NEUTRAL_FEATURES: [&str; 2] = ["default", "from-source"];
@@ -25,6 +25,14 @@ struct Prebuilt {
     /// The checksum of each source, by its path from the package's folder.
     sources: BTreeMap<String, u32>,
     products: Products,
+}
+
+fn open(bytes: &[u8]) -> std::result::Result<Prebuilt, BundleError> {
+    let payload = ENVELOPE.open(bytes)?;
+    let (mut prebuilt, tables): (Prebuilt, _) =
+        if payload.version == 1 { (payload.decode()?, Vec::new()) } else { payload.decode()? };
+    prebuilt.products.tables = tables;
+    Ok(prebuilt)
 }
 
 /// Whether this build is to write the package's file.
@@ -49,8 +57,7 @@ pub(super) fn load(build: &Build) -> Result<Products> {
     };
     let bytes = fs::read(root.join(&name)).map_err(|error| unusable(error.to_string()))?;
     watch(&root.join(&name));
-    let stored = ENVELOPE.open(&bytes).and_then(|payload| payload.decode());
-    let Prebuilt { targets, sources, products } = stored.map_err(|error| unusable(error.to_string()))?;
+    let Prebuilt { targets, sources, products } = open(&bytes).map_err(|error| unusable(error.to_string()))?;
     let (served, lacking): (Vec<_>, Vec<_>) = target_names(build)?.into_iter().partition(|it| targets.contains(it));
     // The defaults grow from one release to the next, and a published package cannot follow them.
     let can_do_without = targets::are_default(build)? && !served.is_empty();
@@ -87,7 +94,7 @@ pub(super) fn entries_of(package: &Path, file: &Path) -> Option<Vec<super::produ
     let current = checksum(file).ok()?;
     fs::read_dir(package.join("prebuilt")).ok()?.flatten().find_map(|stored| {
         let bytes = fs::read(stored.path()).ok()?;
-        let Prebuilt { sources, products, .. } = ENVELOPE.open(&bytes).and_then(|payload| payload.decode()).ok()?;
+        let Prebuilt { sources, products, .. } = open(&bytes).ok()?;
         let built = products.files.into_iter().find(|built| package.join(&built.name) == file)?;
         (sources.get(&built.name) == Some(&current)).then_some(built.entries)
     })
@@ -103,7 +110,7 @@ pub(super) fn store(build: &Build, products: Products, rust_sources: &[PathBuf])
         (Prebuilt { targets: target_names(build)?, sources, products }, root.join(file_name(build)?));
     // If the file is deleted, the same command must write it again.
     watch(&path);
-    super::write(&path, ENVELOPE.seal(&prebuilt))
+    super::write(&path, ENVELOPE.seal(&(&prebuilt, &prebuilt.products.tables)))
 }
 
 fn file_name(build: &Build) -> Result<String> {

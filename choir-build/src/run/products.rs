@@ -10,6 +10,16 @@ use serde_bytes::ByteBuf;
 pub(super) struct Products {
     pub kernels: Vec<RustKernel>,
     pub files: Vec<KernelFile>,
+    /// Version 1 had none, so a prebuilt file has them after all the rest.
+    #[serde(skip)]
+    pub tables: Vec<TableFile>,
+}
+
+/// The object file of a [`choir_abi::Table`].
+#[derive(Serialize, Deserialize)]
+pub(super) struct TableFile {
+    pub symbol: String,
+    pub object: ByteBuf,
 }
 
 /// A [`choir_abi::Kernel`] in its stored form, with its CPU objects inside.

@@ -181,6 +181,12 @@ impl Value {
         llvm!(LLVMSetMetadata(self.0, self.metadata_kind(name), std::ptr::null_mut()));
     }
 
+    /// Says of a load that nothing ever changes what it reads.
+    pub fn invariant(self) -> Self {
+        self.set_metadata("invariant.load", self.node(&mut []));
+        self
+    }
+
     /// `!{!"name", items…}`.
     pub fn named_node(self, name: &str, items: &[Metadata]) -> Metadata {
         let name = llvm!(LLVMMDStringInContext2(self.context(), name.as_ptr().cast(), name.len()));

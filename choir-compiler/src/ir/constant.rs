@@ -23,6 +23,10 @@ impl<'a, 'c> ConstAddress<'a, 'c> {
         Self { module, object: pointer, offset }
     }
 
+    pub fn object_and_offset(self) -> (Value, u64) {
+        (self.object, self.offset)
+    }
+
     pub fn plus(self, bytes: u64) -> Self {
         Self { offset: self.offset.wrapping_add(bytes), ..self }
     }

@@ -16,6 +16,7 @@ unsafe extern "C" {
     pub(super) fn LLVMGetICmpPredicate(comparison: LLVMValueRef) -> u32;
     pub(super) fn LLVMGetInstructionOpcode(instruction: LLVMValueRef) -> u32;
     pub(super) fn LLVMGetLinkage(global: LLVMValueRef) -> u32;
+    pub(super) fn LLVMGetUnnamedAddress(global: LLVMValueRef) -> u32;
     pub(super) fn LLVMGetMetadataKind(metadata: LLVMMetadataRef) -> u32;
     pub(super) fn LLVMGetOrdering(access: LLVMValueRef) -> u32;
     pub(super) fn LLVMGetTypeKind(ty: LLVMTypeRef) -> u32;

@@ -10,7 +10,7 @@ pub struct ByteImage<'a, 'c> {
     /// The C API reads no more than 64 bits of a constant, but a builder folds shifts of any width.
     folder: Builder,
     /// Padding, undefined parts and addresses are zeros here.
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
     /// The parts that only the loader knows, each with its offset, in order.
     pub addresses: Vec<(u64, Value)>,
 }
@@ -35,6 +35,12 @@ impl<'a, 'c> ByteImage<'a, 'c> {
         let layout = self.module.layout();
         if constant.is_expression() || constant.is_global() {
             self.addresses.push((position / 8, constant));
+        } else if !llvm!(LLVMIsAConstantDataArray(constant.0)).is_null() && llvm!(LLVMIsConstantString(constant.0)) != 0
+        {
+            let mut length = 0;
+            let start = llvm!(LLVMGetAsString(constant.0, &mut length));
+            let string = llvm!(std::slice::from_raw_parts(start.cast(), length));
+            self.bytes[position as usize / 8..][..length].copy_from_slice(string);
         } else if ty.is_struct() || ty.is_array() || ty.lanes().is_some() {
             for (index, part) in (0..).map_while(|index| Some((index, constant.part(index)?))) {
                 let offset = match ty.lanes() {
@@ -63,17 +69,24 @@ impl<'a, 'c> ByteImage<'a, 'c> {
         }
     }
 
-    /// A packed struct with the same content: arrays of bytes between the addresses.
+    /// A packed struct with the same content.
     pub fn to_constant(&self) -> Value {
-        let context = llvm!(LLVMGetTypeContext(self.module.void().0));
+        self.module.packed_constant(&self.bytes, &self.addresses)
+    }
+}
+
+impl Module<'_> {
+    /// A packed struct: `addresses`, which are in the order of their offsets, and arrays of `bytes` between them.
+    pub fn packed_constant(&self, bytes: &[u8], addresses: &[(u64, Value)]) -> Value {
+        let context = llvm!(LLVMGetTypeContext(self.void().0));
         let array = |bytes: &[u8]| llvm!(LLVMConstStringInContext2(context, bytes.as_ptr().cast(), bytes.len(), 1));
         let mut fields = Vec::new();
         let mut done = 0;
-        for &(offset, address) in &self.addresses {
-            fields.extend([array(&self.bytes[done..offset as usize]), address.0]);
-            done = (offset + self.module.size_of(address.ty())) as usize;
+        for &(offset, address) in addresses {
+            fields.extend([array(&bytes[done..offset as usize]), address.0]);
+            done = (offset + self.size_of(address.ty())) as usize;
         }
-        fields.push(array(&self.bytes[done..]));
+        fields.push(array(&bytes[done..]));
         Value(llvm!(LLVMConstStructInContext(context, fields.as_mut_ptr(), fields.len() as u32, 1)))
     }
 }

@@ -24,6 +24,7 @@ mod diagnostics;
 mod enums;
 mod image;
 mod module;
+mod substitute;
 #[cfg(test)]
 mod tests;
 mod trace;

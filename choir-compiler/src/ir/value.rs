@@ -149,6 +149,12 @@ impl Value {
         Self(llvm!(LLVMConstPointerCast(self.0, to.0)))
     }
 
+    /// A constant pointer, some bytes further on.
+    pub fn constant_offset(self, bytes: u64) -> Self {
+        let [byte, long] = [8, 64].map(|bits| Type(llvm!(LLVMIntTypeInContext(self.context(), bits))));
+        Self(llvm!(LLVMConstGEP2(byte.0, self.0, &mut long.constant(bytes as i64).0, 1)))
+    }
+
     /// An integer constant, as a pointer.
     pub fn constant_address(self, to: Type) -> Self {
         Self(llvm!(LLVMConstIntToPtr(self.0, to.0)))
@@ -364,6 +370,21 @@ impl Value {
 
     pub fn set_read_only(self) {
         llvm!(LLVMSetGlobalConstant(self.0, 1));
+    }
+
+    /// Says that the loader may write the variable.
+    pub fn set_externally_initialised(self) {
+        llvm!(LLVMSetExternallyInitialized(self.0, 1));
+    }
+
+    /// Whether the variable may share its address with another of the same content.
+    pub fn has_no_identity(self) -> bool {
+        llvm!(enums::LLVMGetUnnamedAddress(self.0)) != 0
+    }
+
+    /// Puts data in front of a function's first instruction.
+    pub fn set_prefix(self, data: Self) {
+        llvm!(LLVMSetPrefixData(self.0, data.0));
     }
 
     pub fn is_thread_local(self) -> bool {

@@ -36,7 +36,9 @@ pub(super) fn fill(unit: Unit, all: &[u8], name: &str, state: &mut Flattening) -
     state.unit = unit;
     steps::run(STEPS, &module, state)?;
     let shares = module.variables().iter().any(|it| it.ty().address_space() == Some(SHARED));
+    let tables = state.tables.iter().map(|(table, _)| table).filter(|it| module.variable(&it.symbol).is_some());
     Ok(Unit {
+        tables: tables.cloned().collect(),
         observes_grid: shares || module.declarations().into_iter().any(|it| observes_grid(&it.name())),
         prints: module.function(PRINT).is_some(),
         bitcode: module.to_bitcode(),

@@ -6,14 +6,17 @@ mod extract;
 mod flatten;
 mod no_bounds_checks;
 mod outputs;
+mod tables;
 
 pub use about::About;
 pub(crate) use flatten::Flattening;
+pub use tables::TableObject;
 
 use crate::ir::{Context, Module, Subject};
 use crate::steps::{self, IrStep::*, Steps};
-use crate::{Error, Result, STACK_BYTES, Unit};
+use crate::{Error, Machine, Result, STACK_BYTES, System, Unit};
 use archive::Archive;
+use choir_abi::Target;
 use flatten::inlining;
 use outputs::{Findings, guard, markers};
 use serde::{Deserialize, Serialize};
@@ -33,9 +36,11 @@ const AUDITED: Steps<Flattening> = &[
 const GUARD: Steps<Flattening> =
     &[OnEntries("guard", |module, state, kernel| guard::add(module, kernel, &mut state.sites))];
 const UNMARK: Steps<Flattening> = &[OnEntries("markers.erase", |_, _, kernel| markers::erase(kernel))];
+const TABLES: Steps<Flattening> =
+    &[Try("tables", |module, state| tables::take_out(module).map(|it| state.tables = it))];
 #[cfg(test)]
-pub(crate) const PIPELINES: [Steps<Flattening>; 8] =
-    [PLAIN, AUDITED, flatten::ROUND, flatten::PROMOTE, GUARD, UNMARK, flatten::FINISH, extract::STEPS];
+pub(crate) const PIPELINES: [Steps<Flattening>; 9] =
+    [PLAIN, AUDITED, flatten::ROUND, flatten::PROMOTE, GUARD, UNMARK, flatten::FINISH, TABLES, extract::STEPS];
 
 /// How to read a crate.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -47,31 +52,45 @@ pub struct Options<'a> {
     pub root: &'a Path,
     /// Whether the code keeps its source lines, for profilers.
     pub line_tables: bool,
+    /// The program's system, and a CPU of its architecture. With no such target, large constants stay in the code.
+    pub system: System,
+    pub cpu: Option<Target>,
 }
 
-/// Each kernel instance in the device pass's static library: its unit, or why it cannot be compiled.
-pub fn read(library: &[u8], options: &Options<'_>) -> Result<Vec<(About, Result<Unit>)>> {
+/// What a crate has for devices.
+#[derive(Default, Serialize, Deserialize)]
+pub struct CrateKernels {
+    /// Each kernel instance: its unit, or why it cannot be compiled.
+    pub units: Vec<(About, Result<Unit>)>,
+    /// All that the units name, and perhaps some twice.
+    pub tables: Vec<TableObject>,
+}
+
+/// Reads the device pass's static library.
+pub fn read(library: &[u8], options: &Options<'_>) -> Result<CrateKernels> {
     let subject = format!("the kernels of `{}`", options.crate_name);
     let _subject = Subject::new(subject.clone());
     let archive = Archive::parse(library)?;
     let prefix = format!("{}::", options.crate_name);
     let keys: Vec<&str> = archive.symbols_after(ENTRY).into_iter().filter(|key| key.starts_with(&prefix)).collect();
     if keys.is_empty() {
-        return Ok(Vec::new());
+        return Ok(CrateKernels::default());
     }
 
     // The audit has its own copy of the crate, and takes as long as all the rest.
-    let (plain, verdicts) = thread::scope(|scope| {
+    let (plain, audited) = thread::scope(|scope| {
         let auditor = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
             let _subject = Subject::new(subject.clone());
             audit(&archive, &keys, options)
         });
         let plain = read_plain(&archive, &keys, options);
-        let verdicts = auditor.map_err(|error| Error::Toolchain(format!("cannot start a thread: {error}")));
-        (plain, verdicts.and_then(|it| it.join().unwrap_or_else(|panic| panic::resume_unwind(panic))))
+        let auditor = auditor.map_err(|error| Error::Toolchain(format!("cannot start a thread: {error}")));
+        (plain, auditor.and_then(|it| it.join().unwrap_or_else(|panic| panic::resume_unwind(panic))))
     });
-    let (mut kernels, mut verdicts) = (plain?, verdicts?);
-    for (about, unit) in &mut kernels {
+    let mut kernels = plain?;
+    let Audit { mut verdicts, tables } = audited?;
+    kernels.tables.extend(tables);
+    for (about, unit) in &mut kernels.units {
         let (Ok(plain), Some(verdict)) = (&*unit, verdicts.remove(&about.key)) else { continue };
         *unit = verdict.map(|(findings, guarded)| {
             let mut unit = guarded.unwrap_or_else(|| plain.clone());
@@ -83,26 +102,33 @@ pub fn read(library: &[u8], options: &Options<'_>) -> Result<Vec<(About, Result<
 }
 
 /// The kernels `keys` as they are without the audit.
-fn read_plain(archive: &Archive<'_>, keys: &[&str], options: &Options<'_>) -> Result<Vec<(About, Result<Unit>)>> {
+fn read_plain(archive: &Archive<'_>, keys: &[&str], options: &Options<'_>) -> Result<CrateKernels> {
     let context = Context::create();
     let module = Module::new(&context);
     let (abouts, blanks): (Vec<About>, Vec<Unit>) = link_crate(&module, archive, keys)?.into_iter().unzip();
     let state = flattened(&module, archive, keys, PLAIN)?;
-    let units = into_units(module, state, blanks.into_iter().map(Some).collect(), options)?;
-    Ok(abouts.into_iter().zip(units).collect())
+    let (units, tables) = into_units(module, state, blanks.into_iter().map(Some).collect(), options)?;
+    Ok(CrateKernels { units: abouts.into_iter().zip(units).collect(), tables })
 }
 
 /// What [`outputs`] finds in a kernel, with the unit that must take the plain one's place, if any.
 type Verdict = Result<(Findings, Option<Unit>)>;
 
-/// The verdict on each of the kernels `keys` that has an `Out`, by its key.
-fn audit(archive: &Archive<'_>, keys: &[&str], options: &Options<'_>) -> Result<HashMap<String, Verdict>> {
+#[derive(Default)]
+struct Audit {
+    /// By the kernel's key.
+    verdicts: HashMap<String, Verdict>,
+    tables: Vec<TableObject>,
+}
+
+/// Audits those of the kernels `keys` that have an `Out`.
+fn audit(archive: &Archive<'_>, keys: &[&str], options: &Options<'_>) -> Result<Audit> {
     let context = Context::create();
     let module = Module::new(&context);
     let mut described = link_crate(&module, archive, keys)?;
     described.retain(|(_, unit)| unit.params.iter().any(|param| param.kind.is_out()));
     if described.is_empty() {
-        return Ok(HashMap::new());
+        return Ok(Audit::default());
     }
     let (keys, blanks): (Vec<String>, Vec<Unit>) = described.into_iter().map(|(it, blank)| (it.key, blank)).unzip();
     let mut state = flattened(&module, archive, &Vec::from_iter(keys.iter().map(String::as_str)), AUDITED)?;
@@ -119,12 +145,14 @@ fn audit(archive: &Archive<'_>, keys: &[&str], options: &Options<'_>) -> Result<
     steps::run(GUARD, &module, &mut state)?;
     state.kernels = kernels;
     steps::run(UNMARK, &module, &mut state)?;
-    let mut guarded = into_units(module, state, guarded, options)?.into_iter();
+    let (guarded, tables) = into_units(module, state, guarded, options)?;
+    let mut guarded = guarded.into_iter();
     let mut complete = |findings: Findings| {
         let unit = if findings.needs_guard { guarded.next().transpose()? } else { None };
         Ok((findings, unit))
     };
-    Ok(keys.into_iter().zip(verdicts).map(|(key, verdict)| (key, verdict.and_then(&mut complete))).collect())
+    let verdicts = verdicts.into_iter().map(|verdict| verdict.and_then(&mut complete));
+    Ok(Audit { verdicts: keys.into_iter().zip(verdicts).collect(), tables })
 }
 
 /// Links the crate that has the kernels `keys`, and describes those.
@@ -150,15 +178,15 @@ fn flattened(
     Ok(state)
 }
 
-/// Completes the units that are given. `blanks` has a place for each kernel.
+/// Completes the units that are given, and gives their tables too. `blanks` has a place for each kernel.
 fn into_units(
     module: Module<'_>,
     mut state: Flattening,
     blanks: Vec<Option<Unit>>,
     options: &Options<'_>,
-) -> Result<Vec<Result<Unit>>> {
+) -> Result<(Vec<Result<Unit>>, Vec<TableObject>)> {
     if blanks.iter().all(Option::is_none) {
-        return Ok(Vec::new());
+        return Ok(Default::default());
     }
     let names: Vec<String> = state.kernels.iter().map(|kernel| kernel.name()).collect();
     steps::run(flatten::FINISH, &module, &mut state)?;
@@ -166,6 +194,7 @@ fn into_units(
         module.inner.strip_debug_info();
     }
     module.run("globaldce", None)?;
+    steps::run(if options.cpu.is_some() { TABLES } else { &[] }, &module, &mut state)?;
     module.verify()?;
     let all = module.to_bitcode();
 
@@ -178,5 +207,8 @@ fn into_units(
     for ((blank, verdict), name) in blanks.into_iter().zip(std::mem::take(&mut state.verdicts)).zip(names) {
         units.extend(blank.map(|unit| verdict.and_then(|()| extract::fill(unit, &all, &name, &mut state))));
     }
-    Ok(units)
+    let host = options.cpu.map(|cpu| Machine::on(options.system, cpu, 0)).transpose()?;
+    let objects =
+        state.tables.into_iter().filter_map(|(it, content)| Some(TableObject::new(&it, content, host.as_ref()?)));
+    Ok((units, objects.collect::<Result<_>>()?))
 }

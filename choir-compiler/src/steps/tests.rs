@@ -13,7 +13,7 @@ use crate::optimise::indices::LaunchShape;
 use crate::rust::{self, Flattening};
 use crate::symbols::BODY;
 use crate::{Emitted, Error, ProvedChecks, Result, Unit};
-use choir_abi::{Param, ParamKind, Piece, Site, Target};
+use choir_abi::{Param, ParamKind, Piece, Site, Table, Target};
 use choir_file_check::{TARGETS, file_check, target};
 use inkwell::targets::FileType;
 use std::collections::BTreeSet;
@@ -77,6 +77,7 @@ impl<'a> Case<'a> {
                 "only" => case.only = value,
                 "params" => unit.params = value.split(',').map(param).collect(),
                 "sites" => unit.sites = (1..=value.parse().unwrap()).map(site).collect(),
+                "table" => unit.tables.push(Table { symbol: value.into(), size: 1 << 16, align: 4, pointers: 0 }),
                 "traps" => unit.proved_checks = ProvedChecks::Trapped,
                 _ => panic!("`{option}` is no option of a RUN line"),
             }
@@ -105,7 +106,7 @@ impl<'a> Case<'a> {
     fn flatten(&self, module: &Module<'_>) -> Result<String> {
         let mut unit = self.unit.clone();
         let sites = std::mem::take(&mut unit.sites);
-        let mut state = Flattening { kernels: entries(module), sites, unit, verdicts: Vec::new() };
+        let mut state = Flattening { kernels: entries(module), sites, unit, ..Flattening::default() };
         self.run(rust_passes(), module, &mut state)?;
         state.verdicts.into_iter().collect::<Result<()>>()?;
         let list = |label: &str, sites: &[Site]| -> String {
@@ -114,7 +115,8 @@ impl<'a> Case<'a> {
             };
             (1..).zip(sites).map(line).collect()
         };
-        Ok(list("site", &state.sites) + &list("unit's site", &state.unit.sites) + &module.inner.to_string())
+        let tables: String = state.tables.iter().map(|(table, _)| format!("; {table:?}\n")).collect();
+        Ok(tables + &list("site", &state.sites) + &list("unit's site", &state.unit.sites) + &module.inner.to_string())
     }
 
     fn lower(&self, module: &Module<'_>, target: Target) -> Result<String> {

@@ -11,6 +11,7 @@ use once_cell::sync::OnceCell;
 pub struct Image {
     bundle: &'static [u8],
     cpu: &'static [CpuEntry],
+    tables: &'static [&'static [u8]],
     executors: Executors,
     kernel: OnceCell<Box<Kernel<'static>>>,
     /// The head of a list that only grows, so that a launch walks it without a lock.
@@ -31,7 +32,13 @@ impl Image {
 
     /// An image whose code is for an NPU needs that one's executors.
     pub const fn with_executors(bundle: &'static [u8], cpu: &'static [CpuEntry], executors: Executors) -> Self {
-        Self { bundle, cpu, executors, kernel: OnceCell::new(), devices: OnceCell::new() }
+        Self { bundle, cpu, tables: &[], executors, kernel: OnceCell::new(), devices: OnceCell::new() }
+    }
+
+    /// Adds the symbol of each of the kernel's tables, in the bundle's order.
+    pub const fn with_tables(mut self, tables: &'static [&'static [u8]]) -> Self {
+        self.tables = tables;
+        self
     }
 
     /// An image of any kind that is made at run time. Like a `static` one, it lasts as long as the process.
@@ -83,7 +90,8 @@ impl Image {
         };
         limits.check_shared(0, properties.max_shared_bytes)?;
         engine.enter()?;
-        let executable = engine.driver.load(&LoadRequest { kernel, code, cpu: self.cpu, executors: self.executors })?;
+        let Self { cpu, tables, executors, .. } = *self;
+        let executable = engine.driver.load(&LoadRequest { kernel, code, cpu, tables, executors })?;
         executable.tighten(&mut limits);
         let offsets = slots.slots.iter().map(|slot| slot.offset as u16).collect();
         let (device_name, failures) = (&*engine.name, Default::default());

@@ -31,6 +31,7 @@ pub struct CompiledInstance {
     pub words: &'static [u64],
     pub bundle: &'static [u8],
     pub cpu: &'static [CpuEntry],
+    pub tables: &'static [&'static [u8]],
 }
 
 macro_rules! same {
@@ -55,7 +56,7 @@ pub const fn find_image(mut entries: &[CompiledInstance], key: &str, words: &[u6
                 "this kernel's parameters have other types, or are laid out differently on the device; their types \
                  must not depend on `cfg(choir_device)`, `cfg(test)` or `cfg(debug_assertions)`"
             );
-            return Image::new(entry.bundle, entry.cpu);
+            return Image::new(entry.bundle, entry.cpu).with_tables(entry.tables);
         }
         entries = rest;
     }
@@ -144,15 +145,16 @@ macro_rules! __impl_kernel {
     };
 }
 
-/// Declares the CPU entries in a library. As part of a macro, the block is allowed under `forbid(unsafe_code)`.
+/// Declares a library's CPU entries and tables. As part of a macro, the block is allowed under `forbid(unsafe_code)`.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __cpu_entries {
-    ($library:literal $($symbol:ident)*) => {
-        // SAFETY: the compiler gives every entry the signature of `CpuEntry`.
+macro_rules! __linked_symbols {
+    ($library:literal [$($symbol:ident)*] [$($table:ident $size:literal)*]) => {
+        // SAFETY: the compiler gives every entry the signature of `CpuEntry`, and every table that many constant bytes.
         #[link(name = $library, kind = "static")]
         unsafe extern "C" {
             $(fn $symbol(_: *const u8, _: *const $crate::__private::CpuDims, _: u64, _: u64, _: *mut u8);)*
+            $(safe static $table: [u8; $size];)*
         }
     };
 }

@@ -29,6 +29,7 @@ mod reduction;
 mod reports;
 mod rows;
 mod survivors;
+mod tables;
 #[cfg(test)]
 mod ulps;
 mod unchecked;

@@ -1,9 +1,9 @@
 //! Splits bundles into the bytes that a program embeds and the CPU objects that it links.
 
-use crate::run::products::Bundle;
+use crate::run::products::{Bundle, TableFile};
 use crate::run::{Error, Result, hash, variable, write};
 use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream};
-use choir_abi::{CodeTarget, Kernel};
+use choir_abi::{CodeTarget, Kernel, Table};
 use std::collections::BTreeSet;
 use std::io::Cursor;
 use std::path::Path;
@@ -13,13 +13,16 @@ pub(super) struct Embedded {
     pub bytes: String,
     /// The CPU entries, in the bundle's order.
     pub symbols: Vec<String>,
+    pub tables: Vec<Table>,
     /// An expression for what runs its code. The runtime has what LLVM's targets need in any case.
     pub executors: &'static str,
 }
 
-/// Writes the bundles into `folder`, and their CPU objects into a library in `libraries`. Returns its name too.
+/// Writes the bundles into `folder`, and their CPU objects and `tables` into a library in `libraries`. Returns its name
+/// too.
 pub(super) fn embed<'a>(
     bundles: impl IntoIterator<Item = &'a Bundle>,
+    tables: &[TableFile],
     folder: &Path,
     libraries: &Path,
 ) -> Result<(Vec<Embedded>, String)> {
@@ -40,24 +43,31 @@ pub(super) fn embed<'a>(
             CodeTarget::Aie => Some("::choir_rt::__private::executors::AIE"),
             CodeTarget::Ascend => Some("::choir_rt::__private::executors::ASCEND"),
         });
-        embedded.push(Embedded { bytes, symbols, executors: executors.unwrap_or("&[]") });
+        embedded.push(Embedded { bytes, symbols, tables: kernel.tables, executors: executors.unwrap_or("&[]") });
     }
     // The sequences of one design have the same cores.
     objects.dedup();
-    Ok((embedded, archive(libraries, &objects)?))
+    Ok((embedded, archive(libraries, objects, tables)?))
 }
 
 /// The macro links the library into whichever crate has the kernel; a build script could name only the first.
 pub(super) fn declare<'a>(library: &str, kernels: impl IntoIterator<Item = &'a Embedded>) -> String {
-    let symbols: BTreeSet<&str> = kernels.into_iter().flat_map(|kernel| &kernel.symbols).map(String::as_str).collect();
-    if symbols.is_empty() {
+    let (mut entries, mut tables) = (BTreeSet::new(), BTreeSet::new());
+    for kernel in kernels {
+        entries.extend(kernel.symbols.iter().map(String::as_str));
+        tables.extend(kernel.tables.iter().map(|table| format!("{} {}", table.symbol, table.stored_size())));
+    }
+    if entries.is_empty() && tables.is_empty() {
         return String::new();
     }
-    format!("::choir_rt::__cpu_entries!({library:?} {});\n", Vec::from_iter(symbols).join(" "))
+    let (entries, tables) = (Vec::from_iter(entries).join(" "), Vec::from_iter(tables).join(" "));
+    format!("::choir_rt::__linked_symbols!({library:?} [{entries}] [{tables}]);\n")
 }
 
-fn archive(folder: &Path, objects: &[&[u8]]) -> Result<String> {
-    let name = format!("choir_{:016x}", hash(&objects));
+fn archive<'a>(folder: &Path, mut objects: Vec<&'a [u8]>, tables: &'a [TableFile]) -> Result<String> {
+    let symbols: Vec<&String> = tables.iter().map(|table| &table.symbol).collect();
+    let name = format!("choir_{:016x}", hash(&(&objects, symbols)));
+    objects.extend(tables.iter().map(|table| &table.object[..]));
     if objects.is_empty() {
         return Ok(name);
     }

@@ -29,11 +29,11 @@ pub(in crate::run) fn write_signatures(own: &Path, entries: &[FileEntry]) -> Res
 pub(super) fn write_handles(folder: &Path, file: &KernelFile) -> Result<()> {
     let own = folder_of(folder, &file.name);
     write_signatures(&own, &file.entries)?;
-    let (embedded, library) = embed(&file.bundles, &own, folder)?;
+    let (embedded, library) = embed(&file.bundles, &[], &own, folder)?;
     for (number, entry) in file.entries.iter().enumerate() {
         let Ok((interface, kernels)) = &entry.launches else { continue };
         let launched = || kernels.iter().map(|kernel| &embedded[*kernel]);
-        let image = |Embedded { bytes, symbols, executors }: &Embedded| {
+        let image = |Embedded { bytes, symbols, executors, .. }: &Embedded| {
             format!("Image::with_executors({bytes}, &[{}], {executors})", symbols.join(", "))
         };
         let images: Vec<_> = launched().map(image).collect();

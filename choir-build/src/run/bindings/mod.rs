@@ -17,7 +17,7 @@ use std::path::Path;
 pub(super) fn write_all(folder: &Path, products: &Products) -> Result<()> {
     name_targets(products);
     products.files.iter().try_for_each(|file| files::write_handles(folder, file))?;
-    kernels::write_lists(folder, &products.kernels)
+    kernels::write_lists(folder, &products.kernels, &products.tables)
 }
 
 /// Tells the program which targets it has code for, so that `Device::best` can pass over other GPUs.

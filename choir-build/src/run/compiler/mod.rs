@@ -14,11 +14,13 @@ mod signatures;
 mod sources;
 mod toolchain;
 
-use super::products::Products;
+use super::products::{Products, TableFile};
 use super::{Error, Result, bindings, hash, needs_no_code, prebuilt, targets, variable, watch, write};
 use crate::Build;
 use cache::Cache;
+use choir_abi::Target;
 use choir_cargo::Cargo;
+use choir_compiler::rust::{CrateKernels, Options, TableObject};
 use device_pass::{DevicePass, Outcome};
 use features::HostFeatures;
 use project::Project;
@@ -71,7 +73,10 @@ fn compile(build: &Build, folder: &Path) -> Result<()> {
     let (mut failures, mut library_sources) = (String::new(), Vec::new());
     // What a published package needs: how many of the kernels, and their sources.
     let (mut shipped, mut shipped_sources) = (0, project.build_script().into_iter().collect::<Vec<_>>());
+    let mut shipped_tables = 0;
     let mut features = FeaturesByCrate::new();
+    let system = toolchain::target_system()?;
+    let cpu = Target::named("cpu", &variable("CARGO_CFG_TARGET_ARCH")?).ok().map(|levels| levels[0]);
     for target in project.crates() {
         let crate_name = &target.name.replace('-', "_");
         let is_wanted = recheck.as_ref().is_none_or(|it| it.crate_name == *crate_name);
@@ -83,15 +88,19 @@ fn compile(build: &Build, folder: &Path) -> Result<()> {
         match progress::compiling(cargo, &what, || pass.compile(target))? {
             Outcome::Library { bytes, sources } => {
                 let (package, root) = (&project.package, &project.root);
-                let options = choir_compiler::rust::Options { crate_name, root, line_tables: build.line_tables };
+                let options = Options { crate_name, root, line_tables: build.line_tables, system, cpu };
                 let owner = format!("{} {} {:?} {}", package.name, package.version, target.kind, target.name);
-                let lower =
-                    || rust::emit_all(choir_bridge::read(&bytes, &options)?, hash(&owner), &targets, &cache, root);
                 let what = format!("the kernels of {} {for_targets}", target.name);
-                products.kernels.extend(progress::compiling(cargo, &what, lower)?);
+                progress::compiling(cargo, &what, || -> Result<()> {
+                    let CrateKernels { units, tables } = choir_bridge::read(&bytes, &options)?;
+                    tables.into_iter().for_each(|table| add_table(&mut products, table));
+                    products.kernels.extend(rust::emit_all(units, hash(&owner), &targets, &cache, root)?);
+                    Ok(())
+                })?;
                 sources.iter().for_each(|source| watch(source));
                 if project::is_shipped(target) {
                     shipped = products.kernels.len();
+                    shipped_tables = products.tables.len();
                     shipped_sources.extend(sources.iter().cloned());
                 }
                 library_sources.extend(sources.into_iter().filter(|_| project::is_library(target)));
@@ -116,10 +125,17 @@ fn compile(build: &Build, folder: &Path) -> Result<()> {
         recheck::prepare(folder, invocation, &features)?;
     }
     products.kernels.truncate(shipped);
+    products.tables.truncate(shipped_tables);
     if prebuilt::is_asked_for()? && products.kernels.iter().all(|kernel| kernel.bundle.is_ok()) {
         prebuilt::store(build, products, &shipped_sources)?;
     }
     Ok(())
+}
+
+fn add_table(products: &mut Products, TableObject { symbol, bytes }: TableObject) {
+    if products.tables.iter().all(|known| known.symbol != symbol) {
+        products.tables.push(TableFile { symbol, object: bytes.into() });
+    }
 }
 
 /// The folder above `PROFILE/build`, which all profiles share. How deep `OUT_DIR` lies in that depends on cargo's version.

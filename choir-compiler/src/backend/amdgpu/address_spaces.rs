@@ -2,6 +2,7 @@
 
 use crate::ir::{Builder, Linkage, Module, Opcode};
 
+pub(super) const GLOBAL: u32 = 1;
 pub(super) const CONSTANT: u32 = 4;
 
 /// The module must have AMD's data layout, which gives new `alloca`s their address space.

@@ -12,6 +12,7 @@ use crate::optimise::entry::{self, EntryPlan, Passing};
 use crate::optimise::{self, Lowering, record_panics};
 use crate::steps::{IrStep, IrStep::*, Steps};
 use crate::{Error, Result, Unit};
+use address_spaces::{CONSTANT, GLOBAL};
 use choir_abi::{Gfx, Target};
 use inkwell::llvm_sys::{LLVMCallConv, LLVMVisibility};
 use inkwell::module::FlagBehavior;
@@ -81,6 +82,7 @@ const STEPS: Steps<Lowering> = &[
     All(optimise::PREPARE),
     gpu::DROP_LINES,
     WithState("amdgpu.add_kernels", add_kernels),
+    WithState("tables.place", |module, state| gpu::tables::place(module, &state.unit.tables, CONSTANT)),
     All(optimise::ISOLATE),
     ASSIGN_SPACES,
     All(optimise::SPECIALISE),
@@ -102,11 +104,15 @@ const STEPS: Steps<Lowering> = &[
     If(gpu::has_panics, PANICS),
     optimise::MEASURE_SHARED,
     optimise::SETTLE,
+    If(gpu::has_tables, &[LOAD_TABLE_ADDRESSES]),
 ];
 
 const OWN_STEPS: Steps<Lowering> = &[All(workarounds::STEPS)];
 
 const ASSIGN_SPACES: IrStep<Lowering> = OnModule("address_spaces", address_spaces::assign);
+
+const LOAD_TABLE_ADDRESSES: IrStep<Lowering> =
+    Try("tables.load_addresses", |module, state| gpu::tables::load_addresses(module, &state.unit.tables, GLOBAL));
 
 const PANICS: Steps<Lowering> = &[
     All(gpu::GATHER_PANICS),
@@ -117,7 +123,7 @@ const PANICS: Steps<Lowering> = &[
 ];
 
 fn add_kernels(module: &Module<'_>, Lowering { unit, plans, entries, .. }: &mut Lowering) {
-    let passing = Passing { global: 1, bytes_space: address_spaces::CONSTANT, bytes_attribute: Some("byref") };
+    let passing = Passing { global: GLOBAL, bytes_space: CONSTANT, bytes_attribute: Some("byref") };
     for plan in plans {
         let entry = entry::add(module, unit, plan, &passing, &[]);
         let set =

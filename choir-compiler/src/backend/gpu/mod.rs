@@ -4,6 +4,7 @@ mod check;
 mod gather_checks;
 mod merge_checks;
 mod short_loops;
+pub(super) mod tables;
 mod trips;
 pub(super) mod wide_copies;
 pub(super) mod workarounds;
@@ -83,6 +84,10 @@ pub(super) const UNROLL_TRIPS: Steps<Lowering> = &[
     ),
     LlvmOnFunctions("open_loops", &["instsimplify,simplifycfg"]),
 ];
+
+pub(super) fn has_tables(_: &Module<'_>, state: &Lowering) -> bool {
+    !state.unit.tables.is_empty()
+}
 
 pub(super) fn has_panics(module: &Module<'_>, _: &Lowering) -> bool {
     module.function(RECORD).is_some()

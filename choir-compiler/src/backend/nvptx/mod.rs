@@ -10,13 +10,17 @@ use super::{CodeFormat, Generator, Machine, TargetBackend, Tools, gpu};
 use crate::ir::{Attribute, Module, Position, Value};
 use crate::optimise::entry::{self, EntryPlan, Passing};
 use crate::optimise::{self, Lowering, record_panics};
-use crate::steps::{IrStep::*, Steps};
+use crate::steps::{IrStep, IrStep::*, Steps};
 use crate::symbols::{SPIN, WHOLE_WARP};
 use crate::{Result, Unit};
 use choir_abi::{Sm, Target};
 use inkwell::llvm_sys::{LLVMCallConv, support::LLVMParseCommandLineOptions};
 use inkwell::targets::{self, InitializationConfig};
 use std::sync::Once;
+
+/// Address spaces.
+const GLOBAL: u32 = 1;
+const CONSTANT: u32 = 4;
 
 pub(super) struct NvptxBackend(pub Sm);
 
@@ -79,6 +83,7 @@ const STEPS: Steps<Lowering> = &[
     // Each thread makes progress by itself, and the hint would only hold the optimiser back.
     OnModule("nvptx.drop_spins", |module| module.calls(SPIN).into_iter().for_each(Value::erase)),
     WithState("nvptx.add_kernels", add_kernels),
+    WithState("tables.place", |module, state| gpu::tables::place(module, &state.unit.tables, GLOBAL)),
     All(optimise::ISOLATE),
     All(optimise::SPECIALISE),
     optimise::UNROLL_EARLY,
@@ -98,8 +103,12 @@ const STEPS: Steps<Lowering> = &[
     Try("cyclic_constants", |module, _| cyclic_constants::check(module)),
     optimise::MEASURE_SHARED,
     optimise::SETTLE,
+    If(gpu::has_tables, &[LOAD_TABLE_ADDRESSES]),
     All(workarounds::STEPS),
 ];
+
+const LOAD_TABLE_ADDRESSES: IrStep<Lowering> =
+    Try("tables.load_addresses", |module, state| gpu::tables::load_addresses(module, &state.unit.tables, CONSTANT));
 
 /// More votes can be answered once the optimiser has removed the checks that it can.
 const LATE_VOTES: Steps<Lowering> = &[
@@ -116,7 +125,7 @@ const PANICS: Steps<Lowering> = &[
 ];
 
 fn add_kernels(module: &Module<'_>, Lowering { unit, plans, entries, .. }: &mut Lowering) {
-    let passing = Passing { global: 1, bytes_space: 0, bytes_attribute: Some("byval") };
+    let passing = Passing { global: GLOBAL, bytes_space: 0, bytes_attribute: Some("byval") };
     for plan in plans {
         let entry = entry::add(module, unit, plan, &passing, &[]);
         let set =

@@ -21,10 +21,10 @@ fn check_function(waits: &Waits, function: Value, calls: &mut Vec<Value>, checke
         let unchecked = kept.filter(|&callee| checked.insert(callee));
         let operands = if instruction.is_call() { instruction.arguments() } else { instruction.operands() };
         let of_call = if kept.is_some() { None } else { refuse_call(instruction) };
-        let of_static = || operands.into_iter().find_map(|it| refuse_static(it, 0));
+        let of_static = refuse_statics(operands, checked);
         let of_growth = || Some(refuse_growth(unchecked?, inlining::obstacle(waits, unchecked?)?));
         calls.push(instruction);
-        if let Some((message, help)) = of_call.or_else(of_static).or_else(of_growth) {
+        if let Some((message, help)) = of_call.or(of_static).or_else(of_growth) {
             return Err(Error::kernel(message, help, calls.iter().copied().flat_map(frames_near).collect()));
         }
         unchecked.map_or(Ok(()), |callee| check_function(waits, callee, calls, checked))?;
@@ -84,13 +84,23 @@ fn refuse_call(call: Value) -> Option<Refusal> {
     })
 }
 
-/// How far constants are followed into one another; they may form a cycle.
-const MOST_DEPTH: u32 = 16;
-
-fn refuse_static(value: Value, depth: u32) -> Option<Refusal> {
-    if !value.is_constant() || value.is_function() || depth > MOST_DEPTH {
-        return None;
+/// Follows constants into one another, but for those that were `checked`; they may form a cycle.
+fn refuse_statics(mut pending: Vec<Value>, checked: &mut HashSet<Value>) -> Option<Refusal> {
+    while let Some(value) = pending.pop() {
+        if value.is_constant() && !value.is_function() {
+            if let Some(refusal) = refuse_static(value) {
+                return Some(refusal);
+            }
+            let parts = value.operands();
+            if !parts.is_empty() && checked.insert(value) {
+                pending.extend(parts);
+            }
+        }
     }
+    None
+}
+
+fn refuse_static(value: Value) -> Option<Refusal> {
     if value.is_variable() && value.ty().address_space() == Some(0) {
         let path = value.path();
         if value.is_thread_local() {
@@ -102,5 +112,5 @@ fn refuse_static(value: Value, depth: u32) -> Option<Refusal> {
             return Some((format!("a kernel cannot use `{path}`, a static that can change"), help));
         }
     }
-    value.operands().into_iter().find_map(|operand| refuse_static(operand, depth + 1))
+    None
 }

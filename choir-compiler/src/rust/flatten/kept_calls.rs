@@ -57,32 +57,11 @@ fn needs(function: Value) -> Vec<Value> {
 /// Makes `function` take each of its needs from the parameter that `params` gives for it.
 fn supply(function: Value, params: &HashMap<Value, Value>) {
     for instruction in function.instructions() {
-        if let Some(&param) = instruction.callee().and_then(|callee| params.get(&callee)) {
-            instruction.replace(param);
-            continue;
-        }
-        // A phi may name one block twice, and must then name one value.
-        let mut rebuilt = HashMap::new();
-        for (index, operand) in instruction.operands().into_iter().enumerate().filter(|(_, it)| it.is_constant()) {
-            let entry = || Builder::before(function.entry_block().start());
-            instruction
-                .set_operand(index, *rebuilt.entry(operand).or_insert_with(|| rebuild(&entry(), operand, params)));
+        match instruction.callee().and_then(|callee| params.get(&callee)) {
+            Some(&param) => instruction.replace(param),
+            None => instruction.substitute_globals(params, function.entry_block().start()),
         }
     }
-}
-
-/// A constant, with parameters in the place of its shared variables.
-fn rebuild(builder: &Builder, constant: Value, params: &HashMap<Value, Value>) -> Value {
-    if constant.is_global() {
-        return params.get(&constant).copied().unwrap_or(constant);
-    }
-    let operands: Vec<Value> = constant.operands().into_iter().map(|it| rebuild(builder, it, params)).collect();
-    if operands == constant.operands() {
-        return constant;
-    }
-    let fields = operands.iter().zip(0..);
-    let aggregate = || fields.fold(constant.ty().undef(), |all, (&field, index)| builder.with_field(all, field, index));
-    builder.unfold(constant, &operands).unwrap_or_else(aggregate)
 }
 
 /// What a kept function returns: its result, or if it can panic a struct of the arguments of [`FAIL`] and then that.

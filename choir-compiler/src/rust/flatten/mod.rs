@@ -19,11 +19,12 @@ mod rows_in_place;
 mod shared_sites;
 
 use super::archive::Archive;
+use super::tables::TableContent;
 use crate::analysis::{Waits, kept};
 use crate::ir::{Module, Value};
 use crate::steps::{self, IrStep::*, StageState, Steps};
 use crate::{Result, Unit};
-use choir_abi::Site;
+use choir_abi::{Site, Table};
 use inkwell::targets::TargetMachine;
 use std::collections::HashSet;
 
@@ -41,6 +42,8 @@ pub(crate) struct Flattening {
     pub sites: Vec<Site>,
     /// For each kernel, whether a device can run it. [`FINISH`] tells.
     pub verdicts: Vec<Result<()>>,
+    /// The large constants of all the kernels, once they are taken out.
+    pub tables: Vec<(Table, TableContent)>,
     /// That of the kernel which is being cut out.
     pub unit: Unit,
 }

@@ -54,6 +54,8 @@ pub(crate) struct LoadRequest {
     pub code: &'static Code<'static>,
     /// For each CPU target in the bundle's order, its entry and then its fast entry if it has one.
     pub cpu: &'static [CpuEntry],
+    /// The symbol of each of the kernel's tables.
+    pub tables: &'static [&'static [u8]],
     pub executors: Executors,
 }
 

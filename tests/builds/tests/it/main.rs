@@ -9,3 +9,4 @@ mod features;
 mod light_command;
 mod prebuilt;
 mod project;
+mod tables;

@@ -39,8 +39,9 @@ impl Driver for Gpu {
         self.too_new(target, version)
     }
 
-    fn load(&'static self, LoadRequest { code, .. }: &LoadRequest) -> Result<Box<dyn Executable>> {
-        let module = self.load_module(code).map_err(|error| error.and(format_args!("its code is for {}", code.target)));
+    fn load(&'static self, request: &LoadRequest) -> Result<Box<dyn Executable>> {
+        let target = request.code.target;
+        let module = self.load_module(request).map_err(|error| error.and(format_args!("its code is for {target}")));
         Ok(Box::new(module?))
     }
 

@@ -11,11 +11,12 @@ mod open;
 #[cfg(target_os = "linux")]
 mod shareable;
 mod sys;
+mod tables;
 
 use super::{Devices, Handle, Registration};
 use library::Vendor;
 use nodes::KernelCall;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use sys::Api;
 
@@ -46,6 +47,8 @@ struct Gpu {
     architecture: Architecture,
     /// The GPUs that this one has tried to reach directly.
     peers: Mutex<BTreeSet<i32>>,
+    /// The address of each table that it has a copy of, by its symbol.
+    tables: Mutex<BTreeMap<String, u64>>,
 }
 
 enum Architecture {

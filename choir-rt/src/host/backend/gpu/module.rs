@@ -5,9 +5,9 @@ use super::open::text;
 use super::sys::call;
 use super::{Gpu, Handle, KernelCall, Vendor};
 use crate::host::backend::executable::ThreadResources;
-use crate::host::backend::{Driver, Executable, KernelLaunch, KernelLimits, Pointer};
+use crate::host::backend::{Driver, Executable, KernelLaunch, KernelLimits, LoadRequest, Pointer};
 use crate::host::{Error, Result};
-use choir_abi::{Code, MAX_ARGUMENT_BYTES, MAX_PARAMS};
+use choir_abi::{MAX_ARGUMENT_BYTES, MAX_PARAMS};
 use once_cell::sync::OnceCell;
 use std::ffi::{CString, c_void};
 use std::mem::MaybeUninit;
@@ -36,7 +36,8 @@ pub(super) struct Module {
 }
 
 impl Gpu {
-    pub fn load_module(&'static self, code: &Code<'_>) -> Result<Module> {
+    pub fn load_module(&'static self, request: &LoadRequest) -> Result<Module> {
+        let code = request.code;
         let mut code_object = Vec::new();
         let module = match self.api.vendor {
             Vendor::Cuda => self.load_ptx(code.bytes)?,
@@ -51,6 +52,7 @@ impl Gpu {
         };
         // SAFETY: nothing has seen the module's functions.
         let unload = |_: &Error| drop(unsafe { call!(self.api, module_unload(module)) });
+        self.connect_tables(module, request).inspect_err(unload)?;
         let general = self.function(module, &code.entry).inspect_err(unload)?;
         let fast = code.fast.as_ref().map(|fast| self.function(module, &fast.entry)).transpose().inspect_err(unload)?;
         Ok(Module { gpu: self, general, fast, has_all_shared: OnceCell::new(), _code_object: code_object })

@@ -39,6 +39,7 @@ impl Gpu {
             driver_version: version as u32,
             architecture: architecture(api, device)?,
             peers: Default::default(),
+            tables: Default::default(),
         };
         let properties = gpu.properties()?;
         if vendor == Vendor::Cuda {

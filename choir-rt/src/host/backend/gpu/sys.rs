@@ -132,6 +132,7 @@ functions! {
     hip_module_load = "" | "hipModuleLoadData" (*mut Handle, *const u8);
     module_unload = "cuModuleUnload" | "hipModuleUnload" (Handle);
     module_function = "cuModuleGetFunction" | "hipModuleGetFunction" (*mut Handle, Handle, *const c_char);
+    module_variable = "cuModuleGetGlobal_v2" | "hipModuleGetGlobal" (*mut u64, *mut usize, Handle, *const c_char);
     function_attribute = "cuFuncGetAttribute" | "hipFuncGetAttribute" (*mut c_int, c_int, Handle);
     cuda_set_function_attribute = "cuFuncSetAttribute" | "" (Handle, c_int, c_int);
     occupancy = "cuOccupancyMaxActiveBlocksPerMultiprocessor" | "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor"
