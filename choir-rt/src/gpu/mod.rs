@@ -119,8 +119,8 @@ fn on_host() -> ! {
 
 /// Asks that the innermost loop around this call be unrolled in full. Its trip count must be a constant.
 ///
-/// Loops that index a small local array are unrolled without asking. A loop that would grow past some thousands of
-/// instructions stays a loop.
+/// Loops that index a small local array are unrolled without asking, and on a GPU so are other short ones. A loop that
+/// would grow past some thousands of instructions stays a loop.
 ///
 /// ```
 /// # use choir_rt::prelude::*;

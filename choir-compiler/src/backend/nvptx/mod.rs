@@ -4,6 +4,7 @@ mod aligned_barriers;
 mod cyclic_constants;
 mod fresh_places;
 mod tensor_maps;
+mod wide_products;
 mod workarounds;
 
 use super::{CodeFormat, Generator, Machine, TargetBackend, Tools, gpu};
@@ -104,6 +105,7 @@ const STEPS: Steps<Lowering> = &[
     optimise::MEASURE_SHARED,
     optimise::SETTLE,
     If(gpu::has_tables, &[LOAD_TABLE_ADDRESSES]),
+    OnFunctions("wide_products", |_, function| wide_products::run(function)),
     All(workarounds::STEPS),
 ];
 
