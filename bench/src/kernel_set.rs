@@ -61,7 +61,7 @@ macro_rules! set {
             $(Pair {
                 name: stringify!($simple),
                 image: image_of(include_kernel!($textbook::$simple)),
-                peer: Peer { file: "textbook", source: textbook::PEERS, entry: stringify!($simple) },
+                peer: Peer { file: "textbook", source: crate::textbook::PEERS, entry: stringify!($simple) },
             },)*
             $(Pair {
                 name: $name,
