@@ -35,6 +35,7 @@ pub use word::Word;
 mod hopper;
 mod matmul;
 mod matvec;
+mod staging;
 mod tile;
 #[doc(hidden)]
 pub mod tuning;

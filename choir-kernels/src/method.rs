@@ -10,7 +10,7 @@ pub(crate) const FASTEST_FIRST: &[Method] = [Method::Warpgroup, Method::Pipeline
 pub enum Method {
     /// Ordinary arithmetic, for any size and alignment.
     Plain,
-    /// `gpu::mma` on small tiles, for any alignment.
+    /// Small tiles, for any alignment: by `gpu::mma` from sm_80, and by `gpu::matrix` on AMD.
     SmallTiles,
     /// Large tiles that `cp.async` brings in several stages ahead, for sm_80 and later.
     Pipelined,

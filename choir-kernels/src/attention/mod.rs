@@ -4,11 +4,12 @@ mod plain;
 mod softmax;
 mod warp;
 mod warpgroup;
+mod wave;
 
 use crate::check::require;
 use crate::method::{FASTEST_FIRST, Method};
 use crate::tile::{MOST_ROWS, is_chunked};
-use choir_rt::{DeviceCopy, Error, ErrorKind, Queue, Result, View};
+use choir_rt::{Backend, DeviceCopy, Error, ErrorKind, Queue, Result, View};
 use half::bf16;
 
 /// The shape of an [`attention`], and which keys each query sees.
@@ -80,11 +81,14 @@ pub fn attention_by(
     let reach = if causal { keys - queries } else { keys };
     let lengths = Lengths { queries: queries as u32, keys: keys as u32, reach: reach as u32 };
     let mut job = Job { q, k, v, out, heads, lengths };
+    let is_amd = on.device().backend() == Backend::Hip;
     for &method in methods {
         let (on, job) = (&on, &mut job);
         let launched = match (method, head_size) {
             (Method::Plain, 64) => plain::launch::<64>(on, job),
             (Method::Plain, _) => plain::launch::<128>(on, job),
+            (Method::SmallTiles, 64) if is_amd => wave::launch::<4>(on, job),
+            (Method::SmallTiles, _) if is_amd => wave::launch::<8>(on, job),
             (Method::SmallTiles, 64) => warp::launch_small::<4>(on, job),
             (Method::SmallTiles, _) => warp::launch_small::<8>(on, job),
             (Method::Pipelined, 64) => warp::launch::<4, 4, 2, 4>(on, job),

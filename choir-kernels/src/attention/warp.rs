@@ -62,7 +62,7 @@ pub(super) fn large_attention<const HEAD: usize, const KEYS: usize, const QUERIE
     attend::<Chunk, HEAD, KEYS, QUERIES>(WARPS, [q, k, v], out, lengths, memory);
 }
 
-#[kernel(block = 32 * SMALL_WARPS, targets(sm_80, amd), instances(<4>, <8>))]
+#[kernel(block = 32 * SMALL_WARPS, targets(sm_80), instances(<4>, <8>))]
 pub(super) fn small_attention<const HEAD: usize>(
     q: &[bf16],
     k: &[bf16],

@@ -4,12 +4,13 @@ mod plain;
 mod single;
 mod warp;
 mod warpgroup;
+mod wave;
 
 use crate::check::require;
 use crate::method::{FASTEST_FIRST, Method};
 use crate::tile::{MOST_ROWS, is_chunked};
 use bytemuck::Pod;
-use choir_rt::{DeviceCopy, Error, ErrorKind, Queue, Result, Shaped, ShapedMut, View};
+use choir_rt::{Backend, DeviceCopy, Error, ErrorKind, Queue, Result, Shaped, ShapedMut, View};
 use half::{bf16, f16};
 
 /// The elements that [`matmul`] takes: `f32`, `f16` and `bf16`.
@@ -137,6 +138,7 @@ macro_rules! halves {
             fn launch(method: Method, on: impl Queue, product: &mut Product<'_, Self>) -> Result<bool> {
                 match method {
                     Method::Plain => plain::launch(on, product),
+                    Method::SmallTiles if on.device().backend() == Backend::Hip => wave::launch(on, product),
                     Method::SmallTiles => warp::launch_small(on, product),
                     Method::Pipelined => warp::launch::<Self, 2, 2, 64, 3>(on, product),
                     Method::Warpgroup => warpgroup::launch(on, product),

@@ -91,7 +91,7 @@ pub fn large_product<T: Half, const DOWN: usize, const ACROSS: usize, const DEPT
     multiply::<T, Chunk, 4>(Tiling::large(DOWN, ACROSS, DEPTH, STAGES), a, b, c, sizes, memory);
 }
 
-#[kernel(block = Tiling::SMALL.threads(), targets(sm_80, amd), instances(<f16>, <bf16>))]
+#[kernel(block = Tiling::SMALL.threads(), targets(sm_80), instances(<f16>, <bf16>))]
 pub fn small_product<T: Half>(a: &[T], b: &[T], c: Scatter<T>, sizes: [u32; 3]) {
     multiply::<T, T, 2>(Tiling::SMALL, a, b, c, sizes, shared!([Chunk; Tiling::SMALL.chunks()]));
 }
