@@ -7,6 +7,7 @@ pub mod ascend;
 mod bundle;
 mod codec;
 mod envelope;
+mod function_mark;
 mod geometry;
 pub mod mlir;
 pub mod print;
@@ -17,8 +18,9 @@ mod target;
 
 pub use bundle::{Code, FORMAT_VERSION, FastEntry, Kernel, MAGIC};
 pub use envelope::{BundleError, Envelope, Payload};
+pub use function_mark::FunctionMark;
 pub use geometry::{CpuDims, CpuEntry, CpuTurn, Geometry, GridRequest, OutputExtent, partition};
-pub use report::{Fault, Piece, Site, ValueKind};
+pub use report::{Fault, Piece, RemainingCheck, Site, ValueKind};
 pub use signature::{MAX_ARGUMENT_BYTES, MAX_PARAMS, Param, ParamKind, Slot, SlotKind, Slots, roles, words};
 pub use table::Table;
 pub use target::{CodeTarget, Gfx, Isa, Sm, Target};

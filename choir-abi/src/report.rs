@@ -43,6 +43,16 @@ pub struct Site {
     pub message: Vec<Piece>,
 }
 
+/// A [`Site`] that the optimiser has left in some code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "codec", derive(serde::Serialize, serde::Deserialize))]
+pub struct RemainingCheck {
+    /// One more than an index into [`crate::Kernel::sites`].
+    pub site: u32,
+    /// Whether it is only in the copy of a loop that runs if the test in front of the loop fails.
+    pub is_slow_only: bool,
+}
+
 /// Part of a message.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "codec", derive(serde::Serialize, serde::Deserialize))]

@@ -46,7 +46,7 @@ enum Command {
     Compile(Compile),
     /// Run a file's @main, or launch one kernel on .npy files
     Run(Run),
-    /// List the kernels in a built program, a bundle or an MLIR file
+    /// List the kernels in a built program, a bundle or an MLIR file, or print their code
     Inspect(inspect::Inspect),
     /// Show the toolchain and the devices, and how to mend what is missing
     Doctor,

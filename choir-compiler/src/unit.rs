@@ -1,7 +1,7 @@
 //! What goes into a back end, and what comes out.
 
 use crate::ProvedChecks;
-use choir_abi::{Code, CodeTarget, FastEntry, Kernel, Param, Site, Sm, Table, Target};
+use choir_abi::{Code, CodeTarget, FastEntry, Kernel, Param, RemainingCheck, Site, Sm, Table, Target};
 use serde::{Deserialize, Serialize};
 
 /// One instance of a kernel, ready for any target.
@@ -79,6 +79,7 @@ pub struct Emitted {
     pub version: u32,
     pub static_shared: u32,
     pub scratch: u64,
+    pub checks: Option<Vec<RemainingCheck>>,
 }
 
 impl Emitted {
@@ -92,6 +93,7 @@ impl Emitted {
             version,
             static_shared,
             scratch,
+            checks: self.checks.clone(),
         }
     }
 }

@@ -54,7 +54,16 @@ impl<'a> From<CodeV1<'a>> for Code<'a> {
         match &*entry {
             "aie-sim" => Self::for_npu(CodeTarget::Aie, bytes),
             "ascend-sim" => Self::for_npu(CodeTarget::Ascend, bytes),
-            _ => Self { target: CodeTarget::Llvm(target), bytes, entry, fast, version, static_shared, scratch },
+            _ => Self {
+                target: CodeTarget::Llvm(target),
+                bytes,
+                entry,
+                fast,
+                version,
+                static_shared,
+                scratch,
+                checks: None,
+            },
         }
     }
 }

@@ -3,7 +3,7 @@
 mod format_1;
 mod stored;
 
-use crate::{BundleError, CodeTarget, Envelope, Param, Site, Table};
+use crate::{BundleError, CodeTarget, Envelope, Param, RemainingCheck, Site, Table};
 use stored::Stored;
 
 /// The first bytes of every bundle.
@@ -49,6 +49,8 @@ pub struct Code<'a> {
     pub static_shared: u32,
     /// CPU only: bytes that a worker needs for static shared memory and threads' state. A multiple of 128.
     pub scratch: u64,
+    /// What can fail in the entry that an ordinary launch takes, if that was noted.
+    pub checks: Option<Vec<RemainingCheck>>,
 }
 
 /// An entry that needs the grid and the alignment that [`crate::Geometry::choose`] checks for.
@@ -69,7 +71,7 @@ fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, 
 
 impl<'a> Code<'a> {
     pub fn for_npu(target: CodeTarget, bytes: &'a [u8]) -> Self {
-        Self { target, bytes, entry: String::new(), fast: None, version: 0, static_shared: 0, scratch: 0 }
+        Self { target, bytes, entry: String::new(), fast: None, version: 0, static_shared: 0, scratch: 0, checks: None }
     }
 }
 

@@ -1,5 +1,8 @@
 //! `choir inspect`.
 
+mod checks;
+mod disassembler;
+mod emit;
 #[cfg(feature = "mlir")]
 mod source;
 
@@ -15,6 +18,12 @@ use std::path::{Path, PathBuf};
 pub struct Inspect {
     /// A built program or library, a bundle, or an MLIR file
     path: PathBuf,
+    /// Print the built code for this target: PTX, or assembly. For instance sm_90, gfx942 or x86-64-v3
+    #[arg(long, value_name = "TARGET", conflicts_with = "device")]
+    emit: Option<String>,
+    /// Only the built kernels of this name, with as much of its path and generic arguments as you like
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
     /// Also load each built kernel on this GPU, and show what its driver reports
     #[arg(long)]
     device: Option<String>,
@@ -54,12 +63,26 @@ impl Inspect {
             }
             return self.show_mlir();
         }
+        if let Some(wanted) = &self.kernel {
+            kernels = named(kernels, wanted)?;
+        }
+        if let Some(target) = &self.emit {
+            return print(&emit::code_of(&kernels, target, &bytes)?);
+        }
         let device = self.device.as_deref().map(Device::open).transpose()?;
         let gpu = device.as_ref().filter(|device| device.backend() != Backend::Cpu);
         print(&kernels.iter().map(|kernel| describe_kernel(kernel, gpu)).collect::<Vec<_>>().join("\n"))
     }
 
     fn show_mlir(&self) -> Result<()> {
+        if self.emit.is_some() || self.kernel.is_some() {
+            let name = self.path.display();
+            if self.path != *"-" {
+                self.path.metadata().map_err(|why| failure!("cannot read {name}: {why}"))?;
+            }
+            let mend = "for an MLIR file, run `choir compile FILE --target TARGET [--kernel NAME]`";
+            bail!("{name} has no built kernel, which --emit and --kernel need; {mend}");
+        }
         #[cfg(feature = "mlir")]
         return source::show(&self.path);
         #[cfg(not(feature = "mlir"))]
@@ -68,6 +91,23 @@ impl Inspect {
             (name, _) => crate::no_mlir::needs_mlir(&format!("{name} has no built kernel, and to read it as source")),
         })
     }
+}
+
+/// The kernel whose whole name is `wanted`, or else all whose paths end so.
+fn named<'a>(mut kernels: Vec<Kernel<'a>>, wanted: &str) -> Result<Vec<Kernel<'a>>> {
+    let spaceless = |name: &str| name.replace(' ', "");
+    let ending = format!("::{}", spaceless(wanted));
+    let ends_so = |kernel: &Kernel<'_>| {
+        let name = format!("::{}", spaceless(&kernel.name));
+        name.ends_with(&ending) || name.split("::<").next().is_some_and(|path| path.ends_with(&ending))
+    };
+    if !kernels.iter().any(ends_so) {
+        let names: String = kernels.iter().map(|kernel| format!("\n  {}", kernel.name)).collect();
+        bail!("no kernel is named `{wanted}`; there are:{names}");
+    }
+    let has_exact = kernels.iter().any(|kernel| kernel.name == wanted);
+    kernels.retain(|kernel| if has_exact { kernel.name == wanted } else { ends_so(kernel) });
+    Ok(kernels)
 }
 
 fn signature(name: &str, params: &[Param]) -> String {
@@ -100,7 +140,13 @@ fn describe_kernel(kernel: &Kernel<'_>, gpu: Option<&Device>) -> String {
         return text + &format!("  {:<11}a program for {MODEL}\n", program.generation.target());
     }
     text.extend(kernel.block.map(|[x, y, z]| format!("  block: {x}, {y}, {z}\n")));
-    text.extend(kernel.code.iter().map(|code| format!("  {:<11}{}\n", code.target, resources(code).join(", "))));
+    text.extend(kernel.tables.iter().map(|table| format!("  constant table: {} bytes\n", table.size)));
+    for code in &kernel.code {
+        let first = kernel.code.iter().find(|other| !code.bytes.is_empty() && other.bytes == code.bytes);
+        let shared = first.filter(|first| first.target != code.target).map(|it| format!("the code of {}", it.target));
+        text += &format!("  {:<11}{}\n", code.target, shared.unwrap_or_else(|| resources(code).join(", ")));
+    }
+    text += &checks::describe(kernel);
     let Some(gpu) = gpu else { return text };
     let report = info(Image::leak(kernel.to_bundle(), Vec::new()), gpu).map_or_else(
         |error| error.to_string(),

@@ -128,3 +128,20 @@ fn a_kernel_may_have_any_name() {
         assert!(ptx.contains(&format!(".entry {entry}(")), "{entry}");
     }
 }
+
+#[test]
+fn inspect_prints_the_code_in_a_bundle() {
+    let folder = tempfile::tempdir().unwrap();
+    let scale = include_bytes!("../kernels/scale.mlir");
+    for (target, instruction) in
+        [("sm_80", "st.global"), ("gfx942", "s_endpgm"), ("gfx11", "s_endpgm"), ("x86-64", "retq"), ("aarch64", "ret")]
+    {
+        choir_in(folder.path(), &["compile", "-", "--target", target, "--bundle", "-o", "bundle"], scale).ok();
+        let inspect = |options: &[&str]| choir_in(folder.path(), &[&["inspect", "bundle"], options].concat(), b"");
+        let code = inspect(&["--emit", target, "--kernel", "scale"]).ok();
+        assert!(code.starts_with(&format!("// scale for {target}\n")), "{code}");
+        assert!(code.contains(instruction) && !code.contains(".byte"), "{code}");
+        inspect(&["--emit", "sm_90"]).fails(&["no code for sm_90", target]);
+    }
+    choir("inspect kernels/scale.mlir --emit sm_90", "").fails(&["choir compile"]);
+}

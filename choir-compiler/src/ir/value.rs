@@ -282,6 +282,11 @@ impl Value {
         llvm!(LLVMAddCase(self.0, value.0, to.0));
     }
 
+    /// Whether an `extractvalue` or an `insertvalue` is of the first field.
+    pub fn is_of_first_field(self) -> bool {
+        llvm!(*LLVMGetIndices(self.0)) == 0
+    }
+
     /// What an `alloca` holds.
     pub fn allocated_type(self) -> Type {
         Type(llvm!(LLVMGetAllocatedType(self.0)))

@@ -10,6 +10,7 @@ mod local_memory;
 pub(crate) mod math_calls;
 mod print_log;
 pub(crate) mod record_panics;
+pub(crate) mod remaining_checks;
 pub(crate) mod shared_memory;
 mod single_rounds;
 pub(crate) mod unroll;
@@ -44,7 +45,8 @@ impl Lowering {
     pub fn new(unit: &Unit, plans: Vec<EntryPlan>, target: Target, version: u32, machine: Rc<TargetMachine>) -> Self {
         let entry = plans[0].symbol.clone();
         let fast = plans.get(1).and_then(EntryPlan::as_fast);
-        let emitted = Emitted { target, bytes: Vec::new(), entry, fast, version, static_shared: 0, scratch: 0 };
+        let emitted =
+            Emitted { target, bytes: Vec::new(), entry, fast, version, static_shared: 0, scratch: 0, checks: None };
         Self { plans, ..Self::resume(unit, Vec::new(), emitted, machine) }
     }
 
@@ -154,6 +156,14 @@ pub(crate) const CONNECT: Steps<Lowering> = &[
 
 pub(crate) const LINK_OPERATIONS: IrStep<Lowering> =
     Try("operations.link", |module, state| state.link(module, |_| true).map(drop));
+
+/// It follows whatever can remove a check, and precedes [`SETTLE`].
+pub(crate) const LIST_CHECKS: IrStep<Lowering> = WithState("remaining_checks.list", |module, state| {
+    let Emitted { entry, fast, checks, .. } = &mut state.emitted;
+    let usual = module.function(fast.as_ref().map_or(entry, |fast| &fast.entry));
+    let earlier = checks.take().unwrap_or_default();
+    *checks = usual.map(|usual| remaining_checks::list(usual, state.unit.sites.len(), &earlier));
+});
 
 /// It follows the last optimisation.
 pub(crate) const SETTLE: IrStep<Lowering> =

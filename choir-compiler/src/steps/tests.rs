@@ -133,10 +133,11 @@ impl<'a> Case<'a> {
             state.entries.push(EntryPoint { function, shape, fault: fault.unwrap_or(module.pointer(0).poison()) });
         }
         self.run(lowering_passes(target), module, &mut state)?;
-        let Emitted { version, static_shared, scratch, .. } = state.emitted;
+        let Emitted { version, static_shared, scratch, checks, .. } = state.emitted;
         if !self.wants_assembly {
             let results = format!("; version {version}, static shared {static_shared}, scratch {scratch}\n");
-            return Ok(results + &module.inner.to_string());
+            let checks: String = checks.iter().flatten().map(|check| format!("; {check:?}\n")).collect();
+            return Ok(results + &checks + &module.inner.to_string());
         }
         module.verify()?;
         let machine = Machine::new(target, version)?;

@@ -101,6 +101,7 @@ const STEPS: Steps<Lowering> = &[
     IfChanges("wide_copies", |module, _| gpu::wide_copies::expand_fills(module), &[gpu::TIDY]),
     All(gpu::UNROLL_TRIPS),
     IfChanges("fixed_shuffles", fixed_shuffles::run, &[LlvmOnFunctions("drop_addresses", &["adce"])]),
+    optimise::LIST_CHECKS,
     If(gpu::has_panics, PANICS),
     optimise::MEASURE_SHARED,
     optimise::SETTLE,

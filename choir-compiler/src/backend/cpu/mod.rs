@@ -5,20 +5,21 @@ mod block_atomics;
 mod block_function;
 mod grid_loop;
 mod lockstep;
+mod marks;
 mod pauses;
 mod split_borders;
 mod stride;
 mod thread_loops;
 mod whole_values;
 
-use super::{CodeFormat, Generator, TargetBackend};
+use super::{CodeFormat, Generator, TargetBackend, Tools};
 use crate::analysis::{Flow, kept};
 use crate::ir::{Attribute, Builder, Linkage, Module, Position, Value};
 use crate::optimise::entry::{self, EntryPlan, EntryPoint};
 use crate::optimise::{self, CANONICAL_LOOPS, Lowering, math_calls, record_panics, version_loops, whole_warps};
 use crate::steps::{IrStep::*, Steps};
 use crate::symbols::{self, LINE};
-use crate::{System, Unit, operations};
+use crate::{Error, Result, System, Unit, operations};
 use choir_abi::{Isa, ParamKind, Target, partition};
 use inkwell::targets::{self, InitializationConfig};
 
@@ -79,6 +80,10 @@ impl TargetBackend for CpuBackend {
     fn format(&self) -> CodeFormat {
         CodeFormat { extension: "o", is_text: false, is_linked_in: true }
     }
+
+    fn package(&self, output: &[u8], _: &Tools) -> Result<Vec<u8>> {
+        marks::with_sizes(output).map_err(Error::internal)
+    }
 }
 
 fn has_nested_loops(body: Value) -> bool {
@@ -114,6 +119,8 @@ const STEPS: Steps<Lowering> = &[
     OnEntries("whole_values.restore", |_, _, entry| whole_values::restore_noalias(entry.function)),
     Llvm("drop_unused", "globaldce"),
     LlvmOnFunctions("tidy_block", &[TIDY, CANONICAL_LOOPS]),
+    // In lanes, masks take the place of the branches that tell a loop's slow copy from the other.
+    optimise::LIST_CHECKS,
 ];
 
 const OWN_STEPS: Steps<Lowering> = &[
@@ -121,6 +128,7 @@ const OWN_STEPS: Steps<Lowering> = &[
     OnEntries("block_atomics", |_, _, entry| block_atomics::lower(entry.function)),
     OnEntries("version_loops", |_, state, entry| version_loops::run(entry.function, state.unit.proved_checks)),
     OnEntries("grid_loop", |module, state, entry| grid_loop::add(module, &state.unit, entry.function)),
+    OnModule("remaining_checks.note", optimise::remaining_checks::note),
     OnModule("record_panics.define", |module| record_panics::define(module, "", "noinline")),
     If(
         |module, _| module.function(thread_loops::SCHEDULE).is_some(),
@@ -128,6 +136,8 @@ const OWN_STEPS: Steps<Lowering> = &[
     ),
     WithState("cpu.tune", tune),
     Llvm("optimise", "default<O3>"),
+    optimise::LIST_CHECKS,
+    WithState("marks", |module, state| marks::add(module, &state.emitted.entry)),
     WithState("bfloat_rounding", bfloat_rounding::define),
     optimise::SETTLE,
 ];

@@ -99,6 +99,7 @@ const STEPS: Steps<Lowering> = &[
     If(|module, _| !module.calls(WHOLE_WARP).is_empty(), LATE_VOTES),
     IfChanges("wide_copies", |module, _| gpu::wide_copies::expand_all(module), &[gpu::TIDY]),
     All(gpu::UNROLL_TRIPS),
+    optimise::LIST_CHECKS,
     If(gpu::has_panics, PANICS),
     OnEntries("aligned_barriers", |_, _, entry| aligned_barriers::substitute(entry.function)),
     Try("cyclic_constants", |module, _| cyclic_constants::check(module)),

@@ -89,7 +89,16 @@ impl Builds {
         module.internalise(|name| name == symbol);
         machine.run(&module, "default<O1>")?;
         let bytes = machine.assemble(&module, &Tools { lld: Default::default() })?;
-        Ok(Some(Emitted { target, bytes, entry: symbol.into(), fast: None, version: 0, static_shared: 0, scratch: 0 }))
+        Ok(Some(Emitted {
+            target,
+            bytes,
+            entry: symbol.into(),
+            fast: None,
+            version: 0,
+            static_shared: 0,
+            scratch: 0,
+            checks: None,
+        }))
     }
 }
 
