@@ -10,45 +10,83 @@ const TEXTBOOK: &str = include_str!("textbook.rs");
 /// The text in `saxpy` that each edit changes.
 const EDITED: &str = "a.mul_add(x[i], *y)";
 
+const NVCC_SCRIPT: &str = include_str!("../peers/nvcc_script.rs");
+/// An empty variable leaves the choice to choir.
+const DEFAULT_TARGETS: &str = "";
+const DEFAULT_NVIDIA: &str = "sm_75,sm_80,sm_90";
+
+struct Workload {
+    name: &'static str,
+    kernels: &'static str,
+    peers: &'static str,
+}
+
+macro_rules! workloads {
+    ($($name:literal),*) => {
+        [$(Workload {
+            name: $name,
+            kernels: include_str!(concat!("../../tests/workloads/src/", $name, ".rs")),
+            peers: include_str!(concat!("../peers/cuda/", $name, ".cu")),
+        }),*]
+    };
+}
+
+/// Nine more kernels, which need no other crate.
+const WORKLOADS: [Workload; 3] = workloads!("cg", "kmeans", "stencil3d");
+
 struct Project {
     folder: PathBuf,
     targets: &'static str,
     edits: u32,
 }
 
-fn succeed(command: &mut Command) -> Outcome {
-    let output = command.output()?;
-    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
-}
-
 impl Project {
-    /// With no targets, it has no build script.
-    fn new(name: &str, targets: &'static str) -> Outcome<Self> {
+    /// With no targets, it does not use choir.
+    fn new(name: &str, targets: Option<&'static str>) -> Outcome<Self> {
         let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
         if !repository.join("choir-build").exists() {
             return Err(NotMeasured("it needs choir's repository".into()).into());
         }
         let folder = std::env::current_exe()?.with_file_name("edited").join(name);
-        fs::create_dir_all(folder.join("src"))?;
+        let this = Self { folder, targets: targets.unwrap_or_default(), edits: 0 };
         let [runtime, builder] = ["choir-rt", "choir-build"].map(|name| repository.join(name));
         let mut manifest = format!("[workspace]\n[package]\nname = '{name}'\nedition = '2024'\n");
-        if !targets.is_empty() {
+        if targets.is_some() {
             manifest += &format!("[dependencies]\nchoir-rt.path = {runtime:?}\n");
             manifest += &format!("[build-dependencies]\nchoir-build.path = {builder:?}\n");
-            fs::write(folder.join("build.rs"), "fn main() { choir_build::compile(); }")?;
+            this.write("build.rs", "fn main() { choir_build::compile(); }")?;
         }
-        fs::write(folder.join("Cargo.toml"), manifest)?;
-        fs::copy(repository.join("Cargo.lock"), folder.join("Cargo.lock"))?;
-        Ok(Self { folder, targets, edits: 0 })
+        this.write("Cargo.toml", &manifest)?;
+        fs::copy(repository.join("Cargo.lock"), this.folder.join("Cargo.lock"))?;
+        Ok(this)
     }
 
-    /// Builds a source that differs from every earlier one, by the number that it is given.
-    fn build(&mut self, source: impl Fn(u32) -> String) -> Outcome {
+    /// A file that is so already keeps its time.
+    fn write(&self, file: &str, text: &str) -> Outcome {
+        let path = self.folder.join(file);
+        if fs::read_to_string(&path).is_ok_and(|old| old == text) {
+            return Ok(());
+        }
+        fs::create_dir_all(path.parent().unwrap_or(&self.folder))?;
+        Ok(fs::write(path, text)?)
+    }
+
+    fn target_folder(&self) -> PathBuf {
+        self.folder.with_file_name("target")
+    }
+
+    /// A number that makes a source differ from every earlier one.
+    fn next_edit(&mut self) -> u32 {
         self.edits += 1;
-        fs::write(self.folder.join("src/main.rs"), source(self.edits))?;
+        self.edits
+    }
+
+    fn build(&self, main: &str) -> Outcome {
+        self.write("src/main.rs", main)?;
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(["build", "--offline"]).current_dir(&self.folder).env("CHOIR_TARGETS", self.targets);
-        succeed(cargo.env("CARGO_TARGET_DIR", self.folder.with_file_name("target")).env_remove("CHOIR_KERNELS"))
+        let output = cargo.env("CARGO_TARGET_DIR", self.target_folder()).env_remove("CHOIR_KERNELS").output()?;
+        if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
     }
 }
 
@@ -71,27 +109,78 @@ fn program(kernels: &str, statement: &str) -> String {
     )
 }
 
-/// Ours is the whole of `cargo build`, which also compiles and links the host's program. nvcc only makes PTX.
+/// The same kernels for choir and for nvcc.
+#[derive(Clone, Copy)]
+struct Sources {
+    name: &'static str,
+    textbook: (&'static str, &'static str),
+    has_workloads: bool,
+}
+
+/// Ours and the peer's are both the whole of `cargo build`, which also compiles and links the host's program.
 pub fn kernel_edits(report: &mut Report) -> Outcome {
     let only = (first_kernel(TEXTBOOK, "\n#[kernel"), first_kernel(PEERS, "\nKERNEL"));
+    let one = Sources { name: "one", textbook: only, has_workloads: false };
+    let twelve = Sources { name: "twelve", textbook: (TEXTBOOK, PEERS), has_workloads: false };
+    let all = Sources { name: "all", has_workloads: true, ..twelve };
     let cases = [
-        ("one of 12 kernels, sm_90", "twelve", "sm_90", (TEXTBOOK, PEERS)),
-        ("the only kernel, sm_90", "one", "sm_90", only),
-        ("the only kernel, sm_90 and cpu", "one", "sm_90,cpu", only),
+        ("the only kernel, sm_90", one, "sm_90", Change::OneKernel),
+        ("one of 12 kernels, sm_90", twelve, "sm_90", Change::OneKernel),
+        ("one of 21 kernels, 3 sm_ targets", all, DEFAULT_NVIDIA, Change::OneKernel),
+        ("one of 21 kernels, default targets", all, DEFAULT_TARGETS, Change::OneKernel),
+        ("all 21 kernels, 3 sm_ targets", all, DEFAULT_NVIDIA, Change::AllKernels),
+        ("all 21 kernels, default targets", all, DEFAULT_TARGETS, Change::AllKernels),
     ];
-    for (case, name, targets, (kernels, peers)) in cases {
-        if !report.wants(case) {
-            continue;
+    for (case, sources, targets, change) in cases {
+        if report.wants(case) {
+            let (ours, peer) = race_builds(sources, targets, change)?;
+            report.row(case, ours, peer, "ms");
         }
-        let mut nvcc = Command::new(cuda_tool("nvcc")?);
-        let mut project = Project::new(name, targets)?;
-        fs::write(project.folder.join("peers.cu"), peers)?;
-        nvcc.args(["-arch=sm_90", "-ptx", "peers.cu"]).current_dir(&project.folder);
-        let edited = |number| program(&kernels.replace(EDITED, &format!("{EDITED} + {number}.0")), "");
-        let (ours, peer) = race(|| project.build(edited), || succeed(&mut nvcc))?;
-        report.row(case, ours, peer, "ms");
     }
     Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    /// An edit that also moves the lines of the kernels below it.
+    OneKernel,
+    /// The same, with nothing kept of any kernel's code.
+    AllKernels,
+}
+
+fn race_builds(sources: Sources, targets: &'static str, change: Change) -> Outcome<(f64, f64)> {
+    let nvidia = if targets == DEFAULT_TARGETS { DEFAULT_NVIDIA } else { targets };
+    let script =
+        NVCC_SCRIPT.replace("NVCC_PATH", &cuda_tool("nvcc")?.to_string_lossy()).replace("NVCC_TARGETS", nvidia);
+    let mut ours = Project::new(sources.name, Some(targets))?;
+    let mut peer = Project::new(&format!("{}-nvcc", sources.name), None)?;
+    peer.write("build.rs", &script)?;
+    let workloads = if sources.has_workloads { &WORKLOADS[..] } else { &[] };
+    let mut modules = String::new();
+    for Workload { name, kernels, peers } in workloads {
+        modules += &format!("pub mod {name};\n");
+        ours.write(&format!("src/{name}.rs"), kernels)?;
+        peer.write(&format!("cuda/{name}.cu"), peers)?;
+    }
+
+    let (kernels, peers) = sources.textbook;
+    let build_ours = || {
+        if change == Change::AllKernels {
+            let _ = fs::remove_dir_all(ours.target_folder().join("choir/cache"));
+        }
+        let number = ours.next_edit();
+        let edited = kernels.replace(EDITED, &format!("{EDITED}{} + {number}.0", "\n".repeat(number as usize)));
+        ours.build(&(program(&edited, "") + &modules))
+    };
+    let build_peer = || {
+        let number = peer.next_edit();
+        peer.write("cuda/textbook.cu", &format!("{peers}\n// {number}"))?;
+        for Workload { name, peers, .. } in workloads.iter().filter(|_| change == Change::AllKernels) {
+            peer.write(&format!("cuda/{name}.cu"), &format!("{peers}\n// {number}"))?;
+        }
+        peer.build("fn main() { println!(\"{}\", include_str!(concat!(env!(\"OUT_DIR\"), \"/all.ptx\"))); }")
+    };
+    race(build_ours, build_peer)
 }
 
 /// 500 functions of 15 lines, with the collections and formatting of ordinary host code, and one that calls them.
@@ -124,11 +213,17 @@ pub fn host_edit(report: &mut Report) -> Outcome {
     if !report.wants(CASE) {
         return Ok(());
     }
-    let (mut with, mut without) = (Project::new("large", "cpu,sm_90")?, Project::new("plain", "")?);
+    let (mut with, mut without) = (Project::new("large", Some("cpu,sm_90"))?, Project::new("plain", None)?);
     let (host, statement) = (host_code(), |number| format!("dbg!(all(\"edit {number}\"));"));
     let (ours, peer) = race(
-        || with.build(|number| program(TEXTBOOK, &statement(number)) + &host),
-        || without.build(|number| format!("fn main() {{ {} }}\n{host}", statement(number))),
+        || {
+            let edited = statement(with.next_edit());
+            with.build(&(program(TEXTBOOK, &edited) + &host))
+        },
+        || {
+            let edited = statement(without.next_edit());
+            without.build(&format!("fn main() {{ {edited} }}\n{host}"))
+        },
     )?;
     report.row(CASE, ours, peer, "ms");
     report.note(format_args!("  choir adds {:.2} s", (ours - peer) / 1e3));
