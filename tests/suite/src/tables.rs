@@ -13,6 +13,7 @@ const fn scrambled(seed: u32) -> [u32; LEN] {
     values
 }
 
+#[allow(clippy::large_const_arrays, reason = "each use of it is a copy, which must go")]
 const BY_VALUE: [u32; LEN] = scrambled(1);
 static PLAIN: [u32; LEN] = scrambled(2);
 static TWIN: [u32; LEN] = scrambled(2);
