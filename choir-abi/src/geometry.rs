@@ -14,6 +14,8 @@ pub mod partition {
     pub const CHUNK: u32 = 3;
     /// As `CHUNK`, and this thread's chunk is whole.
     pub const WHOLE_CHUNK: u32 = 4;
+    /// As `STRIDED`, and the grid has a block for each row.
+    pub const BLOCK_ROWS: u32 = 5;
 }
 
 /// The sizes that a CPU entry takes.
@@ -115,7 +117,7 @@ pub struct GridRequest {
 pub struct Geometry {
     pub grid: [u64; 3],
     pub block: [u64; 3],
-    /// Whether to take [`Code::fast`].
+    /// Whether [`Code::fast`] serves this shape. Its condition is yet to be tested, and the other entry serves it too.
     pub fast: bool,
 }
 
@@ -144,16 +146,18 @@ impl Geometry {
         let OutputExtent { kind, rows, columns, has_elements, address_bits } = request.outputs;
         let on_cpu = code.target.is_cpu();
         let in_runs = on_cpu && !kernel.observes_grid;
-        let block = request.block.unwrap_or_else(|| match &code.fast {
-            Some(fast) if on_cpu && request.grid.is_none() => fast.block.map(u64::from),
+        let fast_block = code.fast.as_ref().map(|fast| fast.default_block.map(|block| block.map(u64::from)));
+        let block = request.block.unwrap_or_else(|| match fast_block {
+            Some(Some(block)) if on_cpu && request.grid.is_none() => block,
             _ => Self::default_block(kind, in_runs, request.max_block),
         });
+        let serves_any_grid = fast_block == Some(None);
         if let Some(grid) = request.grid {
-            return Some(Self { grid, block, fast: false });
+            return Some(Self { grid, block, fast: serves_any_grid });
         }
 
         let [x, y, z] = block.map(|size| size.max(1));
-        let fast = code.fast.as_ref().filter(|fast| fast.block.map(u64::from) == block);
+        let fast = code.fast.as_ref().filter(|_| fast_block == Some(Some(block)));
         let fast = fast.filter(|fast| fast.chunk <= 1 || address_bits % 16 == 0);
         let chunk = fast.map_or(0, |fast| u64::from(fast.chunk));
         let each = if in_runs && chunk == 0 {
@@ -174,6 +178,6 @@ impl Geometry {
         // The first output may be empty when one of another layout is not.
         let least = has_elements.into();
         let grid = [wanted[0].min(most[0]).max(least), wanted[1].min(most[1]).max(least), 1];
-        Some(Self { grid, block, fast: fast.is_some() && grid[..2] == wanted })
+        Some(Self { grid, block, fast: serves_any_grid || fast.is_some() && grid[..2] == wanted })
     }
 }

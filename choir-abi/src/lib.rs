@@ -6,6 +6,7 @@ pub mod aie;
 pub mod ascend;
 mod bundle;
 mod codec;
+pub mod condition;
 mod envelope;
 mod function_mark;
 mod geometry;
@@ -17,6 +18,7 @@ mod table;
 mod target;
 
 pub use bundle::{Code, FORMAT_VERSION, FastEntry, Kernel, MAGIC};
+pub use condition::Condition;
 pub use envelope::{BundleError, Envelope, Payload};
 pub use function_mark::FunctionMark;
 pub use geometry::{CpuDims, CpuEntry, CpuTurn, Geometry, GridRequest, OutputExtent, partition};

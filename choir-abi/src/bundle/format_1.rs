@@ -1,6 +1,6 @@
 //! A bundle as version 1 stored it. The types that it shares with today's format have not changed since.
 
-use crate::{Code, CodeTarget, FastEntry, Kernel, Param, ParamKind, Site, Target};
+use crate::{Code, CodeTarget, Condition, FastEntry, Kernel, Param, ParamKind, Site, Target};
 
 #[cfg_attr(feature = "codec", derive(serde::Deserialize))]
 pub(super) struct KernelV1<'a> {
@@ -28,10 +28,17 @@ struct CodeV1<'a> {
     target: Target,
     bytes: &'a [u8],
     entry: String,
-    fast: Option<FastEntry>,
+    fast: Option<FastEntryV1>,
     version: u32,
     static_shared: u32,
     scratch: u64,
+}
+
+#[cfg_attr(feature = "codec", derive(serde::Deserialize))]
+struct FastEntryV1 {
+    entry: String,
+    chunk: u32,
+    block: [u32; 3],
 }
 
 impl<'a> From<KernelV1<'a>> for Kernel<'a> {
@@ -48,8 +55,15 @@ impl From<ParamV1> for Param {
     }
 }
 
+impl From<FastEntryV1> for FastEntry {
+    fn from(FastEntryV1 { entry, chunk, block }: FastEntryV1) -> Self {
+        Self { entry, chunk, default_block: Some(block), condition: Condition::default() }
+    }
+}
+
 impl<'a> From<CodeV1<'a>> for Code<'a> {
     fn from(CodeV1 { target, bytes, entry, fast, version, static_shared, scratch }: CodeV1<'a>) -> Self {
+        let fast = fast.map(FastEntry::from);
         // An NPU's code was stored as x86-64 code, with an entry that no symbol can be named.
         match &*entry {
             "aie-sim" => Self::for_npu(CodeTarget::Aie, bytes),

@@ -3,7 +3,7 @@
 mod format_1;
 mod stored;
 
-use crate::{BundleError, CodeTarget, Envelope, Param, RemainingCheck, Site, Table};
+use crate::{BundleError, CodeTarget, Condition, Envelope, Param, RemainingCheck, Site, Table};
 use stored::Stored;
 
 /// The first bytes of every bundle.
@@ -53,15 +53,17 @@ pub struct Code<'a> {
     pub checks: Option<Vec<RemainingCheck>>,
 }
 
-/// An entry that needs the grid and the alignment that [`crate::Geometry::choose`] checks for.
+/// An entry for ordinary launches. It needs the grid and the alignment that [`crate::Geometry::choose`] checks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "codec", derive(serde::Serialize, serde::Deserialize))]
 pub struct FastEntry {
     pub entry: String,
     /// Consecutive elements of an `Out` for each thread. Zero says that a CPU thread takes a run of any length.
     pub chunk: u32,
-    /// The block size that it was compiled for.
-    pub block: [u32; 3],
+    /// If it serves only an output's default grid, the block size of that.
+    pub default_block: Option<[u32; 3]>,
+    /// What else it needs of a launch. It lacks the checks that pass under this, and its indices may have 32 bits.
+    pub condition: Condition,
 }
 
 #[cfg(feature = "codec")]

@@ -4,7 +4,7 @@ use super::indices::LaunchShape;
 use crate::Unit;
 use crate::ir::{Attribute, Builder, Module, Position, Predicate, Type, Value};
 use crate::symbols::BODY;
-use choir_abi::{FastEntry, Geometry, ParamKind, Slot, SlotKind, Slots, partition};
+use choir_abi::{Condition, FastEntry, Geometry, ParamKind, Slot, SlotKind, Slots, partition};
 
 /// An entry that is yet to be made.
 pub(crate) struct EntryPlan {
@@ -27,8 +27,14 @@ impl EntryPlan {
         Self { symbol: format!("{}_fast", self.symbol), shape, partition, chunk }
     }
 
-    pub fn as_fast(&self) -> Option<FastEntry> {
-        Some(FastEntry { entry: self.symbol.clone(), chunk: self.chunk, block: self.shape.block? })
+    /// Its sibling for the same grids, which gains only by what is proved of a launch.
+    pub fn fast_on_any_grid(&self) -> Self {
+        Self { symbol: format!("{}_fast", self.symbol), ..*self }
+    }
+
+    pub fn as_fast(&self) -> FastEntry {
+        let default_block = self.shape.block.filter(|_| self.shape.grid_axes < 3);
+        FastEntry { entry: self.symbol.clone(), chunk: self.chunk, default_block, condition: Condition::default() }
     }
 }
 

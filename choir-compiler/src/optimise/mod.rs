@@ -44,7 +44,7 @@ pub(crate) struct Lowering {
 impl Lowering {
     pub fn new(unit: &Unit, plans: Vec<EntryPlan>, target: Target, version: u32, machine: Rc<TargetMachine>) -> Self {
         let entry = plans[0].symbol.clone();
-        let fast = plans.get(1).and_then(EntryPlan::as_fast);
+        let fast = plans.get(1).map(EntryPlan::as_fast);
         let emitted =
             Emitted { target, bytes: Vec::new(), entry, fast, version, static_shared: 0, scratch: 0, checks: None };
         Self { plans, ..Self::resume(unit, Vec::new(), emitted, machine) }

@@ -69,7 +69,7 @@ impl Config {
         Self { shared: bytes, ..self }
     }
 
-    /// The launch's sizes, and whether it takes the fast entry. `None` is an empty grid.
+    /// The launch's sizes, and whether the fast entry serves them. `None` is an empty grid.
     #[inline]
     pub(super) fn resolve(&self, loaded: &LoadedKernel, outputs: OutputExtent) -> Result<Option<(CpuDims, bool)>> {
         let fixed = loaded.kernel.block.map(|block| block.map(u64::from));

@@ -94,8 +94,9 @@ impl Image {
         let executable = engine.driver.load(&LoadRequest { kernel, code, cpu, tables, executors })?;
         executable.tighten(&mut limits);
         let offsets = slots.slots.iter().map(|slot| slot.offset as u16).collect();
-        let (device_name, failures) = (&*engine.name, Default::default());
-        let loaded = LoadedKernel { kernel, code, offsets, executable, limits, device_name, properties, failures };
+        let (device_name, failures, verdict) = (&*engine.name, Default::default(), Default::default());
+        let loaded =
+            LoadedKernel { kernel, code, offsets, executable, limits, device_name, properties, failures, verdict };
         Ok(Box::new(OnDevice { engine, loaded, next: OnceCell::new() }))
     }
 }

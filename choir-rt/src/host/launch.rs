@@ -143,7 +143,9 @@ unsafe fn pack_and_submit(on: Destination<'_>, image: &'static Image, config: &C
     }
     let Packer { slot, accessed, outputs, shared, elements, .. } = packer;
     loaded.reserve_shared(shared)?;
-    let Some((dims, fast)) = config.resolve(loaded, outputs)? else { return Ok(()) };
+    let Some((dims, has_fast_shape)) = config.resolve(loaded, outputs)? else { return Ok(()) };
+    let arguments = &mut block[..usize::from(loaded.offsets[slot]) + 8];
+    let fast = has_fast_shape && loaded.may_go_fast(arguments, &dims);
 
     let launch = KernelLaunch {
         loaded,
@@ -151,7 +153,7 @@ unsafe fn pack_and_submit(on: Destination<'_>, image: &'static Image, config: &C
         dims,
         shared: shared as u32,
         elements,
-        arguments: block[..usize::from(loaded.offsets[slot]) + 8].into(),
+        arguments: (&*arguments).into(),
         // SAFETY: the packer has written this many.
         accesses: unsafe { accesses[..accessed].assume_init_ref() }.into(),
     };

@@ -260,7 +260,8 @@ pub struct RowIter<O> {
 
 impl<O: Outputs> RowIter<O> {
     fn new(outputs: O) -> Self {
-        Self { rows: Share::strided(outputs.shape().rows, Rank::block_in_grid()), outputs }
+        let Shape { rows, plan, .. } = outputs.shape();
+        Self { rows: plan.rows_of_block(rows), outputs }
     }
 }
 

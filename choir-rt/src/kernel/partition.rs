@@ -1,6 +1,6 @@
 //! Which indices of an output belong to the calling thread.
 
-use choir_abi::partition::{CHUNK, RUNS, STRIDED, WHOLE_CHUNK};
+use choir_abi::partition::{BLOCK_ROWS, CHUNK, RUNS, STRIDED, WHOLE_CHUNK};
 
 super::supplied! {
     // Not the `gpu` module's indices: the compiler must tell whether the user's own code observes the grid.
@@ -95,7 +95,7 @@ impl Plan {
     /// The share of `0..len` for `rank`. The shares of all ranks are disjoint and cover it.
     pub fn share(self, len: usize, rank: Rank) -> Share {
         let (next, run) = match self.partition {
-            STRIDED => return Share::strided(len, rank),
+            STRIDED | BLOCK_ROWS => return Share::strided(len, rank),
             WHOLE_CHUNK => (rank.index * self.chunk, self.chunk),
             partition => {
                 let run = if partition == CHUNK { self.chunk } else { len.div_ceil(rank.count.max(1)) };
@@ -106,6 +106,12 @@ impl Plan {
         // SAFETY: the sum is at most `len`, or the run is empty.
         let end = unsafe { next.unchecked_add(run) };
         Share { next, end, step: 1, is_single: self.partition == CHUNK && self.chunk == 1, has_one: next < len }
+    }
+
+    /// The rows that the calling thread's block works on.
+    pub fn rows_of_block(self, rows: usize) -> Share {
+        let all = Share::strided(rows, Rank::block_in_grid());
+        Share { is_single: self.partition == BLOCK_ROWS, has_one: all.next < rows, ..all }
     }
 
     /// Whether the grid has a thread for every row of a 2-D output.

@@ -16,18 +16,33 @@ use crate::optimise::entry::{self, EntryPlan};
 use crate::optimise::{INFER_SPACES, Lowering, UNROLL_MARKED, record_panics, unroll, whole_warps};
 use crate::steps::{IrStep, IrStep::*, Steps};
 use crate::symbols::{LINE, RECORD, WAIT_LINE};
-use choir_abi::{ParamKind, partition};
+use choir_abi::{Geometry, ParamKind, partition};
 
 /// A heavier body hides the latency of memory by itself, and needs every thread that it can get.
 const MOST_INSTRUCTIONS_FOR_CHUNKS: usize = 400;
 
 pub(super) fn plan(unit: &Unit, body: Value) -> Vec<EntryPlan> {
     let general = EntryPlan::general(unit, unit.symbol.clone(), partition::STRIDED);
-    let Some((output, block)) = entry::default_grid(unit, false) else { return vec![general] };
+    let Some((output, block)) = entry::default_grid(unit, false) else {
+        let fast = without_elements(unit, &general);
+        return [general].into_iter().chain(fast).collect();
+    };
     // A kernel that looks at its own index expects a thread for each element.
     let takes_chunks = output == ParamKind::Out && !unit.observes_grid && block[1..] == [1, 1];
     let fast = general.fast(output, block, partition::CHUNK, if takes_chunks { chunk_for(unit, body) } else { 1 });
     vec![general, fast]
+}
+
+/// The fast entry of a kernel whose default grid, if it has one, does not give each thread its own elements.
+fn without_elements(unit: &Unit, general: &EntryPlan) -> Option<EntryPlan> {
+    let kinds = || unit.params.iter().map(|param| param.kind);
+    let mut outs = kinds().filter(|kind| kind.is_out()).peekable();
+    if outs.peek().is_some() && outs.all(|kind| kind == ParamKind::OutRows) {
+        let block = Geometry::default_block(Some(ParamKind::OutRows), false, 1024).map(|size| size as u32);
+        return Some(general.fast(ParamKind::OutRows, unit.block.unwrap_or(block), partition::BLOCK_ROWS, 1));
+    }
+    let has_length = |kind: ParamKind| kind.lengths() > 0 && !matches!(kind, ParamKind::MemRef { .. });
+    kinds().any(has_length).then(|| general.fast_on_any_grid())
 }
 
 /// As many elements as make a 128-bit access, for a light body whose only loop is over its output.

@@ -1,6 +1,7 @@
 //! A kernel that a back end has loaded, and one launch of it.
 
 use super::failures::FailureTexts;
+use super::verdict::LastVerdict;
 use super::{Access, Handle, Pointer};
 use crate::host::{Error, Properties, Result};
 use choir_abi::{Code, CpuDims, CpuEntry, Kernel};
@@ -90,6 +91,7 @@ pub(crate) struct LoadedKernel {
     pub device_name: &'static str,
     pub properties: &'static Properties,
     pub failures: FailureTexts,
+    pub verdict: LastVerdict,
 }
 
 impl KernelLimits {
@@ -106,6 +108,12 @@ impl KernelLimits {
 }
 
 impl LoadedKernel {
+    /// Whether the fast entry's condition holds. `arguments` is the packed block.
+    #[inline]
+    pub fn may_go_fast(&self, arguments: &mut [MaybeUninit<u8>], dims: &CpuDims) -> bool {
+        self.code.fast.as_ref().is_some_and(|fast| self.verdict.holds(&fast.condition, arguments, dims))
+    }
+
     /// Checks that a block can have `dynamic` bytes of shared memory, and asks the driver for them if need be.
     #[inline]
     pub fn reserve_shared(&self, dynamic: usize) -> Result<()> {

@@ -19,6 +19,7 @@ pub(super) mod host_memory;
 mod memory;
 #[cfg(all(target_os = "linux", not(choir_device)))]
 pub(super) mod shareable;
+mod verdict;
 pub(super) mod workers;
 
 pub(super) use command::Command;

@@ -97,9 +97,9 @@ impl Module {
         self.fast.into_iter().chain([self.general])
     }
 
-    /// A launch with the default grid takes the fast entry.
-    fn function(&self, fast: bool) -> Handle {
-        self.fast.filter(|_| fast).unwrap_or(self.general).handle
+    /// The fast entry may need more registers than the general one, and so allow fewer threads.
+    fn function(&self, fast: bool, threads: usize) -> Handle {
+        self.fast.filter(|function| fast && threads <= function.max_threads).unwrap_or(self.general).handle
     }
 
     /// Gives `call` the launch as the driver takes it, with pointers that are valid until `call` returns.
@@ -113,7 +113,8 @@ impl Module {
         let mut fault = fault.address;
         pointers[loaded.offsets.len() - 1].write((&raw mut fault).cast());
         let arguments = pointers.as_mut_ptr().cast();
-        call(KernelCall { function: self.function(fast), grid: dims.grid, block: dims.block, shared_bytes, arguments })
+        let function = self.function(fast, dims.block.iter().product::<u32>() as usize);
+        call(KernelCall { function, grid: dims.grid, block: dims.block, shared_bytes, arguments })
     }
 }
 
@@ -128,7 +129,6 @@ impl Executable for Module {
     }
 
     fn tighten(&self, limits: &mut KernelLimits) {
-        // The fast entry is compiled for one block size, and is taken only with that.
         limits.threads_per_block = limits.threads_per_block.min(self.general.max_threads);
         limits.threads_per_axis = self.gpu.api.vendor.pick(u64::MAX, u32::MAX.into());
         self.functions().for_each(|function| limits.static_shared = limits.static_shared.max(function.static_shared));
@@ -148,14 +148,14 @@ impl Executable for Module {
     }
 
     fn thread_resources(&self) -> Result<Option<ThreadResources>> {
-        let attribute = |which| self.gpu.attribute(self.function(true), which);
+        let attribute = |which| self.gpu.attribute(self.function(true, 1), which);
         Ok(Some(ThreadResources { registers: attribute(REGISTERS)?, local_bytes: attribute(LOCAL_BYTES)? }))
     }
 
     fn resident_blocks(&self, threads: usize, shared: usize) -> Result<Option<usize>> {
         let mut blocks = 0;
         // SAFETY: the function is live, and the pointer is to a local.
-        unsafe { call!(self.gpu.api, occupancy(&mut blocks, self.function(true), threads as i32, shared))? };
+        unsafe { call!(self.gpu.api, occupancy(&mut blocks, self.function(true, threads), threads as i32, shared))? };
         Ok(Some(blocks as usize))
     }
 }
