@@ -11,6 +11,9 @@ const TEXTBOOK: &str = include_str!("textbook.rs");
 const EDITED: &str = "a.mul_add(x[i], *y)";
 
 const NVCC_SCRIPT: &str = include_str!("../peers/nvcc_script.rs");
+const CUDARC_PROGRAM: &str = include_str!("../peers/cudarc_program.rs");
+const CUDARC: &str = "[dependencies.cudarc]\nversion = '0.19'\ndefault-features = false\n\
+                      features = ['cuda-13000', 'driver', 'dynamic-loading', 'nvrtc', 'std']\n";
 /// An empty variable leaves the choice to choir.
 const DEFAULT_TARGETS: &str = "";
 const DEFAULT_NVIDIA: &str = "sm_75,sm_80,sm_90";
@@ -34,6 +37,14 @@ macro_rules! workloads {
 /// Nine more kernels, which need no other crate.
 const WORKLOADS: [Workload; 3] = workloads!("cg", "kmeans", "stencil3d");
 
+/// What a project launches its kernels with.
+#[derive(Clone, Copy)]
+enum Library {
+    Choir { targets: &'static str },
+    Cudarc,
+    None,
+}
+
 struct Project {
     folder: PathBuf,
     targets: &'static str,
@@ -41,22 +52,29 @@ struct Project {
 }
 
 impl Project {
-    /// With no targets, it does not use choir.
-    fn new(name: &str, targets: Option<&'static str>) -> Outcome<Self> {
+    fn new(name: &str, library: Library) -> Outcome<Self> {
         let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
         if !repository.join("choir-build").exists() {
             return Err(NotMeasured("it needs choir's repository".into()).into());
         }
         let folder = std::env::current_exe()?.with_file_name("edited").join(name);
-        let this = Self { folder, targets: targets.unwrap_or_default(), edits: 0 };
-        let [runtime, builder] = ["choir-rt", "choir-build"].map(|name| repository.join(name));
-        let mut manifest = format!("[workspace]\n[package]\nname = '{name}'\nedition = '2024'\n");
-        if targets.is_some() {
-            manifest += &format!("[dependencies]\nchoir-rt.path = {runtime:?}\n");
-            manifest += &format!("[build-dependencies]\nchoir-build.path = {builder:?}\n");
+        let (targets, dependencies) = match library {
+            Library::Choir { targets } => {
+                let [runtime, builder] = ["choir-rt", "choir-build"].map(|name| repository.join(name));
+                let runtime = format!("[dependencies]\nchoir-rt.path = {runtime:?}\n");
+                (targets, format!("{runtime}[build-dependencies]\nchoir-build.path = {builder:?}\n"))
+            }
+            Library::Cudarc => ("", CUDARC.into()),
+            Library::None => ("", String::new()),
+        };
+        let this = Self { folder, targets, edits: 0 };
+        if let Library::Choir { .. } = library {
             this.write("build.rs", "fn main() { choir_build::compile(); }")?;
         }
-        this.write("Cargo.toml", &manifest)?;
+        this.write(
+            "Cargo.toml",
+            &format!("[workspace]\n[package]\nname = '{name}'\nedition = '2024'\n{dependencies}"),
+        )?;
         fs::copy(repository.join("Cargo.lock"), this.folder.join("Cargo.lock"))?;
         Ok(this)
     }
@@ -117,7 +135,8 @@ struct Sources {
     has_workloads: bool,
 }
 
-/// Ours and the peer's are both the whole of `cargo build`, which also compiles and links the host's program.
+/// Ours and the peer's are both the whole of `cargo build`, which also compiles and links a program that launches one
+/// kernel.
 pub fn kernel_edits(report: &mut Report) -> Outcome {
     let only = (first_kernel(TEXTBOOK, "\n#[kernel"), first_kernel(PEERS, "\nKERNEL"));
     let one = Sources { name: "one", textbook: only, has_workloads: false };
@@ -152,8 +171,8 @@ fn race_builds(sources: Sources, targets: &'static str, change: Change) -> Outco
     let nvidia = if targets == DEFAULT_TARGETS { DEFAULT_NVIDIA } else { targets };
     let script =
         NVCC_SCRIPT.replace("NVCC_PATH", &cuda_tool("nvcc")?.to_string_lossy()).replace("NVCC_TARGETS", nvidia);
-    let mut ours = Project::new(sources.name, Some(targets))?;
-    let mut peer = Project::new(&format!("{}-nvcc", sources.name), None)?;
+    let mut ours = Project::new(sources.name, Library::Choir { targets })?;
+    let mut peer = Project::new(&format!("{}-nvcc", sources.name), Library::Cudarc)?;
     peer.write("build.rs", &script)?;
     let workloads = if sources.has_workloads { &WORKLOADS[..] } else { &[] };
     let mut modules = String::new();
@@ -178,7 +197,7 @@ fn race_builds(sources: Sources, targets: &'static str, change: Change) -> Outco
         for Workload { name, peers, .. } in workloads.iter().filter(|_| change == Change::AllKernels) {
             peer.write(&format!("cuda/{name}.cu"), &format!("{peers}\n// {number}"))?;
         }
-        peer.build("fn main() { println!(\"{}\", include_str!(concat!(env!(\"OUT_DIR\"), \"/all.ptx\"))); }")
+        peer.build(CUDARC_PROGRAM)
     };
     race(build_ours, build_peer)
 }
@@ -213,7 +232,8 @@ pub fn host_edit(report: &mut Report) -> Outcome {
     if !report.wants(CASE) {
         return Ok(());
     }
-    let (mut with, mut without) = (Project::new("large", Some("cpu,sm_90"))?, Project::new("plain", None)?);
+    let (mut with, mut without) =
+        (Project::new("large", Library::Choir { targets: "cpu,sm_90" })?, Project::new("plain", Library::None)?);
     let (host, statement) = (host_code(), |number| format!("dbg!(all(\"edit {number}\"));"));
     let (ours, peer) = race(
         || {

@@ -65,12 +65,18 @@ impl Rustc {
     }
 
     fn at(program: PathBuf) -> Result<Self, String> {
-        let about = output(Command::new(&program).arg("-vV"))?;
+        // Every build waits for both answers, and rustc takes a while to start.
+        let ask = |flag: &str| output(Command::new(&program).arg(flag));
+        let (about, sysroot) = std::thread::scope(|scope| {
+            let sysroot = scope.spawn(|| ask("--print=sysroot"));
+            (ask("-vV"), sysroot.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let about = about?;
         let llvm = about.lines().find_map(|line| line.strip_prefix("LLVM version: ")?.split('.').next()?.parse().ok());
         let llvm = llvm.ok_or_else(|| {
             format!("`{} -vV` names no LLVM\nhelp: set CHOIR_RUSTC to a rustc from rustup", program.display())
         })?;
-        let sysroot = output(Command::new(&program).arg("--print=sysroot"))?.trim_end().into();
+        let sysroot = sysroot?.trim_end().into();
         Ok(Self { program, sysroot, llvm })
     }
 
