@@ -81,7 +81,7 @@ impl Builder {
 
     binary!(add LLVMBuildAdd, sub LLVMBuildSub, mul LLVMBuildMul, and LLVMBuildAnd, or LLVMBuildOr, shl LLVMBuildShl);
     binary!(lshr LLVMBuildLShr, udiv LLVMBuildUDiv, xor LLVMBuildXor, extract_lane LLVMBuildExtractElement);
-    binary!(add_floats LLVMBuildFAdd);
+    binary!(add_floats LLVMBuildFAdd, urem LLVMBuildURem);
     casts!(bitcast LLVMBuildBitCast, float_cast LLVMBuildFPCast, pointer_cast LLVMBuildPointerCast);
     casts!(float_to_signed LLVMBuildFPToSI, to_integer LLVMBuildPtrToInt, to_pointer LLVMBuildIntToPtr);
 

@@ -26,6 +26,13 @@ impl Builder {
         Value(llvm!(LLVMBuildShuffleVector(self.raw, first.0, vector.poison().0, zeros.0, UNNAMED)))
     }
 
+    /// The lanes `picks` of `first` and `second`, laid end to end.
+    pub fn shuffle(&self, first: Value, second: Value, picks: impl IntoIterator<Item = u32>) -> Value {
+        let mut picks: Vec<_> = picks.into_iter().map(|pick| self.i32(pick).0).collect();
+        let picks = llvm!(LLVMConstVector(picks.as_mut_ptr(), picks.len() as u32));
+        Value(llvm!(LLVMBuildShuffleVector(self.raw, first.0, second.0, picks, UNNAMED)))
+    }
+
     /// An address that may lie outside its object.
     pub fn step(&self, ty: Type, start: Value, indices: &[Value]) -> Value {
         let (first, count) = (indices.as_ptr().cast_mut().cast(), indices.len() as u32);
@@ -74,6 +81,18 @@ impl Builder {
 }
 
 impl Value {
+    /// Whether it is a sum or a product that is marked `nuw`.
+    pub fn has_no_unsigned_wrap(self) -> bool {
+        let can_say = matches!(self.opcode(), Some(Opcode::LLVMAdd | Opcode::LLVMMul | Opcode::LLVMShl));
+        can_say && self.is_instruction() && llvm!(LLVMGetNUW(self.0)) != 0
+    }
+
+    /// Whether it is a float operation that may be regrouped.
+    pub fn allows_regrouping(self) -> bool {
+        let has_flags = self.is_instruction() && llvm!(LLVMCanValueUseFastMathFlags(self.0)) != 0;
+        has_flags && llvm!(LLVMGetFastMathFlags(self.0)) & inkwell::llvm_sys::LLVMFastMathAllowReassoc != 0
+    }
+
     /// Adds the fast-math flags of `original`.
     pub fn take_fast_math(self, original: Self) -> Self {
         if self.is_instruction() && llvm!(LLVMCanValueUseFastMathFlags(original.0)) != 0 {

@@ -8,6 +8,7 @@ pub(crate) mod indices;
 mod infer_spaces;
 mod local_memory;
 pub(crate) mod math_calls;
+mod one_latch;
 mod print_log;
 pub(crate) mod record_panics;
 pub(crate) mod remaining_checks;
@@ -62,7 +63,7 @@ impl Lowering {
     }
 
     /// The entries, and the user's functions that stay calls.
-    fn functions(&self, module: &Module<'_>) -> Vec<Value> {
+    pub fn functions(&self, module: &Module<'_>) -> Vec<Value> {
         self.entries.iter().map(|entry| entry.function).chain(kept::functions(module)).collect()
     }
 }
@@ -114,6 +115,7 @@ pub(crate) const SPECIALISE: Steps<Lowering> = &[
     INLINE,
     OnEntries("indices", |module, _, entry| indices::bound(module, entry.function, entry.shape)),
     LlvmOnFunctions("simplify", &[SIMPLIFY, UNWRAP, SIMPLIFY]),
+    OnFunctions("one_latch", |_, function| one_latch::run(function)),
     LlvmOnFunctions("close_loops", &["loop-simplify,lcssa"]),
     IfChanges(
         "single_rounds",
@@ -137,12 +139,19 @@ pub(crate) const EXPOSE_COUNTERS: Steps<Lowering> = &[
 ];
 
 /// Takes bounds checks out of loops.
-pub(crate) const HOIST_CHECKS: Steps<Lowering> = &[
+pub(crate) const HOIST_CHECKS: Steps<Lowering> =
+    &[All(READY_LOOPS), WithState("version_loops", version_all_loops), All(FOLD_TESTS)];
+
+/// What comes before `version_loops`.
+pub(crate) const READY_LOOPS: Steps<Lowering> = &[
     LlvmOnFunctions("canonical_loops", &["adce", CANONICAL_LOOPS]),
     TryOnEntries("local_memory", |module, entry| local_memory::check(module, entry.function)),
     IfChanges("unroll", mark_loops, &[]),
     OnFunctions("unroll.by", |_, function| unroll::mark_partial(function)),
-    WithState("version_loops", version_all_loops),
+];
+
+/// What comes after it.
+pub(crate) const FOLD_TESTS: Steps<Lowering> = &[
     LlvmOnFunctions("fold_tests", &["lower-expect,early-cse,instcombine<no-verify-fixpoint>"]),
     OnModule("version_loops.settle_constants", |module| version_loops::settle(module, false)),
     LlvmOnFunctions("drop_slow_paths", &["instsimplify,simplifycfg<no-speculate-blocks>"]),

@@ -27,12 +27,15 @@ pub(crate) const NEVER: &str = "llvm.loop.unroll.disable";
 pub(crate) const MARKED: &str =
     "loop-unroll<O2;full-unroll-max=0;no-partial;no-peeling;no-profile-peeling;no-runtime;no-upperbound>";
 
+pub(crate) fn is_marked(this: &Loop) -> bool {
+    this.latches.iter().any(|latch| latch.terminator().has_loop_property(FULL))
+}
+
 /// Gives whether it marked any loop.
 pub(crate) fn mark(module: &Module<'_>, function: Value) -> bool {
     let flow = Flow::of(function);
     let loops = flow.loops();
-    let is_marked = |it: &&Loop| it.latches.iter().any(|latch| latch.terminator().has_loop_property(FULL));
-    let mut asked: HashSet<Block> = loops.iter().filter(is_marked).map(|it| it.header).collect();
+    let mut asked: HashSet<Block> = loops.iter().filter(|it| is_marked(it)).map(|it| it.header).collect();
     let mut headers = HashSet::new();
     let mut partial = HashSet::new();
     let in_memory = indexed_by_data(function);

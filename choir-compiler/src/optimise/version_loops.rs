@@ -5,7 +5,7 @@
 //! threads must also get the same answer.
 
 use crate::analysis::{Flow, Loop, Prover, Uniformity};
-use crate::ir::{Block, Builder, Module, Value, clone_blocks};
+use crate::ir::{Block, Builder, Cloned, Module, Value, clone_blocks};
 use crate::symbols::{self, RECORD, SETTLE, panic_ahead};
 use choir_abi::Fault;
 use serde::{Deserialize, Serialize};
@@ -29,14 +29,20 @@ pub enum ProvedChecks {
 
 /// The loops must be in simplified and LCSSA form.
 pub(crate) fn run(function: Value, proved_checks: ProvedChecks) {
+    run_on(function, proved_checks, &|_, _| true);
+}
+
+/// As [`run`], for the loops that `is_wanted` picks from among all.
+pub(crate) fn run_on(function: Value, proved_checks: ProvedChecks, is_wanted: &dyn Fn(&[Loop], &Loop) -> bool) {
     let mut tried = HashSet::new();
     for _ in 0..MOST_COPIES {
         let flow = Flow::of(function);
         let loops = flow.loops();
         let uniformity = Uniformity::of(function, &flow);
         let changed = loops.iter().any(|candidate| {
-            let changed =
-                tried.insert(candidate.header) && version(&flow, &loops, &uniformity, candidate, proved_checks);
+            let changed = tried.insert(candidate.header)
+                && is_wanted(&loops, candidate)
+                && version(&flow, &loops, &uniformity, candidate, proved_checks);
             // What remains of this loop is the slow path.
             tried.extend(changed.then_some(&candidate.blocks).into_iter().flatten());
             changed
@@ -90,6 +96,17 @@ fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop, pr
     }
 
     let copy = clone_blocks(&this.blocks, |from| from == preheader);
+    share_exits(this, &copy);
+    proved.into_iter().for_each(|(block, passing)| decide(copy.block(block), passing, proved_checks));
+    let jump = preheader.terminator();
+    let likely = builder.intrinsic("llvm.expect", &[all_pass.ty()], &[all_pass, builder.bool(true)]);
+    builder.branch(likely, copy.block(this.header), this.header);
+    jump.erase();
+    true
+}
+
+/// Tells the phis on a loop's exits of its copy.
+pub(crate) fn share_exits(this: &Loop, copy: &Cloned) {
     let mut seen = HashSet::new();
     let exits =
         this.blocks.iter().flat_map(|block| block.successors()).filter(|&it| !this.contains(it) && seen.insert(it));
@@ -98,17 +115,14 @@ fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop, pr
             phi.add_incoming(copy.value(value), copy.block(from));
         }
     }
-    for (block, passing) in proved {
-        match proved_checks {
-            ProvedChecks::Removed => copy.block(block).terminator().set_condition(builder.bool(passing)),
-            ProvedChecks::Trapped => trap(copy.block(block), passing),
-        }
+}
+
+/// Deals with the block's check, whose condition has been shown to be `passing`.
+pub(crate) fn decide(block: Block, passing: bool, proved_checks: ProvedChecks) {
+    match proved_checks {
+        ProvedChecks::Removed => block.terminator().set_condition(Builder::at_end(block).bool(passing)),
+        ProvedChecks::Trapped => trap(block, passing),
     }
-    let jump = preheader.terminator();
-    let likely = builder.intrinsic("llvm.expect", &[all_pass.ty()], &[all_pass, builder.bool(true)]);
-    builder.branch(likely, copy.block(this.header), this.header);
-    jump.erase();
-    true
 }
 
 /// Sends the failing side of the block's check to a panic of its own, at the same site.
@@ -144,7 +158,7 @@ fn check_in(block: Block, this: &Loop) -> Option<(Value, bool)> {
 }
 
 /// Whether the loop's values leave it only through phis on its exits.
-fn is_closed(this: &Loop) -> bool {
+pub(crate) fn is_closed(this: &Loop) -> bool {
     this.instructions().all(|value| {
         let on_exit = |user: Value| {
             user.is_phi() && user.incoming().iter().all(|&(used, from)| used != value || this.contains(from))

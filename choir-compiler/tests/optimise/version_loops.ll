@@ -1,3 +1,4 @@
+; TARGETS: NV
 ; RUN: version_loops
 
 ; The original keeps its check, and the copy has none.

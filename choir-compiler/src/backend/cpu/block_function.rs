@@ -1,4 +1,5 @@
-//! The function that will run a whole block. After the slots it takes [`BLOCK_VALUES`], and then the scratch space.
+//! The function that will run a whole block. After the slots it takes [`BLOCK_VALUES`], how many blocks to run
+//! if it [joins](super::joined_blocks) them, and then the scratch space.
 
 use crate::ir::{Attribute, Module, Position, Value};
 use crate::optimise::Lowering;
@@ -15,13 +16,17 @@ pub(super) const LINEAR_ID: &str = "__choir_cpu_linear_thread_id";
 
 pub(super) fn add(module: &Module<'_>, Lowering { unit, plans, entries, .. }: &mut Lowering) {
     let passing = Passing { global: 0, bytes_space: 0, bytes_attribute: None };
-    let mut extra = vec![module.int(32); 3 * BLOCK_VALUES.len()];
+    let mut extra = vec![module.int(32); 3 * BLOCK_VALUES.len() + 1];
     extra.push(module.pointer(0));
     entries.extend(plans.iter().map(|plan| entry::add(module, unit, plan, &passing, &extra)));
 }
 
 pub(super) fn scratch(function: Value) -> Value {
     *function.params().last().expect("a block's function has parameters")
+}
+
+pub(super) fn block_count(function: Value) -> Value {
+    *function.params().iter().nth_back(1).expect("a block's function has parameters")
 }
 
 /// The values of [`BLOCK_VALUES`]: constants where the entry fixes them. The parameters get their ranges.

@@ -1,5 +1,6 @@
 //! Adds the [`choir_abi::CpuEntry`], which runs a block's function for a range of the grid, and takes its name.
 
+use super::joined_blocks;
 use super::thread_loops::{self, TurnRef};
 use crate::Unit;
 use crate::ir::{Attribute, Builder, Linkage, Module, Position, Predicate, Value};
@@ -45,6 +46,7 @@ pub(super) fn add(module: &Module<'_>, unit: &Unit, block: Value) {
     let layers = b.udiv(rows, height);
     let starts = [b.sub(first, b.mul(rows, width)), b.sub(rows, b.mul(layers, height)), layers]
         .map(|it| b.resize(it, int, false));
+    let most_blocks = joined_blocks::most_blocks(&b, block, size);
     b.jump(test);
 
     b.move_to(test);
@@ -54,14 +56,19 @@ pub(super) fn add(module: &Module<'_>, unit: &Unit, block: Value) {
 
     b.move_to(run);
     let turn = thread_loops::can_pause(block).then(|| TurnRef::pass(&b, dims, scratch));
-    b.call(block, &[&slots[..], &[x, y, z], &size, &grid, &[scratch]].concat());
+    let least = |x: Value, y: Value| b.intrinsic("llvm.umin", &[x.ty()], &[x, y]);
+    let blocks = most_blocks.map_or(b.i32(1), |most| {
+        let in_row = least(most, b.sub(grid[0], x));
+        b.resize(least(b.widen(in_row), b.sub(end, count)), int, false)
+    });
+    b.call(block, &[&slots[..], &[x, y, z], &size, &grid, &[blocks, scratch]].concat());
     if let Some(turn) = turn {
         let onwards = function.append_block();
         turn.set(offset_of!(CpuTurn, block), count);
         b.branch(turn.is_raised(offset_of!(CpuTurn, has_paused)), done, onwards);
         b.move_to(onwards);
     }
-    let mut carry = b.bool(true);
+    let mut carry = blocks;
     for ((index, initial), limit) in [x, y, z].into_iter().zip(starts).zip(grid) {
         let next = b.add(index, b.resize(carry, int, false));
         carry = b.compare(Predicate::LLVMIntEQ, next, limit);
@@ -69,7 +76,7 @@ pub(super) fn add(module: &Module<'_>, unit: &Unit, block: Value) {
         index.add_incoming(b.select(carry, b.i32(0), next), b.block());
     }
     count.add_incoming(first, start);
-    count.add_incoming(b.add(count, b.i64(1)), b.block());
+    count.add_incoming(b.add(count, b.widen(blocks)), b.block());
     b.jump(test);
 
     b.move_to(done);

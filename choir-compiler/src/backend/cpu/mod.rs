@@ -3,11 +3,16 @@
 mod bfloat_rounding;
 mod block_atomics;
 mod block_function;
+mod buffers;
+mod checks;
 mod grid_loop;
+mod joined_blocks;
 mod lockstep;
 mod marks;
+mod loop_marks;
 mod pauses;
-mod split_borders;
+mod pieces;
+mod stretches;
 mod stride;
 mod thread_loops;
 mod whole_values;
@@ -16,7 +21,7 @@ use super::{CodeFormat, Generator, TargetBackend, Tools};
 use crate::analysis::{Flow, kept};
 use crate::ir::{Attribute, Builder, Linkage, Module, Position, Value};
 use crate::optimise::entry::{self, EntryPlan, EntryPoint};
-use crate::optimise::{self, CANONICAL_LOOPS, Lowering, math_calls, record_panics, version_loops, whole_warps};
+use crate::optimise::{self, CANONICAL_LOOPS, Lowering, math_calls, record_panics, whole_warps};
 use crate::steps::{IrStep::*, Steps};
 use crate::symbols::{self, LINE};
 use crate::{Error, Result, System, Unit, operations};
@@ -101,19 +106,22 @@ const STEPS: Steps<Lowering> = &[
     All(optimise::ISOLATE),
     All(optimise::SPECIALISE),
     All(optimise::EXPOSE_COUNTERS),
-    All(optimise::HOIST_CHECKS),
+    All(optimise::READY_LOOPS),
+    WithState("checks.before_unrolling", checks::hoist_before_unrolling),
+    All(optimise::FOLD_TESTS),
     OnEntries("cpu.note_lines", |module, _, entry| note_lines(module, entry.function)),
-    OnEntries("split_borders", |_, _, entry| split_borders::run(entry.function)),
     OnEntries("whole_warps", |_, state, entry| whole_warps::answer(entry, state.emitted.target.warp_size(), true)),
     OnEntries("pauses", |module, _, entry| pauses::insert(module, entry)),
     All(optimise::CONNECT),
     optimise::LINK_OPERATIONS,
     optimise::INLINE,
     OnEntries("block_function.read_values", |module, _, entry| block_function::read_values(module, entry)),
+    OnEntries("joined_blocks", |module, _, entry| joined_blocks::run(module, entry)),
     // The optimiser must not move a shared variable's address into a callee: only the block's function gets the real one.
     OnModule("cpu.expose_calls", |module| link_kept_as(module, Linkage::LLVMExternalLinkage)),
     Llvm("optimise_thread", "thinlto-pre-link<O2>"),
     OnModule("cpu.hide_calls", |module| link_kept_as(module, Linkage::LLVMInternalLinkage)),
+    OnEntries("joined_blocks.note_tiles", |module, _, entry| joined_blocks::note_tiles(module, entry.function)),
     optimise::MEASURE_SHARED,
     Try("thread_loops", thread_loops::run),
     OnEntries("whole_values.restore", |_, _, entry| whole_values::restore_noalias(entry.function)),
@@ -126,7 +134,8 @@ const STEPS: Steps<Lowering> = &[
 const OWN_STEPS: Steps<Lowering> = &[
     IfChanges("lockstep", run_in_lockstep, &[LlvmOnFunctions("tidy_lanes", &[lockstep::TIDY, CANONICAL_LOOPS])]),
     OnEntries("block_atomics", |_, _, entry| block_atomics::lower(entry.function)),
-    OnEntries("version_loops", |_, state, entry| version_loops::run(entry.function, state.unit.proved_checks)),
+    IfChanges("stretches", cut_into_stretches, &[LlvmOnFunctions("tidy_stretches", &[TIDY, CANONICAL_LOOPS])]),
+    WithState("checks.hoist", checks::hoist),
     OnEntries("grid_loop", |module, state, entry| grid_loop::add(module, &state.unit, entry.function)),
     OnModule("remaining_checks.note", optimise::remaining_checks::note),
     OnModule("record_panics.define", |module| record_panics::define(module, "", "noinline")),
@@ -157,10 +166,12 @@ fn link_kept_as(module: &Module<'_>, linkage: Linkage) {
 }
 
 fn run_in_lockstep(module: &Module<'_>, state: &mut Lowering) -> bool {
-    let has_masks = matches!(state.emitted.target, Target::Cpu(Isa::X86_64V3 | Isa::X86_64V4));
     let has_threads = |entry: &&EntryPoint| entry.shape.block.is_some() || state.unit.observes_grid;
-    state.entries.iter().filter(has_threads).filter(|entry| lockstep::run(module, entry.function, has_masks)).count()
-        > 0
+    state.entries.iter().filter(has_threads).filter(|entry| lockstep::run(module, state, entry.function)).count() > 0
+}
+
+fn cut_into_stretches(module: &Module<'_>, state: &mut Lowering) -> bool {
+    state.entries.iter().filter(|entry| stretches::run(module, &state.unit, entry.function)).count() > 0
 }
 
 fn tune(module: &Module<'_>, state: &mut Lowering) {

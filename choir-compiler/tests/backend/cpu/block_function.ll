@@ -2,7 +2,7 @@
 
 ; A loop over a plain output is vectorised as it is, so there is no fast entry.
 ; CHECK: define void @kernel_x86_64(ptr noalias noundef nonnull align 4 %0, i64 {{.*}} %1, ptr noalias readonly align 4 %2,
-; CHECK-SAME: ptr align 64 %3, i32 %4, {{.*}} i32 %12, ptr %13)
+; CHECK-SAME: ptr align 64 %3, i32 %4, {{.*}} i32 %13, ptr %14)
 ; CHECK-NOT: _fast
 define void @__choir_body(ptr %arguments, i32 %partition, i64 %chunk) {
   ret void

@@ -4,7 +4,7 @@
 ; CHECK-LABEL: @halves_until_small(
 ; CHECK: fmul <16 x float>
 ; CHECK: fcmp ogt <16 x float>
-; CHECK: @llvm.masked.store
+; CHECK: store <16 x float>
 define void @halves_until_small(ptr %data) {
 entry:
   br label %threads

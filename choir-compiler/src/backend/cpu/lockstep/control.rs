@@ -1,9 +1,11 @@
 //! Lays a nest's blocks out in a row, each under a mask. A block's children lie inside the test of whether any lane
 //! has reached it, so its values dominate their uses. Masks and phis go through variables.
 
-use super::instructions::{self, Widener};
-use super::nest::{Nest, condition};
-use super::strides::Strides;
+use super::checks;
+use super::forms::{Form, Plan};
+use super::loads::Loads;
+use super::nest::{Nest, on_edge};
+use super::widener::Widener;
 use crate::ir::{Block, Builder, Module, Opcode, Predicate, Value};
 use crate::symbols::is_failing;
 use std::collections::HashMap;
@@ -16,62 +18,59 @@ struct Arrivals {
 }
 
 struct Masker<'a, 'c> {
-    module: &'a Module<'c>,
+    plan: &'a Plan<'a>,
     nest: &'a Nest<'a>,
     lanes: Widener<'a>,
     arrivals: HashMap<Block, Arrivals>,
     /// The variable of each phi, those after the loop included.
     phis: HashMap<Value, Value>,
+    loads: Loads<'a, 'c>,
     /// Whether a lane has panicked.
     failed: Value,
 }
 
-/// Puts a loop over groups of threads in the place of the loop over threads, which is left unreachable.
-pub(super) fn emit(module: &Module<'_>, nest: &Nest<'_>, strides: &Strides) {
-    let (function, count) = (nest.latch.function(), strides.lanes);
-    let setup = Builder::before(function.entry_block().start());
+/// The ways into and out of a group's code.
+pub(super) struct GroupEdges {
+    /// It is empty.
+    pub start: Block,
+    pub giving_up: Block,
+    pub finished: Block,
+}
+
+/// Writes the code for the threads from `first` on, and gives the block from which it goes to `edges.finished`.
+/// `results` are the variables of the phis after the loop over threads.
+pub(super) fn emit(
+    module: &Module<'_>,
+    plan: &Plan<'_>,
+    first: Value,
+    results: &HashMap<Value, Value>,
+    edges: GroupEdges,
+) -> Block {
+    let (nest, strides, count) = (plan.nest, &plan.strides, plan.strides.lanes);
+    let setup = Builder::before(nest.latch.function().entry_block().start());
     let (flag, mask_type) = (module.int(1), module.int(1).vector(count));
     let arrivals = |&block: &Block| (block, Arrivals { mask: setup.alloca(mask_type), any: setup.alloca(flag) });
-    let variable = |phi: Value| {
-        let is_scalar = strides.of_value(phi).is_some();
-        (phi, setup.alloca(if is_scalar { phi.ty() } else { phi.ty().vector(count) }))
-    };
-    let [group, stop, onwards, done] = [(); 4].map(|()| function.append_block());
+    let variable =
+        |phi: Value| (phi, setup.alloca(if strides.is_scalar(phi) { phi.ty() } else { phi.ty().vector(count) }));
+    let phis = nest.blocks[1..].iter().flat_map(|block| block.phis()).map(variable);
+    let values = HashMap::from([(nest.index, first)]);
+    let lanes = Widener { b: Builder::at_end(edges.start), strides, values, giving_up: edges.giving_up };
     let mut layout = Masker {
-        module,
+        plan,
         nest,
-        lanes: Widener { b: Builder::at_end(group), strides, values: HashMap::new() },
+        loads: Loads::new(module, plan, &setup, &lanes.b),
+        lanes,
         arrivals: nest.blocks[1..].iter().map(arrivals).collect(),
-        phis: nest.blocks[1..].iter().chain([&nest.exit]).flat_map(|block| block.phis()).map(variable).collect(),
+        phis: phis.chain(results.clone()).collect(),
         failed: setup.alloca(flag),
     };
+    layout.lanes.b.store(flag.zero(), layout.failed);
+    layout.run_with_children(nest.threads.header, layout.lanes.all_lanes(), &nest.children(nest.threads.header));
 
-    let first = layout.lanes.b.phi(nest.index.ty());
-    layout.lanes.values.insert(nest.index, first);
-    let b = &layout.lanes.b;
-    b.store(b.bool(false), layout.failed);
-    let mask = if nest.known_width.is_some_and(|width| width % i64::from(count) == 0) {
-        b.splat(b.bool(true), count)
-    } else {
-        b.compare(Predicate::LLVMIntULT, layout.lanes.vector(nest.index), b.splat(nest.width, count))
-    };
-    layout.run_with_children(nest.threads.header, mask, &nest.children(nest.threads.header));
-
-    let b = &layout.lanes.b;
-    b.branch(b.load(flag, layout.failed), stop, onwards);
-    b.move_to(stop);
-    b.ret(None);
-    b.move_to(onwards);
-    let next = b.add_exact(first, first.ty().constant(count.into()));
-    b.branch(b.compare(Predicate::LLVMIntULT, next, nest.width), group, done);
-    first.add_incoming(first.ty().zero(), nest.preheader);
-    first.add_incoming(next, onwards);
-    b.move_to(done);
-    nest.exit.phis().into_iter().for_each(|phi| phi.add_incoming(b.load(phi.ty(), layout.phis[&phi]), done));
-    b.jump(nest.exit);
-
-    nest.preheader.redirect(nest.threads.header, group);
-    nest.threads.header.forget_edge(nest.preheader);
+    let (b, stop) = (&layout.lanes.b, layout.lanes.new_block());
+    b.branch(b.load(flag, layout.failed), stop, edges.finished);
+    Builder::at_end(stop).ret(None);
+    b.block()
 }
 
 impl Masker<'_, '_> {
@@ -111,9 +110,16 @@ impl Masker<'_, '_> {
 
     fn run_with_children(&mut self, block: Block, mask: Value, children: &[Block]) {
         children.iter().for_each(|&child| self.clear(child));
+        let mask = if self.lanes.strides.is_full(block) { self.lanes.all_lanes() } else { mask };
         for instruction in block.instructions() {
-            let form = instructions::form(self.module, self.lanes.strides, instruction);
-            form.into_iter().for_each(|form| self.lanes.run(instruction, form, mask));
+            match self.loads.make(&self.lanes, instruction, mask) {
+                Some(loaded) => _ = self.lanes.values.insert(instruction, loaded),
+                None => {
+                    let form = self.plan.forms[&instruction];
+                    let can_mask = matches!(form, Form::Consecutive { .. }) && !self.plan.lacks_mask(instruction);
+                    self.lanes.run(instruction, form, mask, can_mask);
+                }
+            }
         }
         self.leave(block, mask);
         children.iter().for_each(|&child| self.visit(child, mask));
@@ -152,13 +158,15 @@ impl Masker<'_, '_> {
 
     /// Sends the lanes on as the block's terminator does.
     fn leave(&mut self, block: Block, mask: Value) {
-        let (b, successors) = (&self.lanes.b, block.successors());
+        let (b, successors) = (&self.lanes.b, self.nest.successors(block));
         if block == self.nest.latch {
             return self.keep_last_threads_values(mask);
         } else if block.terminator().is(Opcode::LLVMRet) {
             b.store(b.bool(true), self.failed);
+        } else if let Some(&check) = self.nest.checks.get(&block) {
+            checks::pass(&self.lanes, block, check, mask);
         }
-        let Some(tested) = condition(block) else {
+        let Some(tested) = self.nest.condition(block) else {
             return successors.into_iter().for_each(|to| self.enter(block, to, mask, self.lanes.b.bool(true)));
         };
         let is_uniform = self.lanes.strides.is_uniform(tested);
@@ -222,7 +230,7 @@ impl Masker<'_, '_> {
         b.store(b.or(self.read(arrivals.any), any), arrivals.any);
         for (phi, value) in on_edge(from, to) {
             let variable = self.phis[&phi];
-            let is_scalar = self.lanes.strides.of_value(phi).is_some();
+            let is_scalar = self.lanes.strides.is_scalar(phi);
             let value = if is_scalar { self.lanes.get(value) } else { self.lanes.vector(value) };
             b.store(b.select(if is_join { mask } else { any }, value, self.read(variable)), variable);
         }
@@ -236,9 +244,4 @@ impl Masker<'_, '_> {
             b.store(self.lanes.in_lane(value, last), self.phis[&phi]);
         }
     }
-}
-
-/// Each phi of `to`, with its value on the edge.
-fn on_edge(from: Block, to: Block) -> impl Iterator<Item = (Value, Value)> {
-    to.phis().into_iter().filter_map(move |phi| Some((phi, phi.coming_from(from)?)))
 }

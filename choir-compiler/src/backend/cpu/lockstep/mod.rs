@@ -1,64 +1,79 @@
-//! Runs the CPU's threads in the lanes of vectors where each has loops of its own. LLVM vectorises only innermost
-//! loops, so it would take such threads one at a time.
+//! Runs the CPU's threads in the lanes of vectors where each has loops of its own, or checks on indices that it has
+//! computed from data. LLVM vectorises only innermost loops with one way out, so it would take such threads one at a time.
 //!
 //! A group of threads goes through the code together, as a warp does. Each block runs if any lane reaches it, under a
-//! mask of those lanes, and a loop goes round until its last lane has left.
+//! mask of those lanes, and a loop goes round until its last lane has left. Until it has stored anything, a group may
+//! also give up, and leave its threads to the original loop. So it can take for granted what is nearly always so.
 
+mod accesses;
+mod checks;
 mod control;
+mod cost;
+mod fields;
+mod forms;
+mod groups;
+mod hopes;
 mod instructions;
+mod loads;
 mod nest;
+mod row_tiles;
 mod strides;
+mod widener;
 
+use super::buffers::Buffers;
 use crate::analysis::{Flow, Loop};
-use crate::ir::{Block, Module, Opcode, Predicate, Value};
-use instructions::Form;
+use crate::ir::{Module, Opcode, Predicate, Value};
+use crate::optimise::Lowering;
+use choir_abi::{Isa, Target};
+use forms::Plan;
 use nest::Nest;
+use std::collections::HashSet;
 use strides::Strides;
 
 /// Two registers of AVX2, which gives a chain of dependent operations something to overlap with.
 pub(crate) const LANES: u32 = 16;
 const FEWEST_LANES: u32 = 8;
-/// A loop must do this many operations on whole vectors for each that goes lane by lane.
-const LEAST_GAIN: usize = 6;
+/// For loops that do so little that two registers are not enough.
+const MOST_LANES: u32 = 32;
 /// Operations that go lane by lane take many times as long to compile, so a function has this many at most.
 const MOST_PIECEMEAL: usize = 24;
 
 /// Clears away the variables that [`control`] passes masks and phis in.
 pub(crate) const TIDY: &str = "unreachableblockelim,sroa,instsimplify,jump-threading,instcombine<no-verify-fixpoint>";
 
-/// The loops must be in simplified and LCSSA form. `has_masks` tells of masked loads. Gives whether it changed anything.
-pub(crate) fn run(module: &Module<'_>, function: Value, has_masks: bool) -> bool {
-    let flow = Flow::of(function);
-    let loops = flow.loops();
-    let (mut chosen, mut spent) = (Vec::new(), 0);
-    for nest in loops.iter().filter_map(|threads| Nest::of(&flow, &loops, threads)) {
-        let lanes = if nest.known_width.is_some_and(|width| width < LANES.into()) { FEWEST_LANES } else { LANES };
-        let strides = Strides::of(module, &nest, lanes);
-        let is_possible = nest.instructions().all(|it| instructions::form(module, &strides, it).is_some());
-        let is_wide = nest.known_width.is_none_or(|width| width >= FEWEST_LANES.into());
-        let is_for_one = |it: &&Loop| flow.guards(it.header).into_iter().any(|guard| picks_one_thread(&strides, guard));
-        if !is_wide || !is_possible || nest.inner.iter().any(is_for_one) {
-            continue;
-        }
-        let count = |blocks: &mut dyn Iterator<Item = &Block>| {
-            let forms =
-                blocks.flat_map(|block| block.instructions()).map(|it| instructions::form(module, &strides, it));
-            forms.fold((0, 0), |(whole, piecemeal), form| match form {
-                Some(Form::Vector | Form::Intrinsic) => (whole + 1, piecemeal),
-                Some(Form::Consecutive) if has_masks => (whole + 1, piecemeal),
-                Some(Form::Consecutive | Form::Scattered | Form::Division) => (whole, piecemeal + 1),
-                _ => (whole, piecemeal),
-            })
+/// The loops must be in simplified and LCSSA form. Gives whether it changed anything.
+pub(crate) fn run(module: &Module<'_>, state: &Lowering, function: Value) -> bool {
+    let has_masks = matches!(state.emitted.target, Target::Cpu(Isa::X86_64V3 | Isa::X86_64V4));
+    let buffers = Buffers::of(&state.unit, function);
+    let (mut tried, mut spent, mut changed) = (HashSet::new(), 0, false);
+    loop {
+        let flow = Flow::of(function);
+        let loops = flow.loops();
+        let untried = loops.iter().filter(|threads| tried.insert(threads.header));
+        let mut nests = untried.filter_map(|threads| Nest::of(module, &flow, &loops, threads, &buffers));
+        let Some(piecemeal) = nests.find_map(|nest| {
+            let plan_for =
+                |lanes| Plan::of(module, &nest, hopes::settle(module, &flow, &nest, lanes), &buffers, has_masks);
+            let fits = |lanes: &u32| nest.known_width.is_none_or(|width| width >= i64::from(*lanes));
+            let plan = plan_for([LANES, FEWEST_LANES].into_iter().find(fits)?)?;
+            let is_for_one =
+                |it: &&Loop| flow.guards(it.header).into_iter().any(|it| picks_one_thread(&plan.strides, it));
+            let piecemeal = plan.piecemeal();
+            if nest.inner.iter().any(is_for_one)
+                || spent + piecemeal > MOST_PIECEMEAL
+                || !cost::is_worthwhile(module, &plan)
+            {
+                return None;
+            }
+            let wider =
+                Some(MOST_LANES).filter(|lanes| fits(lanes) && cost::waits_for_its_sums(&plan)).and_then(plan_for);
+            groups::emit(module, &nest, &Vec::from_iter(wider.into_iter().chain([plan])));
+            Some(piecemeal)
+        }) else {
+            return changed;
         };
-        let (whole, piecemeal) = count(&mut nest.inner.iter().flat_map(|it| &it.blocks));
-        let (_, cost) = count(&mut nest.blocks.iter());
-        if whole > 0 && whole >= LEAST_GAIN * piecemeal && spent + cost <= MOST_PIECEMEAL {
-            spent += cost;
-            chosen.push((nest, strides));
-        }
+        (spent, changed) = (spent + piecemeal, true);
     }
-    chosen.iter().for_each(|(nest, strides)| control::emit(module, nest, strides));
-    !chosen.is_empty()
 }
 
 /// As `if thread % 32 == 0` does.
@@ -67,6 +82,6 @@ fn picks_one_thread(strides: &Strides, (condition, holds): (Value, bool)) -> boo
     condition.is(Opcode::LLVMICmp) && condition.predicate() == equal && {
         let tested = condition.operand(0);
         let index = if tested.is(Opcode::LLVMAnd) { tested.operand(0) } else { tested };
-        strides.of_value(index).is_some_and(|stride| stride != 0)
+        strides.is_scalar(index) && !strides.is_uniform(index)
     }
 }

@@ -1,7 +1,9 @@
-//! A loop over threads that has loops inside it, as a tree of blocks that can run one after the other.
+//! A loop over threads as a tree of blocks that can run one after the other.
 
-use crate::analysis::{Flow, Loop};
-use crate::ir::{Block, Opcode, Predicate, Value};
+use crate::analysis::{Flow, Loop, closure};
+use crate::backend::cpu::buffers::Buffers;
+use crate::ir::{Block, Module, Opcode, Predicate, Value};
+use crate::symbols::is_failing;
 use std::collections::{HashMap, HashSet};
 
 /// Longer code would not fit its vectors in registers, and costs too much compile time.
@@ -21,6 +23,16 @@ pub(super) struct Nest<'a> {
     /// Outer ones first.
     pub inner: Vec<&'a Loop>,
     pub places: HashMap<Block, Approach>,
+    /// By the block that each ends. Their failing sides are no part of the nest.
+    pub checks: HashMap<Block, Check>,
+}
+
+/// A branch to a panic, at which the threads that run beside the failing one can be stopped too.
+#[derive(Clone, Copy)]
+pub(super) struct Check {
+    pub condition: Value,
+    pub passing: bool,
+    pub failing: Block,
 }
 
 /// How threads come to a block other than the first.
@@ -34,10 +46,16 @@ pub(super) struct Approach {
 }
 
 impl<'a> Nest<'a> {
-    pub fn of(flow: &Flow, loops: &'a [Loop], threads: &'a Loop) -> Option<Self> {
+    pub fn of(
+        module: &Module<'_>,
+        flow: &Flow,
+        loops: &'a [Loop],
+        threads: &'a Loop,
+        buffers: &Buffers,
+    ) -> Option<Self> {
         let inner: Vec<&Loop> = loops.iter().filter(|it| threads.encloses(it)).collect();
         let &[latch] = &threads.latches[..] else { return None };
-        if inner.is_empty() || !latch.terminator().has_loop_property("llvm.loop.parallel_accesses") {
+        if !latch.terminator().has_loop_property("llvm.loop.parallel_accesses") {
             return None;
         }
         let (test, again, exit) = latch.terminator().as_branch()?;
@@ -61,8 +79,16 @@ impl<'a> Nest<'a> {
         };
         let blocks: Vec<Block> = flow.order.iter().copied().filter(|&it| is_ours(it) && !only_returns(it)).collect();
         let known_width = width.as_int();
+        let (places, checks) = (HashMap::new(), HashMap::new());
         let mut this =
-            Self { threads, preheader, latch, exit, index, width, known_width, blocks, inner, places: HashMap::new() };
+            Self { threads, preheader, latch, exit, index, width, known_width, blocks, inner, places, checks };
+        this.checks = threads.blocks.iter().filter_map(|&block| Some((block, this.check_in(block)?))).collect();
+        if !this.keeps_values_whole(module, flow, buffers) {
+            this.checks.clear();
+        }
+        let reached =
+            closure([threads.header], |block| if block == latch { Vec::new() } else { this.successors(block) });
+        this.blocks.retain(|block| reached.contains(block));
         if this.instructions().count() > MOST_INSTRUCTIONS || !this.is_structured() {
             return None;
         }
@@ -72,6 +98,56 @@ impl<'a> Nest<'a> {
 
     pub fn instructions(&self) -> impl Iterator<Item = Value> {
         self.blocks.iter().flat_map(|block| block.instructions())
+    }
+
+    /// Whether the value is there before the loop over threads.
+    pub fn is_given(&self, value: Value) -> bool {
+        !value.is_instruction() || !self.threads.defines(value) && !self.blocks.contains(&value.block())
+    }
+
+    /// Where threads go on from `block`, unless they fail one of the [`Self::checks`].
+    pub fn successors(&self, block: Block) -> Vec<Block> {
+        let failing = self.checks.get(&block).map(|check| check.failing);
+        block.successors().into_iter().filter(|&to| Some(to) != failing).collect()
+    }
+
+    /// What the choice among [`Self::successors`] depends on.
+    pub fn condition(&self, block: Block) -> Option<Value> {
+        let end = block.terminator();
+        let condition = if end.is(Opcode::LLVMSwitch) { Some(end.operand(0)) } else { end.as_branch().map(|it| it.0) };
+        condition.filter(|_| !self.checks.contains_key(&block))
+    }
+
+    fn check_in(&self, block: Block) -> Option<Check> {
+        let (condition, then, otherwise) = block.terminator().as_branch().filter(|_| block != self.latch)?;
+        let passing = self.threads.contains(then);
+        let failing = if passing { otherwise } else { then };
+        let path = failure_path(failing);
+        let is_plain = |it: Value| it.operands().into_iter().all(|it| !it.is_instruction() || !it.ty().is_struct());
+        let ends =
+            path.last()?.terminator().is(Opcode::LLVMRet) && path.iter().flat_map(|it| it.instructions()).all(is_plain);
+        (ends && is_failing(failing)).then_some(Check { condition, passing, failing })
+    }
+
+    /// Whether no thread can have written just a part of an `Out`'s element when another fails a check.
+    fn keeps_values_whole(&self, module: &Module<'_>, flow: &Flow, buffers: &Buffers) -> bool {
+        let tears =
+            |it: &Value| it.is(Opcode::LLVMStore) && buffers.may_tear(address(*it), module.size_of(it.operand(0).ty()));
+        let tearing: HashSet<Block> = self.threads.instructions().filter(tears).map(Value::block).collect();
+        tearing.into_iter().all(|store| {
+            let earlier = flow
+                .reaching(flow.predecessors(store).into_iter().filter(|_| store != self.threads.header), |it| {
+                    it == self.latch
+                });
+            let later = flow.after([store], |it| it == self.latch);
+            self.checks.keys().all(|&check| check != store && earlier.contains(&check) && !later.contains(&check))
+        })
+    }
+
+    /// Whether `block` is `above`, or runs only after it in the same round, and in none but its lanes.
+    pub fn is_under(&self, block: Block, above: Block) -> bool {
+        let mut ancestors = std::iter::successors(Some(block), |it| self.places.get(it).map(|place| place.parent));
+        ancestors.any(|it| it == above) && self.inner.iter().all(|it| it.contains(block) || !it.contains(above))
     }
 
     /// The inner loop that starts at `block`.
@@ -88,7 +164,7 @@ impl<'a> Nest<'a> {
     fn is_structured(&self) -> bool {
         let position: HashMap<Block, usize> = self.blocks.iter().copied().zip(0..).collect();
         self.blocks.iter().filter(|&&from| from != self.latch).all(|&from| {
-            from.successors().into_iter().all(|to| match position.get(&to) {
+            self.successors(from).into_iter().all(|to| match position.get(&to) {
                 Some(&at) => at > position[&from] || self.loop_at(to).is_some_and(|it| it.latches == [from]),
                 None => only_returns(to),
             })
@@ -112,9 +188,9 @@ impl<'a> Nest<'a> {
 
         let (mut forks, mut gets_all) = (Vec::new(), true);
         for from in between {
-            let successors: HashSet<Block> = from.successors().into_iter().collect();
+            let successors: HashSet<Block> = self.successors(from).into_iter().collect();
             let ways = successors.intersection(&leading).count();
-            forks.extend(condition(from).filter(|_| ways > 1));
+            forks.extend(self.condition(from).filter(|_| ways > 1));
             gets_all &= ways == successors.len();
         }
         Some(Approach { parent, forks, gets_all })
@@ -131,8 +207,18 @@ fn only_returns(block: Block) -> bool {
     matches!(block.instructions()[..], [only] if only.is(Opcode::LLVMRet))
 }
 
-/// What the block's branch or switch depends on.
-pub(super) fn condition(block: Block) -> Option<Value> {
-    let end = block.terminator();
-    if end.is(Opcode::LLVMSwitch) { Some(end.operand(0)) } else { end.as_branch().map(|branch| branch.0) }
+/// The blocks from `failing` on, for as long as there is no choice.
+pub(super) fn failure_path(failing: Block) -> Vec<Block> {
+    const MOST_BLOCKS: usize = 8;
+    let onwards = |block: &Block| if let [only] = block.successors()[..] { Some(only) } else { None };
+    std::iter::successors(Some(failing), onwards).take(MOST_BLOCKS).collect()
+}
+
+/// Each phi of `to`, with its value on the edge.
+pub(super) fn on_edge(from: Block, to: Block) -> impl Iterator<Item = (Value, Value)> {
+    to.phis().into_iter().filter_map(move |phi| Some((phi, phi.coming_from(from)?)))
+}
+
+pub(super) fn address(access: Value) -> Value {
+    access.operand(access.is(Opcode::LLVMStore).into())
 }

@@ -1,51 +1,101 @@
-//! How each value differs from lane to lane, among the lanes that are running.
+//! How each value differs from lane to lane, among the lanes that are running, and where all of them are.
 
 use super::nest::Nest;
-use crate::backend::cpu::stride::of_linear;
+use crate::backend::cpu::pieces::Piece;
+use crate::backend::cpu::stride::{MOST_STRIDE, most_stride, of_linear};
 use crate::ir::{Block, Module, Opcode, Value};
+use crate::symbols::SETTLE;
 use Opcode::*;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-/// It keeps every product of a stride and a lane within 32 bits.
-const MOST_STRIDE: i64 = 1 << 20;
+/// What each lane adds to the one before it, with wrapping.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Stride {
+    pub factor: i64,
+    /// A further factor, such as the length of a row. It is unsigned, and the same for all of the loop's threads.
+    pub scale: Option<Value>,
+}
+
+impl Stride {
+    const NONE: Self = Self::constant(0);
+
+    pub const fn constant(factor: i64) -> Self {
+        Self { factor, scale: None }
+    }
+}
 
 pub(super) struct Strides {
     pub lanes: u32,
     index: Value,
-    /// What each lane adds to the one before it, with wrapping, or `None` if the lanes have no such rule.
-    known: HashMap<Value, Option<i64>>,
+    /// `None` if the lanes follow no rule.
+    known: HashMap<Value, Option<Stride>>,
+    /// The values whose stride is yet to be tested.
+    hopes: HashMap<Value, Piece>,
+    /// The blocks that all lanes run together, or none.
+    full: HashSet<Block>,
+    /// The instructions that no thread reaches after a store.
+    untouched: HashSet<Value>,
 }
 
 impl Strides {
-    /// Starts from the hope that phis are regular, and gives it up until nothing changes.
-    pub fn of(module: &Module<'_>, nest: &Nest<'_>, lanes: u32) -> Self {
-        let mut this = Self { lanes, index: nest.index, known: HashMap::from([(nest.index, Some(1))]) };
-        let mut is_first_round = true;
-        loop {
-            let mut changed = false;
+    /// Starts from the guess that phis are regular, and gives it up until nothing changes. Those of `hopeful` that have
+    /// a stride only piece by piece are taken to have it.
+    pub fn of(
+        module: &Module<'_>,
+        nest: &Nest<'_>,
+        lanes: u32,
+        hopeful: &HashSet<Value>,
+        untouched: &HashSet<Value>,
+    ) -> Self {
+        let known = HashMap::from([(nest.index, Some(Stride::constant(1)))]);
+        let (hopes, full) = (HashMap::new(), HashSet::new());
+        let mut this = Self { lanes, index: nest.index, known, hopes, full, untouched: untouched.clone() };
+        let (mut is_first_round, mut changed) = (true, true);
+        while std::mem::take(&mut changed) {
+            this.hopes.clear();
             for instruction in nest.instructions().filter(|&it| it != nest.index) {
-                let stride = if instruction.is_phi() {
+                let mut stride = if instruction.is_phi() {
                     this.of_phi(nest, instruction, is_first_round)
                 } else {
-                    this.of_result(module, instruction)
+                    this.of_result(module, nest, instruction)
                 };
+                let hope = (stride.is_none() && hopeful.contains(&instruction)).then(|| this.of_piece(instruction));
+                stride = stride.or(hope.flatten().map(|hope| hope.1));
                 let old = this.known.get(&instruction).copied();
-                let stride = stride.filter(|_| old.is_none_or(|old| old == stride));
+                let stride = stride.filter(|&it| fits(it, instruction) && old.is_none_or(|old| old == stride));
+                this.hopes.extend(stride.and(hope.flatten()).map(|hope| (instruction, hope.0)));
                 changed |= this.known.insert(instruction, stride) != Some(stride);
-            }
-            if !changed {
-                return this;
             }
             is_first_round = false;
         }
+        this.full = this.full_blocks(nest);
+        this
     }
 
-    pub fn of_value(&self, value: Value) -> Option<i64> {
-        self.known.get(&value).copied().unwrap_or(Some(0))
+    pub fn of_value(&self, value: Value) -> Option<Stride> {
+        self.known.get(&value).copied().unwrap_or(Some(Stride::NONE))
     }
 
     pub fn is_uniform(&self, value: Value) -> bool {
-        self.of_value(value) == Some(0)
+        self.of_value(value) == Some(Stride::NONE)
+    }
+
+    /// Whether the first lane's value tells the others'.
+    pub fn is_scalar(&self, value: Value) -> bool {
+        self.of_value(value).is_some()
+    }
+
+    pub fn hope(&self, value: Value) -> Option<Piece> {
+        self.hopes.get(&value).copied()
+    }
+
+    pub fn is_full(&self, block: Block) -> bool {
+        self.full.contains(&block)
+    }
+
+    /// Whether the group can still leave its threads to the original loop when it comes to this instruction.
+    pub fn can_give_up(&self, instruction: Value) -> bool {
+        self.untouched.contains(&instruction) && self.is_full(instruction.block())
     }
 
     /// Whether the lanes that come to `block` may do so by different edges, or in different rounds of a loop.
@@ -53,36 +103,86 @@ impl Strides {
         nest.places[&block].forks.iter().any(|&fork| !self.is_uniform(fork))
     }
 
-    fn of_phi(&self, nest: &Nest<'_>, phi: Value, is_first_round: bool) -> Option<i64> {
+    /// The rule by which the instruction may have a stride, and that stride.
+    pub fn of_piece(&self, instruction: Value) -> Option<(Piece, Stride)> {
+        let piece = Piece::of(instruction, |operand| Some(self.of_value(operand)?.factor))?;
+        let moving = self.of_value(piece.moving())?;
+        let are_alike = |it: Value| self.is_uniform(it) || self.of_value(it) == Some(moving);
+        let suits = moving.scale.is_none() || piece.suits_any_step();
+        let stride = Stride { factor: piece.stride, scale: moving.scale.filter(|_| piece.stride != 0) };
+        let is_word = matches!(instruction.ty().int_bits(), Some(1 | 32 | 64));
+        (suits && is_word && instruction.operands().into_iter().all(are_alike)).then_some((piece, stride))
+    }
+
+    fn full_blocks(&self, nest: &Nest<'_>) -> HashSet<Block> {
+        let mut parted = HashSet::new();
+        // The loops that only some lanes enter. Others are parted only by their own exits.
+        let mut entered_apart = HashSet::new();
+        loop {
+            let before = parted.len() + entered_apart.len();
+            for &block in &nest.blocks[1..] {
+                let place = &nest.places[&block];
+                let has_left = nest.loop_at(place.parent).is_some_and(|it| !it.contains(block));
+                if place.gets_all && if has_left { &entered_apart } else { &parted }.contains(&place.parent) {
+                    parted.insert(block);
+                }
+            }
+            for &from in nest.blocks.iter().filter(|&&from| from != nest.latch) {
+                if parted.contains(&from) || nest.condition(from).is_some_and(|it| !self.is_uniform(it)) {
+                    let reached = nest.successors(from).into_iter();
+                    for to in reached.filter(|to| nest.places.get(to).is_some_and(|place| !place.gets_all)) {
+                        parted.insert(to);
+                        entered_apart.extend(nest.loop_at(to).filter(|it| !it.contains(from)).map(|_| to));
+                    }
+                }
+            }
+            if parted.len() + entered_apart.len() == before {
+                return nest.blocks.iter().copied().filter(|block| !parted.contains(block)).collect();
+            }
+        }
+    }
+
+    fn of_phi(&self, nest: &Nest<'_>, phi: Value, is_first_round: bool) -> Option<Stride> {
         let own_loop = nest.loop_at(phi.block()).filter(|_| is_first_round);
         let edges = phi.incoming().into_iter().filter(|edge| own_loop.is_none_or(|it| !it.contains(edge.1)));
         self.in_common(edges.map(|edge| edge.0)).filter(|_| !self.is_join(nest, phi.block()))
     }
 
     /// An undefined value, such as the payload of a `None`, may have any stride.
-    fn in_common(&self, values: impl Iterator<Item = Value>) -> Option<i64> {
+    fn in_common(&self, values: impl Iterator<Item = Value>) -> Option<Stride> {
         let strides = values.filter(|value| !value.is_undefined()).map(|value| self.of_value(value));
-        strides.reduce(|a, b| a.filter(|_| a == b)).unwrap_or(Some(0))
+        strides.reduce(|a, b| a.filter(|_| a == b)).unwrap_or(Some(Stride::NONE))
     }
 
-    fn of_result(&self, module: &Module<'_>, instruction: Value) -> Option<i64> {
-        if instruction.operands().into_iter().all(|operand| self.is_uniform(operand)) {
-            return Some(0);
+    fn of_result(&self, module: &Module<'_>, nest: &Nest<'_>, instruction: Value) -> Option<Stride> {
+        let operands = instruction.operands();
+        // The lanes take a loop's copy without checks only if all of them may.
+        if operands.iter().all(|&operand| self.is_uniform(operand)) || instruction.callee_name() == SETTLE {
+            return Some(Stride::NONE);
         }
         let ty = instruction.ty();
         if !matches!(ty.int_bits(), Some(32 | 64)) && ty.address_space().is_none() {
             return None;
         }
-        let stride = |at| self.of_value(instruction.operand(at));
-        let is_narrow = |index: Value| !self.is_uniform(index) && index.ty().int_bits() != Some(64);
-        let found = match instruction.opcode()? {
-            LLVMSelect if stride(0)? == 0 => self.in_common(instruction.operands().into_iter().skip(1))?,
-            LLVMZExt | LLVMSExt if self.is_aligned(instruction.operand(0)) => 1,
+        let stride = |at: usize| self.of_value(operands[at]);
+        let is_narrow = |&index: &Value| !self.is_uniform(index) && index.ty().int_bits() != Some(64);
+        match instruction.opcode()? {
+            LLVMSelect if self.is_uniform(operands[0]) => self.in_common(operands.into_iter().skip(1)),
+            LLVMZExt | LLVMSExt if self.is_aligned(operands[0]) => Some(Stride::constant(1)),
             // A narrower index may wrap.
-            LLVMGetElementPtr if instruction.operands().into_iter().skip(1).any(is_narrow) => return None,
-            _ => of_linear(module, instruction, stride)?,
-        };
-        (-MOST_STRIDE..=MOST_STRIDE).contains(&found).then_some(found)
+            LLVMGetElementPtr if operands[1..].iter().any(is_narrow) => None,
+            LLVMMul if !operands[1].is_constant() => {
+                let fixed = (0..2).find(|&at| nest.is_given(operands[at]))?;
+                let factor = stride(1 - fixed).filter(|it| it.scale.is_none())?.factor;
+                Some(Stride { factor, scale: Some(operands[fixed]) })
+            }
+            _ => {
+                let moving = operands.iter().filter(|&&it| !self.is_uniform(it));
+                let scale = moving.map(|&it| Some(self.of_value(it)?.scale)).reduce(|a, b| a.filter(|_| a == b))??;
+                let factor = of_linear(module, instruction, |at| Some(stride(at)?.factor))?;
+                Some(Stride { factor, scale: scale.filter(|_| factor != 0) })
+            }
+        }
     }
 
     /// Whether the lanes count up by ones from a multiple of their number, so that they cannot wrap.
@@ -90,7 +190,7 @@ impl Strides {
         let operand = |at| value.operand(at);
         let is_offset = |it| self.is_uniform(it) && self.is_multiple(it, &mut Vec::new());
         value == self.index
-            || self.of_value(value) == Some(1)
+            || self.of_value(value) == Some(Stride::constant(1))
                 && match value.opcode() {
                     Some(LLVMAdd | LLVMOr) => {
                         (0..2).any(|at| self.is_aligned(operand(at)) && is_offset(operand(1 - at)))
@@ -122,4 +222,8 @@ impl Strides {
             _ => false,
         }
     }
+}
+
+fn fits(stride: Stride, value: Value) -> bool {
+    stride.factor.unsigned_abs() <= if stride.scale.is_none() { most_stride(value) } else { MOST_STRIDE }
 }

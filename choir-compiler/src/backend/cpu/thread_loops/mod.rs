@@ -17,6 +17,7 @@ mod turn;
 pub(crate) use turn::TurnRef;
 
 use super::block_function::{self, LINEAR_ID, THREAD_ID};
+use super::joined_blocks;
 use crate::Result;
 use crate::analysis::{Flow, Uniformity};
 use crate::ir::{Attribute, Block, Builder, Module, Opcode, Position, Predicate, Value};
@@ -123,16 +124,19 @@ fn form(module: &Module<'_>, function: Value, params: &BlockParams) -> Result<u6
     let failing: Vec<Block> = failing().collect();
     let uniformity = Uniformity::of(function, &Flow::of(function));
     let pauses = !module.calls_in(function, PAUSE).is_empty();
-    let together = !pauses
-        && !uniformity.some_leave_early()
-        && stops.iter().all(|stop| uniformity.runs_together(stop.call.block()));
+    let meet = || stops.iter().all(|stop| uniformity.runs_together(stop.call.block()));
+    let together = stops.is_empty() || !pauses && !uniformity.some_leave_early() && meet();
 
     let (first, entry) = (function.entry_block(), function.append_block());
     entry.move_before(first);
     let jump = Builder::at_end(entry).jump(first);
     let setup = Builder::before(jump);
-    let threads = setup.mul(params.block_dim[0], setup.mul(params.block_dim[1], params.block_dim[2]));
-    setup.assume(setup.compare(Predicate::LLVMIntULE, threads, setup.i32(1024)));
+    let joined_width = joined_blocks::joined_width(&setup, function, params.block_dim[0]);
+    let width = joined_width.unwrap_or(params.block_dim[0]);
+    let threads = setup.mul(width, setup.mul(params.block_dim[1], params.block_dim[2]));
+    if joined_width.is_none() {
+        setup.assume(setup.compare(Predicate::LLVMIntULE, threads, setup.i32(1024)));
+    }
     let most_threads = u64::from(params.shape.most_threads()).next_multiple_of(32);
     let mut scratch = ScratchMap { base: params.scratch, used: 0, threads: most_threads };
     let starts: Vec<Block> = [first].into_iter().chain(stops.iter().map(|stop| stop.resume)).collect();
@@ -151,7 +155,7 @@ fn form(module: &Module<'_>, function: Value, params: &BlockParams) -> Result<u6
     carried.allocate(module, &setup, &mut scratch);
     let gate = |index: usize| states.filter(|_| index > 0).map(|states| (states, CHOSEN | index as u32));
     let loops: Vec<ThreadLoop> =
-        (0..starts.len()).map(|index| ThreadLoop::new(function, params, threads, gate(index))).collect();
+        (0..starts.len()).map(|index| ThreadLoop::new(function, params, width, threads, gate(index))).collect();
     let regions: Vec<Vec<Block>> = starts.iter().map(|&start| region::blocks(&flow, start, &starts)).collect();
     loops.iter().enumerate().for_each(|(index, each)| carried.restore(index, each, &regions[index]));
     carried.demote();

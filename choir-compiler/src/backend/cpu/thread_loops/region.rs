@@ -28,9 +28,15 @@ pub(super) struct ThreadLoop {
 
 impl ThreadLoop {
     /// With a `gate`, only the threads whose element of that array has that value run.
-    pub fn new(function: Value, params: &BlockParams, threads: Value, gate: Option<(Value, u32)>) -> Self {
+    pub fn new(
+        function: Value,
+        params: &BlockParams,
+        width: Value,
+        threads: Value,
+        gate: Option<(Value, u32)>,
+    ) -> Self {
         let [before, row, header, body, latch, next_row, after] = [(); 7].map(|()| function.append_block());
-        let [width, height, _] = params.block_dim;
+        let height = params.block_dim[1];
         let b = Builder::at_end(before);
         let int = b.int_type(32);
         let [zero, one] = [0, 1].map(|number| b.i32(number));

@@ -1,0 +1,39 @@
+//! When the CPU takes bounds checks out of loops.
+//!
+//! A test in front of a thread's own loop differs from thread to thread, and so stands in the way of vectors. Most
+//! loops therefore wait until the block is a loop over its threads, and one test can speak for all of them.
+
+use super::loop_marks;
+use crate::analysis::{CHECK, Flow, Loop, unrolled_size, weight};
+use crate::ir::{Block, Module};
+use crate::optimise::{Lowering, unroll, version_loops};
+use std::collections::HashSet;
+
+/// The weight that unrolling may add to a loop that waits. It is enough for a window of 5 by 5.
+const MOST_GROWTH: u64 = 40 * CHECK;
+
+/// Takes them out of the loops in which unrolling is about to multiply them.
+pub(super) fn hoist_before_unrolling(module: &Module<'_>, state: &mut Lowering) {
+    for function in state.functions(module) {
+        let loops = Flow::of(function).loops();
+        let unrolled: HashSet<Block> = loops.iter().filter(|it| unroll::is_marked(it)).map(|it| it.header).collect();
+        let grows = |this: &&Loop| {
+            let limit = this.instructions().map(weight).sum::<u64>() + MOST_GROWTH;
+            unrolled.iter().any(|&header| this.contains(header))
+                && unrolled_size(module, &loops, this, &unrolled, limit) > limit
+        };
+        let growing: HashSet<Block> = loops.iter().filter(grows).flat_map(|it| it.blocks.iter().copied()).collect();
+        if !growing.is_empty() {
+            let originals: HashSet<Block> = function.blocks().into_iter().collect();
+            let is_wanted = |_: &[Loop], it: &Loop| growing.contains(&it.header) || !originals.contains(&it.header);
+            version_loops::run_on(function, state.unit.proved_checks, &is_wanted);
+        }
+    }
+}
+
+/// Takes them out of all the loops that no other pass has finished with.
+pub(super) fn hoist(module: &Module<'_>, state: &mut Lowering) {
+    for function in state.functions(module) {
+        version_loops::run_on(function, state.unit.proved_checks, &|loops, it| !loop_marks::is_finished(loops, it));
+    }
+}
