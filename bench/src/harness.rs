@@ -89,13 +89,22 @@ impl Report {
 }
 
 /// The shortest time of each, in milliseconds. They take turns, so that both meet the same disturbances.
-pub fn race(mut ours: impl FnMut() -> Outcome, mut peer: impl FnMut() -> Outcome) -> Outcome<(f64, f64)> {
+pub fn race(ours: impl FnMut() -> Outcome, peer: impl FnMut() -> Outcome) -> Outcome<(f64, f64)> {
+    race_for(Duration::from_secs(1), ours, peer)
+}
+
+/// As [`race`], for this long or for five rounds.
+pub fn race_for(
+    duration: Duration,
+    mut ours: impl FnMut() -> Outcome,
+    mut peer: impl FnMut() -> Outcome,
+) -> Outcome<(f64, f64)> {
     let time = |run: &mut dyn FnMut() -> Outcome| {
         let start = Instant::now();
         run().map(|()| start.elapsed().as_secs_f64() * 1e3)
     };
     let (start, mut best, mut rounds) = (Instant::now(), (f64::MAX, f64::MAX), 0);
-    while rounds < 5 || start.elapsed() < Duration::from_secs(1) {
+    while rounds < 5 || start.elapsed() < duration {
         best = (best.0.min(time(&mut ours)?), best.1.min(time(&mut peer)?));
         rounds += 1;
     }

@@ -6,8 +6,7 @@
 mod aie_scaling;
 mod amd_listing;
 mod builds;
-mod cpu_vs_pocl;
-mod cpu_vs_rayon;
+mod cpu;
 #[cfg(feature = "library")]
 mod cublas;
 #[cfg(feature = "library")]
@@ -22,7 +21,6 @@ mod harness;
 mod kernel_set;
 mod launch;
 mod matrix;
-mod opencl;
 #[cfg(feature = "mpi")]
 mod ranks;
 mod sass;
@@ -38,8 +36,9 @@ use std::process::ExitCode;
 type Suite = fn(&mut Report) -> Outcome;
 
 const SUITES: &[(&str, Suite)] = &[
-    ("cpu-vs-pocl", cpu_vs_pocl::run),
-    ("cpu-vs-rayon", cpu_vs_rayon::run),
+    ("cpu-vs-pocl", cpu::vs_pocl),
+    ("cpu-vs-rayon", cpu::vs_rayon),
+    ("cpu-vs-ispc", cpu::vs_ispc),
     #[cfg(feature = "mpi")]
     ("ranks", ranks::run),
     ("sass-vs-nvcc", vs_nvcc::whole_threads),

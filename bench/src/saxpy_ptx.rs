@@ -1,7 +1,7 @@
 //! What saxpy's PTX is made of.
 
-use crate::cpu_vs_rayon::saxpy;
 use crate::harness::{Outcome, Report, ptx};
+use crate::textbook::saxpy;
 use choir_rt::include_kernel;
 
 pub fn run(report: &mut Report) -> Outcome {

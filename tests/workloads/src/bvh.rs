@@ -51,7 +51,7 @@ fn closest(nodes: &[Node], spheres: &[Sphere], o: Vec3, d: Vec3) -> Option<(f32,
 }
 
 #[inline(always)]
-fn pixel(nodes: &[Node], spheres: &[Sphere], side: usize, x: usize, y: usize) -> f32 {
+pub fn pixel(nodes: &[Node], spheres: &[Sphere], side: usize, x: usize, y: usize) -> f32 {
     let mut seed = (y * side + x) as u32;
     let mut next = || {
         seed = seed.wrapping_mul(1664525).wrapping_add(1013904223);
@@ -77,34 +77,40 @@ pub fn bvh(nodes: &[Node], spheres: &[Sphere], image: Out<f32, Grid>) {
     }
 }
 
+/// The tree over small spheres, whose centres are three numbers each.
+pub fn scene(centres: &[f32]) -> (Vec<Node>, Vec<Sphere>) {
+    let sphere = |centre: &[f32]| Sphere { centre: Vec3::from_slice(centre), radius: 0.015 };
+    let mut spheres: Vec<Sphere> = centres.chunks(3).map(sphere).collect();
+    let mut nodes = vec![Node { low: Vec3::ZERO, high: Vec3::ZERO, first: 0, count: 0 }];
+    build(&mut nodes, 0, &mut spheres, 0, 0);
+    (nodes, spheres)
+}
+
+/// Makes node `at` of `spheres`, the first of which is number `first`.
+fn build(nodes: &mut Vec<Node>, at: usize, spheres: &mut [Sphere], first: usize, axis: usize) {
+    let low = spheres.iter().fold(Vec3::MAX, |low, sphere| low.min(sphere.centre - sphere.radius));
+    let high = spheres.iter().fold(Vec3::MIN, |high, sphere| high.max(sphere.centre + sphere.radius));
+    if spheres.len() <= 4 {
+        nodes[at] = Node { low, high, first: first as u32, count: spheres.len() as u32 };
+        return;
+    }
+    spheres.sort_by(|a, b| a.centre[axis].total_cmp(&b.centre[axis]));
+    let child = nodes.len();
+    nodes[at] = Node { low, high, first: child as u32, count: 0 };
+    nodes.extend([nodes[at]; 2]);
+    let (left, right) = spheres.split_at_mut(spheres.len() / 2);
+    build(nodes, child, left, first, (axis + 1) % 3);
+    build(nodes, child + 1, right, first + left.len(), (axis + 1) % 3);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// Makes node `at` of `spheres`, the first of which is number `first`.
-    fn build(nodes: &mut Vec<Node>, at: usize, spheres: &mut [Sphere], first: usize, axis: usize) {
-        let low = spheres.iter().fold(Vec3::MAX, |low, sphere| low.min(sphere.centre - sphere.radius));
-        let high = spheres.iter().fold(Vec3::MIN, |high, sphere| high.max(sphere.centre + sphere.radius));
-        if spheres.len() <= 4 {
-            nodes[at] = Node { low, high, first: first as u32, count: spheres.len() as u32 };
-            return;
-        }
-        spheres.sort_by(|a, b| a.centre[axis].total_cmp(&b.centre[axis]));
-        let child = nodes.len();
-        nodes[at] = Node { low, high, first: child as u32, count: 0 };
-        nodes.extend([nodes[at]; 2]);
-        let (left, right) = spheres.split_at_mut(spheres.len() / 2);
-        build(nodes, child, left, first, (axis + 1) % 3);
-        build(nodes, child + 1, right, first + left.len(), (axis + 1) % 3);
-    }
-
     #[test]
     fn traces_the_hosts_picture() -> choir_rt::Result<()> {
         const SIDE: usize = 24;
-        let sphere = |centre: &[f32]| Sphere { centre: Vec3::from_slice(centre), radius: 0.015 };
-        let mut spheres: Vec<Sphere> = crate::floats(3 * 2000, 1).chunks(3).map(sphere).collect();
-        let mut nodes = vec![Node { low: Vec3::ZERO, high: Vec3::ZERO, first: 0, count: 0 }];
-        build(&mut nodes, 0, &mut spheres, 0, 0);
+        let (nodes, spheres) = scene(&crate::floats(3 * 2000, 1));
 
         let dev = Device::best()?;
         let mut image = dev.zeros(SIDE * SIDE)?;

@@ -3,7 +3,7 @@
 use choir_rt::prelude::*;
 
 #[inline(always)]
-fn nearest(point: &[f32], centres: &[f32]) -> u32 {
+pub fn nearest(point: &[f32], centres: &[f32]) -> u32 {
     let distances =
         centres.chunks_exact(point.len()).map(|c| point.iter().zip(c).map(|(p, c)| (p - c) * (p - c)).sum::<f32>());
     distances.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap().0 as u32

@@ -6,6 +6,7 @@ pub const DX: [isize; 9] = [0, 1, 0, -1, 0, 1, -1, -1, 1];
 pub const DY: [isize; 9] = [0, 0, 1, 0, -1, 1, 1, -1, -1];
 const WEIGHTS: [f32; 9] = [4. / 9., 1. / 9., 1. / 9., 1. / 9., 1. / 9., 1. / 36., 1. / 36., 1. / 36., 1. / 36.];
 
+#[inline]
 pub fn collide(mut f: [f32; 9], omega: f32) -> [f32; 9] {
     let density: f32 = f.iter().sum();
     let ux = (f[1] + f[5] + f[8] - f[3] - f[6] - f[7]) / density;

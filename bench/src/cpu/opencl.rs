@@ -111,12 +111,12 @@ impl Launch<'_> {
     ///
     /// # Safety
     /// The kernel stays within its buffers.
-    pub unsafe fn run(&self, threads: [usize; 2], block: Option<[usize; 2]>) -> Outcome {
+    pub unsafe fn run(&self, threads: [usize; 3], block: Option<[usize; 3]>) -> Outcome {
         let Program { library, queue, .. } = *self.program;
         // SAFETY: as in `Program::build`, and the caller's promise.
         unsafe {
-            call!(library, clEnqueueNDRangeKernel(queue => Handle, self.kernel => Handle, 2 => u32, null() => *const usize,
-                &threads => &[usize; 2], block.as_ref() => Option<&[usize; 2]>,
+            call!(library, clEnqueueNDRangeKernel(queue => Handle, self.kernel => Handle, 3 => u32, null() => *const usize,
+                &threads => &[usize; 3], block.as_ref() => Option<&[usize; 3]>,
                 0 => u32, null() => *const Handle, null_mut() => *mut Handle))?;
             call!(library, clFinish(queue => Handle))
         }

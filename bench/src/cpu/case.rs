@@ -1,0 +1,74 @@
+//! A kernel with its data. Each takes about a millisecond, and its data stay in the last cache: memory would hide the
+//! compilers.
+
+use crate::harness::random;
+use bytemuck::{Pod, cast_slice};
+use choir_rt::Result;
+use choir_rt::prelude::*;
+use std::rc::Rc;
+
+pub type Maker = fn(&Device) -> Result<Case>;
+type Launch = dyn Fn(&Device, &[Buffer<u32>], &mut View<u32>) -> Result<()>;
+type RustPeer = dyn Fn(&[Vec<u32>], &mut [u32]);
+
+pub struct Case {
+    /// The scalar arguments of the peers in OpenCL C and ISPC. Their buffers follow: the inputs, and then the output.
+    pub values: Vec<u32>,
+    /// As bits.
+    pub inputs: Vec<Vec<u32>>,
+    pub output: Vec<u32>,
+    /// Those of the peer in OpenCL C. Without a block, PoCL chooses one.
+    pub threads: [usize; 3],
+    pub block: Option<[usize; 3]>,
+    pub results: Results,
+    pub ours: Box<Launch>,
+    pub rayon: Rc<RustPeer>,
+}
+
+/// What an output holds, and so how far a peer's may differ. Peers fuse products, order sums and round `exp` otherwise.
+#[derive(Clone, Copy)]
+pub enum Results {
+    Integers,
+    Floats,
+    Doubles,
+    /// Floats or counts that follow from comparisons of floats, so that one in a hundred may be anything.
+    Chaotic,
+}
+
+impl Results {
+    /// The first element that is wrong, if too many are.
+    pub fn difference(self, ours: &[u32], peers: &[u32]) -> Option<usize> {
+        let is_near = |x: f64, y: f64, tolerance: f64| (x - y).abs() <= tolerance * (1.0 + y.abs());
+        let floats_agree = |(&x, &y): (&u32, &u32)| {
+            let [first, second] = [x, y].map(f32::from_bits);
+            // A count reads as a subnormal float.
+            x == y || !first.is_subnormal() && !second.is_subnormal() && is_near(first.into(), second.into(), 1e-4)
+        };
+        let mut pairs = ours.iter().zip(peers);
+        match self {
+            Self::Integers => pairs.position(|(x, y)| x != y),
+            Self::Floats => pairs.position(|pair| !floats_agree(pair)),
+            Self::Doubles => cast_slice(ours).iter().zip(cast_slice(peers)).position(|(&x, &y)| !is_near(x, y, 1e-10)),
+            Self::Chaotic => {
+                let wrong: Vec<usize> = (0..).zip(pairs).filter(|it| !floats_agree(it.1)).map(|it| it.0).collect();
+                wrong.first().copied().filter(|_| wrong.len() > ours.len() / 100)
+            }
+        }
+    }
+}
+
+pub fn words<T: Pod>(values: &[T]) -> Vec<u32> {
+    cast_slice::<T, u8>(values).as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect()
+}
+
+pub fn floats(len: usize, seed: u64) -> Vec<u32> {
+    words(&random(len, seed))
+}
+
+pub fn doubles(len: usize, seed: u64) -> Vec<u32> {
+    words(&random(len, seed).into_iter().map(f64::from).collect::<Vec<_>>())
+}
+
+pub fn sizes(sizes: &[usize]) -> Vec<u32> {
+    sizes.iter().map(|&size| size as u32).collect()
+}
