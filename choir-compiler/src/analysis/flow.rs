@@ -123,7 +123,7 @@ impl Flow {
 }
 
 /// The condition of the branch from `from` to `to`, with the value that takes it there.
-pub(super) fn edge_condition(from: Block, to: Block) -> Option<(Value, bool)> {
+pub(crate) fn edge_condition(from: Block, to: Block) -> Option<(Value, bool)> {
     let (condition, then, otherwise) = from.terminator().as_branch()?;
     (then != otherwise).then_some((condition, then == to))
 }

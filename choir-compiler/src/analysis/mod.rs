@@ -7,7 +7,7 @@ mod size;
 mod uniformity;
 mod waits;
 
-pub(crate) use flow::{Flow, Loop, closure, post_dominators};
+pub(crate) use flow::{Flow, Loop, closure, edge_condition, post_dominators};
 pub(crate) use interval::Prover;
 pub(crate) use size::{CALL, CHECK, check_condition, constant_rounds, unrolled_size, weight};
 pub(crate) use uniformity::Uniformity;

@@ -53,6 +53,13 @@ pub(crate) fn run_on(function: Value, proved_checks: ProvedChecks, is_wanted: &d
     }
 }
 
+/// A test, frozen by a stand-in that [`settle`] replaces.
+pub(crate) fn unmovable(builder: &Builder, test: Value) -> Value {
+    let settled = builder.call_named(SETTLE, test.ty(), &[test]);
+    symbols::describe(settled.called());
+    settled
+}
+
 /// Replaces the stand-ins for `freeze`: all of them, or only those whose test has become a constant. The optimiser
 /// would push a real one back to the indices, and then forget their ranges and alignment.
 pub(crate) fn settle(module: &Module<'_>, all: bool) {
@@ -85,9 +92,7 @@ fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop, pr
         if let Some(passes) = prover.prove(block, check)
             && passes.as_int() != Some(0)
         {
-            let settled = builder.call_named(SETTLE, passes.ty(), &[passes]);
-            symbols::describe(settled.called());
-            all_pass = builder.and(all_pass, settled);
+            all_pass = builder.and(all_pass, unmovable(&builder, passes));
             proved.push((block, check.1));
         }
     }

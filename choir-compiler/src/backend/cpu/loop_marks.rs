@@ -1,11 +1,21 @@
 //! What the passes over a block's loops tell one another, and LLVM.
 
 use crate::analysis::Loop;
-use crate::ir::Value;
+use crate::ir::{Opcode, Value};
 
 /// LLVM neither unrolls nor vectorises a loop with this property.
 const FALLBACK: &str = "llvm.loop.disable_nonforced";
 const IN_LANES: &str = "choir.loop.in_lanes";
+const ALIKE: &str = "choir.alike";
+
+/// The load mostly gives neighbouring threads the same integer.
+pub(super) fn set_alike(load: Value) {
+    load.set_metadata(ALIKE, load.named_node(ALIKE, &[]));
+}
+
+pub(super) fn is_alike(instruction: Value) -> bool {
+    instruction.is(Opcode::LLVMLoad) && instruction.metadata(ALIKE).is_some()
+}
 
 /// The loop takes the few rounds that a faster one leaves, so it is not worth any more code.
 pub(super) fn set_fallback(back_edge: Value) {

@@ -8,14 +8,16 @@ mod checks;
 mod grid_loop;
 mod joined_blocks;
 mod lockstep;
-mod marks;
 mod loop_marks;
+mod marks;
 mod pauses;
 mod pieces;
+mod plain_counters;
 mod stretches;
 mod stride;
 mod thread_loops;
 mod whole_values;
+mod word_pairs;
 
 use super::{CodeFormat, Generator, TargetBackend, Tools};
 use crate::analysis::{Flow, kept};
@@ -117,10 +119,12 @@ const STEPS: Steps<Lowering> = &[
     optimise::INLINE,
     OnEntries("block_function.read_values", |module, _, entry| block_function::read_values(module, entry)),
     OnEntries("joined_blocks", |module, _, entry| joined_blocks::run(module, entry)),
+    OnEntries("word_pairs", |_, _, entry| word_pairs::run(entry.function)),
     // The optimiser must not move a shared variable's address into a callee: only the block's function gets the real one.
     OnModule("cpu.expose_calls", |module| link_kept_as(module, Linkage::LLVMExternalLinkage)),
     Llvm("optimise_thread", "thinlto-pre-link<O2>"),
     OnModule("cpu.hide_calls", |module| link_kept_as(module, Linkage::LLVMInternalLinkage)),
+    OnFunctions("plain_counters", |_, function| plain_counters::run(function)),
     OnEntries("joined_blocks.note_tiles", |module, _, entry| joined_blocks::note_tiles(module, entry.function)),
     optimise::MEASURE_SHARED,
     Try("thread_loops", thread_loops::run),

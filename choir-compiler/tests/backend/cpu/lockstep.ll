@@ -29,10 +29,10 @@ done:
   ret void
 }
 
-; CHECK-LABEL: @has_an_atomic(
+; CHECK-LABEL: @compares_and_swaps(
 ; CHECK-NOT: x float>
 ; CHECK: ret void
-define void @has_an_atomic(ptr %count) {
+define void @compares_and_swaps(ptr %count) {
 entry:
   br label %threads
 threads:
@@ -41,7 +41,7 @@ threads:
   br label %own
 own:
   %x = phi float [%start, %threads], [%half, %own]
-  %old = atomicrmw add ptr %count, i32 1 monotonic
+  %old = cmpxchg ptr %count, i32 0, i32 1 monotonic monotonic
   %half = fmul float %x, 0.5
   %is_large = fcmp ogt float %half, 1.0
   br i1 %is_large, label %own, label %latch

@@ -54,6 +54,30 @@ pub(super) fn scattered(lanes: &Widener<'_>, access: Value, mask: Value) -> Valu
     })
 }
 
+/// An `atomicrmw`.
+pub(super) fn atomic(lanes: &Widener<'_>, update: Value, mask: Value) -> Value {
+    let b = &lanes.b;
+    let mut results = update.ty().vector(lanes.strides.lanes).zero();
+    for (lane, address) in (0..).map(|lane| b.i32(lane)).zip(lanes.addresses(address(update), None)) {
+        let before = b.block();
+        let [own, after] = [(); 2].map(|()| lanes.new_block());
+        b.branch(b.extract_lane(mask, lane), own, after);
+        b.move_to(own);
+        let operand = lanes.in_lane(update.operand(1), lane);
+        let copy = b.copy(update);
+        copy.set_operand(0, address);
+        copy.set_operand(1, operand);
+        let updated = b.insert_lane(results, copy, lane);
+        b.jump(after);
+        b.move_to(after);
+        let merged = b.phi(results.ty());
+        merged.add_incoming(results, before);
+        merged.add_incoming(updated, own);
+        results = merged;
+    }
+    results
+}
+
 fn masked(
     lanes: &Widener<'_>,
     access: Value,

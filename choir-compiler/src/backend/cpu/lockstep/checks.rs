@@ -2,7 +2,7 @@
 
 use super::nest::{Check, failure_path};
 use super::widener::Widener;
-use crate::backend::cpu::pieces::mirrored;
+use crate::backend::cpu::pieces;
 use crate::ir::{Block, Opcode::*, Predicate::*, Value};
 use std::collections::HashMap;
 
@@ -14,7 +14,7 @@ pub(super) fn pass(lanes: &Widener<'_>, block: Block, check: Check, mask: Value)
         // An idle lane's test may be poison, which `and` would pass on.
         b.select(mask, if check.passing { b.not(condition) } else { condition }, mask.ty().zero())
     };
-    let quick = quick_test(lanes, check);
+    let quick = quick_test(lanes, check).or_else(|| narrow_test(lanes, check, mask));
     if lanes.strides.can_give_up(block.terminator()) {
         return lanes.expect(quick.unwrap_or_else(|| b.not(lanes.any(failing_lanes()))), lanes.giving_up);
     }
@@ -41,21 +41,16 @@ pub(super) fn pass(lanes: &Widener<'_>, block: Block, check: Check, mask: Value)
 }
 
 /// A test on scalars that implies that all lanes pass.
-fn quick_test(lanes: &Widener<'_>, Check { condition, passing, .. }: Check) -> Option<Value> {
+fn quick_test(lanes: &Widener<'_>, check @ Check { condition, passing, .. }: Check) -> Option<Value> {
     let (b, strides) = (&lanes.b, lanes.strides);
     let as_wanted = |value: Value| if passing { value } else { b.not(value) };
     if strides.is_uniform(condition) {
         return Some(as_wanted(lanes.get(condition)));
     }
     let (piece, _) = strides.of_piece(condition).filter(|_| condition.is(LLVMICmp))?;
-    let (index, stride) = (piece.moving(), strides.of_value(piece.moving())?);
-    let (predicate, length) = match condition.operands()[..] {
-        [first, second] if first == index => (condition.predicate(), second),
-        _ => (mirrored(condition.predicate()), condition.operand(0)),
-    };
-    let is_upper_bound = predicate == if passing { LLVMIntULT } else { LLVMIntUGE };
+    let stride = strides.of_value(piece.moving())?;
     // The first lane may be idle, and its test then poison.
-    Some(b.freeze(if is_upper_bound && stride.factor > 0 && strides.is_uniform(length) {
+    Some(b.freeze(if let Some((index, length)) = upper_bound(lanes, check).filter(|_| stride.factor > 0) {
         let [index, length] = [index, length].map(|value| b.widen(lanes.get(value)));
         lanes.with_span(stride, |span| {
             b.compare(LLVMIntULT, index, b.intrinsic("llvm.usub.sat", &[length.ty()], &[length, span]))
@@ -64,6 +59,23 @@ fn quick_test(lanes: &Widener<'_>, Check { condition, passing, .. }: Check) -> O
         let extent = piece.extent(b, |operand| lanes.get(operand));
         b.and(as_wanted(extent.first), lanes.reaches(stride, extent.reach))
     }))
+}
+
+/// For an index that was widened from 32 bits, a test on those bits that implies that the lanes of `mask` pass.
+fn narrow_test(lanes: &Widener<'_>, check: Check, mask: Value) -> Option<Value> {
+    let (b, (index, length)) = (&lanes.b, upper_bound(lanes, check)?);
+    let narrow = Some(index)
+        .filter(|it| it.is(LLVMZExt) && it.operand(0).ty().int_bits() == Some(32) && it.ty().int_bits() == Some(64))?
+        .operand(0);
+    let most = b.intrinsic("llvm.umin", &[length.ty()], &[lanes.get(length), b.i64(u32::MAX.into())]);
+    let most = b.splat(b.resize(most, narrow.ty(), false), lanes.strides.lanes);
+    Some(b.not(lanes.any(b.select(mask, b.compare(LLVMIntUGE, lanes.vector(narrow), most), mask.ty().zero()))))
+}
+
+/// The index and the length, if the check is that the one lies below the other, which all lanes share.
+fn upper_bound(lanes: &Widener<'_>, check: Check) -> Option<(Value, Value)> {
+    let (index, length) = pieces::as_upper_bound(check.condition, check.passing)?;
+    (lanes.strides.is_uniform(length) && index.ty().int_bits()? <= 64).then_some((index, length))
 }
 
 /// Does what one lane's thread does from `from` to its panic, and returns.

@@ -15,6 +15,11 @@ const REGISTER_BITS: f32 = 256.0;
 const CHAIN: f32 = 9.0;
 /// A round of lanes that costs no more than this is over about as soon as its sum is.
 const SHORT_ROUND: f32 = 20.0;
+/// What a load costs beyond itself if its line is not in the first cache.
+const MISS: f32 = 4.0;
+const LINE_BYTES: i64 = 64;
+/// LLVM may unroll a loop over so few threads before it thinks of vectors, and then leave it as it is.
+const LONGEST_SHORT_ROW: i64 = 32;
 /// How much faster a loop is once LLVM has vectorised it.
 const OWN_VECTORS: f32 = 8.0;
 /// The share of the lanes that run where some may be idle.
@@ -28,7 +33,8 @@ pub(super) fn is_worthwhile(module: &Module<'_>, plan: &Plan<'_>) -> bool {
     let Plan { nest, strides, .. } = plan;
     let is_gathered =
         |check: Value| check.is_instruction() && check.operands().into_iter().any(|it| !strides.is_scalar(it));
-    if nest.inner.is_empty() && !nest.checks.values().any(|check| is_gathered(check.condition)) {
+    let is_short = nest.known_width.is_some_and(|width| width <= LONGEST_SHORT_ROW);
+    if nest.inner.is_empty() && !is_short && !nest.checks.values().any(|check| is_gathered(check.condition)) {
         return false;
     }
     let rounds = |block: Block| ROUNDS.powi(nest.inner.iter().filter(|it| it.contains(block)).count() as i32);
@@ -41,6 +47,7 @@ pub(super) fn is_worthwhile(module: &Module<'_>, plan: &Plan<'_>) -> bool {
     let mut one_by_one: f32 = outside.map(|&block| alone(block) * rounds(block) * busy(block)).sum();
     for this in innermost {
         let round: f32 = this.blocks.iter().map(|&block| alone(block)).sum();
+        let round = round + MISS * this.instructions().filter(|&it| leaps_alone(module, plan, this, it)).count() as f32;
         let float_sums = this.header.phis().into_iter().filter(|phi| phi.ty().float_bits().is_some()).count();
         let round = if vectorises_alone(module, plan, this) || float_sums >= FEWEST_PARALLEL_SUMS && gathers(plan, this)
         {
@@ -68,10 +75,17 @@ pub(super) fn waits_for_its_sums(plan: &Plan<'_>) -> bool {
     plan.piecemeal() == 0 && !nest.inner.is_empty() && innermost.all(waits)
 }
 
+/// Whether lanes gather in their loops. Then there is enough to overlap, and fewer lanes spill fewer registers.
+pub(super) fn is_crowded(plan: &Plan<'_>) -> bool {
+    let mut in_loops = plan.nest.inner.iter().flat_map(|it| it.instructions());
+    in_loops.any(|it| matches!(plan.forms[&it], Form::Scattered | Form::Field(_)))
+}
+
 fn scalar_cost(instruction: Value) -> f32 {
     match instruction.opcode() {
         Some(LLVMPHI | LLVMGetElementPtr | LLVMZExt | LLVMSExt | LLVMTrunc | LLVMFreeze | LLVMBitCast | LLVMBr) => 0.0,
         Some(LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem | LLVMFDiv) => 8.0,
+        Some(LLVMAtomicRMW) => 2.0,
         _ => 1.0,
     }
 }
@@ -92,7 +106,7 @@ fn group_cost(plan: &Plan<'_>, instruction: Value) -> f32 {
         Form::Nothing if parts_lanes => 4.0,
         Form::Nothing => 0.0,
         Form::Uniform | Form::Strided => scalar_cost(instruction),
-        Form::Hoped | Form::Unanimous | Form::Repeated => 4.0 + scalar_cost(instruction),
+        Form::Hoped | Form::Alike | Form::Unanimous | Form::Repeated => 4.0 + scalar_cost(instruction),
         Form::Vector if instruction.is(LLVMICmp) && is_checked() && strides.of_piece(instruction).is_some() => 1.0,
         Form::Vector if matches!(instruction.opcode(), Some(LLVMGetElementPtr | LLVMFreeze | LLVMBitCast)) => 0.0,
         // `Widener::addresses` widens each lane's index for nothing.
@@ -108,6 +122,7 @@ fn group_cost(plan: &Plan<'_>, instruction: Value) -> f32 {
         Form::Field(_) => 0.0,
         Form::Scattered if strides.is_scalar(address(instruction)) && strides.is_full(block) => 2.0 * lanes,
         Form::Scattered => 3.5 * lanes,
+        Form::Atomic => 3.0 * lanes,
         Form::Division => 10.0 * lanes,
         Form::Call => 4.0 * lanes,
     }
@@ -120,6 +135,12 @@ fn scalar_bits(ty: Type) -> u32 {
 fn converts_a_long(instruction: Value) -> bool {
     let (to, from) = (instruction.ty(), instruction.operand(0).ty());
     to.int_bits() == Some(64) && from.float_bits().is_some() || from.int_bits() == Some(64) && to.float_bits().is_some()
+}
+
+/// Whether one thread takes a new line of the cache for this access in each round, which the lanes would share.
+fn leaps_alone(module: &Module<'_>, plan: &Plan<'_>, this: &Loop, access: Value) -> bool {
+    matches!(plan.forms[&access], Form::Consecutive { .. })
+        && stride::guess_per_round(module, this, address(access)).is_none_or(|step| step.abs() >= LINE_BYTES)
 }
 
 fn gathers(plan: &Plan<'_>, this: &Loop) -> bool {

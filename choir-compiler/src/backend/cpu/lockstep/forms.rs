@@ -32,6 +32,10 @@ pub(super) enum Form {
     Strided,
     /// The same, after a test that they do.
     Hoped,
+    /// A load that gives all lanes the same, after a test that it does.
+    Alike,
+    /// For each lane in turn.
+    Atomic,
     /// The test in front of a loop's two copies.
     Unanimous,
     Vector,
@@ -70,7 +74,7 @@ impl<'a> Plan<'a> {
         buffers: &Buffers,
         has_masks: bool,
     ) -> Option<Self> {
-        let of_one = |it: Value| Some((it, form(module, &strides, it)?));
+        let of_one = |it: Value| Some((it, form(module, nest, &strides, it)?));
         let mut forms: HashMap<Value, Form> = nest.instructions().map(of_one).collect::<Option<_>>()?;
         let mut gathers: Vec<Value> =
             nest.instructions().filter(|it| it.is(LLVMLoad) && matches!(forms[it], Form::Scattered)).collect();
@@ -101,7 +105,7 @@ impl<'a> Plan<'a> {
     pub fn piecemeal(&self) -> usize {
         let is_piecemeal = |&(&instruction, form): &(&Value, &Form)| match form {
             Form::Consecutive { .. } => self.lacks_mask(instruction),
-            Form::Scattered | Form::Tiled(_) | Form::Repeated | Form::Division => true,
+            Form::Scattered | Form::Tiled(_) | Form::Repeated | Form::Atomic | Form::Division => true,
             Form::Field(field) => field.leader == instruction,
             _ => false,
         };
@@ -124,7 +128,7 @@ pub(super) fn family(call: Value) -> Option<&'static str> {
     BY_OPERAND.split_whitespace().chain(BY_RESULT.split(' ')).find(is_called)
 }
 
-fn form(module: &Module<'_>, strides: &Strides, instruction: Value) -> Option<Form> {
+fn form(module: &Module<'_>, nest: &Nest<'_>, strides: &Strides, instruction: Value) -> Option<Form> {
     let (ty, is_uniform) = (instruction.ty(), strides.is_uniform(instruction));
     let takes_lanes = || instruction.operands().into_iter().all(|operand| is_lane(operand.ty()));
     let takes_uniforms = || instruction.operands().into_iter().all(|operand| strides.is_uniform(operand));
@@ -137,6 +141,11 @@ fn form(module: &Module<'_>, strides: &Strides, instruction: Value) -> Option<Fo
         LLVMCall if is_hint() => Some(Form::Nothing),
         LLVMCall if instruction.callee_name() == SETTLE && !takes_uniforms() => Some(Form::Unanimous),
         LLVMLoad | LLVMStore if !instruction.is_plain_access() => None,
+        LLVMLoad if strides.is_alike(nest, instruction) => {
+            let size = Stride::constant(module.size_of(ty) as i64);
+            (strides.of_value(address(instruction)) == Some(size)).then_some(Form::Alike)
+        }
+        LLVMAtomicRMW => takes_lanes().then_some(Form::Atomic),
         LLVMLoad | LLVMStore if is_uniform => Some(Form::Uniform),
         LLVMLoad | LLVMStore => {
             let element = accessed_type(instruction);

@@ -1,21 +1,22 @@
 //! Chooses what a group of lanes takes for granted: that a guard goes one way in all of them, that a clamp does not
 //! act, that an index does not wrap. Each is tested where it is needed, and the group gives up if it is not so.
 
-use super::nest::{Nest, address};
+use super::nest::{Nest, address, writes};
 use super::strides::Strides;
-use crate::analysis::{Flow, closure, is_arithmetic};
+use crate::analysis::{Flow, Loop, closure, is_arithmetic};
 use crate::backend::cpu::stride;
 use crate::ir::{Module, Opcode::*, Value};
 use std::collections::HashSet;
 
-/// If threads end a loop by a counter that takes shorter steps than this, most groups end it in different rounds.
-const LEAST_LEAP: i64 = 64;
+/// Of threads that stride through an array, one group ends in two different rounds. If they take shorter steps than
+/// this, that is too many of them.
+const LEAST_LEAP: i64 = 256;
 
 /// The strides, with as many hopes as can be tested.
 pub(super) fn settle(module: &Module<'_>, flow: &Flow, nest: &Nest<'_>, lanes: u32) -> Strides {
     let untouched = before_any_store(flow, nest);
-    let mut hopeful = steering(nest);
-    hopeful.retain(|&it| untouched.contains(&it) && (!it.is(LLVMICmp) || seldom_parts_lanes(module, nest, it)));
+    let mut hopeful = steering(module, nest);
+    hopeful.retain(|&it| untouched.contains(&it) && (!it.is(LLVMICmp) || seldom_parts_lanes(nest, it)));
     loop {
         let strides = Strides::of(module, nest, lanes, &hopeful, &untouched);
         // Where some lanes are idle, others may have stored, and a hope may be wrong of the idle ones alone.
@@ -29,17 +30,38 @@ pub(super) fn settle(module: &Module<'_>, flow: &Flow, nest: &Nest<'_>, lanes: u
 
 /// The instructions that no thread reaches after it has had an effect.
 fn before_any_store(flow: &Flow, nest: &Nest<'_>) -> HashSet<Value> {
-    let is_store = |it: &Value| it.is(LLVMStore);
+    let is_store = |it: &Value| writes(*it);
     let later = flow.after(nest.instructions().filter(is_store).map(Value::block), |block| block == nest.latch);
     let blocks = nest.blocks.iter().filter(|block| !later.contains(block));
     blocks.flat_map(|block| block.instructions().into_iter().take_while(|it| !is_store(it))).collect()
 }
 
 /// What the addresses and the branches are made of.
-fn steering(nest: &Nest<'_>) -> HashSet<Value> {
-    let addresses = nest.instructions().filter(|it| it.is(LLVMLoad) || it.is(LLVMStore)).map(address);
+fn steering(module: &Module<'_>, nest: &Nest<'_>) -> HashSet<Value> {
+    let addresses = sources(nest, nest.instructions().filter(|&it| it.is(LLVMLoad) || writes(it)).map(address));
     let conditions = nest.blocks.iter().filter(|&&block| block != nest.latch).filter_map(|&it| nest.condition(it));
-    sources(nest, addresses.chain(conditions))
+    let mut steering = sources(nest, conditions);
+    for this in nest.inner.iter().filter(|it| creeps(module, nest, it)) {
+        let exits = this.blocks.iter().filter(|&&it| nest.successors(it).iter().any(|&to| !this.contains(to)));
+        let ends = sources(nest, exits.filter_map(|&block| nest.condition(block)));
+        steering.retain(|it| !ends.contains(it) || it.is_cast());
+    }
+    steering.extend(addresses);
+    steering
+}
+
+/// Whether no counter of the loop leaps from the thread's own place.
+fn creeps(module: &Module<'_>, nest: &Nest<'_>, this: &Loop) -> bool {
+    let leaps = |phi: Value| {
+        let next = this.latches.first().and_then(|&latch| phi.coming_from(latch));
+        let is_counter = next.is_some_and(|next| {
+            next.is(LLVMAdd) && next.operands().into_iter().all(|it| it == phi || !this.defines(it))
+        });
+        is_counter
+            && sources(nest, [phi]).contains(&nest.index)
+            && stride::of_counter(module, this, phi).is_none_or(|step| step.abs() >= LEAST_LEAP)
+    };
+    !this.header.phis().into_iter().any(leaps)
 }
 
 fn sources(nest: &Nest<'_>, values: impl IntoIterator<Item = Value>) -> HashSet<Value> {
@@ -49,16 +71,10 @@ fn sources(nest: &Nest<'_>, values: impl IntoIterator<Item = Value>) -> HashSet<
 }
 
 /// A comparison with a counter that passes every thread's index, as `j != i` does, parts each group at some time.
-fn seldom_parts_lanes(module: &Module<'_>, nest: &Nest<'_>, comparison: Value) -> bool {
-    let Some(own_loop) = nest.inner.iter().rfind(|it| it.defines(comparison)) else { return true };
-    let is_counted = |side: Value| sources(nest, [side]).into_iter().any(|it| it.is_phi() && it != nest.index);
-    let is_of_thread = |side: Value| sources(nest, [side]).contains(&nest.index);
-    if comparison.operands().into_iter().any(|side| is_counted(side) && !is_of_thread(side)) {
-        return false;
-    }
-    let exits = own_loop.blocks.iter().filter(|&&it| nest.successors(it).iter().any(|&to| !own_loop.contains(to)));
-    let ends_loop = sources(nest, exits.filter_map(|&block| nest.condition(block))).contains(&comparison);
-    let creeps =
-        |side| stride::guess_per_round(module, own_loop, side).is_some_and(|it| it != 0 && it.abs() < LEAST_LEAP);
-    !(ends_loop && comparison.operands().into_iter().any(creeps))
+fn seldom_parts_lanes(nest: &Nest<'_>, comparison: Value) -> bool {
+    let sweeps = |side: Value| {
+        let sources = sources(nest, [side]);
+        !sources.contains(&nest.index) && sources.into_iter().any(|it| it.is_phi() && nest.threads.defines(it))
+    };
+    !nest.inner.iter().any(|it| it.defines(comparison)) || !comparison.operands().into_iter().any(sweeps)
 }

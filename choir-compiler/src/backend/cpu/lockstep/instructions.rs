@@ -46,6 +46,14 @@ impl Widener<'_> {
             (Form::Scattered | Form::Tiled(_) | Form::Field(_) | Form::Repeated, _) => {
                 accesses::scattered(self, instruction, mask)
             }
+            (Form::Atomic, _) => accesses::atomic(self, instruction, mask),
+            (Form::Alike, _) => {
+                let loaded = b.freeze(accesses::consecutive(self, instruction, false, mask, can_mask));
+                let first = b.extract_lane(loaded, b.i32(0));
+                let differ = b.compare(Predicate::LLVMIntNE, loaded, b.splat(first, self.strides.lanes));
+                self.expect(b.not(self.any(differ)), self.giving_up);
+                first
+            }
             (Form::Hoped, _) => self.hoped(instruction),
             (Form::Unanimous, _) => {
                 let failing = b.select(mask, b.not(b.freeze(self.vector(operands[0]))), mask.ty().zero());

@@ -50,30 +50,40 @@ pub(crate) fn run(module: &Module<'_>, state: &Lowering, function: Value) -> boo
         let flow = Flow::of(function);
         let loops = flow.loops();
         let untried = loops.iter().filter(|threads| tried.insert(threads.header));
-        let mut nests = untried.filter_map(|threads| Nest::of(module, &flow, &loops, threads, &buffers));
+        let nests = untried.filter_map(|threads| Nest::of(module, &flow, &loops, threads, &buffers));
+        let mut nests = nests.filter(|nest| nest.known_width.is_none_or(|width| width >= FEWEST_LANES.into()));
         let Some(piecemeal) = nests.find_map(|nest| {
-            let plan_for =
-                |lanes| Plan::of(module, &nest, hopes::settle(module, &flow, &nest, lanes), &buffers, has_masks);
-            let fits = |lanes: &u32| nest.known_width.is_none_or(|width| width >= i64::from(*lanes));
-            let plan = plan_for([LANES, FEWEST_LANES].into_iter().find(fits)?)?;
-            let is_for_one =
-                |it: &&Loop| flow.guards(it.header).into_iter().any(|it| picks_one_thread(&plan.strides, it));
-            let piecemeal = plan.piecemeal();
-            if nest.inner.iter().any(is_for_one)
-                || spent + piecemeal > MOST_PIECEMEAL
-                || !cost::is_worthwhile(module, &plan)
-            {
-                return None;
-            }
-            let wider =
-                Some(MOST_LANES).filter(|lanes| fits(lanes) && cost::waits_for_its_sums(&plan)).and_then(plan_for);
-            groups::emit(module, &nest, &Vec::from_iter(wider.into_iter().chain([plan])));
+            let plans = choose(module, &flow, &nest, &buffers, has_masks)?;
+            let piecemeal: usize = plans.iter().map(Plan::piecemeal).sum();
+            (spent + piecemeal <= MOST_PIECEMEAL).then(|| groups::emit(module, &nest, &plans))?;
             Some(piecemeal)
         }) else {
             return changed;
         };
         (spent, changed) = (spent + piecemeal, true);
     }
+}
+
+/// The plans for the nest's groups, the widest first, if it gains by them.
+fn choose<'a>(
+    module: &Module<'_>,
+    flow: &Flow,
+    nest: &'a Nest<'a>,
+    buffers: &Buffers,
+    has_masks: bool,
+) -> Option<Vec<Plan<'a>>> {
+    let plan_for = |lanes: u32| {
+        let fits = nest.known_width.is_none_or(|width| width >= lanes.into());
+        fits.then(|| Plan::of(module, nest, hopes::settle(module, flow, nest, lanes), buffers, has_masks))?
+    };
+    let usual = plan_for(LANES).filter(|plan| !cost::is_crowded(plan));
+    let plan = usual.or_else(|| plan_for(FEWEST_LANES))?;
+    let is_for_one = |it: &&Loop| flow.guards(it.header).into_iter().any(|it| picks_one_thread(&plan.strides, it));
+    if nest.inner.iter().any(is_for_one) || !cost::is_worthwhile(module, &plan) {
+        return None;
+    }
+    let wider = cost::waits_for_its_sums(&plan).then(|| plan_for(MOST_LANES)).flatten();
+    Some(wider.into_iter().chain([plan]).collect())
 }
 
 /// As `if thread % 32 == 0` does.

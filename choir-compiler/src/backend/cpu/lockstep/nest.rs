@@ -219,6 +219,10 @@ pub(super) fn on_edge(from: Block, to: Block) -> impl Iterator<Item = (Value, Va
     to.phis().into_iter().filter_map(move |phi| Some((phi, phi.coming_from(from)?)))
 }
 
+pub(super) fn writes(instruction: Value) -> bool {
+    instruction.is(Opcode::LLVMStore) || instruction.is(Opcode::LLVMAtomicRMW)
+}
+
 pub(super) fn address(access: Value) -> Value {
     access.operand(access.is(Opcode::LLVMStore).into())
 }

@@ -1,6 +1,7 @@
 //! How each value differs from lane to lane, among the lanes that are running, and where all of them are.
 
 use super::nest::Nest;
+use crate::backend::cpu::loop_marks;
 use crate::backend::cpu::pieces::Piece;
 use crate::backend::cpu::stride::{MOST_STRIDE, most_stride, of_linear};
 use crate::ir::{Block, Module, Opcode, Value};
@@ -103,6 +104,13 @@ impl Strides {
         nest.places[&block].forks.iter().any(|&fork| !self.is_uniform(fork))
     }
 
+    /// Whether it is a load that is taken to give all lanes the same, which is yet to be tested.
+    pub fn is_alike(&self, nest: &Nest<'_>, instruction: Value) -> bool {
+        loop_marks::is_alike(instruction)
+            && instruction.block() == nest.threads.header
+            && self.untouched.contains(&instruction)
+    }
+
     /// The rule by which the instruction may have a stride, and that stride.
     pub fn of_piece(&self, instruction: Value) -> Option<(Piece, Stride)> {
         let piece = Piece::of(instruction, |operand| Some(self.of_value(operand)?.factor))?;
@@ -156,6 +164,11 @@ impl Strides {
 
     fn of_result(&self, module: &Module<'_>, nest: &Nest<'_>, instruction: Value) -> Option<Stride> {
         let operands = instruction.operands();
+        if instruction.is(LLVMAtomicRMW) {
+            return None;
+        } else if self.is_alike(nest, instruction) {
+            return Some(Stride::NONE);
+        }
         // The lanes take a loop's copy without checks only if all of them may.
         if operands.iter().all(|&operand| self.is_uniform(operand)) || instruction.callee_name() == SETTLE {
             return Some(Stride::NONE);

@@ -224,8 +224,17 @@ fn is_signed(predicate: Predicate) -> bool {
     matches!(predicate, LLVMIntSLT | LLVMIntSLE | LLVMIntSGT | LLVMIntSGE)
 }
 
+/// The index and the length, if `condition` is `holds` just when the one is below the other, as unsigned.
+pub(super) fn as_upper_bound(condition: Value, holds: bool) -> Option<(Value, Value)> {
+    match (condition.is(LLVMICmp).then(|| condition.predicate())?, holds) {
+        (LLVMIntULT, true) | (LLVMIntUGE, false) => Some((condition.operand(0), condition.operand(1))),
+        (LLVMIntUGT, true) | (LLVMIntULE, false) => Some((condition.operand(1), condition.operand(0))),
+        _ => None,
+    }
+}
+
 /// The same comparison, with its sides changed round.
-pub(super) fn mirrored(predicate: Predicate) -> Predicate {
+fn mirrored(predicate: Predicate) -> Predicate {
     let pairs =
         [(LLVMIntULT, LLVMIntUGT), (LLVMIntULE, LLVMIntUGE), (LLVMIntSLT, LLVMIntSGT), (LLVMIntSLE, LLVMIntSGE)];
     let both_ways = pairs.into_iter().flat_map(|(less, greater)| [(less, greater), (greater, less)]);

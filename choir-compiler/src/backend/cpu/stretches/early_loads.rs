@@ -3,7 +3,8 @@
 //!
 //! It needs the address to lie in the slice in every round of the stretch, and the slice to be read-only.
 
-use super::motion::{Motion, Start};
+use super::motion::Motion;
+use super::start::Start;
 use crate::analysis::{Flow, Loop, check_condition};
 use crate::backend::cpu::buffers::{Buffer, Buffers};
 use crate::ir::{Block, Builder, Module, Opcode::*, Predicate::*, Value};

@@ -8,6 +8,7 @@
 
 mod early_loads;
 mod motion;
+mod start;
 
 use super::buffers::Buffers;
 use super::loop_marks;
@@ -18,7 +19,8 @@ use crate::optimise::version_loops::{self, ProvedChecks};
 use crate::symbols::is_failing;
 use Predicate::*;
 use early_loads::{EarlyLoad, is_narrow_load};
-use motion::{Motion, Start};
+use motion::Motion;
+use start::{Decided, Start};
 
 /// A shorter stretch would not fill a vector.
 const FEWEST_ROUNDS: i64 = 8;
@@ -37,13 +39,6 @@ struct Counted<'a> {
     ahead: i64,
     end: Value,
     tests_order: bool,
-}
-
-/// A branch that goes one way in all stretches that the copy runs.
-struct Decided {
-    block: Block,
-    condition: Value,
-    holds: bool,
 }
 
 /// The loops must be in simplified and LCSSA form. Gives whether it changed any.
@@ -125,7 +120,7 @@ impl<'a> Counted<'a> {
         let decided = &self.decided(flow, motion);
         let copy = clone_blocks(&this.blocks, |_| false);
         version_loops::share_exits(this, &copy);
-        let [choose, resume, done] = [(); 3].map(|()| latch.function().append_block());
+        let [choose, measure, original, resume, done] = [(); 5].map(|()| latch.function().append_block());
         let b = Builder::at_end(choose);
         let long = b.int_type(64);
         let phis = this.header.phis();
@@ -143,22 +138,30 @@ impl<'a> Counted<'a> {
         };
         let last = b.widen(left);
         let least = |x: Value, y: Value| b.intrinsic("llvm.umin", &[long], &[x, y]);
-        let replaced: Vec<(Value, Value, i64)> =
-            motion.replaced().map(|(value, stride)| (value, start.first(value), stride)).collect();
-        for &Decided { block, condition, holds } in decided {
-            let first = start.first(condition);
-            start.needs.push((block, if holds { first } else { b.not(first) }));
-        }
-        let offsets: Vec<Value> = early_loads.iter().map(|load| load.first_offset(&b, &mut start)).collect();
-        let is_regular = start.are_needs_met(flow);
-        let last_in_stretch = start.rooms.iter().copied().fold(last, least);
-        let is_long = b.compare(LLVMIntUGE, last_in_stretch, b.i64(FEWEST_ROUNDS - 1));
         let last_by_original = least(last, patience);
         let more_patience = b.or(b.shl(patience, b.i64(1)), b.i64(1));
-        b.branch(b.and(is_long, is_regular), copy.block(this.header), this.header);
+        let is_long = |last: Value| b.compare(LLVMIntUGE, last, b.i64(FEWEST_ROUNDS - 1));
+        // Those who list the checks that remain take such a test to pass.
+        let settled = |test| if decided.is_empty() { test } else { version_loops::unmovable(&b, test) };
 
-        let round = count_rounds(copy.block(this.header), copy.block(latch), choose, last_in_stretch);
-        count_rounds(this.header, latch, choose, last_by_original);
+        // The guards alone show most stretches to be too short.
+        let guards = this.blocks.iter().flat_map(|&block| motion.still_guards(flow, block));
+        guards.for_each(|(guard, _)| _ = start.first(guard));
+        let last_in_guards = start.rooms.drain(..).fold(last, least);
+        b.branch(settled(is_long(last_in_guards)), measure, original);
+
+        b.move_to(measure);
+        let replaced: Vec<(Value, Value, i64)> =
+            motion.replaced().map(|(value, stride)| (value, start.first(value), stride)).collect();
+        start.decide(flow, decided);
+        let offsets: Vec<Value> = early_loads.iter().map(|load| load.first_offset(&b, &mut start)).collect();
+        let is_regular = start.are_needs_met(flow);
+        let last_in_stretch = start.rooms.drain(..).fold(last_in_guards, least);
+        b.branch(settled(b.and(is_long(last_in_stretch), is_regular)), copy.block(this.header), original);
+        Builder::at_end(original).jump(this.header);
+
+        let round = count_rounds(copy.block(this.header), copy.block(latch), measure, last_in_stretch);
+        count_rounds(this.header, latch, original, last_by_original);
         loop_marks::set_fallback(latch.terminator());
         self.simplify(&copy, decided, proved_checks);
 
@@ -173,8 +176,8 @@ impl<'a> Counted<'a> {
         for (&phi, &current) in phis.iter().zip(&current) {
             phi.coming_from(self.preheader).inspect(|&initial| current.add_incoming(initial, self.preheader));
             at_end(phi).inspect(|&next| current.add_incoming(next, resume));
-            phi.add_incoming(current, choose);
-            copy.value(phi).add_incoming(current, choose);
+            phi.add_incoming(current, original);
+            copy.value(phi).add_incoming(current, measure);
         }
         exit.phis().into_iter().for_each(|phi| _ = at_end(phi).inspect(|&value| phi.add_incoming(value, done)));
         patience.add_incoming(b.i64(0), self.preheader);
@@ -184,8 +187,7 @@ impl<'a> Counted<'a> {
         b.move_to(done);
         b.jump(exit);
 
-        let is_trap = |value| proved_checks == ProvedChecks::Trapped && decided.iter().any(|it| it.condition == value);
-        for (value, first, stride) in replaced.into_iter().filter(|it| !is_trap(it.0)) {
+        for (value, first, stride) in replaced {
             let (old, b) = (copy.value(value), Builder::before(copy.value(value)));
             let moved = || b.mul(b.resize(round, first.ty(), false), first.ty().constant(stride));
             old.replace_uses(if stride == 0 { first } else { b.add(first, moved()) });

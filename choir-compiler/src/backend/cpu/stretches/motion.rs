@@ -1,19 +1,19 @@
-//! How a loop's integers move within a stretch, and what they are at its start.
+//! How a loop's integers move within a stretch.
 
 use crate::analysis::{Flow, Loop, check_condition, closure, is_arithmetic};
 use crate::backend::cpu::pieces::Piece;
 use crate::backend::cpu::stride::{self, most_stride};
-use crate::ir::{Block, Builder, Module, Opcode::*, Predicate, Value};
+use crate::ir::{Block, Module, Opcode::*, Value};
 use std::collections::{HashMap, HashSet};
 
 pub(super) struct Motion<'a> {
-    this: &'a Loop,
+    pub this: &'a Loop,
     /// What each round adds to a value, with wrapping, as long as its pieces last.
     strides: HashMap<Value, i64>,
-    pieces: HashMap<Value, Piece>,
+    pub pieces: HashMap<Value, Piece>,
     /// What the addresses, the guards and the divisions are made of.
     steering: HashSet<Value>,
-    /// What the checks are.
+    /// What the checks compare.
     checked: HashSet<Value>,
 }
 
@@ -22,7 +22,14 @@ impl<'a> Motion<'a> {
         let (mut steering, mut checked) = (Vec::new(), Vec::new());
         for instruction in this.instructions().filter(|&it| it != latch.terminator()) {
             match instruction.opcode() {
-                Some(LLVMBr) if check_condition(instruction).is_some() => checked.extend(check_condition(instruction)),
+                Some(LLVMBr) if check_condition(instruction).is_some() => {
+                    checked.extend(
+                        check_condition(instruction)
+                            .filter(|it| it.is_instruction())
+                            .into_iter()
+                            .flat_map(Value::operands),
+                    );
+                }
                 Some(LLVMBr) => steering.extend(instruction.as_branch().map(|branch| branch.0)),
                 Some(LLVMLoad | LLVMSwitch) => steering.push(instruction.operand(0)),
                 Some(LLVMStore) => steering.push(instruction.operand(1)),
@@ -107,72 +114,6 @@ impl<'a> Motion<'a> {
     }
 }
 
-fn is_division(instruction: Value) -> bool {
+pub(super) fn is_division(instruction: Value) -> bool {
     matches!(instruction.opcode(), Some(LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem))
-}
-
-/// Computes values as they are in a stretch's first round, whether or not that round would reach them.
-pub(super) struct Start<'a> {
-    b: &'a Builder,
-    motion: &'a Motion<'a>,
-    firsts: HashMap<Value, Value>,
-    /// What must hold for the values so far to have their strides, each with the block that it matters to.
-    pub needs: Vec<(Block, Value)>,
-    /// The last rounds in which they still do, counted from zero.
-    pub rooms: Vec<Value>,
-}
-
-impl<'a> Start<'a> {
-    /// `phis` are the header's, each with its value at the start.
-    pub fn new(b: &'a Builder, motion: &'a Motion<'a>, phis: impl Iterator<Item = (Value, Value)>) -> Self {
-        let firsts = phis.filter(|(phi, _)| motion.stride(*phi).is_some()).map(|(phi, first)| (phi, b.freeze(first)));
-        Self { b, motion, firsts: firsts.collect(), needs: Vec::new(), rooms: Vec::new() }
-    }
-
-    /// The value must have a stride. The result is never poison.
-    pub fn first(&mut self, value: Value) -> Value {
-        if let Some(&known) = self.firsts.get(&value) {
-            return known;
-        } else if value.as_int().is_some() {
-            return value;
-        }
-        let first = if self.motion.this.defines(value) { self.compute(value) } else { value };
-        let first = self.b.freeze(first);
-        self.firsts.insert(value, first);
-        first
-    }
-
-    /// Whether each need is met, or else its block does not run in this stretch.
-    pub fn are_needs_met(&mut self, flow: &Flow) -> Value {
-        let (b, mut all) = (self.b, self.b.bool(true));
-        while let Some((block, need)) = self.needs.pop() {
-            let guards = self.motion.still_guards(flow, block);
-            let skips =
-                |(guard, holds): (Value, bool)| if holds { b.not(self.first(guard)) } else { self.first(guard) };
-            all = b.and(all, guards.into_iter().map(skips).fold(need, |others, skips| b.or(others, skips)));
-        }
-        all
-    }
-
-    fn compute(&mut self, value: Value) -> Value {
-        let b = self.b;
-        let operands = if value.is_call() { value.arguments() } else { value.operands() };
-        let firsts: Vec<Value> = operands.into_iter().map(|operand| self.first(operand)).collect();
-        if let Some(piece) = self.motion.pieces.get(&value) {
-            let extent = piece.extent(b, |operand| self.firsts.get(&operand).copied().unwrap_or(operand));
-            let step = self.motion.strides[&piece.moving()].abs();
-            self.needs.extend((extent.need.as_int() != Some(-1)).then_some((value.block(), extent.need)));
-            self.rooms.push(b.udiv(b.widen(b.freeze(extent.reach)), b.i64(step)));
-            return extent.first;
-        }
-        match value.opcode() {
-            Some(LLVMCall) => b.call(value.called(), &firsts),
-            Some(LLVMOr) if value.is_disjoint() => b.add(firsts[0], firsts[1]),
-            _ if is_division(value) => {
-                let is_zero = b.compare(Predicate::LLVMIntEQ, firsts[1], value.ty().zero());
-                b.redo(value, &[firsts[0], b.select(is_zero, value.ty().constant(1), firsts[1])])
-            }
-            _ => b.redo(value, &firsts),
-        }
-    }
 }

@@ -3,6 +3,7 @@
 use super::own_order::ORDERED;
 use super::{BlockParams, LINEAR_ID, THREAD_ID};
 use crate::analysis::Flow;
+use crate::backend::cpu::loop_marks;
 use crate::ir::{Block, Builder, Opcode, Predicate, Value, clone_blocks};
 use std::collections::HashSet;
 
@@ -52,6 +53,7 @@ impl ThreadLoop {
         match gate {
             Some((states, chosen)) => {
                 let state = b.load(int, b.element(int, states, linear));
+                loop_marks::set_alike(state);
                 b.branch(b.compare(Predicate::LLVMIntEQ, state, b.i32(chosen)), body, latch)
             }
             None => b.jump(body),
