@@ -26,6 +26,7 @@ mod panics;
 mod parameters;
 mod printing;
 mod reduction;
+mod regular;
 mod reports;
 mod rows;
 mod survivors;

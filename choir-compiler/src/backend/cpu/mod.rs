@@ -17,6 +17,7 @@ mod stretches;
 mod stride;
 mod thread_loops;
 mod whole_values;
+mod wide_masks;
 mod word_pairs;
 
 use super::{CodeFormat, Generator, TargetBackend, Tools};
@@ -151,6 +152,10 @@ const OWN_STEPS: Steps<Lowering> = &[
     Llvm("optimise", "default<O3>"),
     optimise::LIST_CHECKS,
     WithState("marks", |module, state| marks::add(module, &state.emitted.entry)),
+    If(
+        |_, state| state.emitted.target != Target::Cpu(Isa::X86_64V4),
+        &[OnFunctions("wide_masks", |_, function| wide_masks::run(function))],
+    ),
     WithState("bfloat_rounding", bfloat_rounding::define),
     optimise::SETTLE,
 ];

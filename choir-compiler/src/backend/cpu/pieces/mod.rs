@@ -118,6 +118,7 @@ impl Piece {
             }
             (LLVMAnd, None) if is_index && is_mask(other) => piece(Rule::NoCarry(LowBits::Ones), step),
             (LLVMAnd, None) if is_index => piece(Rule::NoCarry(LowBits::Zeros), 0),
+            (LLVMOr, Some(pattern)) if pattern & 1 == 1 => no_carry(zeros_of(!pattern), 0),
             (LLVMXor | LLVMOr, Some(pattern)) if pattern != 0 => no_carry(zeros_of(pattern), step),
             (LLVMXor | LLVMOr, None) if is_index => piece(Rule::NoCarry(LowBits::Zeros), step),
             _ => None,
