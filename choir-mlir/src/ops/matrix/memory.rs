@@ -33,6 +33,24 @@ impl<'c> Tile<'c> {
         });
     }
 
+    /// On NVIDIA, by the whole warp: with `ldmatrix` if that suits the tile.
+    pub fn load_shared(&self, s: &Builder<'c>, fragment: Value<'c>) {
+        let bits = self.kind.bits();
+        if bits != 16 && (bits != 8 || self.across) {
+            return self.load(s, fragment);
+        }
+        let start = s.cast("llvm.addrspacecast", self.start, "!llvm.ptr<3>");
+        let pitch = s.arith_by("muli", s.resize(self.stride, "i32"), bits / 8);
+        let low_bits = s.arith_by("andi", s.arith("ori", s.cast("llvm.ptrtoint", start, "i32"), pitch), 15);
+        let here = s.compare_to("ne", low_bits, 0);
+        // The lanes must all go one way, even if a kernel gives them different addresses.
+        let anywhere = || s.compare_to("ne", s.op("choir.ballot", &[s.int("i64", -1), here]).value("i64"), 0);
+        let is_known = s.op("llvm.intr.is.constant", &[here]).value("i1");
+        let [misaligned, aligned] = s.branch(s.either(is_known, "i1", || here, anywhere));
+        s.inside(misaligned, |_| self.load(s, fragment));
+        s.inside(aligned, |_| ldmatrix(s, fragment, start, pitch, self.across));
+    }
+
     pub fn store(&self, s: &Builder<'c>, fragment: Value<'c>) {
         self.for_each_piece(s, fragment, |piece| {
             s.store(piece.in_memory, s.load(piece.in_fragment, &piece.ty, 4), piece.align);
@@ -75,9 +93,8 @@ impl<'c> Tile<'c> {
     }
 }
 
-/// Loads a factor from shared memory on NVIDIA. `pitch` is the stride in bytes, and it and `start` are multiples of 16.
-/// Only 16-bit elements can be loaded `across`.
-pub(super) fn ldmatrix<'c>(s: &Builder<'c>, fragment: Value<'c>, start: Value<'c>, pitch: Value<'c>, across: bool) {
+/// `pitch` is the stride in bytes.
+fn ldmatrix<'c>(s: &Builder<'c>, fragment: Value<'c>, start: Value<'c>, pitch: Value<'c>, across: bool) {
     // Each eight lanes give the addresses of the 16 bytes that make one run of every lane.
     let lane = lane_id(s);
     let bit = |place: i64| s.arith_by("andi", s.arith_by("shrui", lane, place), 1);
@@ -85,7 +102,7 @@ pub(super) fn ldmatrix<'c>(s: &Builder<'c>, fragment: Value<'c>, start: Value<'c
     let (lower, right) = if across { (deeper, later_lines) } else { (later_lines, deeper) };
     let row = s.arith("ori", s.arith_by("shli", lower, 3), s.arith_by("andi", lane, 7));
     let offset = s.arith("addi", s.arith("muli", row, pitch), s.arith_by("shli", right, 4));
-    let address = s.offset(s.cast("llvm.addrspacecast", start, "!llvm.ptr<3>"), "i8", offset);
+    let address = s.offset(start, "i8", offset);
     let name = format!("nvvm.ldmatrix.sync.aligned.m8n8.x4{}.b16", if across { ".trans" } else { "" });
     store_fields(s, fragment, s.intrinsic("!llvm.struct<(i32, i32, i32, i32)>", &name, &[address]), "i32", 4);
 }

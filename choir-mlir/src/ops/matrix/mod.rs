@@ -20,7 +20,8 @@ pub(super) const GROUP: Group = Group {
     names: &[
         "pure_target_matrix_elements",
         "pure_matrix_place",
-        "matrix_load|store|ldmatrix",
+        "matrix_load|store",
+        "matrix_load_shared",
         "matrix_offer|multiply_f16|bf16|i8",
         "matrix_round_f16|bf16",
     ],
@@ -46,12 +47,19 @@ fn define(f: &mut Function<'_>, name: &[&str]) -> Option<()> {
             f.result =
                 s.switch(kind, Some("i32"), &Kind::ALL, |&kind| Some(Layout::of(target, kind).place(s, element)));
         }
-        ["matrix", "load"] => {
+        ["matrix", "load", ref from @ ..] => {
+            let is_shared = from == ["shared"];
+            f.requirement = is_shared.then_some((Requirement::Since(75, TURING_PTX), "gpu::matrix"));
             let [words, start, stride, kind, across] = f.takes(["!llvm.ptr", "!llvm.ptr", "i64", "i32", "i32"]);
             let s = &f.code;
             s.switch(kind, None, &Kind::ALL, |&kind| {
                 s.switch(across, None, &ACROSS, |&across| {
-                    memory::Tile { target, kind, start, stride, across }.load(s, words);
+                    let tile = memory::Tile { target, kind, start, stride, across };
+                    if is_shared {
+                        tile.load_shared(s, words)
+                    } else {
+                        tile.load(s, words)
+                    }
                     None
                 })
             });
@@ -61,15 +69,6 @@ fn define(f: &mut Function<'_>, name: &[&str]) -> Option<()> {
             let s = &f.code;
             s.switch(across, None, &ACROSS, |&across| {
                 memory::Tile { target, kind: Kind::Sums, start, stride, across }.store(s, words);
-                None
-            });
-        }
-        ["matrix", "ldmatrix"] => {
-            f.requirement = Some((Requirement::Since(75, TURING_PTX), "gpu::matrix"));
-            let [words, start, pitch, across] = f.takes(["!llvm.ptr", "!llvm.ptr", "i32", "i32"]);
-            let s = &f.code;
-            s.switch(across, None, &ACROSS, |&across| {
-                memory::ldmatrix(s, words, start, pitch, across);
                 None
             });
         }

@@ -87,12 +87,10 @@ impl Tile {
 #[track_caller]
 pub(super) unsafe fn load<T, M: Source<T>>(words: *mut u32, memory: M, start: usize, layout: Layout, kind: Kind) {
     let tile = Tile::within(memory, start, layout, kind);
-    let suits_ldmatrix = M::IS_SHARED && (size_of::<T>() == 2 || size_of::<T>() == 1 && !tile.across);
-    let pitch = tile.stride.wrapping_mul(size_of::<T>());
-    if suits_ldmatrix && target::sm() >= 75 && (tile.start.addr() | pitch) & 15 == 0 {
+    if M::IS_SHARED && target::sm() >= 75 && !matches!(kind, Kind::Sums) {
         expect_whole_warp();
-        // SAFETY: the tile is in bounds, aligned and in shared memory, and all the lanes are here.
-        unsafe { op::matrix_ldmatrix(words, tile.start, pitch as u32, tile.across as u32) }
+        // SAFETY: the tile is in bounds and in shared memory, and all the lanes are here.
+        unsafe { op::matrix_load_shared(words, tile.start, tile.stride, kind as u32, tile.across as u32) }
     } else {
         // SAFETY: the tile is in bounds.
         unsafe { op::matrix_load(words, tile.start, tile.stride, kind as u32, tile.across as u32) }
