@@ -57,7 +57,7 @@ impl From<ParamV1> for Param {
 
 impl From<FastEntryV1> for FastEntry {
     fn from(FastEntryV1 { entry, chunk, block }: FastEntryV1) -> Self {
-        Self { entry, chunk, default_block: Some(block), condition: Condition::default() }
+        Self { entry, chunk, default_block: Some(block), condition: Condition::default(), needs_device_memory: false }
     }
 }
 

@@ -64,6 +64,8 @@ pub struct FastEntry {
     pub default_block: Option<[u32; 3]>,
     /// What else it needs of a launch. It lacks the checks that pass under this, and its indices may have 32 bits.
     pub condition: Condition,
+    /// Whether its atomics work only in the device's own memory: not in pinned memory, a peer's or another library's.
+    pub needs_device_memory: bool,
 }
 
 #[cfg(feature = "codec")]

@@ -183,8 +183,12 @@ impl Value {
 
     /// Says of a load that nothing ever changes what it reads.
     pub fn invariant(self) -> Self {
-        self.set_metadata("invariant.load", self.node(&mut []));
+        self.set_metadata("invariant.load", self.empty_node());
         self
+    }
+
+    pub fn empty_node(self) -> Metadata {
+        self.node(&mut [])
     }
 
     /// `!{!"name", items…}`.

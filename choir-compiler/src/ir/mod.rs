@@ -39,6 +39,7 @@ pub use constant::ConstAddress;
 pub use diagnostics::{Subject, llvm_version};
 pub use image::ByteImage;
 pub use inkwell::context::Context;
+pub use inkwell::llvm_sys::LLVMAtomicRMWBinOp as Update;
 pub use inkwell::llvm_sys::{LLVMIntPredicate as Predicate, LLVMLinkage as Linkage, LLVMOpcode as Opcode};
 pub use module::Module;
 pub(crate) use trace::Trace;

@@ -223,6 +223,11 @@ impl Value {
         self.is_instruction() && llvm!(LLVMGetIsDisjoint(self.0)) != 0
     }
 
+    /// What it does, if it is an `atomicrmw` of a kind that LLVM 22 has.
+    pub fn update(self) -> Option<super::Update> {
+        self.is(Opcode::LLVMAtomicRMW).then(|| enums::update(llvm!(enums::LLVMGetAtomicRMWBinOp(self.0))))?
+    }
+
     pub fn predicate(self) -> Predicate {
         enums::predicate(llvm!(enums::LLVMGetICmpPredicate(self.0)))
     }

@@ -63,7 +63,7 @@ impl Builder {
     pub fn updated(&self, atomic: Value, old: Value) -> Option<Value> {
         let value = atomic.operand(1);
         let pick = |name| self.intrinsic(name, &[old.ty()], &[old, value]);
-        Some(match enums::update(llvm!(enums::LLVMGetAtomicRMWBinOp(atomic.0)))? {
+        Some(match atomic.update()? {
             Update::LLVMAtomicRMWBinOpXchg => value,
             Update::LLVMAtomicRMWBinOpAdd => self.add(old, value),
             Update::LLVMAtomicRMWBinOpSub => self.sub(old, value),

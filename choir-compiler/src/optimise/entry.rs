@@ -34,7 +34,13 @@ impl EntryPlan {
 
     pub fn as_fast(&self) -> FastEntry {
         let default_block = self.shape.block.filter(|_| self.shape.grid_axes < 3);
-        FastEntry { entry: self.symbol.clone(), chunk: self.chunk, default_block, condition: Condition::default() }
+        FastEntry {
+            entry: self.symbol.clone(),
+            chunk: self.chunk,
+            default_block,
+            condition: Condition::default(),
+            needs_device_memory: false,
+        }
     }
 }
 

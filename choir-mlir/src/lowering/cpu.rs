@@ -27,7 +27,7 @@ pub(crate) fn meet<'c>(s: &Builder<'c>, mask: Value<'c>, words: &[Value<'c>]) ->
 }
 
 /// The word that `lane` offered in `slot` at the last [`meet`].
-pub(crate) fn peek<'c>(s: &Builder<'c>, slot: usize, lane: Value<'c>) -> Value<'c> {
+pub(super) fn peek<'c>(s: &Builder<'c>, slot: usize, lane: Value<'c>) -> Value<'c> {
     ask(s, "peek", &[s.int("i32", slot as i64), lane])
 }
 

@@ -1,7 +1,7 @@
 //! Checks a launch's arguments against the kernel's parameters, packs them, and submits the launch.
 
 use super::allocation::Allocation;
-use super::backend::{Access, Command, KernelLaunch, Mode};
+use super::backend::{Access, Command, KernelLaunch, MemoryKind, Mode};
 use super::destination::Destination;
 use super::engine::Engine;
 use super::{Config, Error, Image, Queue, Result, ShapedMut, View};
@@ -130,6 +130,7 @@ unsafe fn pack_and_submit(on: Destination<'_>, image: &'static Image, config: &C
         outputs: OutputExtent::default(),
         shared: config.shared,
         elements: 0,
+        updates_other_memory: false,
     };
     for (param, arg) in params.iter().zip(args) {
         // With the kind as a constant, the common cases fold down to a few stores.
@@ -141,11 +142,11 @@ unsafe fn pack_and_submit(on: Destination<'_>, image: &'static Image, config: &C
             kind => packer.push(kind, param, arg),
         }?;
     }
-    let Packer { slot, accessed, outputs, shared, elements, .. } = packer;
+    let Packer { slot, accessed, outputs, shared, elements, updates_other_memory, .. } = packer;
     loaded.reserve_shared(shared)?;
     let Some((dims, has_fast_shape)) = config.resolve(loaded, outputs)? else { return Ok(()) };
     let arguments = &mut block[..usize::from(loaded.offsets[slot]) + 8];
-    let fast = has_fast_shape && loaded.may_go_fast(arguments, &dims);
+    let fast = has_fast_shape && loaded.may_go_fast(arguments, &dims, updates_other_memory);
 
     let launch = KernelLaunch {
         loaded,
@@ -172,6 +173,8 @@ struct Packer<'a> {
     shared: usize,
     /// The length of the longest view.
     elements: u64,
+    /// Whether an atomic could reach memory that is not known to be the device's own.
+    updates_other_memory: bool,
 }
 
 impl Packer<'_> {
@@ -215,6 +218,8 @@ impl Packer<'_> {
                     };
                     self.accesses[self.accessed].write(Access { span: region.span, mode });
                     self.accessed += 1;
+                    self.updates_other_memory |=
+                        kind.writes() && !kind.is_out() && allocation.memory.kind != MemoryKind::Device;
                 }
             }
             ArgKind::Shared(len) if kind == ParamKind::Shared => {
@@ -232,6 +237,7 @@ impl Packer<'_> {
                 self.word(address);
                 self.words(param, arg)?;
                 self.outputs.note(kind, address, 1, 0);
+                self.updates_other_memory = true;
             }
             ArgKind::Value { size, .. } => return Err(mismatch(param, format_args!("a value of {size} bytes"))),
             ArgKind::View { writes: false, .. } => return Err(mismatch(param, "a read-only view")),

@@ -181,3 +181,52 @@ fn on_amd_what_a_lock_guards_stays_in_its_loop() {
         assert!(is_enclosed, "{} for {}:\n{}", kernel.name, code.target, lines.join("\n"));
     }
 }
+
+/// For each AMD target, its name and the mnemonics of the entry that an ordinary launch of this kernel takes.
+fn amd_mnemonics(kernel: &str) -> Vec<(String, Vec<String>)> {
+    let mut found = code_for(|target| matches!(target, CodeTarget::Llvm(Target::Amdgpu(_))));
+    found.retain(|(it, _)| it.name.ends_with(kernel));
+    assert!(!found.is_empty(), "CHOIR_TARGETS names no AMD GPU");
+    let of_code = |(_, code): (Kernel<'_>, Code<'_>)| {
+        let label = format!("<{}>:", entries(&code).pop().unwrap());
+        let lines = disassemble(&code).into_iter().skip_while(|line| !line.ends_with(&label)).skip(1);
+        let own = lines.take_while(|line| !line.ends_with(">:") || line.contains(" <L"));
+        (code.target.to_string(), own.filter_map(|line| line.split(' ').next().map(str::to_owned)).collect())
+    };
+    found.into_iter().map(of_code).collect()
+}
+
+fn count(mnemonics: &[String], part: &str) -> usize {
+    mnemonics.iter().filter(|mnemonic| mnemonic.contains(part)).count()
+}
+
+#[test]
+fn on_amd_tiles_are_multiplied_where_they_lie() {
+    for (target, code) in amd_mnemonics("::tiles::tiled") {
+        let product = match &*target {
+            "gfx10-3" => "v_fma",
+            "gfx11" | "gfx12" => "v_wmma",
+            _ => "v_mfma",
+        };
+        assert!(count(&code, product) >= 8, "{target}");
+        assert_eq!(count(&code, "permute") + count(&code, "swizzle") + count(&code, "permlane"), 0, "{target}");
+    }
+}
+
+#[test]
+fn on_amd_shuffles_by_constants_take_no_address() {
+    for (target, code) in amd_mnemonics("::fixed_exchanges") {
+        // A wave of 64 has nothing for the one that multiplies the lane's number.
+        assert_eq!(count(&code, "ds_bpermute"), usize::from(target.starts_with("gfx9")), "{target}");
+        assert!(count(&code, "_dpp") >= 8, "{target}");
+    }
+}
+
+#[test]
+fn on_amd_maxima_and_float_sums_are_instructions() {
+    for (target, code) in amd_mnemonics("::extremes") {
+        let has = |parts: [&str; 2]| parts.iter().any(|part| count(&code, part) > 0);
+        assert!(has(["global_atomic_smax", "global_atomic_max_i32"]), "{target}");
+        assert_eq!(count(&code, "global_atomic_add_f32") > 0, target != "gfx10-3", "{target}");
+    }
+}

@@ -2,6 +2,7 @@
 
 mod address_spaces;
 mod critical_sections;
+mod device_atomics;
 mod fixed_shuffles;
 mod whole_waves;
 mod workarounds;
@@ -108,7 +109,7 @@ const STEPS: Steps<Lowering> = &[
     If(gpu::has_tables, &[LOAD_TABLE_ADDRESSES]),
 ];
 
-const OWN_STEPS: Steps<Lowering> = &[All(workarounds::STEPS)];
+const OWN_STEPS: Steps<Lowering> = &[WithState("device_atomics", device_atomics::promise), All(workarounds::STEPS)];
 
 const ASSIGN_SPACES: IrStep<Lowering> = OnModule("address_spaces", address_spaces::assign);
 

@@ -165,11 +165,7 @@ impl<'c> Product<'_, 'c> {
     fn with_vectors(&self) -> Value<'c> {
         let s = self.s;
         let ty = self.sums.r#type();
-        // The optimiser sees that this is zero only once the threads have become loops. Until then it would widen the
-        // row once for all products, and each thread would have to keep a vector for each element past each sync point.
-        let [one, same] = [(); 2].map(|()| cpu::peek(s, 0, s.int("i32", 0)));
-        let zero = s.arith("xori", one, same);
-        let row = widen(s, self.element, &Vec::from_iter(self.a.iter().map(|&word| s.arith("xori", word, zero))));
+        let row = widen(s, self.element, &self.a);
         let depth = row.r#type().lanes() as usize;
         let first_column = s.arith_by("shli", s.arith_by("shrui", lane_id(s), 4), 3);
         (0..depth).fold(self.sums, |sums, k| {

@@ -110,8 +110,9 @@ impl KernelLimits {
 impl LoadedKernel {
     /// Whether the fast entry's condition holds. `arguments` is the packed block.
     #[inline]
-    pub fn may_go_fast(&self, arguments: &mut [MaybeUninit<u8>], dims: &CpuDims) -> bool {
-        self.code.fast.as_ref().is_some_and(|fast| self.verdict.holds(&fast.condition, arguments, dims))
+    pub fn may_go_fast(&self, arguments: &mut [MaybeUninit<u8>], dims: &CpuDims, updates_other_memory: bool) -> bool {
+        let fast = self.code.fast.as_ref().filter(|fast| !(fast.needs_device_memory && updates_other_memory));
+        fast.is_some_and(|fast| self.verdict.holds(&fast.condition, arguments, dims))
     }
 
     /// Checks that a block can have `dynamic` bytes of shared memory, and asks the driver for them if need be.

@@ -101,6 +101,28 @@ fn every_update_in_global_and_shared_memory() -> Result<()> {
     Ok(())
 }
 
+#[kernel]
+pub fn extremes(greatest: Scatter<i32>, total: Scatter<f32>) {
+    let thread = gpu::global_idx().x;
+    greatest.fetch_max(thread % 2, thread as i32);
+    total.fetch_add(thread % 2, 1.0);
+}
+
+/// Some of AMD's atomic instructions do nothing there.
+#[test]
+fn updates_reach_pinned_memory() -> Result<()> {
+    let dev = crate::device();
+    let kernel = || include_kernel!(extremes).grid(2).block(50);
+    let (mut greatest, mut total) = (dev.zeros(2)?, dev.zeros(2)?);
+    let (mut pinned_greatest, mut pinned_total) = (dev.pinned(2)?, dev.pinned(2)?);
+    kernel().launch(&dev, &mut greatest, &mut total)?;
+    kernel().launch(&dev, &mut pinned_greatest, &mut total)?;
+    kernel().launch(&dev, &mut greatest, &mut pinned_total)?;
+    assert_eq!([greatest.to_vec()?, pinned_greatest.to_vec()?], [[98, 99]; 2]);
+    assert_eq!([total.to_vec()?, pinned_total.to_vec()?], [[100.0; 2], [50.0; 2]]);
+    Ok(())
+}
+
 /// The last block to finish adds up what the others wrote.
 #[kernel]
 fn last_block_sums(parts: Scatter<u64>, finished: Scatter<usize>, total: Scatter<u64>) {

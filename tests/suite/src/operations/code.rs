@@ -1,6 +1,6 @@
 //! The instructions that the operations become, in PTX and in SASS.
 
-use super::{atomics, collectives, copies, hopper, matrix};
+use super::{atomics, collectives, copies, hopper, matrix, tiles};
 use crate::ptx;
 use choir_rt::include_kernel;
 use std::path::PathBuf;
@@ -57,6 +57,14 @@ fn unchecked_products_are_bare_instructions() {
     let code = sass(ptx(include_kernel!(matrix::pipelined), "sm_90"), "sm_90");
     let bare = ["HMMA.16816.F32.BF16", "LDSM.16.M88.4", "LDSM.16.MT88.4", "LDGSTS.E.BYPASS.128"];
     check(&code, &bare, &["VOTE.", "STL", "LDL", "QSPC", " STS"]);
+}
+
+#[test]
+fn tiles_use_the_tensor_cores_from_sm_75() {
+    for (target, product) in [("sm_75", "HMMA.1688.F32"), ("sm_90", "HMMA.16816.F32")] {
+        let code = sass(ptx(include_kernel!(tiles::tiled), target), target);
+        check(&code, &[product, "LDSM.16.M88.4"], &["SHFL", " LDS ", " LDS.", "STL"]);
+    }
 }
 
 #[test]

@@ -99,7 +99,7 @@ impl Movement {
             Self::Broadcast(source) => source,
             Self::Dpp(dpp) => dpp.source(lane),
             Self::Permlane { crosses, places } => {
-                let row = lane / ROW ^ u32::from(crosses);
+                let row = (lane / ROW) ^ u32::from(crosses);
                 row * ROW + (places >> (lane % ROW * 4)) as u32 % ROW
             }
             Self::SwizzleBits { and, xor } => among_32(lane & and ^ xor),
