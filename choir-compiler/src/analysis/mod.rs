@@ -3,12 +3,14 @@
 mod flow;
 mod interval;
 pub(crate) mod kept;
+pub(crate) mod launch;
 mod size;
 mod uniformity;
 mod waits;
 
 pub(crate) use flow::{Flow, Loop, closure, edge_condition, post_dominators};
 pub(crate) use interval::Prover;
+use interval::facts::{Comparison, Literal, conjuncts};
 pub(crate) use size::{CALL, CHECK, check_condition, constant_rounds, unrolled_size, weight};
 pub(crate) use uniformity::Uniformity;
 pub(crate) use uniformity::is_unchanging;

@@ -43,6 +43,7 @@ pub use inkwell::llvm_sys::LLVMAtomicRMWBinOp as Update;
 pub use inkwell::llvm_sys::{LLVMIntPredicate as Predicate, LLVMLinkage as Linkage, LLVMOpcode as Opcode};
 pub use module::Module;
 pub(crate) use trace::Trace;
+pub use widen::Wrapping;
 
 use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMTypeRef, LLVMValueRef};
 

@@ -101,3 +101,31 @@ impl Value {
         self
     }
 }
+
+/// The promises of an `add`, `sub`, `mul` or `shl`. Its result is poison if one is broken.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Wrapping {
+    pub never_signed: bool,
+    pub never_unsigned: bool,
+}
+
+impl Value {
+    fn has_wrapping(self) -> bool {
+        use Opcode::*;
+        self.is_instruction() && matches!(self.opcode(), Some(LLVMAdd | LLVMSub | LLVMMul | LLVMShl))
+    }
+
+    /// Any other value promises nothing.
+    pub fn wrapping(self) -> Wrapping {
+        let never_signed = self.has_wrapping() && llvm!(LLVMGetNSW(self.0)) != 0;
+        Wrapping { never_signed, never_unsigned: self.has_wrapping() && llvm!(LLVMGetNUW(self.0)) != 0 }
+    }
+
+    /// It leaves any other value alone.
+    pub fn promise(self, wrapping: Wrapping) {
+        if self.has_wrapping() {
+            llvm!(LLVMSetNSW(self.0, wrapping.never_signed.into()));
+            llvm!(LLVMSetNUW(self.0, wrapping.never_unsigned.into()));
+        }
+    }
+}

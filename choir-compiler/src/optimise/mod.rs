@@ -6,6 +6,7 @@ mod decided_selects;
 pub(crate) mod entry;
 pub(crate) mod indices;
 mod infer_spaces;
+mod launch_proof;
 mod local_memory;
 pub(crate) mod math_calls;
 mod one_latch;
@@ -136,6 +137,16 @@ pub(crate) const EXPOSE_COUNTERS: Steps<Lowering> = &[
     INFER_SPACES,
     LlvmOnFunctions("unwrap", &[UNWRAP, SIMPLIFY]),
     OnEntries("decided_selects", |_, _, entry| decided_selects::resolve(entry.function)),
+];
+
+/// For a GPU: takes from the fast entry the checks that the host can answer for.
+pub(crate) const PROVE_AT_LAUNCH: Steps<Lowering> = &[
+    LlvmOnFunctions("canonical_loops", &["adce", CANONICAL_LOOPS]),
+    IfChanges(
+        "launch_proof",
+        launch_proof::run,
+        &[LlvmOnFunctions("drop_checks", &["simplifycfg<no-speculate-blocks>,instcombine<no-verify-fixpoint>"])],
+    ),
 ];
 
 /// Takes bounds checks out of loops.

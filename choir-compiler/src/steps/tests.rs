@@ -53,6 +53,8 @@ struct Case<'a> {
     unit: Unit,
     /// Whether the checks are of the code generator's output.
     wants_assembly: bool,
+    /// Whether its last entry is a fast one.
+    has_fast: bool,
     /// The prefix of the targets that it is for, among the file's.
     only: &'a str,
 }
@@ -65,13 +67,15 @@ impl<'a> Case<'a> {
     fn parse(source: &'a str) -> Self {
         let mut words = directive(source, "RUN").expect("each module has a RUN line").split(' ');
         let unit = Unit { symbol: "kernel".into(), ..Unit::default() };
-        let mut case = Self { source, pass: words.next().unwrap(), unit, wants_assembly: false, only: "CHECK" };
+        let mut case =
+            Self { source, pass: words.next().unwrap(), unit, wants_assembly: false, has_fast: false, only: "CHECK" };
         for word in words {
             let (option, value) = word.split_once('=').unwrap_or((word, ""));
             let unit = &mut case.unit;
             match option {
                 "assembly" => case.wants_assembly = true,
                 "block" => unit.block = Some([value.parse().unwrap(), 1, 1]),
+                "fast" => case.has_fast = true,
                 "fast_math" => unit.fast_math = true,
                 "min_blocks" => unit.min_blocks = value.parse().unwrap(),
                 "only" => case.only = value,
@@ -124,7 +128,11 @@ impl<'a> Case<'a> {
         let machine = Machine::new(target, 0)?;
         let plans = match module.function(BODY) {
             Some(body) => backend.plan(&self.unit, body),
-            None => vec![EntryPlan::general(&self.unit, self.unit.symbol.clone(), 0)],
+            None => {
+                let general = EntryPlan::general(&self.unit, self.unit.symbol.clone(), 0);
+                let fast = self.has_fast.then(|| general.fast_on_any_grid());
+                [general].into_iter().chain(fast).collect()
+            }
         };
         let mut state = Lowering::new(&self.unit, plans, target, machine.version, machine.llvm);
         let shape = LaunchShape { block: self.unit.block, grid_axes: 3 };

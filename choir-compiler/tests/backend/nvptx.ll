@@ -12,13 +12,13 @@ declare void @__choir_op_spin()
 ; -----
 ; RUN: nvptx.add_kernels params=slice,scatter,number,struct block=128 min_blocks=2
 
-; A `Scatter` is never `noalias`. With no output there is no fast entry.
+; A `Scatter` is never `noalias`. With no output, the fast entry is for the same grids.
 ; CHECK-LABEL: define ptx_kernel void @kernel(
 ; CHECK-SAME: ptr addrspace(1) noalias noundef nonnull readonly align 4 %0, i64 noundef range(i64 0, 281474976710656) %1,
 ; CHECK-SAME: ptr addrspace(1) noundef nonnull align 4 %2,
 ; CHECK-SAME: i32 %4, ptr noalias readonly byval([24 x i8]) align 4 %5, ptr addrspace(1) align 64 %6)
 ; CHECK: call void @__choir_body(
-; CHECK-NOT: @kernel_fast
+; CHECK: define ptx_kernel void @kernel_fast(
 ; CHECK: "nvvm.minctasm"="2" "nvvm.reqntid"="128,1,1"
 define void @__choir_body(ptr %arguments, i32 %partition, i64 %chunk) {
   ret void

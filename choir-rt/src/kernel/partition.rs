@@ -97,15 +97,20 @@ impl Plan {
         let (next, run) = match self.partition {
             STRIDED | BLOCK_ROWS => return Share::strided(len, rank),
             WHOLE_CHUNK => (rank.index * self.chunk, self.chunk),
-            partition => {
-                let run = if partition == CHUNK { self.chunk } else { len.div_ceil(rank.count.max(1)) };
+            CHUNK => {
+                let next = rank.index * self.chunk;
+                let end = len.min(next + self.chunk);
+                return Share { next, end, step: 1, is_single: self.chunk == 1, has_one: next < len };
+            }
+            _ => {
+                let run = len.div_ceil(rank.count.max(1));
                 let first = rank.index * run;
                 (first, run.min(len.saturating_sub(first)))
             }
         };
         // SAFETY: the sum is at most `len`, or the run is empty.
         let end = unsafe { next.unchecked_add(run) };
-        Share { next, end, step: 1, is_single: self.partition == CHUNK && self.chunk == 1, has_one: next < len }
+        Share { next, end, step: 1, is_single: false, has_one: false }
     }
 
     /// The rows that the calling thread's block works on.

@@ -5,11 +5,11 @@ use Opcode::*;
 use Predicate::*;
 
 /// An `i1`, and the value that it has or should have.
-pub(super) type Literal = (Value, bool);
+pub(crate) type Literal = (Value, bool);
 
 /// `left PREDICATE right`, on integers of at most 64 bits.
 #[derive(Clone, Copy)]
-pub(super) struct Comparison {
+pub(crate) struct Comparison {
     pub predicate: Predicate,
     pub left: Value,
     pub right: Value,
@@ -58,7 +58,7 @@ fn opposite(predicate: Predicate) -> Predicate {
 }
 
 /// The literals that hold, all of them, exactly when `literal` does.
-pub(super) fn conjuncts(literal @ (condition, holds): Literal) -> Vec<Literal> {
+pub(crate) fn conjuncts(literal @ (condition, holds): Literal) -> Vec<Literal> {
     let operand = |index| condition.operand(index);
     let (first, second) = match (condition.opcode(), holds) {
         (Some(LLVMAnd), true) | (Some(LLVMOr), false) => (operand(0), operand(1)),

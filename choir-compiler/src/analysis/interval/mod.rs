@@ -11,7 +11,7 @@
 //! The guards include checks that are themselves removed. That is sound, as the first check to fail had passed them.
 
 mod counters;
-mod facts;
+pub(super) mod facts;
 mod poison;
 mod rules;
 #[cfg(test)]

@@ -91,6 +91,7 @@ const STEPS: Steps<Lowering> = &[
     gpu::UNROLL_IRREGULAR,
     // Once a lock's loop has two copies, neither has the section to itself.
     TryOnEntries("critical_sections", |module, entry| critical_sections::enclose(module, entry.function)),
+    All(optimise::PROVE_AT_LAUNCH),
     All(optimise::HOIST_CHECKS),
     gpu::ANSWER_VOTES,
     All(optimise::CONNECT),

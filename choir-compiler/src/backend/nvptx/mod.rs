@@ -90,6 +90,7 @@ const STEPS: Steps<Lowering> = &[
     optimise::UNROLL_EARLY,
     All(optimise::EXPOSE_COUNTERS),
     gpu::UNROLL_IRREGULAR,
+    All(optimise::PROVE_AT_LAUNCH),
     All(optimise::HOIST_CHECKS),
     TryOnEntries("tensor_maps", |module, entry| tensor_maps::keep_in_place(module, entry.function)),
     gpu::ANSWER_VOTES,

@@ -112,7 +112,12 @@ impl LoadedKernel {
     #[inline]
     pub fn may_go_fast(&self, arguments: &mut [MaybeUninit<u8>], dims: &CpuDims, updates_other_memory: bool) -> bool {
         let fast = self.code.fast.as_ref().filter(|fast| !(fast.needs_device_memory && updates_other_memory));
-        fast.is_some_and(|fast| self.verdict.holds(&fast.condition, arguments, dims))
+        let Some(fast) = fast else { return false };
+        let holds = self.verdict.holds(&fast.condition, arguments, dims);
+        if !holds {
+            self.verdict.explain(self.kernel, &fast.condition, arguments, dims);
+        }
+        holds
     }
 
     /// Checks that a block can have `dynamic` bytes of shared memory, and asks the driver for them if need be.

@@ -1,12 +1,16 @@
 //! Tests a launch against the condition of a kernel's fast entry.
 
-use choir_abi::{Condition, CpuDims};
+use choir_abi::{Condition, CpuDims, Kernel};
 use std::mem::MaybeUninit;
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex};
 
 /// Most launches of a kernel have the sizes of the one before, so the last answer is kept.
 #[derive(Default)]
-pub(crate) struct LastVerdict(Mutex<Verdict>);
+pub(crate) struct LastVerdict {
+    last: Mutex<Verdict>,
+    has_explained: AtomicBool,
+}
 
 #[derive(Default)]
 struct Verdict {
@@ -23,7 +27,7 @@ impl LastVerdict {
             return true;
         }
         let arguments = freeze(arguments);
-        let Ok(mut last) = self.0.try_lock() else { return condition.holds(arguments, dims) };
+        let Ok(mut last) = self.last.try_lock() else { return condition.holds(arguments, dims) };
         let mut inputs = condition.inputs.iter().map(|input| input.read(arguments, dims));
         let repeats = !last.numbers.is_empty() && inputs.clone().zip(&last.numbers).all(|(new, &old)| new == Some(old));
         if !repeats {
@@ -36,6 +40,25 @@ impl LastVerdict {
             *holds = condition.holds_for(numbers);
         }
         last.holds
+    }
+
+    /// Says why a launch takes the general entry, if the user has asked, and only once.
+    #[cold]
+    pub fn explain(
+        &self,
+        kernel: &Kernel<'_>,
+        condition: &Condition,
+        arguments: &mut [MaybeUninit<u8>],
+        dims: &CpuDims,
+    ) {
+        static IS_ASKED: LazyLock<bool> =
+            LazyLock::new(|| std::env::var_os("CHOIR_EXPLAIN").is_some_and(|it| it != "0"));
+        if *IS_ASKED
+            && !self.has_explained.swap(true, Ordering::Relaxed)
+            && let Some(objection) = condition.objection(&kernel.params, freeze(arguments), dims)
+        {
+            eprintln!("choir: a launch of `{}` keeps its checks, since {objection}", kernel.name);
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! A condition on a launch: on its arguments, its grid and its block. The compiler derives it, and the host tests it.
 
+mod spelling;
+
 use crate::CpuDims;
 
 /// Some numbers, and tests on them that must all pass. The default always holds.
@@ -83,11 +85,11 @@ impl Input {
 impl Condition {
     /// `numbers` has the value of each input. The others are added to it.
     pub fn holds_for(&self, numbers: &mut Vec<i64>) -> bool {
-        for derived in &self.derived {
-            let Some(number) = derived.value(numbers) else { return false };
-            numbers.push(number);
-        }
-        self.tests.iter().all(|test| test.passes(numbers))
+        self.derive(numbers).is_some() && self.tests.iter().all(|test| test.passes(numbers))
+    }
+
+    fn derive(&self, numbers: &mut Vec<i64>) -> Option<()> {
+        self.derived.iter().try_for_each(|derived| derived.value(numbers).map(|number| numbers.push(number)))
     }
 
     /// `arguments` is the packed block.
@@ -130,65 +132,6 @@ impl Test {
     }
 }
 
-/// Writes a condition out.
-struct Spelling<'a> {
-    condition: &'a Condition,
-    argument_at: &'a dyn Fn(usize) -> String,
-}
-
-impl Condition {
-    /// Each test as text. `argument_at` names what lies at an offset of the packed block.
-    pub fn spell(&self, argument_at: &dyn Fn(usize) -> String) -> Vec<String> {
-        self.tests.iter().map(|test| Spelling { condition: self, argument_at }.test(test)).collect()
-    }
-}
-
-impl Spelling<'_> {
-    fn test(&self, test: &Test) -> String {
-        match test {
-            Test::AtLeastZero(sum) => format!("{} <= {}", self.side(sum, -1), self.side(sum, 1)),
-            Test::Either(lists) => {
-                let all = |tests: &Vec<Test>| Vec::from_iter(tests.iter().map(|it| self.test(it))).join(" && ");
-                format!("({})", Vec::from_iter(lists.iter().map(all)).join(" || "))
-            }
-        }
-    }
-
-    /// The parts of `sum` that have this sign.
-    fn side(&self, sum: &Sum, sign: i64) -> String {
-        let terms = sum.terms.iter().filter(|term| term.0.signum() == sign);
-        let terms = terms.map(|&(factor, index)| match factor.unsigned_abs() {
-            1 => self.number(index),
-            factor => format!("{factor} * {}", self.number(index)),
-        });
-        let constant = (sum.constant.signum() == sign).then(|| sum.constant.unsigned_abs().to_string());
-        let parts: Vec<String> = terms.chain(constant).collect();
-        if parts.is_empty() { "0".into() } else { parts.join(" + ") }
-    }
-
-    fn sum(&self, sum: &Sum) -> String {
-        let (added, taken) = (self.side(sum, 1), self.side(sum, -1));
-        let whole = if taken == "0" { added } else { format!("{added} - {}", taken.replace(" + ", " - ")) };
-        if whole.contains(' ') { format!("({whole})") } else { whole }
-    }
-
-    fn number(&self, index: u32) -> String {
-        let Condition { inputs, derived, .. } = self.condition;
-        let axis = |axis: u8| ["x", "y", "z"][usize::from(axis) % 3];
-        match inputs.get(index as usize) {
-            Some(&Input::Argument { offset, .. }) => (self.argument_at)(offset.into()),
-            Some(&Input::Grid(index)) => format!("grid.{}", axis(index)),
-            Some(&Input::Block(index)) => format!("block.{}", axis(index)),
-            None => match &derived[index as usize - inputs.len()] {
-                Derived::Product(left, right) => format!("{} * {}", self.number(*left), self.number(*right)),
-                Derived::Quotient(dividend, divisor) => format!("({} / {})", self.sum(dividend), self.sum(divisor)),
-                Derived::Power(exponent) => format!("(1 << {})", self.sum(exponent)),
-                Derived::PowerAbove(number) => format!("({} + 1).next_power_of_two()", self.sum(number)),
-            },
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -216,7 +159,6 @@ mod tests {
         // The product would wrap to 4, and the word to -1.
         assert!(!holds(u64::MAX / 5 + 1, 31) && !holds(u64::MAX, 31));
         assert!(!condition.holds(&[0; 15], &DIMS));
-        assert_eq!(condition.spell(&|offset| ["n", "len"][offset / 8].into()), ["2 * n * grid.x + 1 <= len"]);
     }
 
     #[test]
