@@ -66,7 +66,10 @@ impl LaunchProver<'_> {
         let first = self.number(call.block(), call.operand(0), reading)?;
         if name == "abs" {
             let negated = Term { value: -&first.value, ..first.clone() };
-            return self.extreme_of(call, which, [first, negated]);
+            let size = self.extreme_of(call, which, [first, negated])?;
+            let atom = self.new_atom(call, &[&size.value], 0..=*self.atoms.range(&size.value).end())?;
+            self.atoms[atom].cases = [Case { value: size.value, facts: Vec::new() }].into();
+            return Some(Term { value: atom.into(), needs: size.needs });
         }
         let second = self.number(call.block(), call.operand(1), reading)?;
         let pair = if name == "usub.sat" { [first.combine(&second, |a, b| a - b), 0.into()] } else { [first, second] };

@@ -24,12 +24,12 @@ const AMPLE: i128 = 1 << 40;
 
 /// `test` is one of the launch's polynomials, which is to be zero or more. `moderate` is as for [`super::Launches`].
 pub(super) fn is_expected(atoms: &Atoms, test: &Polynomial, aim: Aim, moderate: i128) -> bool {
-    if moderate == 0 {
+    if moderate == 0 && aim != Aim::Certain {
         return true;
     }
     let terms = || test.terms().iter().filter(|term| term.0 != Monomial::ONE);
     let may_lose = |term: &&(Monomial, i128)| term.1 < 0 || term.0.atoms().any(|it| *atoms[it].range.start() < 0);
-    let losses = terms().filter(may_lose).map(|term| term.1.abs().saturating_mul(-moderate));
+    let losses = terms().filter(may_lose).map(|term| term.1.abs().saturating_mul(-moderate.max(1)));
     let always_has_room = losses.fold(test.constant_term(), i128::saturating_add) >= 0;
     let passes = |sample: &dyn Fn(Atom) -> i128| value(atoms, test, sample).is_some_and(|value| value >= 0);
     match aim {

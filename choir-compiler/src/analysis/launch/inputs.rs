@@ -25,7 +25,7 @@ pub(crate) struct Launches<'a> {
     pub bounds: &'a dyn Fn(&str, usize) -> (u32, u32),
     pub size_of: &'a dyn Fn(Type) -> u64,
     pub warp_size: u32,
-    /// How large a product of a launch's numbers is expected to get, at the least.
+    /// How large a product of a launch's numbers is expected to get, at the least. Zero accepts nearly any test.
     pub moderate: i128,
 }
 
