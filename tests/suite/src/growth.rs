@@ -93,7 +93,7 @@ fn long_loops(x: &[u32], value: u32) -> u32 {
 }
 
 /// With every call inlined and every loop unrolled, it would not compile in any useful time.
-#[kernel(block = 32, targets(cpu, sm_90))]
+#[kernel(block = 32, targets(cpu, sm_90, amd))]
 pub fn growing(x: &[u32], y: Scatter<u32>) {
     let t = gpu::thread_idx().x;
     y.store(t, long_loops(x, root(x, t as u32)));

@@ -36,6 +36,7 @@ mod ulps;
 mod unchecked;
 mod unrolling;
 mod waits;
+mod workarounds;
 
 use choir_rt::Device;
 

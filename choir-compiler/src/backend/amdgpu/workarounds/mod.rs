@@ -5,6 +5,7 @@ mod carries;
 mod else_values;
 mod equal_constants;
 mod final_traps;
+mod half_products;
 mod masked_products;
 mod narrow_divisions;
 mod sign_bytes;
@@ -30,6 +31,7 @@ pub(super) const STEPS: Steps<Lowering> = &[
     OnFunctions("carries", |_, function| carries::run(function)),
     OnFunctions("equal_constants", |_, function| equal_constants::run(function)),
     OnFunctions("subtractions_from_zero", |_, function| subtractions_from_zero::run(function)),
+    OnFunctions("half_products", |_, function| half_products::run(function)),
     // The others add instructions that this must see.
     OnFunctions("else_values", |_, function| else_values::run(function)),
 ];
