@@ -142,7 +142,9 @@ impl Format {
             Rounding::NearestAway => (half, true),
             _ => (outward && (half || rest), outward),
         };
-        let magnitude = (((exponent - lowest) as u64) << self.fraction) + kept + u64::from(increment);
+        // An exponent that is far too large must not leave the word.
+        let field = (exponent - lowest).min(2 * self.bias()) as u64;
+        let magnitude = (field << self.fraction) + kept + u64::from(increment);
         sign | magnitude.min(self.infinity() - u64::from(!overflows))
     }
 

@@ -1,5 +1,5 @@
-//! The arguments of exported calls. Only C callers make values of these types, and they promise what the driver's manual
-//! asks of them.
+//! The arguments of exported calls. Only C callers make values of these types, and they promise what the driver's
+//! manual asks of them.
 
 use crate::failure::{Result, violation};
 use std::ffi::{CStr, c_char};

@@ -2,8 +2,8 @@
 //! `docs/emulator.md`.
 //!
 //! [`api`] holds the exported calls. A [`module`] is read by [`code_object`], and its code goes through [`assembly`]
-//! (bytes to text) and [`decode`] (text to closures, whose arithmetic is in [`alu`]). [`machine`] runs the result a wave
-//! at a time.
+//! (bytes to text) and [`decode`] (text to closures, whose arithmetic is in [`alu`]). [`machine`] runs the result a
+//! wave at a time.
 
 mod alu;
 mod api;

@@ -74,23 +74,22 @@ fn of_floats<F: Float>(stem: &str) -> Option<Operation> {
 
 /// Matrix products spend their time here, so it uses the host's own instruction where there is one.
 fn fma_f32() -> Operation {
+    let portable = ternary(f32::mul_add);
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("fma") {
+        use super::operation::{Inputs, each_lane};
+        use crate::machine::Results;
+        use std::ops::Range;
+
         #[target_feature(enable = "fma")]
-        fn run(
-            inputs: &super::operation::Inputs,
-            results: &mut crate::machine::Results,
-            lanes: std::ops::Range<usize>,
-        ) {
-            super::operation::each_lane(inputs, results, lanes, |a: f32, b: f32, c: f32, ()| a.mul_add(b, c));
+        fn with_fma(inputs: &Inputs, results: &mut Results, lanes: Range<usize>) {
+            each_lane(inputs, results, lanes, |a: f32, b: f32, c: f32, ()| a.mul_add(b, c));
         }
         // SAFETY: the host has the feature.
-        return Operation {
-            run: Box::new(|inputs, results, lanes| unsafe { run(inputs, results, lanes) }),
-            ..ternary(f32::mul_add)
-        };
+        let run = |inputs: &Inputs, results: &mut Results, lanes| unsafe { with_fma(inputs, results, lanes) };
+        return Operation { run: Box::new(run), ..portable };
     }
-    ternary(f32::mul_add)
+    portable
 }
 
 /// `v_fma_mix`, once its sources are f32.

@@ -56,6 +56,11 @@ api! {
         result.set(driver.current_even_if_ruined()?.device as u32)
     }
 
+    fn hipDeviceReset(driver) {
+        let owner = driver.current_even_if_ruined()?;
+        driver.destroy_context(owner.context).map(|()| driver.create_context(owner.context, owner.device))
+    }
+
     fn hipDeviceGetName(_, name: Array<u8>, capacity: i32, ordinal: i32) {
         HIP.device(ordinal)?;
         // SAFETY: the caller passed the buffer's size.

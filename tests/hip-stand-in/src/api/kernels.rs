@@ -89,8 +89,8 @@ pub unsafe fn launch_work(
 api! {
     fn hipModuleLoadData(driver, handle: Out<Handle>, image: *const u8) {
         // SAFETY: the caller passed a code object.
-        let file = unsafe { code_object::file_at(image) }.ok_or_else(|| violation!(INVALID_IMAGE, "it is no ELF file"))?;
-        handle.set(module::load(driver, file)?)
+        let file = unsafe { code_object::file_at(image) };
+        handle.set(module::load(driver, file.ok_or_else(|| violation!(INVALID_IMAGE, "it is no ELF file"))?)?)
     }
 
     fn hipModuleUnload(driver, module: Handle) {
@@ -146,8 +146,9 @@ api! {
     ) {
         let sizes = [[grid_x, grid_y, grid_z], [block_x, block_y, block_z]];
         let stream = driver.own_stream(stream)?;
+        let arguments = Arguments { params: &params, extra: &extra };
         // SAFETY: these are the caller's arguments for this kernel.
-        let work = unsafe { launch_work(driver, function, sizes, shared, &Arguments { params: &params, extra: &extra })? };
+        let work = unsafe { launch_work(driver, function, sizes, shared, &arguments)? };
         driver.enqueue(stream, work, Vec::new()).map(drop)
     }
 }

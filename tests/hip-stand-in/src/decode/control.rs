@@ -1,6 +1,6 @@
 //! Branches, calls, barriers, waits, and the wave's own settings.
 
-use super::decoder::{Decoded, Decoder, Uniform, fallible, on_wave};
+use super::decoder::{Decoded, Decoder, Uniform, fallible, on_wave, unknown};
 use crate::alu::Type;
 use crate::assembly::number;
 use crate::machine::registers::{EXEC, FLAT_SCRATCH, M0, SCC, VCC};
@@ -18,9 +18,10 @@ const BLOCK_BARRIER: u64 = u32::MAX as u64;
 /// They bear on timing, on caches, or on counters of what fills no register.
 const WITHOUT_EFFECT: &str = "s_nop v_nop ds_nop s_clause s_delay_alu s_wait_alu s_waitcnt_depctr s_setprio s_version \
     s_inst_prefetch s_set_inst_prefetch_distance s_prefetch_inst s_prefetch_inst_pc_rel s_prefetch_data \
-    s_prefetch_data_pc_rel s_buffer_prefetch_data s_icache_inv s_dcache_inv s_dcache_inv_vol s_dcache_wb s_dcache_wb_vol \
-    s_gl1_inv s_incperflevel s_decperflevel s_ttracedata s_ttracedata_imm s_wakeup s_sendmsg v_pipeflush v_clrexcp \
-    s_waitcnt_vscnt s_waitcnt_expcnt s_wait_storecnt s_wait_expcnt s_wait_samplecnt s_wait_bvhcnt global_wb";
+    s_prefetch_data_pc_rel s_buffer_prefetch_data s_icache_inv s_dcache_inv s_dcache_inv_vol s_dcache_wb \
+    s_dcache_wb_vol s_gl1_inv s_incperflevel s_decperflevel s_ttracedata s_ttracedata_imm s_wakeup s_sendmsg \
+    v_pipeflush v_clrexcp s_waitcnt_vscnt s_waitcnt_expcnt s_wait_storecnt s_wait_expcnt s_wait_samplecnt \
+    s_wait_bvhcnt global_wb";
 
 /// `None` if it is another kind of instruction.
 pub fn decode(decoder: &mut Decoder<'_>) -> Decoded<Option<Action>> {
@@ -145,7 +146,7 @@ fn wait(decoder: &mut Decoder<'_>) -> Decoded<Action> {
         "s_wait_loadcnt_dscnt" => vec![(Counter::Vector, immediate >> 8), (Counter::Shared, immediate & 0xFF)],
         "s_wait_storecnt_dscnt" => vec![(Counter::Shared, immediate & 0xFF)],
         "s_wait_idle" => return Ok(on_wave(|wave| wave.waits.wait_for_all())),
-        _ => return Err(super::decoder::unknown()),
+        _ => return Err(unknown()),
     };
     Ok(on_wave(move |wave| limits.iter().for_each(|&(counter, left)| wave.waits.wait(counter, left))))
 }

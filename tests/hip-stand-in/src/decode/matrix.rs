@@ -1,5 +1,5 @@
-//! MFMA and WMMA, with the layouts of AMD's matrix instruction calculator. They run on all lanes whatever EXEC is, unless
-//! it is empty. A sum is taken in f64, and rounded once.
+//! MFMA and WMMA, with the layouts of AMD's matrix instruction calculator. They run on all lanes whatever EXEC is,
+//! unless it is empty. A sum is taken in f64, and rounded once.
 
 use super::decoder::{Decoded, Decoder, Span, Uniform, fallible, unknown};
 use crate::alu::{Brain, Float, Half, Lane, Type};

@@ -1,6 +1,7 @@
 //! Packed instructions, which do one operation on both halves of their operands, and the FMA of mixed precision.
 
 use super::decoder::{Decoded, Decoder, Span, Uniform, unknown};
+use super::dpp::Dpp;
 use super::source::{Part, Place, Source};
 use super::step::{Rest, Step, Target};
 use crate::alu::{self, Operation, Type};
@@ -105,7 +106,7 @@ pub fn mixed(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Action> {
             Source::new(decoder, operand, Type::Float(F32), Part::WHOLE)?
         });
     }
-    sources[0].dpp = super::dpp::Dpp::take(decoder)?;
+    sources[0].dpp = Dpp::take(decoder)?;
     let mut step =
         Step::new(alu::mixed_fma(part != Part::WHOLE), sources, Target::Vector { first, part, rest: Rest::Kept });
     step.clamps = decoder.flag("clamp");

@@ -1,6 +1,6 @@
 //! The scalar unit's integer instructions.
 
-use super::decoder::{Decoded, Decoder, Uniform, fallible, on_wave, unknown};
+use super::decoder::{Decoded, Decoder, Uniform, on_wave, unknown};
 use crate::alu::{Type, relation};
 use crate::machine::Action;
 use crate::machine::registers::{EXEC, M0, POISON, SCC, VCC};
@@ -265,7 +265,7 @@ fn move_relative(decoder: &mut Decoder<'_>, ty: Type, indexes_source: bool) -> D
     let target = decoder.scalar_target(ty)?;
     let source = decoder.uniform(ty)?;
     decoder.note_scalars(M0, WORD, Access::Read);
-    Ok(fallible(move |wave, _| {
+    Ok(on_wave(move |wave| {
         let shifted = |first: usize| Some(first + wave.scalars[M0] as usize).filter(|&first| first < VCC);
         let value = match source {
             Uniform::Register { first, is_wide } if indexes_source => {
@@ -276,7 +276,6 @@ fn move_relative(decoder: &mut Decoder<'_>, ty: Type, indexes_source: bool) -> D
         if let Some(target) = if indexes_source { Some(target) } else { shifted(target) } {
             wave.set_scalar(target, ty.is_wide(), value);
         }
-        Ok(())
     }))
 }
 

@@ -1,7 +1,7 @@
 //! Loads into scalar registers.
 
 use super::address::BUFFER_ADDRESS;
-use super::decoder::{Decoded, Decoder, fallible, unknown};
+use super::decoder::{Decoded, Decoder, Uniform, fallible, unknown};
 use super::element::Element;
 use super::memory::take_cache_policy;
 use crate::alu::Type;
@@ -34,7 +34,7 @@ pub fn decode(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Action> {
     let target = decoder.scalars(element.words(), Access::Write)?;
     let base = decoder.scalars(if is_buffer { 4 } else { 2 }, Access::Read)?;
     let offset = decoder.uniform(Type::Signed(32))?;
-    let is_constant = matches!(offset, super::decoder::Uniform::Constant(_));
+    let is_constant = matches!(offset, Uniform::Constant(_));
     let constant = decoder.number("offset")?.unwrap_or(0);
     let polls = take_cache_policy(decoder);
     let filled = Registers::scalars(target, element.words());
