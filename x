@@ -15,11 +15,11 @@ done
 usage() {
     cat >&2 <<'END'
 usage: ./x demo [INPUT [OUTPUT]]      find the edges in a picture, on the best device
-       ./x test [--full]              run the tests on the CPU and in the PTX emulator; --full adds the long ones
+       ./x test [--full]              run the tests on the CPU and in the emulators; --full adds the long ones
        ./x bench [--json] [SUITE...]  print the benchmark tables
        ./x env                        install MLIR, and print the `export` lines that a build with .mlir files needs
        ./x tools                      print the `export` lines that the tests need as well
-       ./x emulate COMMAND...         run a command with the PTX emulator as its CUDA driver
+       ./x emulate COMMAND...         run a command with emulators as its CUDA and HIP drivers; see docs/emulator.md
        ./x operations                 lower the device operations into the file that choir-compiler ships
        ./x package                    prebuild the kernel library, and put every crate's package in target/package
        ./x gpu-check                  pack the demo, tests and benchmarks into gpu-check/, for a machine with a GPU
@@ -43,7 +43,7 @@ logged() {
 
 count_skips() {
     local where
-    for where in "on the CPU" "in the emulator"; do
+    for where in "on the CPU" "in the PTX emulator" "in the AMD emulator"; do
         [[ ! -e $logs/$where ]] || "$root/scripts/count-skips" "$where" <"$logs/$where"
     done
     rm -r "$logs"
@@ -68,21 +68,24 @@ demo)
     ;;
 test)
     use llvm cuda-tools driver-headers vendor-libraries mpich
-    "$root/scripts/apt" llvm-19 xilinx-bootgen z3
+    "$root/scripts/apt" clang-22 llvm-19 xilinx-bootgen z3
     "$root/scripts/check-packages" "${@:2}"
     if [[ ${2:-} != --full && -z ${CHOIR_TARGETS:-} ]]; then
-        # Only the CPU's best code runs, and the suite covers every GPU target.
+        # Only the CPU's best code runs, and the suite covers every kind of GPU.
         cpu=$("$root/scripts/best-cpu")
         export CHOIR_TARGETS_CHOIR_SUITE=$cpu,sm_75,sm_80,sm_90,sm_120,gfx90a,gfx942,gfx11,gfx12
-        export CHOIR_TARGETS_CHOIR_KERNELS=$cpu,sm_90,gfx942 CHOIR_TARGETS_CHOIR_EXAMPLES=$cpu,sm_90
-        export CHOIR_TARGETS_CHOIR_MLIR_EXAMPLES=$cpu,sm_90 CHOIR_TARGETS_CHOIR_RANDOM=$cpu,sm_90 CHOIR_TARGETS_CHOIR_WORKLOADS=$cpu,sm_90
+        export CHOIR_TARGETS_CHOIR_EXAMPLES=$cpu,sm_90 CHOIR_TARGETS_CHOIR_MLIR_EXAMPLES=$cpu,sm_90
+        for package in KERNELS RANDOM WORKLOADS; do
+            export "CHOIR_TARGETS_CHOIR_$package=$cpu,sm_90,gfx942,gfx11"
+        done
     fi
     packages=(--workspace --features mpi)
     cargo test "${manifest[@]}" "${packages[@]}" --no-run
     logs=$(mktemp -d)
     trap count_skips EXIT
     CHOIR_DEVICE=cpu logged "on the CPU" cargo test "${manifest[@]}" "${packages[@]}" --no-fail-fast
-    CHOIR_PACKAGES=${packages[*]} logged "in the emulator" "$root/tests/emulator/run" "$root/scripts/on-device" cuda:0
+    CHOIR_PACKAGES=${packages[*]} logged "in the PTX emulator" "$root/tests/emulator/run" "$root/scripts/on-device" cuda:0
+    CHOIR_PACKAGES=${packages[*]} logged "in the AMD emulator" "$root/scripts/check-amd" "${@:2}"
     if [[ ${2:-} == --full ]]; then
         CHOIR_DEVICE=cuda:0 "$root/tests/emulator/run" cargo test "${manifest[@]}" -p choir-runtime-tests --features cudarc cudarc
         "$root/scripts/check-toolchains"

@@ -1,3 +1,3 @@
 fn main() {
-    choir_build::Build::new().targets(["cpu", "sm_75"]).compile();
+    choir_build::Build::new().targets(["cpu", "sm_75", "gfx942"]).compile();
 }

@@ -29,6 +29,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             fs::write(out.join(name), text)?;
         }
     }
-    choir_build::Build::new().targets(["cpu", "sm_75", "sm_90"]).compile();
+    let amd = ["gfx90a", "gfx942", "gfx950", "gfx10-3", "gfx11", "gfx12"];
+    choir_build::Build::new().targets(["cpu", "sm_75", "sm_90"]).targets(amd).compile();
     Ok(())
 }

@@ -1,5 +1,5 @@
 //! The HIP back end against a stand-in library. That checks each call, and each launch's arguments against the code
-//! object's metadata. It moves data, but runs no kernel.
+//! object's metadata, and runs the kernels.
 
 use crate::drivers::altered;
 use crate::support::{emulated, fails};

@@ -58,7 +58,9 @@ fn sizes_past_a_limit_are_errors_that_name_it() -> Result<()> {
     fails(kernel.grid((1, usize::MAX, usize::MAX)).launch(&dev, &mut count), InvalidArgument, &["limit"]);
     fails(kernel.grid(1).block(1025).launch(&dev, &mut count), InvalidArgument, &["1025", "1024"]);
     fails(kernel.grid(1).block((64, 32)).launch(&dev, &mut count), InvalidArgument, &["(64, 32, 1)", "1024"]);
-    fails(kernel.grid(1).block((1, 1, 65)).launch(&dev, &mut count), InvalidArgument, &["65", "64"]);
+    let deepest = dev.properties().max_block[2];
+    let too_deep = kernel.grid(1).block((1, 1, deepest + 1)).launch(&dev, &mut count);
+    fails(too_deep, InvalidArgument, &[&(deepest + 1).to_string(), &deepest.to_string()]);
     fails(kernel.grid(1).block(0).launch(&dev, &mut count), InvalidArgument, &["no threads"]);
     let huge = (usize::MAX, usize::MAX, usize::MAX);
     fails(include_kernel!(mix).block(huge).launch(&dev, 0, &dev.zeros(1)?, &mut count), InvalidArgument, &["limit"]);
@@ -72,7 +74,7 @@ fn seventy_thousand_rows_work_or_name_the_limit() -> Result<()> {
     let mut count = dev.zeros(1)?;
     let launched = include_kernel!(census).grid((1, 70_000)).block(1).launch(&dev, &mut count);
     if dev.properties().max_grid[1] < 70_000 {
-        fails(launched, InvalidArgument, &["70000", "65535"]);
+        fails(launched, InvalidArgument, &["70000", &dev.properties().max_grid[1].to_string()]);
     } else {
         assert_eq!(launched.and_then(|()| count.to_vec())?, [70_000]);
     }
