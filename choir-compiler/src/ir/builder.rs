@@ -83,6 +83,7 @@ impl Builder {
     binary!(lshr LLVMBuildLShr, udiv LLVMBuildUDiv, xor LLVMBuildXor, extract_lane LLVMBuildExtractElement);
     binary!(add_floats LLVMBuildFAdd, urem LLVMBuildURem);
     casts!(bitcast LLVMBuildBitCast, float_cast LLVMBuildFPCast, pointer_cast LLVMBuildPointerCast);
+    casts!(float_to_unsigned LLVMBuildFPToUI, signed_to_float LLVMBuildSIToFP);
     casts!(float_to_signed LLVMBuildFPToSI, to_integer LLVMBuildPtrToInt, to_pointer LLVMBuildIntToPtr);
 
     /// An addition that overflows in neither sense.

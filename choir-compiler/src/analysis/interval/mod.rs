@@ -199,6 +199,11 @@ impl<'a> Proof<'a> {
                 let (x, y) = self.intervals(operand(0), operand(1))?;
                 self.rules.difference(x, y)
             }
+            // As the optimiser writes `n - 1 - x`.
+            LLVMXor if operand(1).as_int() == Some(-1) => {
+                let (all_ones, x) = self.intervals(operand(1), operand(0))?;
+                self.rules.difference(all_ones, x)
+            }
             LLVMMul => {
                 let (x, y) = self.intervals(operand(0), operand(1))?;
                 self.rules.product(x, y, bits)

@@ -13,11 +13,11 @@ mod marks;
 mod pauses;
 mod pieces;
 mod plain_counters;
+mod saturating_casts;
 mod stretches;
 mod stride;
 mod thread_loops;
 mod whole_values;
-mod wide_masks;
 mod word_pairs;
 
 use super::{CodeFormat, Generator, TargetBackend, Tools};
@@ -137,6 +137,10 @@ const STEPS: Steps<Lowering> = &[
 ];
 
 const OWN_STEPS: Steps<Lowering> = &[
+    If(
+        |_, state| state.emitted.target != Target::Cpu(Isa::Aarch64),
+        &[OnFunctions("saturating_casts", |_, function| saturating_casts::lower(function))],
+    ),
     IfChanges("lockstep", run_in_lockstep, &[LlvmOnFunctions("tidy_lanes", &[lockstep::TIDY, CANONICAL_LOOPS])]),
     OnEntries("block_atomics", |_, _, entry| block_atomics::lower(entry.function)),
     IfChanges("stretches", cut_into_stretches, &[LlvmOnFunctions("tidy_stretches", &[TIDY, CANONICAL_LOOPS])]),
@@ -152,10 +156,6 @@ const OWN_STEPS: Steps<Lowering> = &[
     Llvm("optimise", "default<O3>"),
     optimise::LIST_CHECKS,
     WithState("marks", |module, state| marks::add(module, &state.emitted.entry)),
-    If(
-        |_, state| state.emitted.target != Target::Cpu(Isa::X86_64V4),
-        &[OnFunctions("wide_masks", |_, function| wide_masks::run(function))],
-    ),
     WithState("bfloat_rounding", bfloat_rounding::define),
     optimise::SETTLE,
 ];

@@ -23,7 +23,7 @@ pub(super) fn of_linear(module: &Module<'_>, value: Value, of: impl Fn(usize) ->
         LLVMXor if constant() == Some(-1) => of(0)?.checked_neg(),
         LLVMMul => of(0)?.checked_mul(constant()?),
         LLVMShl => of(0)?.checked_mul(1 << constant().filter(|shift| (0..=32).contains(shift))?),
-        LLVMTrunc | LLVMAddrSpaceCast | LLVMFreeze => of(0),
+        LLVMTrunc | LLVMPtrToInt | LLVMAddrSpaceCast | LLVMFreeze => of(0),
         LLVMGetElementPtr if value.operands().len() == 2 => {
             of(0)?.checked_add(of(1)?.checked_mul(module.size_of(value.stepped_type()).try_into().ok()?)?)
         }

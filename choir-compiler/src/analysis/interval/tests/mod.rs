@@ -42,7 +42,9 @@ fn sums_and_differences() {
     is_sound(BYTE, "%value = sub T %x, %y");
     is_sound(BYTE, "%value = add T %x, %fixed");
     is_sound(BYTE, "%value = or disjoint T %x, %y  %common = and T %x, %y  %valid = icmp eq T %common, 0");
+    is_sound(BYTE, "%value = xor T %x, -1");
     is_declined("%value = or T %x, %y");
+    is_declined("%value = xor T %x, 1");
 }
 
 #[test]

@@ -14,7 +14,7 @@ pub(super) fn pass(lanes: &Widener<'_>, block: Block, check: Check, mask: Value)
         // An idle lane's test may be poison, which `and` would pass on.
         b.select(mask, if check.passing { b.not(condition) } else { condition }, mask.ty().zero())
     };
-    let quick = quick_test(lanes, check).or_else(|| narrow_test(lanes, check, mask));
+    let quick = quick_test(lanes, check.condition, check.passing).or_else(|| narrow_test(lanes, check, mask));
     if lanes.strides.can_give_up(block.terminator()) {
         return lanes.expect(quick.unwrap_or_else(|| b.not(lanes.any(failing_lanes()))), lanes.giving_up);
     }
@@ -40,8 +40,17 @@ pub(super) fn pass(lanes: &Widener<'_>, block: Block, check: Check, mask: Value)
     b.move_to(onwards);
 }
 
+/// A test that implies that `condition` holds in all lanes of `mask`.
+pub(super) fn holds_in_all(lanes: &Widener<'_>, condition: Value, mask: Value) -> Value {
+    let b = &lanes.b;
+    let is_denial = condition.is(LLVMXor) && condition.operand(1).as_int() == Some(-1);
+    let quick = quick_test(lanes, if is_denial { condition.operand(0) } else { condition }, !is_denial);
+    quick
+        .unwrap_or_else(|| b.not(lanes.any(b.select(mask, b.not(b.freeze(lanes.vector(condition))), mask.ty().zero()))))
+}
+
 /// A test on scalars that implies that all lanes pass.
-fn quick_test(lanes: &Widener<'_>, check @ Check { condition, passing, .. }: Check) -> Option<Value> {
+fn quick_test(lanes: &Widener<'_>, condition: Value, passing: bool) -> Option<Value> {
     let (b, strides) = (&lanes.b, lanes.strides);
     let as_wanted = |value: Value| if passing { value } else { b.not(value) };
     if strides.is_uniform(condition) {
@@ -50,20 +59,22 @@ fn quick_test(lanes: &Widener<'_>, check @ Check { condition, passing, .. }: Che
     let (piece, _) = strides.of_piece(condition).filter(|_| condition.is(LLVMICmp))?;
     let stride = strides.of_value(piece.moving())?;
     // The first lane may be idle, and its test then poison.
-    Some(b.freeze(if let Some((index, length)) = upper_bound(lanes, check).filter(|_| stride.factor > 0) {
-        let [index, length] = [index, length].map(|value| b.widen(lanes.get(value)));
-        lanes.with_span(stride, |span| {
-            b.compare(LLVMIntULT, index, b.intrinsic("llvm.usub.sat", &[length.ty()], &[length, span]))
-        })
-    } else {
-        let extent = piece.extent(b, |operand| lanes.get(operand));
-        b.and(as_wanted(extent.first), lanes.reaches(stride, extent.reach))
-    }))
+    Some(b.freeze(
+        if let Some((index, length)) = upper_bound(lanes, condition, passing).filter(|_| stride.factor > 0) {
+            let [index, length] = [index, length].map(|value| b.widen(lanes.get(value)));
+            lanes.with_span(stride, |span| {
+                b.compare(LLVMIntULT, index, b.intrinsic("llvm.usub.sat", &[length.ty()], &[length, span]))
+            })
+        } else {
+            let extent = piece.extent(b, |operand| lanes.get(operand));
+            b.and(as_wanted(extent.first), lanes.reaches(stride, extent.reach))
+        },
+    ))
 }
 
 /// For an index that was widened from 32 bits, a test on those bits that implies that the lanes of `mask` pass.
 fn narrow_test(lanes: &Widener<'_>, check: Check, mask: Value) -> Option<Value> {
-    let (b, (index, length)) = (&lanes.b, upper_bound(lanes, check)?);
+    let (b, (index, length)) = (&lanes.b, upper_bound(lanes, check.condition, check.passing)?);
     let narrow = Some(index)
         .filter(|it| it.is(LLVMZExt) && it.operand(0).ty().int_bits() == Some(32) && it.ty().int_bits() == Some(64))?
         .operand(0);
@@ -73,8 +84,8 @@ fn narrow_test(lanes: &Widener<'_>, check: Check, mask: Value) -> Option<Value> 
 }
 
 /// The index and the length, if the check is that the one lies below the other, which all lanes share.
-fn upper_bound(lanes: &Widener<'_>, check: Check) -> Option<(Value, Value)> {
-    let (index, length) = pieces::as_upper_bound(check.condition, check.passing)?;
+fn upper_bound(lanes: &Widener<'_>, condition: Value, passing: bool) -> Option<(Value, Value)> {
+    let (index, length) = pieces::as_upper_bound(condition, passing)?;
     (lanes.strides.is_uniform(length) && index.ty().int_bits()? <= 64).then_some((index, length))
 }
 

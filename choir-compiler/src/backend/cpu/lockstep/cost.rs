@@ -3,7 +3,7 @@
 //! The unit is an instruction that a core issues, of which it does about three in a cycle.
 
 use super::forms::{Form, Plan, accessed_type};
-use super::nest::address;
+use super::nest::{Nest, address};
 use crate::analysis::{Loop, closure, is_arithmetic};
 use crate::backend::cpu::stride;
 use crate::ir::{Block, Module, Opcode::*, Type, Value};
@@ -14,7 +14,8 @@ const REGISTER_BITS: f32 = 256.0;
 /// What a round costs at least if it waits for a sum of floats from the round before.
 const CHAIN: f32 = 9.0;
 /// A round of lanes that costs no more than this is over about as soon as its sum is.
-const SHORT_ROUND: f32 = 20.0;
+const SHORT_ROUND: f32 = 24.0;
+const MOST_INSTRUCTIONS_TWICE: usize = 200;
 /// What a load costs beyond itself if its line is not in the first cache.
 const MISS: f32 = 4.0;
 const LINE_BYTES: i64 = 64;
@@ -49,30 +50,38 @@ pub(super) fn is_worthwhile(module: &Module<'_>, plan: &Plan<'_>) -> bool {
         let round: f32 = this.blocks.iter().map(|&block| alone(block)).sum();
         let round = round + MISS * this.instructions().filter(|&it| leaps_alone(module, plan, this, it)).count() as f32;
         let float_sums = this.header.phis().into_iter().filter(|phi| phi.ty().float_bits().is_some()).count();
-        let round = if vectorises_alone(module, plan, this) || float_sums >= FEWEST_PARALLEL_SUMS && gathers(plan, this)
-        {
-            round / OWN_VECTORS
-        } else {
-            round.max(if float_sums > 0 { CHAIN } else { 0.0 })
-        };
+        // Lanes that need not gather do as well as the loop's own vectors, and however few rounds it has.
+        let round =
+            if gathers(plan, this) && (vectorises_alone(module, plan, this) || float_sums >= FEWEST_PARALLEL_SUMS) {
+                round / OWN_VECTORS
+            } else {
+                round.max(if float_sums > 0 { CHAIN } else { 0.0 })
+            };
         one_by_one += round * rounds(this.header) * busy(this.header);
     }
     let together: f32 = nest.instructions().map(|it| group_cost(plan, it) * rounds(it.block())).sum();
     together * MARGIN < one_by_one * strides.lanes as f32
 }
 
-/// Whether the innermost loops do so little in a round that they would mostly wait for the round before.
-pub(super) fn waits_for_its_sums(plan: &Plan<'_>) -> bool {
+/// Whether a loop does so little in a round that it would mostly wait: for the round before, or for memory.
+pub(super) fn mostly_waits(module: &Module<'_>, plan: &Plan<'_>) -> bool {
     let Plan { nest, strides, .. } = plan;
     let waits = |this: &&Loop| {
-        let sums =
-            this.header.phis().into_iter().filter(|&phi| phi.ty().float_bits().is_some() && !strides.is_scalar(phi));
-        let is_together = this.blocks.iter().all(|&block| strides.is_full(block));
+        let is_sum = |phi: &Value| phi.ty().float_bits().is_some() && !strides.is_scalar(*phi);
+        let sums = this.header.phis().into_iter().filter(is_sum).count();
+        let leaps = this.instructions().any(|it| leaps_alone(module, plan, this, it));
         let round: f32 = this.instructions().map(|it| group_cost(plan, it)).sum();
-        is_together && (1..=2).contains(&sums.count()) && round <= SHORT_ROUND
+        this.blocks.iter().all(|&block| strides.is_full(block))
+            && (leaps || sums > 0)
+            && sums <= 2
+            && round <= SHORT_ROUND
     };
-    let mut innermost = nest.inner.iter().filter(|it| !nest.inner.iter().any(|other| it.encloses(other)));
-    plan.piecemeal() == 0 && !nest.inner.is_empty() && innermost.all(waits)
+    is_small(nest) && plan.piecemeal() == 0 && nest.inner.iter().any(waits)
+}
+
+/// Whether it is cheap to compile for two plans.
+pub(super) fn is_small(nest: &Nest<'_>) -> bool {
+    nest.instructions().count() <= MOST_INSTRUCTIONS_TWICE
 }
 
 /// Whether lanes gather in their loops. Then there is enough to overlap, and fewer lanes spill fewer registers.
@@ -101,13 +110,20 @@ fn group_cost(plan: &Plan<'_>, instruction: Value) -> f32 {
         instruction == block.terminator() && nest.condition(block).is_some_and(|it| !strides.is_uniform(it));
     let is_checked =
         || instruction.users().iter().all(|user| user.is(LLVMBr) && nest.checks.contains_key(&user.block()));
+    let is_put_to_all = || instruction.users().iter().any(|user| matches!(plan.forms.get(user), Some(Form::Unanimous)));
     match plan.forms[&instruction] {
         Form::Nothing if is_blended => registers,
         Form::Nothing if parts_lanes => 4.0,
         Form::Nothing => 0.0,
         Form::Uniform | Form::Strided => scalar_cost(instruction),
         Form::Hoped | Form::Alike | Form::Unanimous | Form::Repeated => 4.0 + scalar_cost(instruction),
-        Form::Vector if instruction.is(LLVMICmp) && is_checked() && strides.of_piece(instruction).is_some() => 1.0,
+        Form::Vector
+            if instruction.is(LLVMICmp)
+                && (is_checked() || is_put_to_all())
+                && strides.of_piece(instruction).is_some() =>
+        {
+            1.0
+        }
         Form::Vector if matches!(instruction.opcode(), Some(LLVMGetElementPtr | LLVMFreeze | LLVMBitCast)) => 0.0,
         // `Widener::addresses` widens each lane's index for nothing.
         Form::Vector if instruction.is(LLVMZExt) && widest == 64 => 1.0,

@@ -7,7 +7,7 @@ use crate::backend::cpu::loop_marks;
 use crate::ir::{Builder, Module, Predicate::*, Value};
 use std::collections::HashMap;
 
-/// `plans` are for ever fewer lanes. Each takes over where the one before it gives up, or finds too few threads left.
+/// Each of `plans` takes over where the one before it gives up, or finds too few threads left.
 pub(super) fn emit(module: &Module<'_>, nest: &Nest<'_>, plans: &[Plan<'_>]) {
     let function = nest.latch.function();
     let setup = Builder::before(function.entry_block().start());

@@ -5,18 +5,27 @@ use super::nest::{Nest, address, writes};
 use super::strides::Strides;
 use crate::analysis::{Flow, Loop, closure, is_arithmetic};
 use crate::backend::cpu::stride;
-use crate::ir::{Module, Opcode::*, Value};
+use crate::ir::{Module, Opcode::*, Predicate, Value};
 use std::collections::HashSet;
 
 /// Of threads that stride through an array, one group ends in two different rounds. If they take shorter steps than
 /// this, that is too many of them.
 const LEAST_LEAP: i64 = 256;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Outlook {
+    Careful,
+    /// `k <= i` is also taken to go one way. It does in a filter's taps, and not in a triangle.
+    Daring,
+}
+
 /// The strides, with as many hopes as can be tested.
-pub(super) fn settle(module: &Module<'_>, flow: &Flow, nest: &Nest<'_>, lanes: u32) -> Strides {
+pub(super) fn settle(module: &Module<'_>, flow: &Flow, nest: &Nest<'_>, lanes: u32, outlook: Outlook) -> Strides {
     let untouched = before_any_store(flow, nest);
     let mut hopeful = steering(module, nest);
-    hopeful.retain(|&it| untouched.contains(&it) && (!it.is(LLVMICmp) || seldom_parts_lanes(nest, it)));
+    let is_order = |it: Value| !matches!(it.predicate(), Predicate::LLVMIntEQ | Predicate::LLVMIntNE);
+    let is_likely = |it: Value| seldom_parts_lanes(nest, it) || outlook == Outlook::Daring && is_order(it);
+    hopeful.retain(|&it| untouched.contains(&it) && (!it.is(LLVMICmp) || is_likely(it)));
     loop {
         let strides = Strides::of(module, nest, lanes, &hopeful, &untouched);
         // Where some lanes are idle, others may have stored, and a hope may be wrong of the idle ones alone.
@@ -44,7 +53,11 @@ fn steering(module: &Module<'_>, nest: &Nest<'_>) -> HashSet<Value> {
     for this in nest.inner.iter().filter(|it| creeps(module, nest, it)) {
         let exits = this.blocks.iter().filter(|&&it| nest.successors(it).iter().any(|&to| !this.contains(to)));
         let ends = sources(nest, exits.filter_map(|&block| nest.condition(block)));
-        steering.retain(|it| !ends.contains(it) || it.is_cast());
+        // A window around the thread's place has the same length for all.
+        let is_window = |it: Value| {
+            it.is(LLVMICmp) && it.operands().into_iter().all(|it| sources(nest, [it]).contains(&nest.index))
+        };
+        steering.retain(|&it| !ends.contains(&it) || it.is_cast() || it.is_call() || is_window(it));
     }
     steering.extend(addresses);
     steering

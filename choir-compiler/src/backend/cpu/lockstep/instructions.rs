@@ -1,8 +1,8 @@
 //! Does one instruction's work for a group of lanes.
 
-use super::accesses;
 use super::forms::{BY_RESULT, Form, family};
 use super::widener::Widener;
+use super::{accesses, checks};
 use crate::ir::{Opcode::*, Predicate, Type, Value};
 
 /// The intrinsics whose last operand is an option, and stays a scalar.
@@ -55,10 +55,7 @@ impl Widener<'_> {
                 first
             }
             (Form::Hoped, _) => self.hoped(instruction),
-            (Form::Unanimous, _) => {
-                let failing = b.select(mask, b.not(b.freeze(self.vector(operands[0]))), mask.ty().zero());
-                b.not(self.any(failing))
-            }
+            (Form::Unanimous, _) => checks::holds_in_all(self, operands[0], mask),
             (Form::Call, _) => self.call_each(instruction, mask),
         };
         self.values.insert(instruction, result);

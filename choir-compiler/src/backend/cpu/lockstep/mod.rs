@@ -16,16 +16,18 @@ mod hopes;
 mod instructions;
 mod loads;
 mod nest;
+mod peeling;
 mod row_tiles;
 mod strides;
 mod widener;
 
 use super::buffers::Buffers;
 use crate::analysis::{Flow, Loop};
-use crate::ir::{Module, Opcode, Predicate, Value};
+use crate::ir::{Block, Module, Opcode, Predicate, Value};
 use crate::optimise::Lowering;
 use choir_abi::{Isa, Target};
 use forms::Plan;
+use hopes::Outlook;
 use nest::Nest;
 use std::collections::HashSet;
 use strides::Strides;
@@ -52,19 +54,35 @@ pub(crate) fn run(module: &Module<'_>, state: &Lowering, function: Value) -> boo
         let untried = loops.iter().filter(|threads| tried.insert(threads.header));
         let nests = untried.filter_map(|threads| Nest::of(module, &flow, &loops, threads, &buffers));
         let mut nests = nests.filter(|nest| nest.known_width.is_none_or(|width| width >= FEWEST_LANES.into()));
-        let Some(piecemeal) = nests.find_map(|nest| {
+        let outcome = nests.find_map(|nest| {
             let plans = choose(module, &flow, &nest, &buffers, has_masks)?;
             let piecemeal: usize = plans.iter().map(Plan::piecemeal).sum();
-            (spent + piecemeal <= MOST_PIECEMEAL).then(|| groups::emit(module, &nest, &plans))?;
-            Some(piecemeal)
-        }) else {
-            return changed;
-        };
-        (spent, changed) = (spent + piecemeal, true);
+            if spent + piecemeal > MOST_PIECEMEAL {
+                return None;
+            } else if plans.last().is_some_and(peeling::run) {
+                return Some(Outcome::Peeled(nest.threads.header));
+            }
+            groups::emit(module, &nest, &plans);
+            Some(Outcome::Emitted { piecemeal })
+        });
+        match outcome {
+            Some(Outcome::Peeled(header)) => _ = tried.remove(&header),
+            Some(Outcome::Emitted { piecemeal }) => spent += piecemeal,
+            None => return changed,
+        }
+        changed = true;
     }
 }
 
-/// The plans for the nest's groups, the widest first, if it gains by them.
+enum Outcome {
+    /// The loop over threads that starts here must be planned again.
+    Peeled(Block),
+    Emitted {
+        piecemeal: usize,
+    },
+}
+
+/// The plans for the nest's groups, the boldest first, if it gains by them.
 fn choose<'a>(
     module: &Module<'_>,
     flow: &Flow,
@@ -72,18 +90,21 @@ fn choose<'a>(
     buffers: &Buffers,
     has_masks: bool,
 ) -> Option<Vec<Plan<'a>>> {
-    let plan_for = |lanes: u32| {
+    let plan_for = |lanes: u32, outlook| {
         let fits = nest.known_width.is_none_or(|width| width >= lanes.into());
-        fits.then(|| Plan::of(module, nest, hopes::settle(module, flow, nest, lanes), buffers, has_masks))?
+        fits.then(|| Plan::of(module, nest, hopes::settle(module, flow, nest, lanes, outlook), buffers, has_masks))?
     };
-    let usual = plan_for(LANES).filter(|plan| !cost::is_crowded(plan));
-    let plan = usual.or_else(|| plan_for(FEWEST_LANES))?;
+    let usual = plan_for(LANES, Outlook::Careful).filter(|plan| !cost::is_crowded(plan));
+    let plan = usual.or_else(|| plan_for(FEWEST_LANES, Outlook::Careful))?;
     let is_for_one = |it: &&Loop| flow.guards(it.header).into_iter().any(|it| picks_one_thread(&plan.strides, it));
     if nest.inner.iter().any(is_for_one) || !cost::is_worthwhile(module, &plan) {
         return None;
     }
-    let wider = cost::waits_for_its_sums(&plan).then(|| plan_for(MOST_LANES)).flatten();
-    Some(wider.into_iter().chain([plan]).collect())
+    let is_bolder = |it: &Plan<'_>| it.strides.count_hopes() > plan.strides.count_hopes() && cost::is_small(nest);
+    let bolder = plan_for(plan.strides.lanes, Outlook::Daring).filter(is_bolder);
+    let waits = cost::mostly_waits(module, bolder.as_ref().unwrap_or(&plan));
+    let wider = waits.then(|| plan_for(MOST_LANES, Outlook::Daring)).flatten();
+    Some(wider.or(bolder).into_iter().chain([plan]).collect())
 }
 
 /// As `if thread % 32 == 0` does.

@@ -4,7 +4,7 @@ use super::nest::Nest;
 use crate::backend::cpu::loop_marks;
 use crate::backend::cpu::pieces::Piece;
 use crate::backend::cpu::stride::{MOST_STRIDE, most_stride, of_linear};
-use crate::ir::{Block, Module, Opcode, Value};
+use crate::ir::{Block, Module, Opcode, Predicate::*, Value};
 use crate::symbols::SETTLE;
 use Opcode::*;
 use std::collections::{HashMap, HashSet};
@@ -90,6 +90,10 @@ impl Strides {
         self.hopes.get(&value).copied()
     }
 
+    pub fn count_hopes(&self) -> usize {
+        self.hopes.len()
+    }
+
     pub fn is_full(&self, block: Block) -> bool {
         self.full.contains(&block)
     }
@@ -171,6 +175,11 @@ impl Strides {
         }
         // The lanes take a loop's copy without checks only if all of them may.
         if operands.iter().all(|&operand| self.is_uniform(operand)) || instruction.callee_name() == SETTLE {
+            return Some(Stride::NONE);
+        }
+        let is_equality = instruction.is(LLVMICmp) && matches!(instruction.predicate(), LLVMIntEQ | LLVMIntNE);
+        // As when an iterator meets the end of its row.
+        if is_equality && self.is_scalar(operands[0]) && self.of_value(operands[0]) == self.of_value(operands[1]) {
             return Some(Stride::NONE);
         }
         let ty = instruction.ty();

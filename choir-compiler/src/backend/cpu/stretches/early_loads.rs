@@ -78,6 +78,9 @@ impl EarlyLoad {
     /// Loads it in `round`.
     pub fn make(&self, b: &Builder, first_offset: Value, round: Value) -> Value {
         let offset = b.add(first_offset, b.mul(round, b.i64(self.size)));
-        b.load(self.load.ty(), b.element(b.int_type(8), self.slice.start, offset)).aligned(1)
+        let loaded = b.load(self.load.ty(), b.element(b.int_type(8), self.slice.start, offset)).aligned(1);
+        // The optimiser would move the load back down to its use, but not past this. The vectoriser ignores it.
+        b.intrinsic("llvm.sideeffect", &[], &[]);
+        loaded
     }
 }

@@ -6,6 +6,7 @@
 //!
 //! The copy needs each [`super::pieces`] rule to hold from the stretch's first round to its last.
 
+mod conversions;
 mod early_loads;
 mod motion;
 mod start;
@@ -58,7 +59,7 @@ pub(super) fn run(module: &Module<'_>, unit: &Unit, function: Value) -> bool {
         let Some(counted) = this.and_then(|this| Counted::of(module, flow, this)) else { continue };
         let motion = Motion::of(module, counted.this, counted.latch);
         let early_loads = early_loads::find(module, flow, counted.this, &motion, &buffers);
-        if motion.gains() || !early_loads.is_empty() {
+        if motion.gains() || !early_loads.is_empty() || !conversions::find(&motion).is_empty() {
             counted.cut(flow, &motion, &early_loads, unit.proved_checks);
             (known, changed) = (None, true);
         }
@@ -155,6 +156,8 @@ impl<'a> Counted<'a> {
             motion.replaced().map(|(value, stride)| (value, start.first(value), stride)).collect();
         start.decide(flow, decided);
         let offsets: Vec<Value> = early_loads.iter().map(|load| load.first_offset(&b, &mut start)).collect();
+        let conversions = conversions::find(motion);
+        let indices: Vec<Value> = conversions.iter().map(|it| it.first_index(&b, &mut start)).collect();
         let is_regular = start.are_needs_met(flow);
         let last_in_stretch = start.rooms.drain(..).fold(last_in_guards, least);
         b.branch(settled(b.and(is_long(last_in_stretch), is_regular)), copy.block(this.header), original);
@@ -195,6 +198,10 @@ impl<'a> Counted<'a> {
         for (early, offset) in early_loads.iter().zip(offsets) {
             let b = Builder::before(copy.block(early.place).terminator());
             copy.value(early.load).replace(early.make(&b, offset, round));
+        }
+        for (conversion, index) in conversions.iter().zip(indices) {
+            let old = copy.value(conversion.instruction);
+            old.replace(conversion.make(&Builder::before(old), index, round));
         }
         for latch in [latch, copy.block(latch)] {
             latch.redirect(exit, resume);

@@ -95,7 +95,13 @@ impl<'a> Motion<'a> {
     /// Whether anything moves in a way that the vectoriser would not follow.
     pub fn gains(&self) -> bool {
         let is_plain = |value: Value| value.is(LLVMZExt) && self.never_wraps(value.operand(0));
-        self.pieces.keys().any(|&it| self.steering.contains(&it) && self.strides.contains_key(&it) && !is_plain(it))
+        // The prover has few rules for indices that fall.
+        let falls = self.checked.iter().any(|&it| self.stride(it).is_some_and(|stride| stride < 0));
+        falls
+            || self
+                .pieces
+                .keys()
+                .any(|&it| self.steering.contains(&it) && self.strides.contains_key(&it) && !is_plain(it))
     }
 
     /// Whether LLVM has been told so.

@@ -50,7 +50,7 @@ impl<'a> Start<'a> {
             return value;
         }
         let first = if self.motion.this.defines(value) { self.compute(value) } else { value };
-        let first = self.b.freeze(first);
+        let first = veiled(value, self.b, self.b.freeze(first));
         self.firsts.insert(value, first);
         first
     }
@@ -102,7 +102,7 @@ impl<'a> Start<'a> {
             let extent = piece.extent(b, |operand| self.firsts.get(&operand).copied().unwrap_or(operand));
             let step = self.motion.stride(piece.moving()).map_or(1, i64::abs);
             self.needs.extend((extent.need.as_int() != Some(-1)).then_some((value.block(), extent.need)));
-            self.rooms.push(b.udiv(b.widen(b.freeze(extent.reach)), b.i64(step)));
+            self.rooms.push(b.udiv(b.widen(veiled(value, b, b.freeze(extent.reach))), b.i64(step)));
             return extent.first;
         }
         match value.opcode() {
@@ -115,4 +115,12 @@ impl<'a> Start<'a> {
             _ => b.redo(value, &firsts),
         }
     }
+}
+
+/// Hides how `result` is computed, if it comes from a division by a variable. LLVM would compute all that follows from
+/// it again inside the loop, because it dare not move a division out.
+fn veiled(source: Value, b: &Builder, result: Value) -> Value {
+    let is_needed =
+        is_division(source) && !source.operand(1).is_constant() && matches!(result.ty().int_bits(), Some(32 | 64));
+    if is_needed { b.assembly(result.ty(), b"", "=r,0", &[result], false) } else { result }
 }
