@@ -60,6 +60,8 @@ pub struct Source {
     pub place: Place,
     pub ty: Type,
     pub part: Part,
+    /// For a pair of 16-bit values: the halves that they come from, unless those are their own.
+    pub halves: Option<[Part; 2]>,
     pub is_sign_extended: bool,
     /// The part is an f16, and the operation takes an f32.
     pub is_widened: bool,
@@ -96,6 +98,7 @@ impl Source {
             place,
             ty,
             part: Part::WHOLE,
+            halves: None,
             is_sign_extended: false,
             is_widened: false,
             cleared: 0,
@@ -129,7 +132,8 @@ impl Source {
 
     /// The register that an operation can read in place, if the source needs no change.
     pub fn in_place(&self) -> Option<usize> {
-        let is_unchanged = self.part == Part::WHOLE && self.cleared | self.flipped == 0 && self.dpp.is_none();
+        let is_whole = self.part == Part::WHOLE && self.halves.is_none();
+        let is_unchanged = is_whole && self.cleared | self.flipped == 0 && self.dpp.is_none();
         match self.place {
             Place::Vector(first) if is_unchanged => Some(first),
             _ => None,
@@ -169,6 +173,9 @@ impl Source {
             } else {
                 top.iter_mut().for_each(|word| *word = *word << above >> below);
             }
+        }
+        if let Some([low, high]) = self.halves {
+            top.iter_mut().for_each(|word| *word = *word >> low.shift & 0xFFFF | *word >> high.shift << 16);
         }
         if self.cleared | self.flipped != 0 {
             top.iter_mut().for_each(|word| *word = *word & !self.cleared ^ self.flipped);

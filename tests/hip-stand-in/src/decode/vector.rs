@@ -145,9 +145,18 @@ fn negate_pairs(decoder: &mut Decoder<'_>, sources: &mut [Source]) {
     }
 }
 
+/// A dot product of pairs picks its factors' halves as a packed instruction does.
+fn pairs(decoder: &mut Decoder<'_>) -> [Option<[Part; 2]>; 2] {
+    let low = decoder.bits("op_sel", false);
+    let high = decoder.bits("op_sel_hi", true);
+    [0, 1].map(|slot| (low[slot] || !high[slot]).then(|| [low[slot], high[slot]].map(Part::half)))
+}
+
 fn step(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Step> {
     let clamp = decoder.flag("clamp");
     let operation = operation(decoder, name, clamp)?;
+    let pairs =
+        (name.starts_with("dot2_") && operation.result.is_some_and(|ty| ty.bits() == 32)).then(|| pairs(decoder));
     // The list has a bit for each source, and then one for the destination.
     let selection = decoder.list("op_sel").unwrap_or_default();
     let (is_high, halves) = selection.split_last().map_or((false, &[][..]), |(&last, halves)| (last == 1, halves));
@@ -155,7 +164,8 @@ fn step(decoder: &mut Decoder<'_>, name: &str) -> Decoded<Step> {
     let sets_exec = name.starts_with("cmpx_");
     let names_mask = operation.gives_flag && (!sets_exec || decoder.site.family.is_cdna());
     let flags = names_mask.then(|| decoder.scalar_target(decoder.mask_type())).transpose()?;
-    let sources = sources(decoder, &operation, target, std::array::from_fn(|slot| halves.get(slot) == Some(&1)))?;
+    let mut sources = sources(decoder, &operation, target, std::array::from_fn(|slot| halves.get(slot) == Some(&1)))?;
+    sources.iter_mut().zip(pairs.into_iter().flatten()).for_each(|(source, halves)| source.halves = halves);
     let is_float = matches!(operation.result, Some(Type::Float(_)));
     let mut step = Step::new(operation, sources, target);
     step.flags = flags;
