@@ -125,7 +125,8 @@ pub(crate) const SPECIALISE: Steps<Lowering> = &[
     ),
 ];
 
-/// Brings arrays into registers, for a target whose casts between address spaces would hide how often a loop over one runs.
+/// Brings arrays into registers ahead of a GPU's proofs. NVIDIA's casts between address spaces would hide how often a loop
+/// over one runs, so there it precedes those too.
 pub(crate) const UNROLL_EARLY: IrStep<Lowering> = IfChanges("unroll", mark_loops, UNROLL_MARKED);
 
 /// An inner loop's count may show only once the outer loop is unrolled.

@@ -3,7 +3,7 @@
 use choir_rt::prelude::*;
 
 #[cfg(test)]
-const SHAPES: u32 = 14;
+const SHAPES: u32 = 16;
 
 fn mix(total: u32, value: u32) -> u32 {
     total.wrapping_mul(31).wrapping_add(value)
@@ -18,7 +18,7 @@ fn walk(shape: u32, picks: &[u32], x: &[u32], z: &[u32], mut store: impl FnMut(u
         1 => indices.fold(1, |total, j| mix(total, x[j] ^ z[j])),
         2 => indices.fold(1, |total, j| mix(total, x[3 * j] ^ x[3 * j + 1] ^ x[3 * j + 2])),
         3 => indices.fold(1, |total, j| mix(total, z[x[j] as usize])),
-        4 => indices.fold(1, |total, j| if x[j] % 2 == 0 { mix(total, z[j]) } else { total + 1 }),
+        4 => indices.fold(1, |total, j| if x[j] & 1 == 0 { mix(total, z[j]) } else { total + 1 }),
         5 => indices.rev().fold(1, |total, j| mix(total, x[j as i32 as usize])),
         6 => indices.enumerate().fold(1, |total, (at, j)| mix(total, x[at / 8 + j])),
         7 => (1..picks.len())
@@ -37,7 +37,9 @@ fn walk(shape: u32, picks: &[u32], x: &[u32], z: &[u32], mut store: impl FnMut(u
             mix(total, x[j])
         }),
         11 => picks.first_chunk::<6>().map_or(0, |six| six.iter().fold(1, |total, &j| mix(total, x[j as usize]))),
-        12 => indices.last().map_or(0, |j| x[2 * j] ^ z[j] ^ x[2 * j + 5] ^ x[2 * j + 1]),
+        12 => indices.max().map_or(0, |j| x[2 * j] ^ z[j] ^ x[2 * j + 5] ^ x[2 * j + 1]),
+        13 => indices.fold(1, |total, j| mix(total, x[j * (z.len() % 4) + z.len() % 7])),
+        14 => indices.fold(1, |total, j| mix(total, x[j.wrapping_mul(z.len().wrapping_sub(24)).wrapping_add(z.len())])),
         _ => (0..picks.len() as i32 - 1).fold(1, |total, at| mix(total, picks[at as usize + 1])),
     }
 }

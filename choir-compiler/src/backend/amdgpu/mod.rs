@@ -88,9 +88,10 @@ const STEPS: Steps<Lowering> = &[
     ASSIGN_SPACES,
     All(optimise::SPECIALISE),
     All(optimise::EXPOSE_COUNTERS),
-    gpu::UNROLL_IRREGULAR,
     // Once a lock's loop has two copies, neither has the section to itself.
     TryOnEntries("critical_sections", |module, entry| critical_sections::enclose(module, entry.function)),
+    optimise::UNROLL_EARLY,
+    gpu::UNROLL_IRREGULAR,
     All(optimise::PROVE_AT_LAUNCH),
     All(optimise::HOIST_CHECKS),
     gpu::ANSWER_VOTES,

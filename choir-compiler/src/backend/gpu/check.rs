@@ -14,17 +14,6 @@ pub(super) struct Check {
     pub failing: Block,
 }
 
-/// What a check asks: that `root * scale + offset` is less than `length`. Nothing in that can overflow.
-#[derive(Clone, Copy)]
-pub(super) struct Bound {
-    /// It is extended to the width of the length, with or without its sign.
-    pub root: Value,
-    pub is_signed: bool,
-    pub scale: u32,
-    pub offset: u32,
-    pub length: Value,
-}
-
 impl Check {
     pub fn ending(block: Block) -> Option<Self> {
         let (condition, then, otherwise) = block.terminator().as_branch()?;
@@ -38,40 +27,16 @@ impl Check {
         if self.passes_on { condition } else { builder.not(condition) }
     }
 
-    pub fn bound(self) -> Option<Bound> {
+    /// The index and the length, if it passes when the one is less than the other.
+    pub fn comparison(self) -> Option<(Value, Value)> {
         use Predicate::*;
         let condition = Some(self.condition).filter(|it| it.is_instruction() && it.is(Opcode::LLVMICmp))?;
-        let (index, length) = match (condition.predicate(), self.passes_on) {
+        Some(match (condition.predicate(), self.passes_on) {
             (LLVMIntULT, true) | (LLVMIntUGE, false) => (condition.operand(0), condition.operand(1)),
             (LLVMIntUGT, true) | (LLVMIntULE, false) => (condition.operand(1), condition.operand(0)),
             _ => return None,
-        };
-        let bits = index.ty().int_bits()?;
-        let whole = Bound { root: index, is_signed: false, scale: 1, offset: 0, length };
-        Some(widened(whole).filter(|_| bits == 64).unwrap_or(whole))
+        })
     }
-}
-
-/// Takes the root apart, if it is made of a number of at most 32 bits and small constants.
-fn widened(outer: Bound) -> Option<Bound> {
-    use Opcode::*;
-    const MOST: u32 = 1 << 20;
-    let index = Some(outer.root).filter(|it| it.is_instruction() && (it.is_binary() || it.is_cast()))?;
-    let inner = Bound { root: index.operand(0), ..outer };
-    let constant = || u32::try_from(index.operand(1).as_int()?).ok();
-    let scaled = |factor: u32| Some(Bound { scale: outer.scale.checked_mul(factor).filter(|&it| it > 0)?, ..inner });
-    let shifted = || Some(Bound { offset: constant()?.checked_mul(outer.scale)?.checked_add(outer.offset)?, ..inner });
-    let next = match index.opcode()? {
-        LLVMZExt | LLVMSExt if inner.root.ty().int_bits()? <= 32 => {
-            return Some(Bound { is_signed: index.is(LLVMSExt), ..inner });
-        }
-        LLVMAdd => shifted()?,
-        LLVMOr if index.is_disjoint() => shifted()?,
-        LLVMMul => scaled(constant()?)?,
-        LLVMShl => scaled(1u32.checked_shl(constant()?)?)?,
-        _ => return None,
-    };
-    Some(next).filter(|it| it.scale < MOST && it.offset < MOST).and_then(widened)
 }
 
 /// Whether all hold. One may be poison where an earlier one does not hold.

@@ -7,10 +7,10 @@
 //! - that every check in the loop tests only loaded values and values from outside. Such a check tells nothing of the
 //!   counters, so no proof that a later round is in bounds can rest on it.
 
-use super::super::check::{Bound, Check, all_hold, is_harmless};
+use super::super::check::{Check, is_harmless};
 use super::counter::step_of;
 use crate::analysis::{Flow, Loop, closure, is_arithmetic, is_unchanging};
-use crate::ir::{Builder, Opcode, Predicate, Value};
+use crate::ir::{Opcode, Value};
 use std::collections::HashSet;
 
 /// The checks that can be made ahead. Those of one stage need no load that another of them guards.
@@ -81,68 +81,4 @@ fn reads_input(load: Value) -> bool {
     };
     let mut objects = closure([load.operand(0)], origins).into_iter().filter(|&it| origins(it).is_empty());
     objects.all(|object| is_unchanging(object, load.block().function()))
-}
-
-/// One test that stands for checks of a stage, in terms of the original loop.
-pub(super) enum Test {
-    /// An index of at most 32 bits is below a limit from outside the loop. That is enough for its checks, which may
-    /// pass even so.
-    Below {
-        root: Value,
-        limit: Value,
-    },
-    Passes(Check),
-}
-
-impl Test {
-    /// The tests for a stage. `before` is in front of the loop.
-    pub fn all_for(this: &Loop, stage: &[Check], before: &Builder) -> Vec<Self> {
-        let mut tests = Vec::new();
-        for &check in stage {
-            let is_narrow = |bound: &Bound| {
-                bound.root.ty().int_bits().is_some_and(|bits| bits == 32 || (bits < 32 && !bound.is_signed))
-            };
-            let Some(bound) = check.bound().filter(|it| is_narrow(it) && !this.defines(it.length)) else {
-                tests.push(Self::Passes(check));
-                continue;
-            };
-            let own = limit(before, bound);
-            match tests.iter_mut().find(|test| matches!(test, Self::Below { root, .. } if *root == bound.root)) {
-                Some(Self::Below { limit, .. }) => *limit = before.intrinsic("llvm.umin", &[own.ty()], &[*limit, own]),
-                _ => tests.push(Self::Below { root: bound.root, limit: own }),
-            }
-        }
-        tests
-    }
-
-    /// The value of the loop that it tests.
-    pub fn subject(&self) -> Value {
-        match self {
-            Self::Below { root, .. } => *root,
-            Self::Passes(check) => check.condition,
-        }
-    }
-
-    /// Whether all hold, each for one round's copy of its subject.
-    pub fn all_hold(builder: &Builder, tests: &[(&Self, Value)]) -> Value {
-        let holds = |&(test, subject): &(&Self, Value)| match *test {
-            Self::Below { limit, .. } => {
-                builder.compare(Predicate::LLVMIntULT, builder.resize(subject, limit.ty(), false), limit)
-            }
-            Self::Passes(check) => check.verdict(builder, subject),
-        };
-        all_hold(builder, tests.iter().map(holds))
-    }
-}
-
-/// The roots that pass are those below this, as far as they are below 2³¹, where the sign starts.
-fn limit(builder: &Builder, Bound { length, scale, offset, .. }: Bound) -> Value {
-    let word = builder.int_type(32);
-    let length = if length.ty().int_bits() > Some(32) {
-        builder.intrinsic("llvm.umin", &[length.ty()], &[length, length.ty().constant(i32::MAX.into())])
-    } else {
-        length
-    };
-    let room = builder.intrinsic("llvm.usub.sat", &[word], &[builder.resize(length, word, false), builder.i32(offset)]);
-    builder.udiv(builder.add(room, builder.i32(scale - 1)), builder.i32(scale))
 }

@@ -5,6 +5,7 @@
 //! at the start of a trip whose checks do not all pass, before that has had any effect, and so panics as it would have.
 
 mod counter;
+mod limits;
 mod look_ahead;
 
 use super::check::Check;
@@ -12,7 +13,8 @@ use crate::analysis::{Flow, Loop, check_condition};
 use crate::ir::{Block, Builder, Cloned, Opcode, Predicate, Value, clone_blocks};
 use crate::optimise::unroll::{COUNT, FULL, NEVER};
 use counter::Counter;
-use look_ahead::{Stages, Test};
+use limits::Test;
+use look_ahead::Stages;
 use std::collections::HashSet;
 
 /// The property of a loop that gathers, while LLVM is kept from it: the rounds that the user asks for, or zero.
@@ -141,7 +143,7 @@ impl<'a> Candidate<'a> {
     fn unroll(&self, rounds: Value, factor: u32) {
         let Self { this, preheader, .. } = *self;
         let function = preheader.function();
-        let [trip, after, rest] = [(); 3].map(|()| function.append_block());
+        let [ready, trip, after, rest] = [(); 4].map(|()| function.append_block());
         let phis = this.header.phis();
         let from = |block: Block| -> Vec<Value> { phis.iter().filter_map(|phi| phi.coming_from(block)).collect() };
         let (firsts, nexts) = (from(preheader), from(this.latches[0]));
@@ -154,14 +156,17 @@ impl<'a> Candidate<'a> {
 
         let jump = preheader.terminator();
         let before = Builder::before(jump);
-        let tests: Vec<Vec<Test>> = self.stages.iter().map(|stage| Test::all_for(this, stage, &before)).collect();
         let trips = before.udiv(before.freeze(rounds), before.i32(factor));
-        before.branch(before.compare(Predicate::LLVMIntNE, trips, before.i32(0)), trip, rest);
+        before.branch(before.compare(Predicate::LLVMIntNE, trips, before.i32(0)), ready, rest);
         jump.erase();
-        pass(&in_trip, &firsts, preheader);
         pass(&in_rest, &firsts, preheader);
 
-        let builder = Builder::at_end(trip);
+        let builder = Builder::at_end(ready);
+        let tests: Vec<Vec<Test>> = self.stages.iter().map(|stage| Test::all_for(this, stage, &builder)).collect();
+        builder.jump(trip);
+        pass(&in_trip, &firsts, ready);
+
+        builder.move_to(trip);
         let left = builder.phi(trips.ty());
         let mut copies: Vec<Round> = Vec::new();
         let mut carried = in_trip.clone();
@@ -184,6 +189,9 @@ impl<'a> Candidate<'a> {
             builder.branch(Test::all_hold(&builder, &subjects), passed, rest);
             pass(&in_rest, &in_trip, builder.block());
             builder.move_to(passed);
+            for round in &copies {
+                stage.iter().for_each(|test| test.narrow(&builder, |it| round.value(it), |it| unmoved.contains(&it)));
+            }
         }
 
         for round in &copies {
@@ -197,7 +205,7 @@ impl<'a> Candidate<'a> {
         builder
             .branch(builder.compare(Predicate::LLVMIntNE, fewer, builder.i32(0)), trip, after)
             .set_loop_properties(&[]);
-        left.add_incoming(trips, preheader);
+        left.add_incoming(trips, ready);
         left.add_incoming(fewer, latch);
         pass(&in_trip, &carried, latch);
 
