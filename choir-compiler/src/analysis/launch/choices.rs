@@ -3,7 +3,6 @@
 use super::atoms::{Case, Fact, Needs, Role};
 use super::polynomial::Polynomial;
 use super::{LaunchProver, Reading, Term};
-use crate::analysis::flow::edge_condition;
 use crate::ir::{Opcode, Value};
 use std::rc::Rc;
 
@@ -45,7 +44,7 @@ impl LaunchProver<'_> {
         let shared = self.scope(block).len();
         let case = |(value, from)| {
             let mut facts = self.scope(from).get(shared..)?.to_vec();
-            facts.extend(edge_condition(from, block).into_iter().flat_map(|literal| self.facts_of(from, literal)));
+            facts.extend(self.facts_on(from, block));
             Some((self.term(value)?, facts))
         };
         let cases = edges.into_iter().map(case).collect::<Option<_>>()?;

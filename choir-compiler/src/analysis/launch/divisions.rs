@@ -18,6 +18,7 @@ pub(super) struct Division {
 
 /// The most runs of ones in a constant mask.
 const MOST_RUNS: usize = 3;
+const WIDTH_OF_CASTS: u32 = 24;
 
 /// A number that is not negative, with the first block in which that is known.
 type Natural = (Block, Term);
@@ -137,6 +138,12 @@ impl LaunchProver<'_> {
     fn field(&mut self, at: Value, mut number: Natural, low: u32, width: Option<u32>) -> Option<Term> {
         if low > 0 {
             number.1 = self.divide(at, &number, &(1 << low).into())?.quotient;
+        }
+        // Such a mask is what is left of a cast to a narrower type, which seldom cuts anything off.
+        if let Some(width @ WIDTH_OF_CASTS..) = width
+            && let Some(is_whole) = self.is_below(at.block(), &number.1.value, 1 << width)
+        {
+            return Some(Term { needs: number.1.needs.and(&is_whole), ..number.1 });
         }
         match width {
             Some(width) => Some(self.divide(at, &number, &(1 << width).into())?.remainder),

@@ -19,6 +19,8 @@ pub(super) enum Aim {
 
 /// Sizes to try: one that all usual tiles divide, and one that none does.
 const SAMPLES: [i128; 2] = [64, 13];
+/// A length that only the range of a type would ask for.
+const HUGE: i128 = 1 << 27;
 /// A buffer that is as long as any test may ask.
 const AMPLE: i128 = 1 << 40;
 
@@ -36,6 +38,7 @@ pub(super) fn is_expected(atoms: &Atoms, test: &Polynomial, aim: Aim, moderate: 
         Aim::Certain => always_has_room,
         Aim::Size if terms().all(|term| may_lose(&term)) => always_has_room,
         Aim::Size => SAMPLES.iter().all(|&size| passes(&|_| size)),
+        Aim::Exact if test.constant_term() < -HUGE => false,
         Aim::Exact => {
             let mut inputs = std::collections::BTreeSet::new();
             super::host_tests::add_numbers(atoms, test, &mut inputs);

@@ -11,6 +11,9 @@ use crate::symbols::is_failing;
 use Predicate::*;
 use std::rc::Rc;
 
+/// Of a switch, for its default.
+const MOST_CASES: usize = 40;
+
 /// `left + gap ≤ right`.
 pub(super) struct Order {
     pub left: Value,
@@ -49,14 +52,39 @@ impl LaunchProver<'_> {
             unknown.push(above);
         }
         for block in unknown.into_iter().rev() {
-            if let [from] = flow.predecessors(block)[..]
-                && let Some(guard) = guard_on(from, block)
-            {
-                scope = scope.iter().cloned().chain(self.facts_of(from, guard)).collect();
+            let facts = if let [from] = flow.predecessors(block)[..] { self.facts_on(from, block) } else { Vec::new() };
+            if !facts.is_empty() {
+                scope = scope.iter().cloned().chain(facts).collect();
             }
             self.known.scopes.insert(block, scope.clone());
         }
         scope
+    }
+
+    /// What holds on the way from one block to the next.
+    pub(super) fn facts_on(&mut self, from: Block, to: Block) -> Vec<Rc<Fact>> {
+        match guard_on(from, to) {
+            Some(guard) => self.facts_of(from, guard),
+            None if from.terminator().is(Opcode::LLVMSwitch) => self.facts_of_switch(from, to).unwrap_or_default(),
+            None => Vec::new(),
+        }
+    }
+
+    fn facts_of_switch(&mut self, from: Block, to: Block) -> Option<Vec<Rc<Fact>>> {
+        let switch = from.terminator();
+        let number = self.number(from, switch.operand(0), Reading::Unsigned)?;
+        let mut cases = Vec::new();
+        for (case, target) in switch.cases() {
+            cases.push((self.number(from, case, Reading::Unsigned)?.value.as_constant()?, target));
+        }
+        let less = |case: i128| Term { value: number.value.plus(-case), ..number.clone() };
+        if from.successors()[0] == to {
+            let others = cases.iter().filter(|case| case.1 != to).take(MOST_CASES);
+            return Some(others.flat_map(|case| self.differs_from_zero(&less(case.0))).collect());
+        }
+        let own = || cases.iter().filter(|case| case.1 == to).map(|case| case.0);
+        let margins = [less(own().min()?).value, -&less(own().max()?).value];
+        Some(margins.map(|margin| Fact::new(margin, &number.needs, Role::Bound)).into())
     }
 
     /// What follows from a literal whose condition is there in `block`.

@@ -151,7 +151,13 @@ impl<'a> LaunchProver<'a> {
     }
 
     fn search(&mut self) -> Search<'_> {
-        Search { atoms: &mut self.atoms, tests: &mut self.tests, moderate: self.launches.moderate, steps: 0 }
+        Search {
+            atoms: &mut self.atoms,
+            tests: &mut self.tests,
+            moderate: self.launches.moderate,
+            steps: 0,
+            refuting_steps: 0,
+        }
     }
 
     /// What a launch must meet for `goal` not to be negative whenever `block` runs.

@@ -30,6 +30,8 @@ pub(super) struct Search<'a> {
     /// How large a product of the launch's numbers may be taken to get.
     pub moderate: i128,
     pub steps: u32,
+    /// Those of the steps that went into showing that cases cannot arise.
+    pub refuting_steps: u32,
 }
 
 /// What one branch of the search has done so far.
@@ -128,7 +130,11 @@ impl Search<'_> {
         self.steps += 1;
         if *range.start() >= 0 {
             return Some(Needs::default());
-        } else if *range.end() < 0 || goal.is_lost() || trail.depth > MOST_DEPTH || self.steps > trail.deadline {
+        } else if *range.end() < 0
+            || goal.is_lost()
+            || trail.depth > MOST_DEPTH
+            || self.counted_steps() > trail.deadline
+        {
             return None;
         }
         let is_next = |atom: &Atom| self.atoms[*atom].rank > 0 && !trail.postponed.contains(atom);
@@ -171,7 +177,7 @@ impl Search<'_> {
         if ways.is_empty() {
             ways.extend(look(self, trail));
         } else if trail.aim == Aim::Exact && trail.detours < MOST_DETOURS && !ways.iter().any(Needs::is_nothing) {
-            let deadline = trail.deadline.min(self.steps + MOST_SPARE_STEPS);
+            let deadline = trail.deadline.min(self.counted_steps() + MOST_SPARE_STEPS);
             ways.extend(look(self, &Trail { detours: trail.detours + 1, deadline, ..trail.clone() }));
         }
         ways.len() > before
@@ -337,13 +343,20 @@ impl Search<'_> {
             return has_proof.then(|| self.never(fact))?;
         }
         let mut aside = trail.aside(Aim::Certain);
-        aside.deadline = trail.deadline.min(self.steps + MOST_SPARE_STEPS);
         aside.used.push(fact.clone());
-        let mut needs = fact.needs.and(&self.reduce(&(-&fact.holds).plus(-1), &aside)?);
-        for premise in &fact.provided {
-            needs = needs.and(&self.reduce(premise, &aside)?);
-        }
-        Some(needs)
+        // Without this, a proof would hold the launch to what never happens. So it has steps of its own.
+        let has_own_steps = trail.aim != Aim::Certain && self.steps < MOST_STEPS;
+        let (start, end) = (self.steps, self.counted_steps() + MOST_SPARE_STEPS);
+        aside.deadline = if has_own_steps { end } else { end.min(trail.deadline) };
+        let opposite = (-&fact.holds).plus(-1);
+        let mut goals = [&opposite].into_iter().chain(&fact.provided);
+        let needs = goals.try_fold(fact.needs.clone(), |needs, goal| Some(needs.and(&self.reduce(goal, &aside)?)));
+        self.refuting_steps += if has_own_steps { self.steps - start } else { 0 };
+        needs
+    }
+
+    fn counted_steps(&self) -> u32 {
+        self.steps - self.refuting_steps
     }
 
     /// The test that a fact about the launch alone is false.

@@ -71,6 +71,10 @@ impl Program {
             let (operands, targets) = match opcode {
                 LLVMCall => (it.arguments(), Vec::new()),
                 LLVMBr => (Vec::from_iter(it.as_branch().map(|branch| branch.0)), it.block().successors()),
+                LLVMSwitch => {
+                    let cases = it.cases().into_iter().map(|case| case.0);
+                    ([it.operand(0)].into_iter().chain(cases).collect(), it.block().successors())
+                }
                 LLVMPHI => it.incoming().into_iter().unzip(),
                 _ => (it.operands(), Vec::new()),
             };
@@ -111,10 +115,17 @@ impl Program {
                     (LLVMCall, ..) if it.callee == "__choir_panic" => return (Ending::Panicked, indices),
                     (LLVMCall, ..) if it.operands.is_empty() => Some(place(&it.callee)),
                     (LLVMPHI, ..) => read(it.blocks.iter().position(|&it| it == from).unwrap(), &on_entry),
-                    (LLVMBr, None, _) | (LLVMGetElementPtr, _, None) => return (Ending::Undefined, indices),
+                    (LLVMBr | LLVMSwitch, None, _) | (LLVMGetElementPtr, _, None) => {
+                        return (Ending::Undefined, indices);
+                    }
                     (_, _, None | Some(0)) if divides => return (Ending::Undefined, indices),
                     (LLVMBr, Some(condition), _) => {
                         (from, block) = (block, it.blocks[usize::from(it.blocks.len() == 2 && condition == 0)]);
+                        None
+                    }
+                    (LLVMSwitch, ..) => {
+                        let case = (1..it.operands.len()).find(|&case| read(case, &registers) == first);
+                        (from, block) = (block, it.blocks[case.unwrap_or(0)]);
                         None
                     }
                     (LLVMGetElementPtr, Some(base), Some(index)) => {

@@ -75,6 +75,13 @@ fn guards() {
 }
 
 #[test]
+fn switches() {
+    let arms = "switch T %i, label %other [T 0, label %done T 2, label %some T 3, label %some]";
+    needs(&format!("{arms}; some:; load %i; br label %done; other:"), [0, 0], 4);
+    needs(&format!("{arms}; some:; br label %done; other:; %last = add T %i, -1; load %last"), [0, 0], 5);
+}
+
+#[test]
 fn a_block_that_never_runs_needs_nothing() {
     let outcome = run("guard ne T %a, 0; load %i", "usize");
     assert!(outcome.is_fast([0, 0, 0]) && outcome.is_fast([1, 0, 6]) && !outcome.is_fast([1, 0, 5]));
