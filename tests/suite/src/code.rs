@@ -138,8 +138,9 @@ fn saxpy_moves_128_bits_at_a_time_and_has_no_local_memory_or_call() {
 /// rust#137086: a barrier that is copied into both arms of a branch hangs.
 #[test]
 fn a_test_on_both_sides_of_a_barrier_leaves_one_barrier() {
-    let ptx = ptx(include_kernel!(reports::guarded_copy), "sm_90");
-    assert_eq!(ptx.matches("\tbar.sync").count() + ptx.matches("\tbarrier.sync").count(), 1, "{ptx}");
+    for ptx in crate::ptx_entries(include_kernel!(reports::guarded_copy), "sm_90") {
+        assert_eq!(ptx.matches("\tbar.sync").count() + ptx.matches("\tbarrier.sync").count(), 1, "{ptx}");
+    }
 }
 
 /// The instructions and labels of a code object, one to a line.

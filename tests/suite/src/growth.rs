@@ -120,7 +120,8 @@ mod tests {
         let expected: Vec<u32> = (0..128).map(|i| own_value(&x, i ^ 33) + i as u32 / 64).collect();
         assert_eq!(call(u32::MAX, &x).unwrap(), expected);
         let ptx = crate::ptx(include_kernel!(calling), "sm_90");
-        assert_eq!(ptx.matches("\tcall.uni").count(), 5, "{ptx}");
+        let (general, _) = ptx.rsplit_once(".entry ").unwrap();
+        assert_eq!(general.matches("\tcall.uni").count(), 5, "{ptx}");
     }
 
     #[test]

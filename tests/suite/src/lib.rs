@@ -65,3 +65,9 @@ fn ptx<K: choir_rt::Kernel>(_: K, target: &str) -> &'static str {
         .find(|code| matches!(code.target, CodeTarget::Llvm(Target::Nvptx(_))) && code.target.to_string() == target);
     str::from_utf8(code.unwrap_or_else(|| panic!("not built for {target}")).bytes).unwrap().trim_end_matches('\0')
 }
+
+/// The same, for each of the kernel's entries. The general one is first.
+#[cfg(test)]
+fn ptx_entries<K: choir_rt::Kernel>(kernel: K, target: &str) -> Vec<&'static str> {
+    ptx(kernel, target).split(".entry ").skip(1).collect()
+}

@@ -112,7 +112,7 @@ mod tests {
 
         #[test]
         fn only_a_barrier_that_no_thread_can_skip_is_aligned() {
-            let ptx = crate::ptx(include_kernel!(three_barriers), "sm_90");
+            let ptx = crate::ptx_entries(include_kernel!(three_barriers), "sm_90")[0];
             let barriers: Vec<&str> = ptx.split_whitespace().filter(|word| word.starts_with("bar")).collect();
             assert_eq!(barriers[0], "bar.sync", "{ptx}");
             assert!(barriers.len() >= 3 && barriers[1..].iter().all(|&it| it == "barrier.sync"), "{ptx}");

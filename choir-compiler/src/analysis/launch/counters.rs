@@ -140,7 +140,7 @@ impl<'a> LaunchProver<'a> {
         let step = (is_constant_step && next.operand(0) == phi).then(|| self.bytes_between(phi, next))??;
         let bytes = self.bytes_between(start, end)?;
         let count = bytes.value.exactly_over(&step.value)?;
-        let needs = bytes.needs.and(&self.prove(preheader, &count, Aim::Exact)?);
+        let needs = bytes.needs.and(&self.prove(preheader, &count, Aim::Sign)?);
 
         let rounds = self.new_atom(phi, &[&count], 0..=super::atoms::ENDLESS)?;
         let left = Term { value: &count - &rounds.into(), needs: needs.clone() };
@@ -215,7 +215,7 @@ impl<'a> LaunchProver<'a> {
         needs = needs.and(&self.is_below(counter.preheader, most, 1 << (bits - 1))?);
         needs = needs.and(&self.is_below(counter.preheader, &-least, (1 << (bits - 1)) + 1)?);
         for margin in margins(&start.value) {
-            needs = needs.and(&self.prove(counter.preheader, &margin, Aim::Exact)?);
+            needs = needs.and(&self.prove(counter.preheader, &margin, Aim::Sign)?);
         }
 
         let all = Reading::Signed.range(bits);

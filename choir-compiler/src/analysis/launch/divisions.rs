@@ -45,7 +45,7 @@ impl LaunchProver<'_> {
         if reading == Reading::Unsigned {
             return Some((since, number));
         }
-        let has_no_sign = |at: Block| Some((at, self.prove(at, &number.value, Aim::Exact)?));
+        let has_no_sign = |at: Block| Some((at, self.prove(at, &number.value, Aim::Sign)?));
         let (since, needs) = [since, block].into_iter().find_map(has_no_sign)?;
         Some((since, Term { needs: number.needs.and(&needs), ..number }))
     }
@@ -61,12 +61,6 @@ impl LaunchProver<'_> {
     /// The divisor is positive. A remainder's bound needs nothing of the dividend, which may be a hash that wraps.
     pub(super) fn divide(&mut self, at: Value, (since, dividend): &Natural, divisor: &Term) -> Option<Division> {
         let needs = dividend.needs.and(&divisor.needs);
-        if self.atoms.is_of_launch(&dividend.value) && self.atoms.is_of_launch(&divisor.value) {
-            let quotient = self.atoms.quotient(&dividend.value, &divisor.value)?;
-            let remainder = &dividend.value - &(&quotient * &divisor.value);
-            let [quotient, remainder] = [quotient, remainder].map(|value| Term { value, needs: needs.clone() });
-            return Some(Division { quotient, remainder, block: at.block() });
-        }
         let key = (*since, dividend.value.clone(), needs.clone(), divisor.value.clone());
         if let Some(known) = self.known.divisions.get(&key) {
             // Two instructions with the same terms have the same results only if those terms are right.
@@ -75,6 +69,14 @@ impl LaunchProver<'_> {
             return Some(Division { quotient, remainder, ..*known });
         }
         let divisors = self.atoms.range(&divisor.value);
+        if self.atoms.is_of_launch(&dividend.value) && self.atoms.is_of_launch(&divisor.value) {
+            let quotient = self.atoms.quotient(&dividend.value, &divisor.value)?;
+            let remainder = &dividend.value - &(&quotient * &divisor.value);
+            let [quotient, remainder] = [quotient, remainder].map(|value| Term { value, needs: needs.clone() });
+            let division = Division { quotient, remainder, block: at.block() };
+            self.known.divisions.insert(key, division.clone());
+            return Some(division);
+        }
         let limit = 1 << super::bits_of(at.operand(0))?;
         let most = if dividend.needs.is_nothing() { *self.atoms.range(&dividend.value).end() } else { limit };
         let most = most.min(limit - 1);
@@ -106,11 +108,17 @@ impl LaunchProver<'_> {
         };
         let parts = |[flag, other]: [usize; 2]| Some((sum.operand(other), tested(sum.operand(flag))?));
         let (quotient, remainder) = [[0, 1], [1, 0]].into_iter().find_map(parts)?;
-        let is_as_wide = quotient.ty() == remainder.ty();
-        let (quotient, remainder) = is_as_wide.then(|| self.term(quotient).zip(self.term(remainder)))??;
+        let (quotient, remainder) = (self.term(quotient)?, self.number(sum.block(), remainder, Reading::Unsigned)?);
         let is_theirs = |it: &Division| it.quotient.value == quotient.value && it.remainder.value == remainder.value;
-        let ((_, dividend, needs, divisor), _) = self.known.divisions.iter().find(|it| is_theirs(it.1))?;
+        let theirs = self.known.divisions.iter().filter(|it| is_theirs(it.1));
+        let ((_, dividend, needs, divisor), _) =
+            theirs.min_by_key(|(key, _)| (self.rank(key.0.as_value()), key.3.terms(), &key.2.0))?;
         let (dividend, needs, divisor) = ((dividend + divisor).plus(-1), needs.clone(), divisor.clone());
+        if self.atoms.is_of_launch(&quotient.value) {
+            let is_positive = self.prove(sum.block(), &divisor.plus(-1), Aim::Sign)?;
+            let needs = needs.and(&quotient.needs).and(&remainder.needs).and(&is_positive);
+            return Some(Term { value: self.atoms.quotient(&dividend, &divisor)?, needs });
+        }
         let range = self.atoms.range(&quotient.value);
         let rounded = self.new_atom(sum, &[&dividend], 0..=range.end() + 1)?;
         self.atoms[rounded].facts = links(&dividend, &divisor, rounded, &needs);

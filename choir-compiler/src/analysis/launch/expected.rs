@@ -11,10 +11,18 @@ use super::polynomial::{Atom, Monomial, Polynomial};
 pub(super) enum Aim {
     /// Any that some launch passes. Each proof that is found is kept, since the host needs only one.
     Exact,
+    /// The same, but the goal is no check. Only a check against a fixed array has reason to hold a size to a constant.
+    Sign,
     /// As the goal is only that a number is not huge, one proof will do.
     Size,
     /// Only those that every launch of a moderate size passes.
     Certain,
+}
+
+impl Aim {
+    pub fn keeps_each_proof(self) -> bool {
+        matches!(self, Self::Exact | Self::Sign)
+    }
 }
 
 /// Sizes to try: one that all usual tiles divide, and one that none does.
@@ -36,10 +44,10 @@ pub(super) fn is_expected(atoms: &Atoms, test: &Polynomial, aim: Aim, moderate: 
     let passes = |sample: &dyn Fn(Atom) -> i128| value(atoms, test, sample).is_some_and(|value| value >= 0);
     match aim {
         Aim::Certain => always_has_room,
-        Aim::Size if terms().all(|term| may_lose(&term)) => always_has_room,
+        Aim::Size | Aim::Sign if terms().all(|term| may_lose(&term)) => always_has_room,
         Aim::Size => SAMPLES.iter().all(|&size| passes(&|_| size)),
-        Aim::Exact if test.constant_term() < -HUGE => false,
-        Aim::Exact => {
+        Aim::Exact | Aim::Sign if test.constant_term() < -HUGE => false,
+        Aim::Exact | Aim::Sign => {
             let mut inputs = std::collections::BTreeSet::new();
             super::host_tests::add_numbers(atoms, test, &mut inputs);
             let with_one_ample =

@@ -132,7 +132,7 @@ impl<'a> LaunchProver<'a> {
     /// The same, for it to be no less than zero as well.
     pub fn fits_without_sign(&mut self, block: Block, value: Value, bits: u32) -> Option<Needs> {
         let term = self.term(value)?;
-        Some(self.fits(block, value, bits)?.and(&self.prove(block, &term.value, Aim::Exact)?))
+        Some(self.fits(block, value, bits)?.and(&self.prove(block, &term.value, Aim::Sign)?))
     }
 
     /// Whether `value` is not negative, in any launch in which it [`Self::fits`].
@@ -173,7 +173,7 @@ impl<'a> LaunchProver<'a> {
         let key = (goal.clone(), aim);
         for (tried, proof) in self.proofs.get(&key).into_iter().flatten() {
             let is_outer = tried.len() <= scope.len() && tried.iter().zip(&*scope).all(|(a, b)| Rc::ptr_eq(a, b));
-            if is_outer && (tried.len() == scope.len() || aim != Aim::Exact && proof.is_some()) {
+            if is_outer && (tried.len() == scope.len() || !aim.keeps_each_proof() && proof.is_some()) {
                 return proof.clone();
             }
         }

@@ -155,7 +155,7 @@ impl Search<'_> {
         for &sign in signs {
             let pivot = Pivot { goal, atom, sign, size: coefficient.scaled(sign) };
             self.add_way(&mut ways, trail, |search, trail| {
-                let has_sign = search.reduce(&pivot.size, &trail.aside(Aim::Exact))?;
+                let has_sign = search.reduce(&pivot.size, &trail.aside(Aim::Sign))?;
                 Some(search.eliminate(&pivot, trail)?.and(&has_sign))
             });
         }
@@ -176,7 +176,7 @@ impl Search<'_> {
         let before = ways.len();
         if ways.is_empty() {
             ways.extend(look(self, trail));
-        } else if trail.aim == Aim::Exact && trail.detours < MOST_DETOURS && !ways.iter().any(Needs::is_nothing) {
+        } else if trail.aim.keeps_each_proof() && trail.detours < MOST_DETOURS && !ways.iter().any(Needs::is_nothing) {
             let deadline = trail.deadline.min(self.counted_steps() + MOST_SPARE_STEPS);
             ways.extend(look(self, &Trail { detours: trail.detours + 1, deadline, ..trail.clone() }));
         }
@@ -257,7 +257,14 @@ impl Search<'_> {
             let loses_remainder = !factor.is_unit() && !pivot.size.is_unit() && !cancels;
             Some(Bound { fact: fact.clone(), factor, stage, is_own: is_among(own), loses_remainder })
         };
-        guards.chain(own).chain(&links).filter_map(bound).collect()
+        let mut bounds: Vec<Bound> = guards.chain(own).chain(&links).filter_map(bound).collect();
+        bounds.sort_by_key(|bound| !self.only_descends(pivot.atom, &bound.fact));
+        bounds
+    }
+
+    /// Whether the fact has no later atom. A search that takes only such steps must end.
+    fn only_descends(&self, atom: Atom, fact: &Fact) -> bool {
+        fact.holds.atoms().all(|other| self.atoms[other].rank <= self.atoms[atom].rank)
     }
 
     /// The facts that tie `atom` to a later one which a guard bounds, unless the goal has come from there.
@@ -282,8 +289,7 @@ impl Search<'_> {
     }
 
     fn combine(&mut self, pivot: &Pivot<'_>, Bound { fact, factor, .. }: &Bound, trail: &Trail) -> Option<Needs> {
-        let rank = self.atoms[pivot.atom].rank;
-        let only_descends = fact.provided.is_empty() && fact.holds.atoms().all(|atom| self.atoms[atom].rank <= rank);
+        let only_descends = fact.provided.is_empty() && self.only_descends(pivot.atom, fact);
         let equation = match fact.role {
             Role::Equation(atom) | Role::Stride(atom) => Some(atom),
             Role::Bound | Role::LastResort | Role::Link => None,
@@ -387,7 +393,7 @@ impl Search<'_> {
         divisors.retain(|divisor| self.atoms.is_of_launch(divisor) && divisor.as_constant().is_none_or(|it| it > 1));
         divisors.into_iter().find_map(|divisor| {
             let multiples = varying.exactly_over(&divisor)?;
-            let is_positive = self.reduce(&divisor.plus(-1), &trail.aside(Aim::Exact))?;
+            let is_positive = self.reduce(&divisor.plus(-1), &trail.aside(Aim::Sign))?;
             let rounded = &self.atoms.quotient(&(goal - &varying), &divisor)? + &multiples;
             let afresh = Trail {
                 equations: Vec::new(),

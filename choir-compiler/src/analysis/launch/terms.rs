@@ -129,7 +129,7 @@ impl LaunchProver<'_> {
         let is_in_range = match reading {
             Reading::Signed => self.is_small(block, &term.value, bits)?,
             Reading::Unsigned => {
-                self.is_below(block, &term.value, 1 << bits)?.and(&self.prove(block, &term.value, Aim::Exact)?)
+                self.is_below(block, &term.value, 1 << bits)?.and(&self.prove(block, &term.value, Aim::Sign)?)
             }
         };
         Some(Term { needs: term.needs.and(&is_in_range), ..term })
