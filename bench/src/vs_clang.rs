@@ -70,16 +70,17 @@ fn compile(folder: &Path, file: &str, source: &str) -> Outcome<String> {
     Ok(text)
 }
 
-fn figures(described: &str, entry: &str, listing: &Path) -> Outcome<Figures> {
+fn figures(described: &str, entry: &str, elements: usize, listing: &Path) -> Outcome<Figures> {
     let code = amd_listing::kernel(described, entry).ok_or_else(|| format!("there is no code for {entry}"))?;
     fs::write(listing, code)?;
     let lines = amd_listing::lines(code);
     let permutes = |&at: &usize| amd_listing::permutes(&lines[at]) && amd_listing::is_in_loop(&lines, at);
+    let instructions = amd_listing::parse(&lines);
     let read = || {
         let metadata = described.split(".agpr_count:").find(|kernel| kernel.contains(&format!(" {entry}.kd\n")))?;
         let field = |name: &str| metadata.split_once(name)?.1.split_whitespace().next()?.parse().ok();
         Some(Figures {
-            cost: ThreadCost::of(&amd_listing::parse(&lines))?,
+            cost: if elements > 1 { ThreadCost::of_chunk(instructions) } else { ThreadCost::of(&instructions) }?,
             vgprs: field(".vgpr_count:")?,
             scratch_bytes: field(".private_segment_fixed_size:")?,
             permutations: (0..lines.len()).filter(permutes).count(),
@@ -100,11 +101,12 @@ fn compare(report: &mut Report, row: fn(&mut Report, Compared)) -> Outcome {
         fs::write(folder.join("ours.hsaco"), code.bytes)?;
         let entry = code.fast.as_ref().map_or(&code.entry, |fast| &fast.entry);
         let peers = compile(&folder, peer.file, peer.source)?;
+        let elements = code.fast.as_ref().map_or(1, |fast| fast.chunk.max(1) as usize);
         let compared = Compared {
             name,
-            ours: figures(&describe(&folder, "ours.hsaco")?, entry, &folder.join(format!("{name}.ours.s")))?,
-            peer: figures(&peers, peer.entry, &folder.join(format!("{name}.clang.s")))?,
-            elements: code.fast.as_ref().map_or(1, |fast| fast.chunk.max(1) as usize),
+            ours: figures(&describe(&folder, "ours.hsaco")?, entry, elements, &folder.join(format!("{name}.ours.s")))?,
+            peer: figures(&peers, peer.entry, 1, &folder.join(format!("{name}.clang.s")))?,
+            elements,
         };
         row(report, compared);
     }
