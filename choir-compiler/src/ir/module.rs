@@ -125,6 +125,10 @@ impl<'c> Module<'c> {
         let pipeline = CString::new(pipeline).map_err(Error::internal)?;
         let options = llvm!(LLVMCreatePassBuilderOptions());
         llvm!(LLVMPassBuilderOptionsSetSLPVectorization(options, 1));
+        // AMD's vectors of two are for the SLP vectoriser. A loop's second copy would only cost registers.
+        let is_amd = machine.is_some_and(|it| it.get_triple().as_str().to_bytes().starts_with(b"amdgcn"));
+        llvm!(LLVMPassBuilderOptionsSetLoopVectorization(options, (!is_amd).into()));
+        llvm!(LLVMPassBuilderOptionsSetLoopInterleaving(options, (!is_amd).into()));
         let machine = machine.map_or(null_mut(), TargetMachine::as_mut_ptr);
         let error = llvm!(LLVMRunPasses(self.raw(), pipeline.as_ptr(), machine, options));
         llvm!(LLVMDisposePassBuilderOptions(options));

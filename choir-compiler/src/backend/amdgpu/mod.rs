@@ -109,6 +109,8 @@ const STEPS: Steps<Lowering> = &[
     optimise::MEASURE_SHARED,
     optimise::SETTLE,
     If(gpu::has_tables, &[LOAD_TABLE_ADDRESSES]),
+    // While there was an unknown call, a kernel had to ask for every hidden argument, and for accumulator registers.
+    Llvm("drop_hidden_arguments", "amdgpu-attributor"),
 ];
 
 const OWN_STEPS: Steps<Lowering> = &[WithState("device_atomics", device_atomics::promise), All(workarounds::STEPS)];
@@ -122,8 +124,6 @@ const PANICS: Steps<Lowering> = &[
     All(gpu::GATHER_PANICS),
     OnModule("record_panics.define", |module| record_panics::define(module, "agent", "alwaysinline")),
     gpu::INLINE_PANICS,
-    // While there was a call, the kernels had to ask for every hidden argument.
-    Llvm("drop_hidden_arguments", "amdgpu-attributor"),
 ];
 
 fn add_kernels(module: &Module<'_>, Lowering { unit, plans, entries, .. }: &mut Lowering) {

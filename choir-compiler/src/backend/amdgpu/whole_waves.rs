@@ -6,8 +6,7 @@ use crate::ir::{Module, Value};
 use crate::optimise::Lowering;
 use crate::optimise::whole_warps::{Vote, answer_votes};
 
-pub(super) const TIDY: &str =
-    "function(instcombine<no-verify-fixpoint>,simplifycfg,early-cse,adce),globaldce,amdgpu-attributor";
+pub(super) const TIDY: &str = "function(instcombine<no-verify-fixpoint>,simplifycfg,early-cse,adce),globaldce";
 
 pub(super) fn answer(_: &Module<'_>, state: &mut Lowering) -> bool {
     let vote = Vote { is_one: counts_lanes, whole: -1, compared: -1 };

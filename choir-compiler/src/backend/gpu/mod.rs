@@ -91,7 +91,7 @@ pub(super) const TIDY: IrStep<Lowering> =
 /// It follows the optimiser, which leaves loops rotated and as small as they get.
 pub(super) const UNROLL_TRIPS: Steps<Lowering> = &[
     LlvmOnFunctions("close_loops", &["loop-simplify,lcssa"]),
-    IfChanges("trips", |_, state| trips::run(usual_entry(state)), &[TIDY]),
+    IfChanges("trips", |_, state| trips::run(usual_entry(state), trips::MostRounds::on(state.emitted.target)), &[TIDY]),
     IfChanges(
         "trips.release",
         |_, state| trips::release(usual_entry(state)),

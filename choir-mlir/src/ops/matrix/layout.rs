@@ -106,7 +106,7 @@ impl Layout {
     }
 
     /// Where this lane's first run starts.
-    pub fn first<'c>(&self, s: &Builder<'c>) -> Place<Value<'c>> {
+    fn first<'c>(&self, s: &Builder<'c>) -> Place<Value<'c>> {
         let lane = lane_id(s);
         let bits = |first: i64, count: i64| s.arith_by("andi", s.arith_by("shrui", lane, first), (1 << count) - 1);
         let eights_and_ones = |eights, ones| s.arith("ori", s.arith_by("shli", eights, 3), ones);

@@ -9,6 +9,7 @@ use choir_abi::Target;
 pub(super) struct Tile<'c> {
     pub target: Target,
     pub kind: Kind,
+    /// This lane's first element, whose index the kernel has computed, perhaps in 32 bits.
     pub start: Value<'c>,
     /// In elements.
     pub stride: Value<'c>,
@@ -33,13 +34,13 @@ impl<'c> Tile<'c> {
         });
     }
 
-    /// On NVIDIA, by the whole warp: with `ldmatrix` if that suits the tile.
-    pub fn load_shared(&self, s: &Builder<'c>, fragment: Value<'c>) {
+    /// On NVIDIA, by the whole warp: with `ldmatrix` if that suits the tile, whose first element is at `corner`.
+    pub fn load_shared(&self, s: &Builder<'c>, fragment: Value<'c>, corner: Value<'c>) {
         let bits = self.kind.bits();
         if bits != 16 && (bits != 8 || self.across) {
             return self.load(s, fragment);
         }
-        let start = s.cast("llvm.addrspacecast", self.start, "!llvm.ptr<3>");
+        let start = s.cast("llvm.addrspacecast", corner, "!llvm.ptr<3>");
         let pitch = s.arith_by("muli", s.resize(self.stride, "i32"), bits / 8);
         let low_bits = s.arith_by("andi", s.arith("ori", s.cast("llvm.ptrtoint", start, "i32"), pitch), 15);
         let here = s.compare_to("ne", low_bits, 0);
@@ -61,17 +62,15 @@ impl<'c> Tile<'c> {
         let layout = Layout::of(self.target, self.kind);
         let size = self.kind.bits() / 8;
         let element = format!("i{}", self.kind.bits());
-        let advance = |from: Value<'c>, line: Value<'c>, depth: Value<'c>| {
+        let address = |line: i64, depth: i64| {
             let (strides, ones) = if self.across { (depth, line) } else { (line, depth) };
-            s.offset(from, &element, s.arith("addi", s.arith("muli", strides, self.stride), ones))
+            s.offset(self.start, &element, s.arith_by("addi", s.arith_by("muli", self.stride, strides), ones))
         };
-        let first = layout.first(s);
-        let first = advance(self.start, s.resize(first.line, "i64"), s.resize(first.depth, "i64"));
         let in_pieces_of = |length: i64, align: i64| {
             let ty = if length == 1 { element.clone() } else { format!("vector<{}xi32>", length * size / 4) };
             for (index, run) in (0..).zip(layout.runs()) {
                 for along in (0..layout.run).step_by(length as usize) {
-                    let in_memory = advance(first, s.int("i64", run.line), s.int("i64", run.depth + along));
+                    let in_memory = address(run.line, run.depth + along);
                     let in_fragment = s.offset(fragment, &element, s.int("i64", index * layout.run + along));
                     visit(Piece { in_memory, in_fragment, ty: ty.clone(), align: align as u32 });
                 }

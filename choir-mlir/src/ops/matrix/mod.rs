@@ -51,14 +51,14 @@ fn define(f: &mut Function<'_>, name: &[&str]) -> Option<()> {
             let is_shared = from == ["shared"];
             f.requirement = is_shared.then_some((Requirement::Since(75, TURING_PTX), "gpu::matrix"));
             let [words, start, stride, kind, across] = f.takes(["!llvm.ptr", "!llvm.ptr", "i64", "i32", "i32"]);
+            let corner = is_shared.then(|| f.takes(["!llvm.ptr"]));
             let s = &f.code;
             s.switch(kind, None, &Kind::ALL, |&kind| {
                 s.switch(across, None, &ACROSS, |&across| {
                     let tile = memory::Tile { target, kind, start, stride, across };
-                    if is_shared {
-                        tile.load_shared(s, words)
-                    } else {
-                        tile.load(s, words)
+                    match corner {
+                        Some([corner]) => tile.load_shared(s, words, corner),
+                        None => tile.load(s, words),
                     }
                     None
                 })

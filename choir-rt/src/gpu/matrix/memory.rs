@@ -24,6 +24,7 @@ pub trait Destination<T>: Source<T> {}
 mod sealed {
     pub trait Memory<T>: Copy {
         const IS_SHARED: bool = false;
+        fn base(self) -> *mut T;
         /// The address of an element. It panics if that is out of bounds.
         #[track_caller]
         fn address(self, index: usize) -> *mut T;
@@ -31,14 +32,22 @@ mod sealed {
 }
 
 impl<T: Pod> sealed::Memory<T> for &[T] {
+    fn base(self) -> *mut T {
+        self.as_ptr().cast_mut()
+    }
+
     fn address(self, index: usize) -> *mut T {
         let _ = &self[index];
         // SAFETY: the index was checked. A reference to the element would not reach the rest of the tile.
-        unsafe { self.as_ptr().add(index).cast_mut() }
+        unsafe { self.base().add(index) }
     }
 }
 
 impl<T: Pod> sealed::Memory<T> for Scatter<'_, T> {
+    fn base(self) -> *mut T {
+        self.as_ptr()
+    }
+
     fn address(self, index: usize) -> *mut T {
         self.element(index)
     }
@@ -46,6 +55,10 @@ impl<T: Pod> sealed::Memory<T> for Scatter<'_, T> {
 
 impl<T: Pod> sealed::Memory<T> for Shared<'_, T> {
     const IS_SHARED: bool = true;
+
+    fn base(self) -> *mut T {
+        self.as_ptr()
+    }
 
     fn address(self, index: usize) -> *mut T {
         self.element(index)
@@ -60,6 +73,8 @@ impl<T: Pod> Destination<T> for Shared<'_, T> {}
 
 /// A tile that is wholly in bounds.
 struct Tile {
+    corner: *mut u8,
+    /// This lane's first element.
     start: *mut u8,
     stride: usize,
     /// Whether the stride parts the elements of a line, and not the lines.
@@ -78,7 +93,12 @@ impl Tile {
         memory.address(start.wrapping_add(stride.wrapping_mul(strides - 1)).wrapping_add(together - 1));
         // That sum has not wrapped if its terms are in bounds too, since no memory has 2⁵⁸ elements.
         memory.address(stride);
-        Self { start: memory.address(start).cast(), stride, across }
+        let corner = memory.address(start);
+        let own = kind.place(0);
+        let (strides, ones) = if across { (own.depth, own.line) } else { (own.line, own.depth) };
+        // SAFETY: the element is in the tile.
+        let start = unsafe { memory.base().add(start + strides * stride + ones) };
+        Self { corner: corner.cast(), start: start.cast(), stride, across }
     }
 }
 
@@ -90,7 +110,7 @@ pub(super) unsafe fn load<T, M: Source<T>>(words: *mut u32, memory: M, start: us
     if M::IS_SHARED && target::sm() >= 75 && !matches!(kind, Kind::Sums) {
         expect_whole_warp();
         // SAFETY: the tile is in bounds and in shared memory, and all the lanes are here.
-        unsafe { op::matrix_load_shared(words, tile.start, tile.stride, kind as u32, tile.across as u32) }
+        unsafe { op::matrix_load_shared(words, tile.start, tile.stride, kind as u32, tile.across as u32, tile.corner) }
     } else {
         // SAFETY: the tile is in bounds.
         unsafe { op::matrix_load(words, tile.start, tile.stride, kind as u32, tile.across as u32) }

@@ -54,7 +54,7 @@ mod op {
         safe fn pure_matrix_place(kind: u32, element: u32) -> u32;
         unsafe fn matrix_load(words: *mut u32, start: *const u8, stride: usize, kind: u32, across: u32);
         unsafe fn matrix_store(words: *const u32, start: *mut u8, stride: usize, across: u32);
-        unsafe fn matrix_load_shared(words: *mut u32, start: *const u8, stride: usize, kind: u32, across: u32);
+        unsafe fn matrix_load_shared(words: *mut u32, start: *const u8, stride: usize, kind: u32, across: u32, corner: *const u8);
         unsafe fn matrix_offer_f16(b: *const u32);
         unsafe fn matrix_offer_bf16(b: *const u32);
         unsafe fn matrix_offer_i8(b: *const u32);

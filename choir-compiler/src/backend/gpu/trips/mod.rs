@@ -12,6 +12,7 @@ use super::check::Check;
 use crate::analysis::{Flow, Loop, check_condition};
 use crate::ir::{Block, Builder, Cloned, Opcode, Predicate, Value, clone_blocks};
 use crate::optimise::unroll::{COUNT, FULL, NEVER};
+use choir_abi::Target;
 use counter::Counter;
 use limits::Test;
 use look_ahead::Stages;
@@ -24,6 +25,23 @@ const NOT_AT_RUN_TIME: &str = "llvm.loop.unroll.runtime.disable";
 const MOST_GROWTH: usize = 3_000;
 /// A constant count up to this is one trip.
 const MOST_IN_ONE_TRIP: u32 = 16;
+
+/// The rounds that a trip may have, unasked.
+#[derive(Clone, Copy)]
+pub(super) struct MostRounds {
+    plain: u32,
+    gathering: u32,
+}
+
+impl MostRounds {
+    pub fn on(target: Target) -> Self {
+        match target {
+            // Each load in flight has an address in two registers, so a trip saves little but its branches on checks.
+            Target::Amdgpu(_) => Self { plain: 1, gathering: 2 },
+            Target::Nvptx(_) | Target::Cpu(_) => Self { plain: u32::MAX, gathering: u32::MAX },
+        }
+    }
+}
 
 fn innermost(flow: &Flow) -> Vec<Loop> {
     let mut loops = flow.loops();
@@ -69,7 +87,7 @@ pub(super) fn release(function: Value) -> bool {
 }
 
 /// The loops must be in simplified and LCSSA form. Gives whether it changed any.
-pub(super) fn run(function: Value) -> bool {
+pub(super) fn run(function: Value, most: MostRounds) -> bool {
     let flow = Flow::of(function);
     let (mut room, mut changed) = (MOST_GROWTH, false);
     for this in innermost(&flow) {
@@ -80,7 +98,8 @@ pub(super) fn run(function: Value) -> bool {
             continue;
         };
         let asked = back_edge(&this).loop_number(RESERVED).filter(|&rounds| rounds > 0);
-        let factor = asked.unwrap_or_else(|| candidate.factor(rounds.as_int().map(|it| it as u32), room));
+        let most = if candidate.stages.is_empty() { most.plain } else { most.gathering };
+        let factor = asked.unwrap_or_else(|| candidate.factor(rounds.as_int().map(|it| it as u32), room).min(most));
         if factor > 1 {
             room = room.saturating_sub(size(&this) * factor as usize);
             candidate.unroll(rounds, factor);
