@@ -83,6 +83,15 @@ impl<'c> Module<'c> {
         self.link_as(bitcode, |symbol| (!symbol.is_local()).then_some(Linkage::LLVMLinkOnceODRLinkage))
     }
 
+    /// As [`Self::link_needed`], but only globals keep their names.
+    pub fn link_needed_unnamed(&self, bitcode: &[u8]) -> Result<()> {
+        llvm!(LLVMContextSetDiscardValueNames(self.context.raw(), 1));
+        let linked = self.link_needed(bitcode);
+        // LLVM parses no text otherwise.
+        llvm!(LLVMContextSetDiscardValueNames(self.context.raw(), 0));
+        linked
+    }
+
     /// Links `bitcode`, once `linkage` has said which of its definitions are to change theirs.
     pub fn link_as(&self, bitcode: &[u8], linkage: impl Fn(Value) -> Option<Linkage>) -> Result<()> {
         let mut raw = null_mut();

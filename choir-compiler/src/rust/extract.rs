@@ -28,7 +28,8 @@ pub(super) fn fill(unit: Unit, all: &[u8], name: &str, state: &mut Flattening) -
     let context = Context::create();
     let module = Module::new(&context);
     module.add_function(name, module.void().function(&[module.pointer(0), module.int(32), module.int(64)]));
-    module.link_needed(all)?;
+    // The inliner names blocks after mangled symbols, which change when an `impl` is added above them.
+    module.link_needed_unnamed(all)?;
     let body = module.function(name).ok_or_else(|| Error::internal("a kernel's entry is missing"))?;
     body.set_name(BODY);
     module.internalise(|name| name == BODY);

@@ -40,6 +40,8 @@ fn a_host_edit_lowers_nothing_and_half_written_code_is_not_trusted() {
     assert_eq!(lowers("i as u32", "2 * i as u32"), ("[6, 8, 10]".into(), true));
     assert_eq!(lowers("value: 6", "value: 7"), ("[7, 9, 11]".into(), false));
     assert_eq!(lowers("#[kernel]", "fn _more() {}\n\n#[kernel]"), ("[7, 9, 11]".into(), false));
+    // An `impl` takes its number in a symbol's name from those above it.
+    assert_eq!(lowers("#[kernel]", "impl Start {}\n\n#[kernel]"), ("[7, 9, 11]".into(), false));
 
     let is_ours = |file: &PathBuf| fs::read(file).is_ok_and(|it| it.windows(12).any(|name| name == b"small::count"));
     for file in files(&target_folder().join("choir/cache")).into_iter().filter(is_ours) {
