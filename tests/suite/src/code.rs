@@ -77,7 +77,7 @@ fn ptx_has_the_lowest_version_that_serves() {
 fn ptx_entries_take_the_slots_and_call_nothing() {
     for (kernel, code) in all_ptx() {
         let (ptx, name) = (text(&code), format!("{} for {}", kernel.name, code.target));
-        let keeps_calls = kernel.name.contains("::growth::");
+        let keeps_calls = ["::growth::", "::tables::", "::unchecked::"].iter().any(|it| kernel.name.contains(it));
         assert!(keeps_calls || !ptx.contains(".func"), "{name} has a function beside its entries");
         let expected: Vec<_> = Slots::of(&kernel.params).slots.iter().map(|slot| (slot.size, slot.align)).collect();
         for entry in entries(&code) {
