@@ -3,7 +3,7 @@
 use choir_rt::prelude::*;
 
 #[cfg(test)]
-const SHAPES: u32 = 16;
+const SHAPES: u32 = 18;
 
 fn mix(total: u32, value: u32) -> u32 {
     total.wrapping_mul(31).wrapping_add(value)
@@ -40,6 +40,9 @@ fn walk(shape: u32, picks: &[u32], x: &[u32], z: &[u32], mut store: impl FnMut(u
         12 => indices.max().map_or(0, |j| x[2 * j] ^ z[j] ^ x[2 * j + 5] ^ x[2 * j + 1]),
         13 => indices.fold(1, |total, j| mix(total, x[j * (z.len() % 4) + z.len() % 7])),
         14 => indices.fold(1, |total, j| mix(total, x[j.wrapping_mul(z.len().wrapping_sub(24)).wrapping_add(z.len())])),
+        15 => (0..picks.len()).fold(1, |total, at| mix(total, x[at * (z.len() % 7) + 1])),
+        16 => (0..picks.len() as u32)
+            .fold(1, |total, at| mix(total, x[(x.len() as u32).wrapping_sub(2 * at + 1) as usize])),
         _ => (0..picks.len() as i32 - 1).fold(1, |total, at| mix(total, picks[at as usize + 1])),
     }
 }

@@ -88,9 +88,15 @@ pub(super) const OPTIMISE: Steps<Lowering> = &[
 pub(super) const TIDY: IrStep<Lowering> =
     LlvmOnFunctions("tidy", &["early-cse,instcombine<no-verify-fixpoint>,simplifycfg,infer-alignment"]);
 
+/// Then its only loop is that of the grid's last threads, over what is left of a chunk.
+fn takes_chunks(_: &Module<'_>, state: &Lowering) -> bool {
+    state.emitted.fast.as_ref().is_some_and(|fast| fast.chunk > 1)
+}
+
 /// It follows the optimiser, which leaves loops rotated and as small as they get.
 pub(super) const UNROLL_TRIPS: Steps<Lowering> = &[
     LlvmOnFunctions("close_loops", &["loop-simplify,lcssa"]),
+    If(takes_chunks, &[WithState("trips.spare", |_, state| trips::spare(usual_entry(state)))]),
     IfChanges("trips", |_, state| trips::run(usual_entry(state), trips::MostRounds::on(state.emitted.target)), &[TIDY]),
     IfChanges(
         "trips.release",

@@ -2,6 +2,7 @@
 
 mod aligned_barriers;
 mod cyclic_constants;
+mod fixed_blocks;
 mod fresh_places;
 mod tensor_maps;
 mod wide_products;
@@ -96,6 +97,8 @@ const STEPS: Steps<Lowering> = &[
     gpu::ANSWER_VOTES,
     All(optimise::CONNECT),
     Try("nvptx.link_all_but_votes", link_all_but_votes),
+    optimise::INLINE,
+    OnEntries("fixed_blocks", |module, _, entry| fixed_blocks::run(module, entry)),
     All(gpu::OPTIMISE),
     If(|module, _| !module.calls(WHOLE_WARP).is_empty(), LATE_VOTES),
     IfChanges("wide_copies", |module, _| gpu::wide_copies::expand_all(module), &[gpu::TIDY]),

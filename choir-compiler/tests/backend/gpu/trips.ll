@@ -3,8 +3,8 @@
 
 ; The indices come first, and one branch leads to the loop if any is too large.
 ; CHECK-LABEL: @gathers(
-; CHECK: @llvm.usub.sat.i32(i32 %{{.*}}, i32 2)
 ; CHECK: br i1 %again, label %top, label %done, !llvm.loop
+; CHECK: @llvm.usub.sat.i32(i32 %{{.*}}, i32 2)
 ; CHECK-COUNT-8: load i32
 ; CHECK-NOT: br
 ; CHECK-COUNT-8: icmp ult i32
@@ -80,7 +80,7 @@ declare void @__choir_record()
 ; A store may change a later index, so each round keeps its check.
 ; CHECK-LABEL: @writes_its_indices(
 ; CHECK: done:
-; CHECK-COUNT-8: br i1 %{{.*}}, label %{{.*}}, label %fail
+; CHECK-COUNT-4: br i1 %{{.*}}, label %{{.*}}, label %fail
 define i32 @writes_its_indices(ptr %picks, ptr %x, i64 %len, i64 %count) {
 entry:
   br label %top
@@ -110,6 +110,45 @@ done:
 }
 
 declare void @__choir_record()
+
+; -----
+; RUN: trips
+
+; CHECK-LABEL: @strided(
+; CHECK: done:
+; CHECK: [[FIRST:%.*]] = phi ptr
+; CHECK: [[SECOND:%.*]] = getelementptr i32, ptr [[FIRST]]
+; CHECK: store i32 0, ptr [[FIRST]]
+; CHECK: store i32 0, ptr [[SECOND]]
+define void @strided(ptr %x, i32 %stride, i32 %count) {
+entry:
+  br label %top
+top:
+  %i = phi i32 [0, %entry], [%next, %top]
+  %index = mul nsw i32 %i, %stride
+  %wide = sext i32 %index to i64
+  %at = getelementptr i32, ptr %x, i64 %wide
+  store i32 0, ptr %at
+  %next = add nsw i32 %i, 1
+  %again = icmp slt i32 %next, %count
+  br i1 %again, label %top, label %done
+done:
+  ret void
+}
+
+; -----
+; RUN: trips.spare
+
+; CHECK-LABEL: @spared(
+; CHECK: !{!"llvm.loop.unroll.disable"}
+define void @spared(i1 %again) {
+entry:
+  br label %top
+top:
+  br i1 %again, label %top, label %done
+done:
+  ret void
+}
 
 ; -----
 ; RUN: trips.reserve

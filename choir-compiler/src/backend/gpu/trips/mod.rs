@@ -4,6 +4,7 @@
 //! The trips stand in front of the loop, which stays as it is. It makes the rounds that are left over. It also takes over
 //! at the start of a trip whose checks do not all pass, before that has had any effect, and so panics as it would have.
 
+mod addresses;
 mod counter;
 mod limits;
 mod look_ahead;
@@ -12,6 +13,7 @@ use super::check::Check;
 use crate::analysis::{Flow, Loop, check_condition};
 use crate::ir::{Block, Builder, Cloned, Opcode, Predicate, Value, clone_blocks};
 use crate::optimise::unroll::{COUNT, FULL, NEVER};
+use addresses::Stepping;
 use choir_abi::Target;
 use counter::Counter;
 use limits::Test;
@@ -86,6 +88,13 @@ pub(super) fn release(function: Value) -> bool {
     is_asked
 }
 
+/// Keeps all loops as they are, in the assembler too.
+pub(super) fn spare(function: Value) {
+    for edge in innermost(&Flow::of(function)).iter().map(back_edge) {
+        edge.set_loop_properties(&[edge.named_node(NEVER, &[])]);
+    }
+}
+
 /// The loops must be in simplified and LCSSA form. Gives whether it changed any.
 pub(super) fn run(function: Value, most: MostRounds) -> bool {
     let flow = Flow::of(function);
@@ -102,7 +111,7 @@ pub(super) fn run(function: Value, most: MostRounds) -> bool {
         let factor = asked.unwrap_or_else(|| candidate.factor(rounds.as_int().map(|it| it as u32), room).min(most));
         if factor > 1 {
             room = room.saturating_sub(size(&this) * factor as usize);
-            candidate.unroll(rounds, factor);
+            candidate.unroll(&flow, rounds, factor);
             changed = true;
         }
     }
@@ -119,6 +128,7 @@ struct Candidate<'a> {
     preheader: Block,
     counter: Counter,
     stages: Stages,
+    has_checks: bool,
 }
 
 impl<'a> Candidate<'a> {
@@ -139,7 +149,7 @@ impl<'a> Candidate<'a> {
         let checks =
             this.blocks.iter().filter(leaves).map(|&block| Check::ending(block)).collect::<Option<Vec<_>>>()?;
         let stages = look_ahead::plan(flow, this, &checks)?;
-        Some(Self { this, preheader, counter: Counter::of(this)?, stages })
+        Some(Self { this, preheader, counter: Counter::of(this)?, stages, has_checks: !checks.is_empty() })
     }
 
     /// The rounds of a trip.
@@ -151,7 +161,8 @@ impl<'a> Candidate<'a> {
             (..=48, Some(rounds @ ..=MOST_IN_ONE_TRIP)) if gathers => rounds,
             // LLVM has unrolled it as far as that pays.
             (17.., Some(_)) if !gathers => 1,
-            (..=16, _) => 8,
+            // Any other loop NVIDIA's assembler unrolls further, if it is small.
+            (..=16, _) if gathers => 8,
             (..=48, _) => 4,
             (..=96, _) if loads => 2,
             _ => 1,
@@ -159,7 +170,7 @@ impl<'a> Candidate<'a> {
         if size * factor as usize <= room && constant_rounds.is_none_or(|rounds| rounds >= factor) { factor } else { 1 }
     }
 
-    fn unroll(&self, rounds: Value, factor: u32) {
+    fn unroll(&self, flow: &Flow, rounds: Value, factor: u32) {
         let Self { this, preheader, .. } = *self;
         let function = preheader.function();
         let [ready, trip, after, rest] = [(); 4].map(|()| function.append_block());
@@ -175,22 +186,31 @@ impl<'a> Candidate<'a> {
 
         let jump = preheader.terminator();
         let before = Builder::before(jump);
-        let trips = before.udiv(before.freeze(rounds), before.i32(factor));
+        // The end may be poison, if the first round is sure to panic.
+        let rounds = if self.has_checks { before.freeze(rounds) } else { rounds };
+        let trips = before.udiv(rounds, before.i32(factor));
         before.branch(before.compare(Predicate::LLVMIntNE, trips, before.i32(0)), ready, rest);
         jump.erase();
         pass(&in_rest, &firsts, preheader);
 
         let builder = Builder::at_end(ready);
         let tests: Vec<Vec<Test>> = self.stages.iter().map(|stage| Test::all_for(this, stage, &builder)).collect();
+        let stepping = if factor > 2 { Stepping::all_in(flow, this, preheader, &builder) } else { Vec::new() };
         builder.jump(trip);
         pass(&in_trip, &firsts, ready);
 
         builder.move_to(trip);
         let left = builder.phi(trips.ty());
+        let address_phis: Vec<Value> = stepping.iter().map(|it| builder.phi(it.first.ty())).collect();
+        let mut addresses = address_phis.clone();
         let mut copies: Vec<Round> = Vec::new();
         let mut carried = in_trip.clone();
         for _ in 0..factor {
             let round = self.copy_round(&carried);
+            for (stepping, address) in stepping.iter().zip(&mut addresses) {
+                round.value(stepping.address).replace_uses(*address);
+                *address = stepping.next(&builder, *address);
+            }
             carried = nexts.iter().map(|&next| round.value(next)).collect();
             copies.push(round);
         }
@@ -227,6 +247,8 @@ impl<'a> Candidate<'a> {
         left.add_incoming(trips, ready);
         left.add_incoming(fewer, latch);
         pass(&in_trip, &carried, latch);
+        pass(&address_phis, &Vec::from_iter(stepping.iter().map(|it| it.first)), ready);
+        pass(&address_phis, &addresses, latch);
 
         // The last round's own test tells whether any are left.
         let last = &copies[copies.len() - 1];
