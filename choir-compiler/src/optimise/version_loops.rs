@@ -5,7 +5,7 @@
 //! threads must also get the same answer.
 
 use crate::analysis::{Flow, Loop, Prover, Uniformity};
-use crate::ir::{Block, Builder, Cloned, Module, Value, clone_blocks};
+use crate::ir::{Block, Builder, Cloned, Module, Opcode, Predicate, Value, clone_blocks};
 use crate::symbols::{self, RECORD, SETTLE, panic_ahead};
 use choir_abi::Fault;
 use serde::{Deserialize, Serialize};
@@ -73,6 +73,26 @@ pub(crate) fn settle(module: &Module<'_>, all: bool) {
     }
 }
 
+/// The test for the commonest check of all, `i < length` in a loop while `i < end`. The prover's would be far longer.
+fn by_own_end(
+    builder: &Builder,
+    this: &Loop,
+    is_fixed: &dyn Fn(Value) -> bool,
+    block: Block,
+    check: (Value, bool),
+) -> Option<Value> {
+    let less_than = |(test, holds): (Value, bool)| {
+        let is_less = holds && test.is(Opcode::LLVMICmp) && test.predicate() == Predicate::LLVMIntULT;
+        is_less.then(|| (test.operand(0), test.operand(1))).filter(|&(_, limit)| is_fixed(limit))
+    };
+    let (goes_on, then, otherwise) = this.header.terminator().as_branch().filter(|_| block != this.header)?;
+    // Any other block of the loop then runs only in a round whose header has found this.
+    let (counter, end) = less_than((goes_on, this.contains(then) && !this.contains(otherwise)))?;
+    let (index, length) = less_than(check)?;
+    let is_counter = index == counter || (index.is(Opcode::LLVMZExt) && index.operand(0) == counter);
+    is_counter.then(|| builder.compare(Predicate::LLVMIntULE, builder.resize(end, length.ty(), false), length))
+}
+
 fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop, proved_checks: ProvedChecks) -> bool {
     let mut entries = flow.predecessors(this.header);
     entries.retain(|&block| !this.contains(block));
@@ -89,7 +109,7 @@ fn version(flow: &Flow, loops: &[Loop], uniformity: &Uniformity, this: &Loop, pr
     let (mut all_pass, mut proved) = (builder.bool(true), Vec::new());
     let checks = this.blocks.iter().filter_map(|&block| Some((block, check_in(block, this)?)));
     for (block, check) in checks.take(MOST_CHECKS) {
-        if let Some(passes) = prover.prove(block, check)
+        if let Some(passes) = by_own_end(&builder, this, &is_fixed, block, check).or_else(|| prover.prove(block, check))
             && passes.as_int() != Some(0)
         {
             all_pass = builder.and(all_pass, unmovable(&builder, passes));

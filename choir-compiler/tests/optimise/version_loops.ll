@@ -137,3 +137,33 @@ define i1 @late(i1 %test) {
   ret i1 %open
 }
 declare i1 @__choir_settle(i1)
+
+; -----
+; RUN: version_loops
+
+; CHECK-LABEL: @own_end(
+; CHECK-NEXT: entry:
+; CHECK-NEXT: [[END:%.*]] = zext i32 %end to i64
+; CHECK-NEXT: icmp ule i64 [[END]], %len
+define void @own_end(i32 %start, i32 %end, i64 %len) {
+entry:
+  br label %top
+top:
+  %i = phi i32 [%start, %entry], [%next, %latch]
+  %more = icmp ult i32 %i, %end
+  br i1 %more, label %check, label %done
+check:
+  %index = zext i32 %i to i64
+  %fits = icmp ult i64 %index, %len
+  br i1 %fits, label %latch, label %fail
+latch:
+  %next = add i32 %i, 1
+  br label %top
+fail:
+  call void @__choir_panic(i32 1, i64 0, i64 0, i64 0, i64 0)
+  ret void
+done:
+  ret void
+}
+
+declare void @__choir_panic(i32, i64, i64, i64, i64)

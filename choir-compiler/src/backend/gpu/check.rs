@@ -1,7 +1,7 @@
 //! A check that is left in the code: a branch whose other side does nothing but panic.
 
 use crate::analysis::is_arithmetic;
-use crate::ir::{Block, Builder, Opcode, Predicate, Value};
+use crate::ir::{Block, Builder, Opcode, Position, Predicate, Value};
 use crate::symbols::{panic_ahead, straight_ahead};
 
 #[derive(Clone, Copy)]
@@ -56,7 +56,8 @@ pub(super) fn is_harmless(instruction: Value) -> bool {
 fn only_panics(side: Block) -> bool {
     let has_no_effect = |it: Value| {
         let is_hint = it.callee_name().starts_with("llvm.lifetime.");
-        is_hint || it.is_phi() || is_arithmetic(it) || it.is(Opcode::LLVMBr) || it.is(Opcode::LLVMRet)
+        let reads_place = it.callee().is_some_and(|callee| callee.has_attribute(Position::Function, "speculatable"));
+        is_hint || reads_place || it.is_phi() || is_arithmetic(it) || it.is(Opcode::LLVMBr) || it.is(Opcode::LLVMRet)
     };
     let Some(panic) = panic_ahead(side) else { return false };
     let returns = straight_ahead(side).any(|it| it.is(Opcode::LLVMRet));
