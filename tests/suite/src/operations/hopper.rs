@@ -51,6 +51,8 @@ fn write<const TILES: usize>(out: Scatter<f32>, start: usize, sums: [Accumulator
         let first = start + gpu::warp::id() * 16 * 8 * TILES + 8 * tile;
         sums.for_each(|row, column, sum| out.store(first + row * 8 * TILES + column, sum));
     }
+    // `ptxas` would start the next product before these stores, and run out of registers.
+    gpu::warp::sync();
 }
 
 /// `b` has 256 rows, each a column of the right factor. It also serves, transposed, as two row-major 64×64 tiles.
