@@ -12,9 +12,7 @@ pub(crate) fn lower(function: Value) {
         let b = Builder::before(atomic);
         let address = atomic.operand(0);
         let align = atomic.alignment().into();
-        let loaded = b.load(atomic.ty(), address).aligned(align);
-        // A `freeze` would keep the update from being one instruction.
-        let old = if atomic.users().is_empty() { loaded } else { b.freeze(loaded) };
+        let old = b.freeze(b.load(atomic.ty(), address).aligned(align));
         if let Some(new) = b.updated(atomic, old) {
             b.store(new, address).aligned(align);
             atomic.replace(old);

@@ -1,7 +1,7 @@
 //! When the CPU takes bounds checks out of loops.
 //!
 //! A test in front of a thread's own loop differs from thread to thread, and so stands in the way of vectors. Most
-//! loops therefore wait until the block is a loop over its threads, and one test can speak for all of them.
+//! loops therefore wait until the block is a loop over its threads, and the passes that make vectors have had their turn.
 
 use super::loop_marks;
 use crate::analysis::{CHECK, Flow, Loop, unrolled_size, weight};
@@ -31,9 +31,13 @@ pub(super) fn hoist_before_unrolling(module: &Module<'_>, state: &mut Lowering) 
     }
 }
 
-/// Takes them out of all the loops that no other pass has finished with.
+/// Takes them out of the loops that no other pass has finished with. A thread's own loop gets its own test: one for all
+/// threads would fail for the sake of those that have nothing to do.
 pub(super) fn hoist(module: &Module<'_>, state: &mut Lowering) {
+    let is_wanted = |loops: &[Loop], it: &Loop| {
+        !loop_marks::is_finished(loops, it) && !loop_marks::spans_threads_with_loops(loops, it)
+    };
     for function in state.functions(module) {
-        version_loops::run_on(function, state.unit.proved_checks, &|loops, it| !loop_marks::is_finished(loops, it));
+        version_loops::run_on(function, state.unit.proved_checks, &is_wanted);
     }
 }

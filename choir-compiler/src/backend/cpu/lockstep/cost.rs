@@ -3,7 +3,7 @@
 //! The unit is an instruction that a core issues, of which it does about three in a cycle.
 
 use super::forms::{Form, Plan, accessed_type};
-use super::nest::{Nest, address};
+use super::nest::address;
 use crate::analysis::{Loop, closure, is_arithmetic};
 use crate::backend::cpu::stride;
 use crate::ir::{Block, Module, Opcode::*, Type, Value};
@@ -76,12 +76,12 @@ pub(super) fn mostly_waits(module: &Module<'_>, plan: &Plan<'_>) -> bool {
             && sums <= 2
             && round <= SHORT_ROUND
     };
-    is_small(nest) && plan.piecemeal() == 0 && nest.inner.iter().any(waits)
+    is_small(plan) && plan.piecemeal() == 0 && nest.inner.iter().any(waits)
 }
 
 /// Whether it is cheap to compile for two plans.
-pub(super) fn is_small(nest: &Nest<'_>) -> bool {
-    nest.instructions().count() <= MOST_INSTRUCTIONS_TWICE
+pub(super) fn is_small(plan: &Plan<'_>) -> bool {
+    plan.forms.values().filter(|form| !matches!(form, Form::Nothing | Form::Uniform)).count() <= MOST_INSTRUCTIONS_TWICE
 }
 
 /// Whether lanes gather in their loops. Then there is enough to overlap, and fewer lanes spill fewer registers.

@@ -74,7 +74,7 @@ impl<'a> Plan<'a> {
         buffers: &Buffers,
         has_masks: bool,
     ) -> Option<Self> {
-        let of_one = |it: Value| Some((it, form(module, nest, &strides, it)?));
+        let of_one = |it: Value| Some((it, form(module, &strides, it)?));
         let mut forms: HashMap<Value, Form> = nest.instructions().map(of_one).collect::<Option<_>>()?;
         let mut gathers: Vec<Value> =
             nest.instructions().filter(|it| it.is(LLVMLoad) && matches!(forms[it], Form::Scattered)).collect();
@@ -128,7 +128,7 @@ pub(super) fn family(call: Value) -> Option<&'static str> {
     BY_OPERAND.split_whitespace().chain(BY_RESULT.split(' ')).find(is_called)
 }
 
-fn form(module: &Module<'_>, nest: &Nest<'_>, strides: &Strides, instruction: Value) -> Option<Form> {
+fn form(module: &Module<'_>, strides: &Strides, instruction: Value) -> Option<Form> {
     let (ty, is_uniform) = (instruction.ty(), strides.is_uniform(instruction));
     let takes_lanes = || instruction.operands().into_iter().all(|operand| is_lane(operand.ty()));
     let takes_uniforms = || instruction.operands().into_iter().all(|operand| strides.is_uniform(operand));
@@ -141,7 +141,7 @@ fn form(module: &Module<'_>, nest: &Nest<'_>, strides: &Strides, instruction: Va
         LLVMCall if is_hint() => Some(Form::Nothing),
         LLVMCall if instruction.callee_name() == SETTLE && !takes_uniforms() => Some(Form::Unanimous),
         LLVMLoad | LLVMStore if !instruction.is_plain_access() => None,
-        LLVMLoad if strides.is_alike(nest, instruction) => {
+        LLVMLoad if strides.is_alike(instruction) => {
             let size = Stride::constant(module.size_of(ty) as i64);
             (strides.of_value(address(instruction)) == Some(size)).then_some(Form::Alike)
         }

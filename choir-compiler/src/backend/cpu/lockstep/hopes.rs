@@ -4,8 +4,9 @@
 use super::nest::{Nest, address, writes};
 use super::strides::Strides;
 use crate::analysis::{Flow, Loop, closure, is_arithmetic};
-use crate::backend::cpu::stride;
+use crate::backend::cpu::{loop_marks, stride};
 use crate::ir::{Module, Opcode::*, Predicate, Value};
+use crate::symbols::SETTLE;
 use std::collections::HashSet;
 
 /// Of threads that stride through an array, one group ends in two different rounds. If they take shorter steps than
@@ -15,7 +16,8 @@ const LEAST_LEAP: i64 = 256;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Outlook {
     Careful,
-    /// `k <= i` is also taken to go one way. It does in a filter's taps, and not in a triangle.
+    /// `k <= i` is also taken to go one way. It does in a filter's taps, and not in a triangle. And an index that
+    /// threads have kept over a stop is taken to be the same for all, as that of a warp's row is.
     Daring,
 }
 
@@ -26,10 +28,12 @@ pub(super) fn settle(module: &Module<'_>, flow: &Flow, nest: &Nest<'_>, lanes: u
     let is_order = |it: Value| !matches!(it.predicate(), Predicate::LLVMIntEQ | Predicate::LLVMIntNE);
     let is_likely = |it: Value| seldom_parts_lanes(nest, it) || outlook == Outlook::Daring && is_order(it);
     hopeful.retain(|&it| untouched.contains(&it) && (!it.is(LLVMICmp) || is_likely(it)));
+    hopeful.retain(|it| !it.is(LLVMLoad) || outlook == Outlook::Daring || loop_marks::is_gate(*it));
     loop {
         let strides = Strides::of(module, nest, lanes, &hopeful, &untouched);
         // Where some lanes are idle, others may have stored, and a hope may be wrong of the idle ones alone.
-        let in_vain = |it: &Value| strides.hope(*it).is_some() && !strides.is_full(it.block());
+        let in_vain =
+            |it: &Value| (strides.hope(*it).is_some() || strides.is_alike(*it)) && !strides.is_full(it.block());
         if !hopeful.iter().any(in_vain) {
             return strides;
         }
@@ -78,8 +82,11 @@ fn creeps(module: &Module<'_>, nest: &Nest<'_>, this: &Loop) -> bool {
 }
 
 fn sources(nest: &Nest<'_>, values: impl IntoIterator<Item = Value>) -> HashSet<Value> {
-    let is_followed =
-        |it: Value| nest.threads.defines(it) && (it.is_phi() || is_arithmetic(it)) && it.ty().float_bits().is_none();
+    let is_followed = |it: Value| {
+        nest.threads.defines(it)
+            && (it.is_phi() || is_arithmetic(it) || it.callee_name() == SETTLE)
+            && it.ty().float_bits().is_none()
+    };
     closure(values, |value| if is_followed(value) { value.operands() } else { Vec::new() })
 }
 

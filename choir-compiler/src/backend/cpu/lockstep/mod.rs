@@ -59,7 +59,7 @@ pub(crate) fn run(module: &Module<'_>, state: &Lowering, function: Value) -> boo
             let piecemeal: usize = plans.iter().map(Plan::piecemeal).sum();
             if spent + piecemeal > MOST_PIECEMEAL {
                 return None;
-            } else if plans.last().is_some_and(peeling::run) {
+            } else if plans.iter().any(peeling::run) {
                 return Some(Outcome::Peeled(nest.threads.header));
             }
             groups::emit(module, &nest, &plans);
@@ -100,8 +100,8 @@ fn choose<'a>(
     if nest.inner.iter().any(is_for_one) || !cost::is_worthwhile(module, &plan) {
         return None;
     }
-    let is_bolder = |it: &Plan<'_>| it.strides.count_hopes() > plan.strides.count_hopes() && cost::is_small(nest);
-    let bolder = plan_for(plan.strides.lanes, Outlook::Daring).filter(is_bolder);
+    let is_bolder = |it: &Plan<'_>| it.strides.count_hopes() > plan.strides.count_hopes() && cost::is_small(it);
+    let bolder = plan_for(LANES, Outlook::Daring).filter(is_bolder);
     let waits = cost::mostly_waits(module, bolder.as_ref().unwrap_or(&plan));
     let wider = waits.then(|| plan_for(MOST_LANES, Outlook::Daring)).flatten();
     Some(wider.or(bolder).into_iter().chain([plan]).collect())

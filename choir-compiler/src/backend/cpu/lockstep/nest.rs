@@ -193,6 +193,15 @@ impl<'a> Nest<'a> {
             forks.extend(self.condition(from).filter(|_| ways > 1));
             gets_all &= ways == successors.len();
         }
+        // Lanes meet again at the latch in every round, so if that is the only way out, it alone can part them.
+        let is_only_exit = |this: &&&Loop| {
+            let mut leaving =
+                this.blocks.iter().filter(|&&it| self.successors(it).iter().any(|&to| !this.contains(to)));
+            this.latches == [dominator] && leaving.all(|&it| it == dominator) && flow.predecessors(block) == [dominator]
+        };
+        if left.filter(is_only_exit).is_some() {
+            forks = self.condition(dominator).into_iter().collect();
+        }
         Some(Approach { parent, forks, gets_all })
     }
 }

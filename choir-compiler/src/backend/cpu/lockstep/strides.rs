@@ -32,6 +32,8 @@ pub(super) struct Strides {
     known: HashMap<Value, Option<Stride>>,
     /// The values whose stride is yet to be tested.
     hopes: HashMap<Value, Piece>,
+    /// The loads that are yet to be shown to give all lanes the same.
+    alike: HashSet<Value>,
     /// The blocks that all lanes run together, or none.
     full: HashSet<Block>,
     /// The instructions that no thread reaches after a store.
@@ -49,8 +51,9 @@ impl Strides {
         untouched: &HashSet<Value>,
     ) -> Self {
         let known = HashMap::from([(nest.index, Some(Stride::constant(1)))]);
+        let alike = hopeful.iter().copied().filter(|&it| loop_marks::may_be_alike(it)).collect();
         let (hopes, full) = (HashMap::new(), HashSet::new());
-        let mut this = Self { lanes, index: nest.index, known, hopes, full, untouched: untouched.clone() };
+        let mut this = Self { lanes, index: nest.index, known, hopes, alike, full, untouched: untouched.clone() };
         let (mut is_first_round, mut changed) = (true, true);
         while std::mem::take(&mut changed) {
             this.hopes.clear();
@@ -91,7 +94,7 @@ impl Strides {
     }
 
     pub fn count_hopes(&self) -> usize {
-        self.hopes.len()
+        self.hopes.len() + self.alike.len()
     }
 
     pub fn is_full(&self, block: Block) -> bool {
@@ -109,10 +112,8 @@ impl Strides {
     }
 
     /// Whether it is a load that is taken to give all lanes the same, which is yet to be tested.
-    pub fn is_alike(&self, nest: &Nest<'_>, instruction: Value) -> bool {
-        loop_marks::is_alike(instruction)
-            && instruction.block() == nest.threads.header
-            && self.untouched.contains(&instruction)
+    pub fn is_alike(&self, instruction: Value) -> bool {
+        self.alike.contains(&instruction)
     }
 
     /// The rule by which the instruction may have a stride, and that stride.
@@ -170,7 +171,7 @@ impl Strides {
         let operands = instruction.operands();
         if instruction.is(LLVMAtomicRMW) {
             return None;
-        } else if self.is_alike(nest, instruction) {
+        } else if self.is_alike(instruction) {
             return Some(Stride::NONE);
         }
         // The lanes take a loop's copy without checks only if all of them may.

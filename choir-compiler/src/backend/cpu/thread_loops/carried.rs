@@ -3,6 +3,7 @@
 use super::region::ThreadLoop;
 use super::{LINEAR_ID, ScratchMap, THREAD_ID};
 use crate::analysis::{Flow, Uniformity, is_arithmetic, uses};
+use crate::backend::cpu::loop_marks;
 use crate::ir::{Block, Builder, Module, Value};
 use std::collections::HashMap;
 
@@ -115,7 +116,11 @@ impl Carried {
                 Keeping::PerThread if ty.int_bits() == Some(1) => {
                     builder.resize(builder.load(builder.int_type(8), builder.element(ty, home, each.linear)), ty, false)
                 }
-                Keeping::PerThread => builder.load(ty, builder.element(ty, home, each.linear)),
+                Keeping::PerThread => {
+                    let load = builder.load(ty, builder.element(ty, home, each.linear));
+                    loop_marks::set_kept(load);
+                    load
+                }
                 Keeping::Recomputed => each.index(value).unwrap_or_else(|| {
                     let copy = builder.copy(value);
                     for (index, operand) in value.operands().into_iter().enumerate() {

@@ -53,7 +53,7 @@ impl ThreadLoop {
         match gate {
             Some((states, chosen)) => {
                 let state = b.load(int, b.element(int, states, linear));
-                loop_marks::set_alike(state);
+                loop_marks::set_gate(state);
                 b.branch(b.compare(Predicate::LLVMIntEQ, state, b.i32(chosen)), body, latch)
             }
             None => b.jump(body),
@@ -120,6 +120,7 @@ impl ThreadLoop {
             }
         }
         let parallel = group.map(|group| back_edge.named_node("llvm.loop.parallel_accesses", &[group]));
-        back_edge.set_loop_properties(parallel.as_slice());
+        let over_threads = back_edge.named_node(loop_marks::OVER_THREADS, &[]);
+        back_edge.set_loop_properties(&Vec::from_iter(parallel.into_iter().chain([over_threads])));
     }
 }
