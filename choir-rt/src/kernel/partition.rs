@@ -58,6 +58,8 @@ impl Rank {
 pub(super) struct Share {
     next: usize,
     end: usize,
+    /// For a chunk that may be cut short, the output's length. `end` implies it, in a way that is hard to prove.
+    len: Option<usize>,
     step: usize,
     /// Whether there is one index at most.
     is_single: bool,
@@ -67,7 +69,7 @@ pub(super) struct Share {
 
 impl Share {
     pub fn strided(len: usize, rank: Rank) -> Self {
-        Self { next: rank.index, end: len, step: rank.count, is_single: false, has_one: false }
+        Self { next: rank.index, end: len, len: None, step: rank.count, is_single: false, has_one: false }
     }
 
     #[inline]
@@ -75,7 +77,7 @@ impl Share {
         let index = self.next;
         if self.is_single {
             return core::mem::take(&mut self.has_one).then_some(index);
-        } else if index >= self.end {
+        } else if index >= self.end || self.len.is_some_and(|len| index >= len) {
             return None;
         }
         // SAFETY: the index is below a length, and the step at most a number of threads; both are below 2^63.
@@ -97,20 +99,23 @@ impl Plan {
         let (next, run) = match self.partition {
             STRIDED | BLOCK_ROWS => return Share::strided(len, rank),
             WHOLE_CHUNK => (rank.index * self.chunk, self.chunk),
-            CHUNK => {
-                let next = rank.index * self.chunk;
-                let end = len.min(next + self.chunk);
-                return Share { next, end, step: 1, is_single: self.chunk == 1, has_one: next < len };
-            }
-            _ => {
-                let run = len.div_ceil(rank.count.max(1));
+            partition => {
+                let run = if partition == CHUNK { self.chunk } else { len.div_ceil(rank.count.max(1)) };
                 let first = rank.index * run;
                 (first, run.min(len.saturating_sub(first)))
             }
         };
         // SAFETY: the sum is at most `len`, or the run is empty.
         let end = unsafe { next.unchecked_add(run) };
-        Share { next, end, step: 1, is_single: false, has_one: false }
+        let is_chunk = self.partition == CHUNK;
+        Share {
+            next,
+            end,
+            len: is_chunk.then_some(len),
+            step: 1,
+            is_single: is_chunk && self.chunk == 1,
+            has_one: next < len,
+        }
     }
 
     /// The rows that the calling thread's block works on.

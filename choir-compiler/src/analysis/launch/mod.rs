@@ -38,6 +38,9 @@ use std::rc::Rc;
 /// The steps of all searches in one function. It bounds the time that a huge kernel takes.
 const MOST_STEPS: u32 = 60_000;
 
+/// No size is near this, and the host's numbers have room for its multiples.
+const MOST_LIMIT: i128 = 1 << 52;
+
 /// An integer's value, if the launch meets `needs`.
 #[derive(Clone, Debug)]
 struct Term {
@@ -189,14 +192,14 @@ impl<'a> LaunchProver<'a> {
 
     /// The same, for `value` to be less than `limit`, which is large.
     fn is_below(&mut self, block: Block, value: &Polynomial, limit: i128) -> Option<Needs> {
+        if self.atoms.is_plainly_natural(&(-value).plus(limit - 1)) {
+            return Some(Needs::default());
+        }
+        let limit = limit.min(MOST_LIMIT);
         // Neighbouring indices then have the same proof.
         let (offset, margin) = (value.constant_term(), limit >> 12);
         let slack = if offset.abs() <= margin { margin - offset } else { 0 };
-        let goal = (-value).plus(limit - 1);
-        if self.atoms.is_plainly_natural(&goal) {
-            return Some(Needs::default());
-        }
-        self.prove(block, &goal.plus(-slack), Aim::Size)
+        self.prove(block, &(-value).plus(limit - 1 - slack), Aim::Size)
     }
 
     /// The same, for `value` to be a signed number of `bits`.
