@@ -21,6 +21,8 @@ type Launch = unsafe extern "C" fn(Handle, u32, u32, u32, u32, u32, u32, u32, Ha
 type OnHandle = unsafe extern "C" fn(Handle) -> i32;
 
 const HOST_TIME: &str = "host time, vs cuLaunchKernel";
+const SAME_SIZES: &str = "proof of a 3-D stencil, vs none";
+const NEW_SIZES: &str = "the same, with new sizes each time";
 const GRAPH: &str = "kernel in a graph, vs cuLaunchKernel";
 
 #[kernel]
@@ -48,28 +50,53 @@ pub fn on_gpu(report: &mut Report) -> Outcome {
 /// With a driver whose launches do nothing, the difference is choir's own time, free of a real driver's noise.
 pub fn on_emulator(report: &mut Report) -> Outcome {
     if std::env::var_os("CHOIR_EMULATOR_LAUNCH").is_some_and(|mode| mode == "skip") {
-        return host_time(&Device::open("cuda:0")?, report);
+        let dev = Device::open("cuda:0")?;
+        return host_time(&dev, report).and_then(|()| proofs(&dev, report));
     }
     let run = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/emulator/run");
     if !run.exists() {
         return Err(NotMeasured("it needs the emulator in choir's repository".into()).into());
     }
-    if !report.wants(HOST_TIME) {
+    if ![HOST_TIME, SAME_SIZES, NEW_SIZES].into_iter().any(|case| report.wants(case)) {
         return Ok(());
     }
     // A process has one `libcuda.so.1`, so this takes another.
     let mut child = Command::new(run);
     child.arg(std::env::current_exe()?).args(["--json", "launch-overhead"]).env("CHOIR_EMULATOR_LAUNCH", "skip");
     let output = child.stdin(Stdio::null()).output()?;
-    let row: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    let (ours, bare) = row["ours"].as_f64().zip(row["peer"].as_f64()).ok_or(String::from_utf8_lossy(&output.stderr))?;
-    show(report, ours, bare);
+    let rows = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
+    let mut figures = rows.filter_map(|row| row.ok().and_then(|row| row["ours"].as_f64().zip(row["peer"].as_f64())));
+    for case in [HOST_TIME, SAME_SIZES, NEW_SIZES] {
+        let (ours, peer) = figures.next().ok_or(String::from_utf8_lossy(&output.stderr))?;
+        show(report, case, ours, peer);
+    }
     Ok(())
 }
 
-fn show(report: &mut Report, ours: f64, bare: f64) {
-    report.row(HOST_TIME, ours, bare, "ns");
-    report.note(format_args!("  choir adds {:.0} ns to a launch", ours - bare));
+fn show(report: &mut Report, case: &str, ours: f64, peer: f64) {
+    report.row(case, ours, peer, "ns");
+    let what = if case == HOST_TIME { "choir" } else { "the proof" };
+    report.note(format_args!("  {what} adds {:.0} ns to a launch", ours - peer));
+}
+
+/// A launch with its own grid takes the general entry, and tests nothing.
+fn proofs(dev: &Device, report: &mut Report) -> Outcome {
+    const SIDE: usize = 32;
+    let (x, mut y) = (dev.zeros::<f32>(SIDE.pow(3))?, dev.zeros::<f32>(SIDE.pow(3))?);
+    let kernel = include_kernel!(choir_workloads::stencil3d::stencil3d);
+    for (case, sizes) in [(SAME_SIZES, 1), (NEW_SIZES, 2)] {
+        let mut batch = |kernel: choir_workloads::stencil3d::stencil3d| {
+            let start = Instant::now();
+            for launch in 0..BATCH as usize {
+                let planes = SIDE - launch % sizes;
+                kernel.launch(dev, SIDE, planes, 1.0, 1.0, &x, y.shaped_mut(SIDE * SIDE, SIDE)?)?;
+            }
+            dev.synchronize().map(|()| start.elapsed())
+        };
+        let [ours, peer] = medians(|| Ok([batch(kernel)?, batch(kernel.grid((1, SIDE * SIDE / 8)))?]))?;
+        show(report, case, ours, peer);
+    }
+    Ok(())
 }
 
 /// Nanoseconds for one launch of each of two kinds: medians over batches that take turns.
@@ -99,7 +126,7 @@ fn host_time(dev: &Device, report: &mut Report) -> Outcome {
         dev.synchronize()?;
         Ok([launching + start.elapsed(), bare.batch()])
     })?;
-    show(report, ours, peer);
+    show(report, HOST_TIME, ours, peer);
     Ok(())
 }
 

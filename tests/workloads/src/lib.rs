@@ -21,3 +21,12 @@ fn floats(len: usize, seed: u64) -> Vec<f32> {
     let mut rng = fastrand::Rng::with_seed(seed);
     (0..len).map(|_| rng.f32()).collect()
 }
+
+/// On a GPU, their launches meet the conditions under which the benchmarks' code runs.
+#[test]
+fn no_launch_keeps_its_checks() {
+    let mut others = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = others.args(["--skip", "no_launch_keeps", "--nocapture"]).env("CHOIR_EXPLAIN", "1").output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && !errors.contains("keeps its checks"), "{errors}");
+}
