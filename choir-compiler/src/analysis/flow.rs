@@ -35,6 +35,12 @@ impl Loop {
         other.header != self.header && self.contains(other.header)
     }
 
+    /// Whether it ends on a flag that the round before has set, as a loop over `a..=b` does.
+    pub fn ends_by_flag(&self) -> bool {
+        let Some((flag, then, otherwise)) = self.header.terminator().as_branch() else { return false };
+        self.header.phis().contains(&flag) && self.contains(then) != self.contains(otherwise)
+    }
+
     pub fn defines(&self, value: Value) -> bool {
         value.is_instruction() && self.contains(value.block())
     }

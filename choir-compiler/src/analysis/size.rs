@@ -54,8 +54,16 @@ pub(crate) fn unrolled_size(
     Unroller::walk(module, loops, this, unrolled, limit).size
 }
 
-/// The rounds of `this` and of all loops inside it, if constants tell them all, and they weigh no more than `limit`.
-pub(crate) fn constant_rounds(module: &Module<'_>, loops: &[Loop], this: &Loop, limit: u64) -> Option<u64> {
+/// How often headers are passed.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Rounds {
+    /// That of the outermost loop.
+    pub own: u32,
+    pub all: u32,
+}
+
+/// The rounds of `this` and of the loops inside it, if constants tell them all, and they weigh no more than `limit`.
+pub(crate) fn constant_rounds(module: &Module<'_>, loops: &[Loop], this: &Loop, limit: u64) -> Option<Rounds> {
     let nest = loops.iter().map(|it| it.header).filter(|&header| this.contains(header)).collect();
     let walk = Unroller::walk(module, loops, this, &nest, limit);
     walk.rounds.filter(|_| walk.size <= limit)
@@ -89,7 +97,8 @@ struct Unroller<'a, 'c> {
     limit: u64,
     size: u64,
     /// The rounds so far, unless some loop stays a loop.
-    rounds: Option<u64>,
+    rounds: Option<Rounds>,
+    outermost: Block,
     /// What each instruction gave when it was last passed.
     values: HashMap<Value, Offset>,
     /// The edges that may be taken in the current round.
@@ -100,7 +109,17 @@ impl<'a, 'c> Unroller<'a, 'c> {
     fn walk(module: &'a Module<'c>, loops: &'a [Loop], this: &Loop, unrolled: &'a HashSet<Block>, limit: u64) -> Self {
         let entries = this.header.as_value().users().into_iter().map(Value::block).filter(|&from| !this.contains(from));
         let taken = entries.map(|from| (from, this.header)).collect();
-        let mut walk = Self { module, loops, unrolled, limit, size: 0, rounds: Some(0), values: HashMap::new(), taken };
+        let mut walk = Self {
+            module,
+            loops,
+            unrolled,
+            limit,
+            size: 0,
+            rounds: Some(Rounds::default()),
+            outermost: this.header,
+            values: HashMap::new(),
+            taken,
+        };
         walk.through(this);
         walk
     }
@@ -130,7 +149,10 @@ impl<'a, 'c> Unroller<'a, 'c> {
 
     fn round(&mut self, this: &Loop) {
         self.size += 1;
-        self.rounds = self.rounds.map(|rounds| rounds + 1);
+        if let Some(rounds) = &mut self.rounds {
+            rounds.all += 1;
+            rounds.own += u32::from(this.header == self.outermost);
+        }
         self.taken.retain(|&(_, to)| !this.contains(to));
         let mut inner: Vec<&Loop> = Vec::new();
         for &block in &this.blocks {

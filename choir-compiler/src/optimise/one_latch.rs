@@ -18,7 +18,7 @@ fn is_counted_with_several_latches(this: &Loop) -> bool {
         let next = phi.coming_from(this.latches[0]).filter(|&next| next != phi && this.defines(next));
         next.is_some() && this.latches.iter().all(|&latch| phi.coming_from(latch) == next)
     };
-    this.latches.len() > 1 && this.header.phis().into_iter().any(advances)
+    this.latches.len() > 1 && (this.ends_by_flag() || this.header.phis().into_iter().any(advances))
 }
 
 fn join_latches(this: &Loop) {

@@ -3,7 +3,7 @@
 use choir_rt::prelude::*;
 
 #[cfg(test)]
-const SHAPES: u32 = 18;
+const SHAPES: u32 = 19;
 
 fn mix(total: u32, value: u32) -> u32 {
     total.wrapping_mul(31).wrapping_add(value)
@@ -43,6 +43,17 @@ fn walk(shape: u32, picks: &[u32], x: &[u32], z: &[u32], mut store: impl FnMut(u
         15 => (0..picks.len()).fold(1, |total, at| mix(total, x[at * (z.len() % 7) + 1])),
         16 => (0..picks.len() as u32)
             .fold(1, |total, at| mix(total, x[(x.len() as u32).wrapping_sub(2 * at + 1) as usize])),
+        17 => {
+            let (centre, mut total) = (picks.first().map_or(9, |&pick| pick as i32), 1);
+            for dy in -1..=1 {
+                for dx in -1..=1 {
+                    if dy != 0 || dx != 0 {
+                        total = mix(total, x[centre.wrapping_add(4 * dy + dx) as usize]);
+                    }
+                }
+            }
+            total
+        }
         _ => (0..picks.len() as i32 - 1).fold(1, |total, at| mix(total, picks[at as usize + 1])),
     }
 }

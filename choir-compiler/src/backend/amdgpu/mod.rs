@@ -93,6 +93,7 @@ const STEPS: Steps<Lowering> = &[
     optimise::UNROLL_EARLY,
     gpu::UNROLL_IRREGULAR,
     All(optimise::PROVE_AT_LAUNCH),
+    gpu::UNROLL_TINY,
     All(optimise::HOIST_CHECKS),
     gpu::ANSWER_VOTES,
     All(optimise::CONNECT),

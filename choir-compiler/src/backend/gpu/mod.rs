@@ -75,6 +75,10 @@ pub(super) const UNROLL_IRREGULAR: IrStep<Lowering> = IfChanges(
     UNROLL_MARKED,
 );
 
+/// It follows the proof at the launch, and precedes that in front of each loop.
+pub(super) const UNROLL_TINY: IrStep<Lowering> =
+    IfChanges("short_loops.tiny", |module, state| short_loops::mark_tiny(module, usual_entry(state)), UNROLL_MARKED);
+
 /// It follows the linking of operations.
 pub(super) const OPTIMISE: Steps<Lowering> = &[
     Llvm("inline", "always-inline,globaldce,function(sroa)"),

@@ -1,35 +1,48 @@
 //! Asks for the full unrolling of short loops of a constant count, as nvcc does it. LLVM stops at a few hundred
 //! instructions. A nest is taken whole or not at all.
 
+use super::trips::tests_data;
 use crate::analysis::{Flow, Loop, base_object, check_condition, closure, constant_rounds, is_arithmetic};
 use crate::ir::{Module, Opcode, Value};
 use crate::optimise::unroll::{COUNT, FULL, NEVER};
 use crate::symbols::UNROLL_BY;
 
 /// The rounds of one nest. More gain nothing that partial unrolling does not.
-const MOST_ROUNDS: u64 = 160;
+const MOST_ROUNDS: u32 = 160;
+/// Up to this many, their checks cost less than a test in front of the nest. Each loop ends with a round that only leaves.
+const MOST_TINY_ROUNDS: u32 = 10;
 /// The weight of one nest: with its checks, and without.
 const MOST_IRREGULAR: u64 = 6_000;
 const MOST_UNCHECKED: u64 = 1_600;
 /// The nests of one function.
 const MOST_NESTS: usize = 16;
 
-/// Marks the loops that count by shifts, shift by their counters or read a constant table. Each round then has its own
+/// Marks the loops that count by shifts or to an inclusive end, shift by their counters or read a constant table. Each round then has its own
 /// constants, and its indices are sums and products. Gives whether there are any.
 pub(super) fn mark_irregular(module: &Module<'_>, function: Value) -> bool {
-    mark(module, function, MOST_IRREGULAR, is_irregular)
+    mark(module, function, MOST_IRREGULAR, MOST_ROUNDS, is_irregular)
+}
+
+/// Marks those of very few rounds that still have checks, unless they gather, which is for `trips`.
+pub(super) fn mark_tiny(module: &Module<'_>, function: Value) -> bool {
+    mark(module, function, MOST_UNCHECKED, MOST_TINY_ROUNDS, |this| {
+        let conditions: Vec<Value> = this.instructions().filter_map(check_condition).collect();
+        !conditions.is_empty() && !conditions.iter().any(|&it| tests_data(this, it))
+    })
 }
 
 /// Marks those that have no check. One that has is the slow copy of another, or gathers, and is for `trips`.
 pub(super) fn mark_unchecked(module: &Module<'_>, function: Value) {
-    mark(module, function, MOST_UNCHECKED, |this| this.instructions().all(|it| check_condition(it).is_none()));
+    mark(module, function, MOST_UNCHECKED, MOST_ROUNDS, |this| {
+        this.instructions().all(|it| check_condition(it).is_none())
+    });
 }
 
-fn mark(module: &Module<'_>, function: Value, limit: u64, is_wanted: fn(&Loop) -> bool) -> bool {
+fn mark(module: &Module<'_>, function: Value, limit: u64, most_rounds: u32, is_wanted: fn(&Loop) -> bool) -> bool {
     let loops = Flow::of(function).loops();
     let is_users_choice =
         |it: Value| it.callee_name() == UNROLL_BY || it.has_loop_property(COUNT) || it.has_loop_property(NEVER);
-    let is_short = |this: &Loop| constant_rounds(module, &loops, this, limit).is_some_and(|it| it <= MOST_ROUNDS);
+    let is_short = |this: &Loop| constant_rounds(module, &loops, this, limit).is_some_and(|it| it.all <= most_rounds);
     let mut nests: Vec<&Loop> = Vec::new();
     for this in &loops {
         let is_open = nests.len() < MOST_NESTS && !nests.iter().any(|outer| outer.encloses(this));
@@ -37,15 +50,23 @@ fn mark(module: &Module<'_>, function: Value, limit: u64, is_wanted: fn(&Loop) -
             nests.push(this);
         }
     }
-    let marked = loops.iter().filter(|it| nests.iter().any(|nest| nest.contains(it.header)));
-    for back_edge in marked.flat_map(|it| &it.latches).map(|latch| latch.terminator()) {
-        back_edge.set_loop_properties(&[back_edge.named_node(FULL, &[])]);
+    for this in loops.iter().filter(|it| nests.iter().any(|nest| nest.contains(it.header))) {
+        // LLVM may not find the count of a loop with a flag. Given as many copies, it finds that the last one leaves.
+        let needs_count = this.ends_by_flag() && !this.instructions().any(Value::is_convergent);
+        let count = needs_count.then(|| constant_rounds(module, &loops, this, limit)).flatten().filter(|it| it.own > 1);
+        for edge in this.latches.iter().map(|latch| latch.terminator()) {
+            let wish = count.map_or_else(|| edge.named_node(FULL, &[]), |count| edge.numbered_node(COUNT, count.own));
+            edge.set_loop_properties(&[wish]);
+        }
     }
     !nests.is_empty()
 }
 
 fn is_irregular(this: &Loop) -> bool {
     use Opcode::*;
+    if this.ends_by_flag() {
+        return true;
+    }
     let phis = this.header.phis();
     let counts = |phi: &Value| phi.incoming().iter().any(|(start, from)| !this.contains(*from) && start.is_constant());
     let onwards = |value: Value| value.users().into_iter().filter(|&it| this.defines(it) && is_arithmetic(it));

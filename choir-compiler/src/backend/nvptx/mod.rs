@@ -4,6 +4,7 @@ mod aligned_barriers;
 mod cyclic_constants;
 mod fixed_blocks;
 mod fresh_places;
+mod saturating_casts;
 mod tensor_maps;
 mod wide_products;
 mod workarounds;
@@ -92,6 +93,7 @@ const STEPS: Steps<Lowering> = &[
     All(optimise::EXPOSE_COUNTERS),
     gpu::UNROLL_IRREGULAR,
     All(optimise::PROVE_AT_LAUNCH),
+    gpu::UNROLL_TINY,
     All(optimise::HOIST_CHECKS),
     TryOnEntries("tensor_maps", |module, entry| tensor_maps::keep_in_place(module, entry.function)),
     gpu::ANSWER_VOTES,
@@ -110,6 +112,7 @@ const STEPS: Steps<Lowering> = &[
     optimise::MEASURE_SHARED,
     optimise::SETTLE,
     If(gpu::has_tables, &[LOAD_TABLE_ADDRESSES]),
+    OnModule("saturating_casts", saturating_casts::run),
     OnFunctions("wide_products", |_, function| wide_products::run(function)),
     All(workarounds::STEPS),
 ];

@@ -47,3 +47,31 @@ long:
 done:
   ret void
 }
+
+; -----
+; RUN: short_loops.tiny
+
+; CHECK-LABEL: @inclusive_and_checked(
+; CHECK: !{!"llvm.loop.unroll.count", i32 4}
+define void @inclusive_and_checked(i32 %len) {
+entry:
+  br label %top
+top:
+  %i = phi i32 [1, %entry], [%next, %latch]
+  %is_over = phi i1 [false, %entry], [%is_last, %latch]
+  br i1 %is_over, label %done, label %check
+check:
+  %fits = icmp ult i32 %i, %len
+  br i1 %fits, label %latch, label %fail
+latch:
+  %is_last = icmp eq i32 %i, 3
+  %next = add i32 %i, 1
+  br label %top
+fail:
+  call void @__choir_panic()
+  ret void
+done:
+  ret void
+}
+
+declare void @__choir_panic()

@@ -26,7 +26,7 @@ fn sources(this: &Loop, value: Value, is_followed: impl Fn(Value) -> bool) -> Ha
 }
 
 /// Whether the condition rests on loads, and on nothing that the loop carries but through them.
-pub(super) fn tests_data(this: &Loop, condition: Value) -> bool {
+pub(crate) fn tests_data(this: &Loop, condition: Value) -> bool {
     let sources = sources(this, condition, |it| !it.is(Opcode::LLVMLoad));
     sources.iter().any(|it| it.is(Opcode::LLVMLoad)) && !this.header.phis().iter().any(|phi| sources.contains(phi))
 }

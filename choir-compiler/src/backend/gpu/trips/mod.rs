@@ -18,6 +18,7 @@ use choir_abi::Target;
 use counter::Counter;
 use limits::Test;
 use look_ahead::Stages;
+pub(super) use look_ahead::tests_data;
 use std::collections::HashSet;
 
 /// The property of a loop that gathers, while LLVM is kept from it: the rounds that the user asks for, or zero.
@@ -68,7 +69,7 @@ pub(super) fn reserve(function: Value) {
         }
         let asked = edge.loop_number(COUNT);
         let conditions: Vec<Value> = this.instructions().filter_map(check_condition).collect();
-        if conditions.iter().any(|&it| look_ahead::tests_data(&this, it)) {
+        if conditions.iter().any(|&it| tests_data(&this, it)) {
             edge.set_loop_properties(&[edge.named_node(NEVER, &[]), edge.numbered_node(RESERVED, asked.unwrap_or(0))]);
         } else if asked.is_none() {
             edge.set_loop_properties(&[edge.named_node(NOT_AT_RUN_TIME, &[])]);
