@@ -79,7 +79,7 @@ fn show(report: &mut Report, case: &str, ours: f64, peer: f64) {
     report.note(format_args!("  {what} adds {:.0} ns to a launch", ours - peer));
 }
 
-/// A launch with its own grid takes the general entry, and tests nothing.
+/// A launch whose grid does not cover its output takes the general entry, and tests nothing.
 fn proofs(dev: &Device, report: &mut Report) -> Outcome {
     const SIDE: usize = 32;
     let (x, mut y) = (dev.zeros::<f32>(SIDE.pow(3))?, dev.zeros::<f32>(SIDE.pow(3))?);
@@ -93,7 +93,7 @@ fn proofs(dev: &Device, report: &mut Report) -> Outcome {
             }
             dev.synchronize().map(|()| start.elapsed())
         };
-        let [ours, peer] = medians(|| Ok([batch(kernel)?, batch(kernel.grid((1, SIDE * SIDE / 8)))?]))?;
+        let [ours, peer] = medians(|| Ok([batch(kernel)?, batch(kernel.grid(1))?]))?;
         show(report, case, ours, peer);
     }
     Ok(())

@@ -153,7 +153,9 @@ impl Geometry {
         });
         let serves_any_grid = fast_block == Some(None);
         if let Some(grid) = request.grid {
-            return Some(Self { grid, block, fast: serves_any_grid });
+            let may_cover = !on_cpu && fast_block == Some(Some(block));
+            let covers = may_cover && Self::covers_outputs(kernel, code, request, grid);
+            return Some(Self { grid, block, fast: serves_any_grid || covers });
         }
 
         let [x, y, z] = block.map(|size| size.max(1));
@@ -173,11 +175,66 @@ impl Geometry {
             ParamKind::OutGrid => [across.div_ceil(x), rows.div_ceil(y.saturating_mul(z))],
             _ => [across.div_ceil(x.saturating_mul(y).saturating_mul(z)), 1],
         };
-        // HIP counts threads in 32 bits, and CUDA has 16 bits for y. The general entry loops over what is left.
-        let most = [(u64::from(u32::MAX) / x).min(i32::MAX as u64), if on_cpu { i32::MAX as u64 } else { 65_535 }];
+        // CUDA has 16 bits for y. The general entry loops over what is left.
+        let most = [most_blocks_across(x), if on_cpu { i32::MAX as u64 } else { 65_535 }];
         // The first output may be empty when one of another layout is not.
         let least = has_elements.into();
         let grid = [wanted[0].min(most[0]).max(least), wanted[1].min(most[1]).max(least), 1];
         Some(Self { grid, block, fast: serves_any_grid || fast.is_some() && grid[..2] == wanted })
+    }
+
+    /// Whether the user's grid is the default one, with spare blocks at most, and a thread takes one element of it.
+    fn covers_outputs(kernel: &Kernel<'_>, code: &Code<'_>, request: &GridRequest, [x, y, z]: [u64; 3]) -> bool {
+        let Some(default) = Self::choose(kernel, code, &GridRequest { grid: None, ..*request }) else { return false };
+        let takes_one = default.fast && code.fast.as_ref().is_some_and(|fast| fast.chunk == 1);
+        let covers_rows = if request.outputs.kind == Some(ParamKind::OutGrid) { y >= default.grid[1] } else { y == 1 };
+        takes_one && covers_rows && z == 1 && (default.grid[0]..=most_blocks_across(default.block[0])).contains(&x)
+    }
+}
+
+/// HIP counts threads in 32 bits, and so does a fast entry for a default grid.
+#[inline]
+fn most_blocks_across(threads: u64) -> u64 {
+    (u64::from(u32::MAX) / threads).min(i32::MAX as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{CodeTarget, FastEntry, Target};
+
+    /// Whether this grid takes the fast entry of a kernel on a GPU, for an output of 20 rows of 1000.
+    fn is_fast(kind: ParamKind, chunk: u32, grid: [u64; 3]) -> bool {
+        let block = Geometry::default_block(Some(kind), false, 1024);
+        let default_block = Some(block.map(|size| size as u32));
+        let fast = FastEntry {
+            entry: String::new(),
+            chunk,
+            default_block,
+            condition: Default::default(),
+            needs_device_memory: false,
+        };
+        let target = Target::all().map(CodeTarget::Llvm).find(|target| !target.is_cpu()).unwrap();
+        let code = Code { fast: Some(fast), ..Code::for_npu(target, &[]) };
+        let (name, params, sites, tables) = Default::default();
+        let kernel =
+            Kernel { name, params, block: None, observes_grid: true, prints: false, sites, tables, code: Vec::new() };
+        let mut outputs = OutputExtent::default();
+        outputs.note(kind, 0, if kind == ParamKind::Out { 1 } else { 20 }, 1000);
+        let request = GridRequest { grid: Some(grid), block: None, outputs, max_block: 1024, workers: 0 };
+        Geometry::choose(&kernel, &code, &request).unwrap().fast
+    }
+
+    #[test]
+    fn a_users_grid_takes_the_fast_entry_only_if_it_covers_the_output() {
+        use ParamKind::*;
+        for (kind, grid) in [(Out, [4, 1, 1]), (Out, [9, 1, 1]), (OutRows, [20, 1, 1]), (OutGrid, [32, 3, 1])] {
+            assert!(is_fast(kind, 1, grid), "{kind:?} {grid:?}");
+        }
+        let short = [(Out, [3, 1, 1]), (OutRows, [19, 1, 1]), (OutGrid, [32, 2, 1]), (OutGrid, [31, 3, 1])];
+        for (kind, grid) in short.into_iter().chain([(Out, [4, 2, 1]), (Out, [4, 1, 2]), (Out, [1 << 24, 1, 1])]) {
+            assert!(!is_fast(kind, 1, grid), "{kind:?} {grid:?}");
+        }
+        assert!(!is_fast(Out, 4, [4, 1, 1]));
     }
 }
