@@ -5,6 +5,7 @@ use glam::Vec4;
 use half::f16;
 
 /// Three paths meet at its end, and two of them bring a value that costs no instruction.
+#[expect(clippy::manual_checked_ops, reason = "the fault needs these very branches")]
 fn pick(wide: u64, keys: &[u32; 4], table: &[u32; 8]) -> u32 {
     if keys[0] != 0 {
         if keys[1] != 0 {
