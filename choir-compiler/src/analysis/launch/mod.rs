@@ -57,6 +57,12 @@ impl<T: Into<Polynomial>> From<T> for Term {
 /// The facts that hold in a block, outermost first.
 type Scope = Rc<[Rc<Fact>]>;
 
+/// The search for a proof in one scope.
+struct Attempt {
+    scope: Scope,
+    proof: Option<Needs>,
+}
+
 /// How the bits of an integer are read.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Reading {
@@ -89,7 +95,7 @@ pub(crate) struct LaunchProver<'a> {
     /// The atoms of a thread's place, by the operation that reads each.
     places: HashMap<String, Term>,
     /// What came of each goal, in each scope where it was tried.
-    proofs: HashMap<(Polynomial, Aim), Vec<(Scope, Option<Needs>)>>,
+    proofs: HashMap<(Polynomial, Aim), Vec<Attempt>>,
     steps: u32,
     depth: u32,
 }
@@ -174,7 +180,7 @@ impl<'a> LaunchProver<'a> {
 
     fn prove_in(&mut self, scope: Scope, goal: &Polynomial, aim: Aim) -> Option<Needs> {
         let key = (goal.clone(), aim);
-        for (tried, proof) in self.proofs.get(&key).into_iter().flatten() {
+        for Attempt { scope: tried, proof } in self.proofs.get(&key).into_iter().flatten() {
             let is_outer = tried.len() <= scope.len() && tried.iter().zip(&*scope).all(|(a, b)| Rc::ptr_eq(a, b));
             if is_outer && (tried.len() == scope.len() || !aim.keeps_each_proof() && proof.is_some()) {
                 return proof.clone();
@@ -186,7 +192,7 @@ impl<'a> LaunchProver<'a> {
         let mut search = self.search();
         let proof = search.prove(goal, scope.clone(), aim);
         self.steps += search.steps;
-        self.proofs.entry(key).or_default().push((scope, proof.clone()));
+        self.proofs.entry(key).or_default().push(Attempt { scope, proof: proof.clone() });
         proof
     }
 
