@@ -37,7 +37,12 @@ impl LaunchProver<'_> {
             return (opcode == LLVMSRem).then(|| self.signed_remainder(value, &divisor))?;
         };
         let division = self.divide(value, &dividend, &divisor)?;
-        Some(if matches!(opcode, LLVMURem | LLVMSRem) { division.remainder } else { division.quotient })
+        let result = if matches!(opcode, LLVMURem | LLVMSRem) { division.remainder } else { division.quotient };
+        Some(match reading {
+            Reading::Unsigned => result,
+            // With an operand that has a sign after all, it may be negative, which no atom of a division is.
+            Reading::Signed => Term { needs: result.needs.and(&dividend.1.needs).and(&divisor.needs), ..result },
+        })
     }
 
     pub(super) fn natural(&mut self, block: Block, value: Value, reading: Reading) -> Option<Natural> {

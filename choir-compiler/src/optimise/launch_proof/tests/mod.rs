@@ -124,6 +124,14 @@ fn quotients_and_remainders() {
 }
 
 #[test]
+fn a_signed_division_needs_operands_without_a_sign() {
+    for operation in ["srem T %x, 3", "sdiv T %x, 3", "ashr T %x, 2", "sdiv T %t, %b", "srem T %x, %a"] {
+        let outcome = run(&format!("%x = add T %i, %b; %at = {operation}; load %at"), "isize");
+        assert!(outcome.is_fast([3, 1, 15]) && !outcome.is_fast([3, -1, 15]), "{operation}");
+    }
+}
+
+#[test]
 fn shifts_and_masks() {
     needs("%at = lshr T %i, 1; load %at", [0, 0], 3);
     needs("%at = ashr T %i, %a; load %at", [2, 0], 2);
