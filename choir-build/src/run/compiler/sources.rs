@@ -6,7 +6,8 @@ use cargo_metadata::Target;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// A library always is. Another crate is if a file that may be its own mentions the attribute.
+/// A library always is. Another crate is if a file that may be its own mentions the attribute, or takes in a file
+/// from elsewhere.
 pub(super) fn may_have_kernels(project: &Project, target: &Target, library_sources: &[PathBuf]) -> bool {
     if is_library(target) {
         return true;
@@ -22,7 +23,11 @@ pub(super) fn may_have_kernels(project: &Project, target: &Target, library_sourc
     files.retain(|file| !is_anothers(file));
     // A new module needs a `mod` line in one of these.
     files.iter().for_each(|file| watch(file));
-    files.iter().any(|file| fs::read_to_string(file).is_ok_and(|text| has_attribute(&text)))
+    files.iter().any(|file| fs::read_to_string(file).is_ok_and(|text| has_attribute(&text) || takes_in_a_file(&text)))
+}
+
+fn takes_in_a_file(text: &str) -> bool {
+    text.contains("#[path") || text.contains("include!")
 }
 
 fn has_attribute(text: &str) -> bool {

@@ -19,6 +19,16 @@ fn binaries_examples_and_tests_have_kernels_under_every_command() {
 }
 
 #[test]
+fn a_programs_only_kernel_may_lie_outside_its_folder() {
+    let project = Project::new("small", "outside-its-folder");
+    project.write("elsewhere.rs", project.read("src/main.rs").replace("fn main", "pub fn main"));
+    for main in ["include!(\"../elsewhere.rs\");", "#[path = \"../elsewhere.rs\"] mod moved; use moved::main;"] {
+        project.write("src/main.rs", main);
+        assert!(succeeds(&mut project.cargo("run")).output.starts_with("[5, 6, 7]"));
+    }
+}
+
+#[test]
 fn a_kernel_crate_comes_from_git() {
     let (library, user) = (Project::new("shipped", "git-library"), Project::new("small", "git-user"));
     // A new commit each time would leave a new checkout in cargo's home.
