@@ -14,8 +14,12 @@ const MOST_TINY_ROUNDS: u32 = 10;
 /// The weight of one nest: with its checks, and without.
 const MOST_IRREGULAR: u64 = 6_000;
 const MOST_UNCHECKED: u64 = 1_600;
+/// A loop that carries this much, such as a tile of sums, leaves few registers.
+const CROWDED_BYTES: u64 = 256;
 /// The nests of one function.
 const MOST_NESTS: usize = 16;
+/// The address space of buffers, on both kinds of GPU.
+const GLOBAL: u32 = 1;
 
 /// Marks the loops that count by shifts or to an inclusive end, shift by their counters or read a constant table. Each round then has its own
 /// constants, and its indices are sums and products. Gives whether there are any.
@@ -43,10 +47,19 @@ fn mark(module: &Module<'_>, function: Value, limit: u64, most_rounds: u32, is_w
     let is_users_choice =
         |it: Value| it.callee_name() == UNROLL_BY || it.has_loop_property(COUNT) || it.has_loop_property(NEVER);
     let is_short = |this: &Loop| constant_rounds(module, &loops, this, limit).is_some_and(|it| it.all <= most_rounds);
+    // Each round's address would be computed ahead, in two registers.
+    let carried = |this: &Loop| this.header.phis().iter().map(|phi| module.size_of(phi.ty())).sum::<u64>();
+    let is_crowded = loops.iter().any(|it| carried(it) >= CROWDED_BYTES);
+    let would_spill = |this: &Loop| is_crowded && this.instructions().any(|it| it.ty().address_space() == Some(GLOBAL));
     let mut nests: Vec<&Loop> = Vec::new();
     for this in &loops {
         let is_open = nests.len() < MOST_NESTS && !nests.iter().any(|outer| outer.encloses(this));
-        if is_open && is_short(this) && is_wanted(this) && !this.instructions().any(is_users_choice) {
+        if is_open
+            && is_short(this)
+            && is_wanted(this)
+            && !would_spill(this)
+            && !this.instructions().any(is_users_choice)
+        {
             nests.push(this);
         }
     }

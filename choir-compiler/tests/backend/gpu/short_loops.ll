@@ -75,3 +75,23 @@ done:
 }
 
 declare void @__choir_panic()
+
+; -----
+; RUN: short_loops.unchecked
+
+; CHECK-LABEL: @crowded(
+; CHECK: label %done{{$}}
+define void @crowded(ptr addrspace(1) %buffer) {
+entry:
+  br label %top
+top:
+  %sums = phi <64 x float> [zeroinitializer, %entry], [%sums, %top]
+  %i = phi i64 [0, %entry], [%next, %top]
+  %at = getelementptr i32, ptr addrspace(1) %buffer, i64 %i
+  store i32 0, ptr addrspace(1) %at
+  %next = add i64 %i, 1
+  %again = icmp ult i64 %next, 8
+  br i1 %again, label %top, label %done
+done:
+  ret void
+}
