@@ -3,7 +3,8 @@
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::{
-    LLVMAtomicOrdering, LLVMDLLStorageClass, LLVMFastMathNoSignedZeros, LLVMRealPredicate, LLVMVisibility,
+    LLVMAtomicOrdering, LLVMDLLStorageClass, LLVMFastMathNoNaNs, LLVMFastMathNoSignedZeros, LLVMRealPredicate,
+    LLVMVisibility,
 };
 
 use super::{Block, Linkage, Opcode, Predicate, Type, Value, diagnostics, enums, list, text};
@@ -244,6 +245,11 @@ impl Value {
     /// Whether a float operation may give either zero for the other.
     pub fn ignores_zero_sign(self) -> bool {
         llvm!(LLVMGetFastMathFlags(self.0)) & LLVMFastMathNoSignedZeros != 0
+    }
+
+    /// Whether an operation on floats may assume that it meets no NaN.
+    pub fn assumes_no_nans(self) -> bool {
+        llvm!(LLVMGetFastMathFlags(self.0)) & LLVMFastMathNoNaNs != 0
     }
 
     /// A phi's values, each with the block that it comes from.

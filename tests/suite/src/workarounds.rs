@@ -100,3 +100,26 @@ fn what_llvm_would_fold_wrongly_equals_the_hosts() {
         assert_eq!(result, patterns(input), "{input:x?}");
     }
 }
+
+fn extremes([a, b, c]: [f32; 3]) -> [f32; 3] {
+    [a.max(b).max(c), a.min(b.min(c)), (-a.min(c)).max(b)]
+}
+
+#[kernel]
+fn all_extremes(inputs: &[[f32; 3]], results: Out<[f32; 3]>) {
+    for (i, result) in results {
+        *result = extremes(inputs[i]);
+    }
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "this host's own `max` may give a NaN for a signalling one")]
+fn a_signalling_nan_hides_no_number_from_nested_extremes() {
+    let dev = crate::device();
+    let nan = f32::from_bits(0x7F80_0001);
+    let inputs = [[nan, 2.0, 1.0], [2.0, nan, 1.0], [1.0, nan, 2.0], [2.0, 1.0, nan], [-2.0, 1.0, nan]];
+    let mut results = dev.zeros(inputs.len()).unwrap();
+    include_kernel!(all_extremes).launch(&dev, &dev.upload(&inputs).unwrap(), &mut results).unwrap();
+    let expected = [[2.0, 1.0, 2.0], [2.0, 1.0, -1.0], [2.0, 1.0, -1.0], [2.0, 1.0, 1.0], [1.0, -2.0, 2.0]];
+    assert_eq!(results.to_vec().unwrap(), expected);
+}

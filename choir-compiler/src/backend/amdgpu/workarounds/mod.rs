@@ -9,6 +9,7 @@ mod half_products;
 mod masked_products;
 mod narrow_divisions;
 mod sign_bytes;
+mod signalling_nans;
 mod subtractions_from_zero;
 mod vector_negations;
 mod veil;
@@ -32,6 +33,10 @@ pub(super) const STEPS: Steps<Lowering> = &[
     OnFunctions("equal_constants", |_, function| equal_constants::run(function)),
     OnFunctions("subtractions_from_zero", |_, function| subtractions_from_zero::run(function)),
     OnFunctions("half_products", |_, function| half_products::run(function)),
+    If(
+        |_, state| state.emitted.target != Target::Amdgpu(Gfx::Gfx12),
+        &[OnFunctions("signalling_nans", |_, function| signalling_nans::run(function))],
+    ),
     // The others add instructions that this must see.
     OnFunctions("else_values", |_, function| else_values::run(function)),
 ];
