@@ -233,4 +233,30 @@ methods! {
     }
 }
 
+impl Group {
+    /// The sum of every lane's `value`.
+    pub fn sum<T>(self, value: T) -> T
+    where
+        Add: Combine<T>,
+    {
+        self.reduce(Add, value)
+    }
+
+    /// The least of every lane's `value`.
+    pub fn min<T>(self, value: T) -> T
+    where
+        Min: Combine<T>,
+    {
+        self.reduce(Min, value)
+    }
+
+    /// The greatest of every lane's `value`.
+    pub fn max<T>(self, value: T) -> T
+    where
+        Max: Combine<T>,
+    {
+        self.reduce(Max, value)
+    }
+}
+
 short_reductions!("lane");

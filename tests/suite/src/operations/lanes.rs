@@ -228,3 +228,23 @@ fn a_group_that_the_hardware_forbids_is_a_panic() -> Result<()> {
     }
     Ok(())
 }
+
+#[kernel(block = 64)]
+fn totals_in_a_branch(out: Scatter<[u32; 3]>) {
+    let is_chosen = matches!(warp::lane(), 3 | 7 | 20);
+    let (mask, lane) = (warp::ballot(is_chosen), warp::lane() as u32);
+    if is_chosen {
+        let group = Group::of(mask);
+        out.store(gpu::thread_idx().x, [group.sum(lane), group.min(lane), group.max(lane)]);
+    }
+}
+
+#[test]
+fn a_group_has_its_own_sum_and_extremes() -> Result<()> {
+    let dev = crate::device();
+    let mut out = dev.zeros(64)?;
+    include_kernel!(totals_in_a_branch).grid(1).launch(&dev, &mut out)?;
+    let out = out.to_vec()?;
+    assert_eq!([out[3], out[7], out[20]], [[30, 3, 20]; 3]);
+    Ok(())
+}
