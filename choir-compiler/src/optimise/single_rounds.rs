@@ -13,11 +13,17 @@ pub(crate) fn run(function: Value) -> bool {
     changed
 }
 
+/// Each `continue` brings its own copy of the constant to the latch.
+fn constant(value: Value) -> Option<i64> {
+    let copies = if value.is_phi() { value.operands() } else { vec![value] };
+    copies.first()?.as_int().filter(|_| copies.iter().all(|&copy| copy == copies[0]))
+}
+
 /// Sends the latch to a copy of the header, which leaves.
 fn straighten(this: &Loop) -> Option<()> {
     let (header, &[latch]) = (this.header, &this.latches[..]) else { return None };
     let (flag, then, otherwise) = header.terminator().as_branch().filter(|it| header.phis().contains(&it.0))?;
-    let exit = if flag.coming_from(latch)?.as_int()? == 0 { otherwise } else { then };
+    let exit = if constant(flag.coming_from(latch)?)? == 0 { otherwise } else { then };
     if this.contains(exit) || latch == header || header.instructions().into_iter().any(Value::is_convergent) {
         return None;
     }

@@ -22,6 +22,26 @@ done:
   ret i32 %result
 }
 
+; CHECK-LABEL: @continues(
+; CHECK: phi i1 [ %given, %entry ]{{$}}
+define void @continues(ptr %out, i1 %given, i1 %skips) {
+entry:
+  br label %top
+top:
+  %is_some = phi i1 [%given, %entry], [%more, %latch]
+  br i1 %is_some, label %body, label %done
+body:
+  br i1 %skips, label %latch, label %rest
+rest:
+  store i32 1, ptr %out
+  br label %latch
+latch:
+  %more = phi i1 [false, %body], [false, %rest]
+  br label %top
+done:
+  ret void
+}
+
 ; CHECK-LABEL: @synchronises_in_its_header(
 ; CHECK: body:
 ; CHECK-NEXT: br label %top

@@ -1,6 +1,7 @@
 //! A GPU's fast entry has no checks, and 32-bit indices. Ordinary launches must take it, and get what the CPU gives,
 //! which proves nothing at the launch. Others must not take it.
 
+pub mod everyday;
 pub mod kernels;
 #[cfg(test)]
 mod ordinary;

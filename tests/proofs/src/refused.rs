@@ -11,6 +11,13 @@ fn strided(first: usize, stride: usize, x: &[u8], y: Scatter<u8>) {
     y.store(gpu::global_idx().x, byte);
 }
 
+#[kernel]
+fn turned(step: i32, ring: &[u8], y: Out<u8>) {
+    for (i, y) in y {
+        *y = ring[(i as i32 * step % 7) as usize];
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -53,6 +60,17 @@ mod tests {
             let error = gather(&dev, first, stride, &x).unwrap_err().to_string();
             assert!(error.contains("the len is 100 but the index is"), "{error}");
         }
+        Ok(())
+    }
+
+    #[test]
+    fn a_remainder_with_a_sign_panics() -> Result<()> {
+        let dev = Device::best()?;
+        let (ring, mut y) = (dev.upload(&[0, 1, 2, 3, 4, 5, 6])?, dev.zeros(4)?);
+        let mut turn = |step| include_kernel!(turned).launch(&dev, step, &ring, &mut y).and_then(|()| y.to_vec());
+        assert_eq!(turn(3)?, [0, 3, 6, 2]);
+        let error = turn(-1).unwrap_err().to_string();
+        assert!(error.contains("the len is 7 but the index is"), "{error}");
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use super::expected::Aim;
 use super::guards::{Order, guard_on};
 use super::polynomial::{Atom, Polynomial};
 use super::{LaunchProver, Reading, Term, bits_of};
-use crate::analysis::{Comparison, Literal, Loop, conjuncts};
+use crate::analysis::{Comparison, Literal, Loop, closure, conjuncts};
 use crate::ir::{Block, Opcode, Predicate, Value};
 
 /// A phi of a loop's header.
@@ -124,7 +124,7 @@ impl<'a> LaunchProver<'a> {
         Some(Term { value: rounds.into(), needs: needs.clone() })
     }
 
-    /// The rounds that have passed, if the counter is a pointer that goes on until it meets the end of its slice.
+    /// The rounds that have passed, if the counter is a pointer that goes on until it meets an end of its slice.
     fn rounds_over_slice(&mut self, counter: &Counter<'_>, tests: &[Literal]) -> Option<Term> {
         let &Counter { phi, start, next, own_loop, preheader, .. } = counter;
         let (test, end) = tests.iter().find_map(|&(test, holds)| {
@@ -138,7 +138,8 @@ impl<'a> LaunchProver<'a> {
         let is_constant_step =
             next.is(Opcode::LLVMGetElementPtr) && next.operands()[1..].iter().all(|it| it.is_constant());
         let step = (is_constant_step && next.operand(0) == phi).then(|| self.bytes_between(phi, next))??;
-        let bytes = self.bytes_between(start, end)?;
+        let backwards = |bytes: Term| Term { value: -&bytes.value, ..bytes };
+        let bytes = self.bytes_between(start, end).or_else(|| self.bytes_between(end, start).map(backwards))?;
         let count = bytes.value.exactly_over(&step.value)?;
         let needs = bytes.needs.and(&self.prove(preheader, &count, Aim::Sign)?);
 
@@ -228,6 +229,7 @@ impl<'a> LaunchProver<'a> {
         self.atoms[atom].facts = vec![fact(above, least), fact(below, most)];
 
         let stays_within = self.supposing(counter, atom, |prover| {
+            prover.add_inner_counters(counter);
             let next = prover.term(counter.next)?;
             let mut guards = prover.scope(counter.latch).to_vec();
             let last = guard_on(counter.latch, counter.own_loop.header);
@@ -239,12 +241,25 @@ impl<'a> LaunchProver<'a> {
         Some((atom, needs.and(&stays_within)))
     }
 
+    /// Adds the loops within, if they make the counter's next value, as they do the ends of a bisection.
+    fn add_inner_counters(&mut self, &Counter { next, own_loop, .. }: &Counter<'_>) {
+        let is_inner = |it: &&Loop| it.header != own_loop.header && own_loop.contains(it.header);
+        let inner: Vec<&'a Loop> = self.loops.iter().filter(is_inner).collect();
+        let is_followed = |it: Value| own_loop.defines(it) && !(it.is_phi() && it.block() == own_loop.header);
+        let sources = closure([next], |it| if is_followed(it) { it.operands() } else { Vec::new() });
+        if inner.iter().flat_map(|it| it.header.phis()).any(|phi| sources.contains(&phi)) {
+            inner.into_iter().for_each(|each| self.add_counters(each));
+        }
+    }
+
     /// Does `work` with `atom` for the counter, and then forgets all that may rest on that.
     fn supposing<T>(&mut self, counter: &Counter<'_>, atom: Atom, work: impl FnOnce(&mut Self) -> T) -> T {
         let header = counter.own_loop.header;
         self.known.terms.insert((header, counter.phi), atom.into());
+        let rounds_left = self.known.rounds_left.clone();
         let result = work(self);
         let (ranks, known) = (&self.ranks, &mut self.known);
+        known.rounds_left = rounds_left;
         let is_before = |block: Block| ranks.get(&block.as_value()) < ranks.get(&header.as_value());
         known.terms.retain(|key, _| is_before(key.0));
         known.numbers.retain(|key, _| is_before(key.0));

@@ -28,6 +28,11 @@ impl LaunchProver<'_> {
         let (block, opcode) = (value.block(), value.opcode()?);
         let reading =
             if matches!(opcode, LLVMUDiv | LLVMURem | LLVMLShr) { Reading::Unsigned } else { Reading::Signed };
+        if matches!(opcode, LLVMLShr | LLVMAShr)
+            && let Some(term) = self.shifted_back(value, bits, reading)
+        {
+            return Some(term);
+        }
         // A division by zero is undefined, so the divisor is positive wherever the result is there.
         let divisor = match opcode {
             LLVMLShr | LLVMAShr => self.power(value, bits)?,
@@ -43,6 +48,15 @@ impl LaunchProver<'_> {
             // With an operand that has a sign after all, it may be negative, which no atom of a division is.
             Reading::Signed => Term { needs: result.needs.and(&dividend.1.needs).and(&divisor.needs), ..result },
         })
+    }
+
+    /// A shift that drops only zeros. The optimiser writes `x as i32 as i64` as one to the left and such a one back.
+    fn shifted_back(&mut self, shift: Value, bits: u32, reading: Reading) -> Option<Term> {
+        let amount = u32::try_from(shift.operand(1).as_int()?).ok().filter(|amount| (1..bits).contains(amount))?;
+        let shifted = self.term(shift.operand(0))?;
+        let value = shifted.value.exactly_over(&(1 << amount).into())?;
+        let is_in_range = self.is_in_range(shift.block(), &value, bits - amount, reading)?;
+        Some(Term { value, needs: shifted.needs.and(&is_in_range) })
     }
 
     pub(super) fn natural(&mut self, block: Block, value: Value, reading: Reading) -> Option<Natural> {

@@ -15,13 +15,15 @@ pub(super) enum Aim {
     Sign,
     /// As the goal is only that a number is not huge, one proof will do.
     Size,
+    /// The tests of [`Self::Size`], but each proof is kept: a fact needs one number to be no less than another.
+    Premise,
     /// Only those that every launch of a moderate size passes.
     Certain,
 }
 
 impl Aim {
     pub fn keeps_each_proof(self) -> bool {
-        matches!(self, Self::Exact | Self::Sign)
+        matches!(self, Self::Exact | Self::Sign | Self::Premise)
     }
 }
 
@@ -44,8 +46,8 @@ pub(super) fn is_expected(atoms: &Atoms, test: &Polynomial, aim: Aim, moderate: 
     let passes = |sample: &dyn Fn(Atom) -> i128| value(atoms, test, sample).is_some_and(|value| value >= 0);
     match aim {
         Aim::Certain => always_has_room,
-        Aim::Size | Aim::Sign if terms().all(|term| may_lose(&term)) => always_has_room,
-        Aim::Size => SAMPLES.iter().all(|&size| passes(&|_| size)),
+        Aim::Size | Aim::Premise | Aim::Sign if terms().all(|term| may_lose(&term)) => always_has_room,
+        Aim::Size | Aim::Premise => SAMPLES.iter().all(|&size| passes(&|_| size)),
         Aim::Exact | Aim::Sign if test.constant_term() < -HUGE => false,
         Aim::Exact | Aim::Sign => {
             let mut inputs = std::collections::BTreeSet::new();

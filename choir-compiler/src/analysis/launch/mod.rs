@@ -87,6 +87,7 @@ struct Known {
 pub(crate) struct LaunchProver<'a> {
     launches: &'a Launches<'a>,
     flow: &'a Flow,
+    loops: &'a [Loop],
     /// The rank of each instruction's atoms, and of each block's start.
     ranks: HashMap<Value, u32>,
     atoms: Atoms,
@@ -114,7 +115,7 @@ impl<'a> LaunchProver<'a> {
         let places = flow.order.iter().flat_map(|&block| [block.as_value()].into_iter().chain(block.instructions()));
         let ranks = places.zip((inputs::FIRST_RANK..).step_by(RANKS_EACH)).collect();
         let (atoms, tests, known, places, proofs) = Default::default();
-        let mut prover = Self { launches, flow, ranks, atoms, tests, known, places, proofs, steps: 0, depth: 0 };
+        let mut prover = Self { launches, flow, loops, ranks, atoms, tests, known, places, proofs, steps: 0, depth: 0 };
         loops.iter().for_each(|each| prover.add_counters(each));
         prover
     }

@@ -100,6 +100,8 @@ enum Stage {
     Related,
     /// It leads to a later atom.
     Linked,
+    /// It bounds a sum of the pivot and of other atoms that are not negative, as a guard on a thread's whole index does.
+    Shared,
     /// It brings in atoms that the goal has nothing to do with.
     Stray,
     LastResort,
@@ -141,6 +143,22 @@ impl Search<'_> {
         let Some(atom) = goal.atoms().filter(is_next).max_by_key(|&atom| (self.atoms[atom].rank, atom)) else {
             return if self.atoms.is_of_launch(goal) { self.leave(goal, trail.aim) } else { self.round(goal, trail) };
         };
+        self.take_out(goal, atom, trail).or_else(|| self.take_out(goal, self.data_below(goal, atom, trail)?, trail))
+    }
+
+    /// Data in the goal that a guard bounds by `atom`, as `low < high` does. It may have to go first.
+    fn data_below(&self, goal: &Polynomial, atom: Atom, trail: &Trail) -> Option<Atom> {
+        let is_data =
+            |other: &Atom| *other != atom && self.atoms[*other].is_data && self.atoms[*other].facts.is_empty();
+        let mut guards = trail.guards.iter().filter(|guard| !trail.has_used(guard) && guard.holds.mentions(atom));
+        let only_takes =
+            |polynomial: &Polynomial, other: Atom| polynomial.mentions(other) && self.only_takes(polynomial, other);
+        guards.find_map(|guard| {
+            goal.atoms().filter(is_data).find(|&it| only_takes(goal, it) && only_takes(&guard.holds, it))
+        })
+    }
+
+    fn take_out(&mut self, goal: &Polynomial, atom: Atom, trail: &Trail) -> Option<Needs> {
         if let Some((_, value)) = trail.chosen.iter().find(|chosen| chosen.0 == atom) {
             return self.reduce(&goal.substitute(atom, value), &trail.deeper());
         }
@@ -208,7 +226,8 @@ impl Search<'_> {
             self.add_way(&mut ways, trail, |search, trail| search.by_range(pivot, trail));
         }
         let tries_strays = ways.is_empty() || starts_at_zero;
-        let would_be_tried = |bound: &&Bound| bound.stage < Stage::Stray || bound.stage == Stage::Stray && tries_strays;
+        let would_be_tried =
+            |bound: &&Bound| bound.stage < Stage::Shared || bound.stage <= Stage::Stray && tries_strays;
         if trail.roundings < MOST_ROUNDINGS && bounds.iter().filter(would_be_tried).any(|bound| bound.loses_remainder) {
             self.add_way(&mut ways, trail, |search, trail| {
                 let mut later = trail.deeper();
@@ -219,11 +238,13 @@ impl Search<'_> {
         if !has_own_bound {
             self.add_way(&mut ways, trail, |search, trail| search.split(pivot.goal, pivot.atom, trail));
         }
+        try_stage(self, &mut ways, Stage::Shared);
         if tries_strays {
             try_stage(self, &mut ways, Stage::Stray);
         }
         try_stage(self, &mut ways, Stage::Linked);
-        if ways.is_empty() {
+        // A guard that holds only on a premise may have asked the launch for that.
+        if ways.is_empty() || bounds.iter().any(|bound| !bound.fact.provided.is_empty()) {
             try_stage(self, &mut ways, Stage::LastResort);
         }
         if ways.is_empty() && !starts_at_zero {
@@ -252,6 +273,7 @@ impl Search<'_> {
                 _ if others.is_empty() || cancels => Stage::Plain,
                 _ if others.iter().any(|&other| pivot.goal.mentions(other)) => Stage::Related,
                 Role::Bound if is_among(own) => Stage::Related,
+                _ if pivot.sign < 0 && others.iter().all(|&other| self.only_takes(&fact.holds, other)) => Stage::Shared,
                 _ => Stage::Stray,
             };
             let loses_remainder = !factor.is_unit() && !pivot.size.is_unit() && !cancels;
@@ -260,6 +282,11 @@ impl Search<'_> {
         let mut bounds: Vec<Bound> = guards.chain(own).chain(&links).filter_map(bound).collect();
         bounds.sort_by_key(|bound| !self.only_descends(pivot.atom, &bound.fact));
         bounds
+    }
+
+    /// Whether the polynomial would be no less with zero for the atom.
+    fn only_takes(&self, polynomial: &Polynomial, atom: Atom) -> bool {
+        *self.atoms[atom].range.start() >= 0 && self.atoms.is_plainly_natural(&-&polynomial.coefficient(atom))
     }
 
     /// Whether the fact has no later atom. A search that takes only such steps must end.
@@ -308,7 +335,8 @@ impl Search<'_> {
         };
         let mut needs = fact.needs.clone();
         for premise in &fact.provided {
-            needs = needs.and(&self.reduce(premise, &onwards.aside(Aim::Size))?);
+            let aim = if premise.constant_term() > self.moderate { Aim::Size } else { Aim::Premise };
+            needs = needs.and(&self.reduce(premise, &onwards.aside(aim))?);
         }
         Some(needs.and(&self.reduce(&goal, &onwards)?))
     }

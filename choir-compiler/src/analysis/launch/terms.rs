@@ -3,7 +3,7 @@
 //! A term is right modulo two to the integer's width, so sums and products need no proof. Where the bits are read as
 //! a number, it takes one that the polynomial lies within the type's range.
 
-use super::atoms::{Fact, Role};
+use super::atoms::{Fact, Needs, Role};
 use super::expected::Aim;
 use super::polynomial::Polynomial;
 use super::{LaunchProver, Reading, Term, bits_of};
@@ -126,13 +126,24 @@ impl LaunchProver<'_> {
             let least = *reading.range(bits).start();
             return Some(Term { value: ((constant - least).rem_euclid(1 << bits) + least).into(), ..term });
         }
-        let is_in_range = match reading {
-            Reading::Signed => self.is_small(block, &term.value, bits)?,
-            Reading::Unsigned => {
-                self.is_below(block, &term.value, 1 << bits)?.and(&self.prove(block, &term.value, Aim::Sign)?)
-            }
-        };
+        let is_in_range = self.is_in_range(block, &term.value, bits, reading)?;
         Some(Term { needs: term.needs.and(&is_in_range), ..term })
+    }
+
+    /// What a launch must meet for `value` to be a number of `bits` whenever `block` runs.
+    pub(super) fn is_in_range(
+        &mut self,
+        block: Block,
+        value: &Polynomial,
+        bits: u32,
+        reading: Reading,
+    ) -> Option<Needs> {
+        match reading {
+            Reading::Signed => self.is_small(block, value, bits),
+            Reading::Unsigned => {
+                Some(self.is_below(block, value, 1 << bits)?.and(&self.prove(block, value, Aim::Sign)?))
+            }
+        }
     }
 
     /// A new atom for the number. It equals the value's term wherever that can be shown to lie in the range.

@@ -21,8 +21,8 @@ const MOST_NESTS: usize = 16;
 /// The address space of buffers, on both kinds of GPU.
 const GLOBAL: u32 = 1;
 
-/// Marks the loops that count by shifts or to an inclusive end, shift by their counters or read a constant table. Each round then has its own
-/// constants, and its indices are sums and products. Gives whether there are any.
+/// Marks the loops that count by shifts or to an inclusive end, shift by their counters or read a table: a constant, or
+/// an argument. Each round then has its own constants, and its indices are sums and products. Gives whether there are any.
 pub(super) fn mark_irregular(module: &Module<'_>, function: Value) -> bool {
     mark(module, function, MOST_IRREGULAR, MOST_ROUNDS, is_irregular)
 }
@@ -85,7 +85,12 @@ fn is_irregular(this: &Loop) -> bool {
     let onwards = |value: Value| value.users().into_iter().filter(|&it| this.defines(it) && is_arithmetic(it));
     let counted = closure(phis.iter().copied().filter(counts), onwards);
     let is_step = |it: Value| phis.contains(&it.operand(0)) && it.operand(0).operands().contains(&it);
-    let is_table = |object: Value| object.is_variable() && object.is_read_only();
+    let function = this.header.function();
+    let is_by_value = |param| ["byval", "byref"].iter().any(|name| function.has_attribute(param, name));
+    let is_table = |object: Value| match function.position_of(object) {
+        Some(param) => is_by_value(param),
+        None => object.is_variable() && object.is_read_only(),
+    };
     this.instructions().filter(|it| it.operands().iter().any(|operand| counted.contains(operand))).any(|it| {
         match it.opcode() {
             Some(LLVMShl | LLVMLShr | LLVMAShr) => counted.contains(&it.operand(1)) || is_step(it),

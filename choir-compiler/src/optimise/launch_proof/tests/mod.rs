@@ -71,6 +71,7 @@ fn guards() {
     needs("guard ule T %i, %a; guard ne T %i, %a; load %i", [3, 0], 3);
     needs("guard eq T %i, %a; load %i", [3, 0], 4);
     needs("guard ult T %i, %a; load %block", [3, 0], 2);
+    needs("guard ult T %i, %a; load %t", [1, 0], 1);
     stays("%last = add T %i, -1; load %last");
 }
 
@@ -144,6 +145,17 @@ fn shifts_and_masks() {
 }
 
 #[test]
+fn a_shift_that_undoes_another() {
+    let moved = "%up = shl T %i, 1; %less = add T %up, -2";
+    needs(&format!("{moved}; %at = ashr T %less, 1; guard ne T %i, 0; load %at"), [0, 0], 5);
+    needs(&format!("{moved}; guard ne T %i, 0; %at = lshr T %less, 1; load %at"), [0, 0], 5);
+    for shift in ["ashr", "lshr"] {
+        let outcome = run(&format!("%x = add T %i, %b; %up = shl T %x, 1; %at = {shift} T %up, 1; load %at"), "isize");
+        assert!(outcome.is_fast([0, 2, 8]) && !outcome.is_fast([0, 11, 31]), "{shift}");
+    }
+}
+
+#[test]
 fn choices() {
     needs(
         "guard ult T %i, %a; %n = add T %i, 1; %end = icmp eq T %n, %a; %at = select i1 %end, T 0, T %n; load %at",
@@ -212,6 +224,16 @@ fn a_counter_follows_the_one_that_is_tested() {
 }
 
 #[test]
+fn a_bisection_stays_within_its_start() {
+    let body = "enter %top; %low = phi T [0, %before], [%past, %latch]; %end = phi T [7, %before], [%high, %latch]
+        br label %inner; inner:; %high = phi T [%end, %top], [%middle, %again]; guard ult T %low, %high
+        %gap = sub T %high, %low; %half = lshr T %gap, 1; %middle = add T %low, %half
+        load %middle; %is_less = icmp ult T %middle, %i
+        br i1 %is_less, label %up, label %again; again:; br label %inner; up:; %past = add T %middle, 1; latch %top";
+    needs(body, [0, 0], 7);
+}
+
+#[test]
 fn a_range_with_a_step_counts_its_rounds_first() {
     let count = "guard ne T %b, 0; %span = call T @llvm.usub.sat.T(T %a, T %i); %whole = udiv T %span, %b
         %rest = urem T %span, %b; %has = icmp ne T %rest, 0; %one = zext i1 %has to T; %count = add T %whole, %one";
@@ -225,6 +247,8 @@ fn a_loop_over_a_slice_has_a_round_for_each_element() {
     let rounds = "%p = phi ptr [%start, %before], [%q, %latch]; guard ne ptr %p, %end; load %k
         %q = getelementptr i8, ptr %p, i64 1; %next = add T %k, 1";
     needs(&format!("{end}; {}", counting("0", rounds)), [5, 0], 5);
+    let backwards = rounds.replace("[%start", "[%end").replace("%p, %end", "%p, %start").replace("i64 1", "i64 -1");
+    needs(&format!("{end}; {}", counting("0", &backwards)), [5, 0], 5);
 }
 
 #[test]

@@ -36,7 +36,7 @@ impl Writer {
 
     fn expression(&mut self, name: &str, x: &str) -> String {
         let y = self.operand();
-        match self.random.u8(..10) {
+        match self.random.u8(..11) {
             0..4 => format!("{name} = {} T {x}, {y}", self.pick(&["add", "add", "sub", "mul"])),
             4 => format!("{name} = {} T {x}, {y}", self.pick(&["udiv", "urem", "sdiv", "srem"])),
             5 => format!("{name} = {} T {x}, {y}", self.pick(&["and", "or", "xor", "shl", "lshr", "ashr"])),
@@ -49,6 +49,7 @@ impl Writer {
                 "{name}c = icmp {}; {name}d = zext i1 {name}c to T; {name} = add T {x}, {name}d",
                 self.comparison()
             ),
+            9 => format!("{name}c = shl T {x}, 2; {name} = {} T {name}c, 1", self.pick(&["lshr", "ashr"])),
             _ => format!("{name}c = trunc T {x} to i3; {name} = {} i3 {name}c to T", self.pick(&["zext", "sext"])),
         }
     }

@@ -127,9 +127,15 @@ impl Trial<'_> {
         for (a, b, shape) in
             values("%a").flat_map(|a| values("%b").flat_map(move |b| SHAPES.map(|shape| (a, b, shape))))
         {
-            for len in
-                (0..1 << self.bits).filter(|&len| condition.holds(&[a as u8, extended(b), len as u8], &dims(shape)))
-            {
+            let mut lens =
+                (0..1 << self.bits).filter(|&len| condition.holds(&[a as u8, extended(b), len as u8], &dims(shape)));
+            // To an index the least length is the hardest, and to a narrow comparison the greatest.
+            let lens: Vec<u64> = match (self.body.contains("%len"), self.narrow) {
+                (true, _) => lens.collect(),
+                (false, Some(_)) => lens.next().into_iter().chain(lens.next_back()).collect(),
+                (false, None) => lens.take(1).collect(),
+            };
+            for len in lens {
                 fast += 1;
                 self.compare([&before, &after], [a, b, len], shape);
             }
