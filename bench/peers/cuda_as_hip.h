@@ -54,6 +54,7 @@ template <class T> INLINE T from_lane(T value, int lane) {
 #define __float_as_uint(value) __builtin_bit_cast(unsigned, (float)(value))
 #define min __builtin_elementwise_min
 #define max __builtin_elementwise_max
+#define abs __builtin_elementwise_abs
 #define exp __builtin_elementwise_exp
 #define fma __builtin_elementwise_fma
 #define expf __builtin_expf

@@ -1,4 +1,4 @@
-// The kernels of the set that need no barrier, in ISPC. Its `foreach` takes the place of the threads along x.
+// The kernels of the set that need no barrier on a CPU, in ISPC. Its `foreach` takes the place of the threads along x.
 // Each does the rows `first..end`, or those elements if it has one row. src/cpu has their arguments.
 
 #define PEER(name, type) export void name(uniform const unsigned int values[], const void *uniform inputs[], \
@@ -177,5 +177,90 @@ PEER(neighbours, float) {
             fx += strength * dx; fy += strength * dy; fz += strength * dz;
         }
         out[3 * i] = fx; out[3 * i + 1] = fy; out[3 * i + 2] = fz;
+    }
+}
+
+static inline float normal_below(float d) {
+    float k = 1 / (1 + 0.2316419f * abs(d));
+    float polynomial = k * (0.31938154f + k * (-0.35656378f + k * (1.7814779f + k * (-1.821256f + k * 1.3302745f))));
+    float tail = 0.3989423f * exp(-0.5f * d * d) * polynomial;
+    return d > 0 ? 1 - tail : tail;
+}
+
+PEER(black_scholes, float) {
+    INT(n, 0); FLOAT(rate, 1); FLOAT(volatility, 2); INPUT(float, spots, 0); INPUT(float, strikes, 1); INPUT(float, years, 2);
+    foreach (i = first ... end) {
+        float spot = spots[i], strike = strikes[i], time = years[i];
+        float spread = volatility * sqrt(time);
+        float d1 = (log(spot / strike) + (rate + 0.5f * volatility * volatility) * time) / spread;
+        float n1 = normal_below(d1), n2 = normal_below(d1 - spread), discounted = strike * exp(-rate * time);
+        out[i] = spot * n1 - discounted * n2;
+        out[n + i] = discounted * (1 - n2) - spot * (1 - n1);
+    }
+}
+
+// A clamped column would be a gather, so the first and last are done apart.
+#define SOBEL(type, left, x, right) { \
+    type nw = picture[above + left], north = picture[above + x], ne = picture[above + right]; \
+    type west = picture[here + left], east = picture[here + right]; \
+    type sw = picture[below + left], south = picture[below + x], se = picture[below + right]; \
+    out[here + x] = min(abs(ne + 2 * east + se - nw - 2 * west - sw) + abs(sw + 2 * south + se - nw - 2 * north - ne), 255); \
+}
+
+PEER(sobel, unsigned int8) {
+    INT(width, 0); INT(height, 1); INPUT(unsigned int8, picture, 0);
+    EACH_ROW(y) {
+        uniform int above = max(y - 1, 0) * width, here = y * width, below = min(y + 1, height - 1) * width;
+        SOBEL(uniform int, 0, 0, 1);
+        foreach (x = 1 ... width - 1) SOBEL(int, x - 1, x, x + 1);
+        SOBEL(uniform int, width - 2, width - 1, width - 1);
+    }
+}
+
+PEER(pathfinder, int) {
+    INT(columns, 0); INT(row, 1); INPUT(int, costs, 0); INPUT(int, previous, 1);
+    foreach (x = first ... end) {
+        int cheapest = previous[x];
+        if (x > 0) cheapest = min(cheapest, previous[x - 1]);
+        if (x + 1 < columns) cheapest = min(cheapest, previous[x + 1]);
+        out[x] = cheapest + costs[row * columns + x];
+    }
+}
+
+PEER(wave, float) {
+    INT(nx, 0); INT(ny, 1); FLOAT(scale, 2); INPUT(float, speed, 0); INPUT(float, before, 1); INPUT(float, now, 2);
+    EACH_ROW(y) {
+        if (y < 2 || y >= ny - 2) continue;
+        foreach (i = y * nx + 2 ... (y + 1) * nx - 2) {
+            float near = now[i - 1] + now[i + 1] + now[i - nx] + now[i + nx];
+            float far = now[i - 2] + now[i + 2] + now[i - 2 * nx] + now[i + 2 * nx];
+            float laplacian = 4.0f / 3 * near - 1.0f / 12 * far - 5 * now[i];
+            out[i] = 2 * now[i] - before[i] + scale * speed[i] * speed[i] * laplacian;
+        }
+    }
+}
+
+PEER(rms_norm, float) {
+    INT(columns, 0); INPUT(float, x, 0); INPUT(float, weights, 1);
+    EACH_ROW(y) {
+        uniform int row = y * columns;
+        float squares = 0;
+        foreach (column = 0 ... columns) squares += x[row + column] * x[row + column];
+        uniform float scale = 1 / sqrt(reduce_add(squares) / columns + 1e-5f);
+        foreach (column = 0 ... columns) out[row + column] = x[row + column] * scale * weights[column];
+    }
+}
+
+PEER(binary_search, int) {
+    INT(entries, 0); INPUT(unsigned int, table, 0); INPUT(unsigned int, keys, 1);
+    foreach (i = first ... end) {
+        unsigned int key = keys[i];
+        int low = 0, high = entries;
+        while (low < high) {
+            int middle = low + (high - low) / 2;
+            if (table[middle] < key) low = middle + 1;
+            else high = middle;
+        }
+        out[i] = low;
     }
 }

@@ -231,3 +231,73 @@ KERNEL neighbours(int n, IN(Atom) atoms, IN(int) counts, IN(int) lists, IN(float
     }
     forces[i] = force;
 }
+
+static float normal_below(float d) {
+    float k = 1 / (1 + 0.2316419f * fabs(d));
+    float polynomial = k * (0.31938154f + k * (-0.35656378f + k * (1.7814779f + k * (-1.821256f + k * 1.3302745f))));
+    float tail = 0.3989423f * exp(-0.5f * d * d) * polynomial;
+    return d > 0 ? 1 - tail : tail;
+}
+
+// The output is the calls, and then the puts.
+KERNEL black_scholes(int n, float rate, float volatility, IN(float) spots, IN(float) strikes, IN(float) years, OUT(float) out) {
+    int i = GLOBAL(x);
+    float spot = spots[i], strike = strikes[i], time = years[i], spread = volatility * sqrt(time);
+    float d1 = (log(spot / strike) + (rate + 0.5f * volatility * volatility) * time) / spread;
+    float n1 = normal_below(d1), n2 = normal_below(d1 - spread), discounted = strike * exp(-rate * time);
+    out[i] = spot * n1 - discounted * n2;
+    out[n + i] = discounted * (1 - n2) - spot * (1 - n1);
+}
+
+#define PIXEL(dx, dy) picture[clamp(y + (dy), 0, height - 1) * width + clamp(x + (dx), 0, width - 1)]
+
+KERNEL sobel(int width, int height, IN(uchar) picture, OUT(uchar) edges) {
+    int x = GLOBAL(x), y = GLOBAL(y);
+    int across = PIXEL(1, -1) + 2 * PIXEL(1, 0) + PIXEL(1, 1) - PIXEL(-1, -1) - 2 * PIXEL(-1, 0) - PIXEL(-1, 1);
+    int down = PIXEL(-1, 1) + 2 * PIXEL(0, 1) + PIXEL(1, 1) - PIXEL(-1, -1) - 2 * PIXEL(0, -1) - PIXEL(1, -1);
+    edges[y * width + x] = min(abs(across) + abs(down), 255u);
+}
+
+KERNEL pathfinder(int columns, int row, IN(int) costs, IN(int) previous, OUT(int) next) {
+    int x = GLOBAL(x), cheapest = previous[x];
+    if (x > 0) cheapest = min(cheapest, previous[x - 1]);
+    if (x + 1 < columns) cheapest = min(cheapest, previous[x + 1]);
+    next[x] = cheapest + costs[row * columns + x];
+}
+
+KERNEL wave(int nx, int ny, float scale, IN(float) speed, IN(float) before, IN(float) now, OUT(float) next) {
+    int x = GLOBAL(x), y = GLOBAL(y), i = y * nx + x;
+    if (x < 2 || y < 2 || x >= nx - 2 || y >= ny - 2) return;
+    float near = now[i - 1] + now[i + 1] + now[i - nx] + now[i + nx];
+    float far = now[i - 2] + now[i + 2] + now[i - 2 * nx] + now[i + 2 * nx];
+    float laplacian = 4.0f / 3 * near - 1.0f / 12 * far - 5 * now[i];
+    next[i] = 2 * now[i] - before[i] + scale * speed[i] * speed[i] * laplacian;
+}
+
+// A tree in shared memory takes the place of the shuffles.
+KERNEL_OF(256, 1) rms_norm(int columns, IN(float) x, IN(float) weights, OUT(float) y) {
+    SHARED float sums[256];
+    int row = BLOCK(y) * columns, t = THREAD(x);
+    float squares = 0;
+    for (int column = t; column < columns; column += 256) squares += x[row + column] * x[row + column];
+    sums[t] = squares;
+    BARRIER;
+#pragma unroll
+    for (int distance = 128; distance; distance /= 2) {
+        if (t < distance) sums[t] += sums[t + distance];
+        BARRIER;
+    }
+    float scale = 1 / sqrt(sums[0] / columns + 1e-5f);
+    for (int column = t; column < columns; column += 256) y[row + column] = x[row + column] * scale * weights[column];
+}
+
+KERNEL binary_search(int entries, IN(unsigned) table, IN(unsigned) keys, OUT(unsigned) places) {
+    unsigned key = keys[GLOBAL(x)];
+    int low = 0, high = entries;
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+        if (table[middle] < key) low = middle + 1;
+        else high = middle;
+    }
+    places[GLOBAL(x)] = low;
+}

@@ -54,6 +54,12 @@ macro_rules! set {
             "gemv" gemv::gemv gemv,
             "softmax" softmax::softmax softmax,
             "neighbours" neighbours::neighbours neighbours,
+            "black_scholes" black_scholes::black_scholes black_scholes,
+            "sobel" sobel::sobel sobel,
+            "pathfinder" pathfinder::pathfinder pathfinder,
+            "wave" wave::wave wave,
+            "rms_norm" rms_norm::rms_norm rms_norm,
+            "binary_search" binary_search::binary_search binary_search,
         }
     };
     ($textbook:ident: $($simple:ident)*; $workloads:ident: $($name:literal $module:ident::$kernel:ident $peer:ident,)*) => {

@@ -39,18 +39,19 @@ impl Results {
     /// The first element that is wrong, if too many are.
     pub fn difference(self, ours: &[u32], peers: &[u32]) -> Option<usize> {
         let is_near = |x: f64, y: f64, tolerance: f64| (x - y).abs() <= tolerance * (1.0 + y.abs());
-        let floats_agree = |(&x, &y): (&u32, &u32)| {
-            let [first, second] = [x, y].map(f32::from_bits);
-            // A count reads as a subnormal float.
-            x == y || !first.is_subnormal() && !second.is_subnormal() && is_near(first.into(), second.into(), 1e-4)
-        };
+        let floats_agree =
+            |(&x, &y): (&u32, &u32)| x == y || is_near(f32::from_bits(x).into(), f32::from_bits(y).into(), 1e-4);
+        // A count reads as a subnormal float.
+        let is_count = |bits: u32| f32::from_bits(bits).is_subnormal();
+        let either_agree =
+            |(x, y): (&u32, &u32)| if is_count(*x) || is_count(*y) { x == y } else { floats_agree((x, y)) };
         let mut pairs = ours.iter().zip(peers);
         match self {
             Self::Integers => pairs.position(|(x, y)| x != y),
             Self::Floats => pairs.position(|pair| !floats_agree(pair)),
             Self::Doubles => cast_slice(ours).iter().zip(cast_slice(peers)).position(|(&x, &y)| !is_near(x, y, 1e-10)),
             Self::Chaotic => {
-                let wrong: Vec<usize> = (0..).zip(pairs).filter(|it| !floats_agree(it.1)).map(|it| it.0).collect();
+                let wrong: Vec<usize> = (0..).zip(pairs).filter(|it| !either_agree(it.1)).map(|it| it.0).collect();
                 wrong.first().copied().filter(|_| wrong.len() > ours.len() / 100)
             }
         }

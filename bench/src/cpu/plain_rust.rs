@@ -5,11 +5,13 @@
 
 use choir_abi::Isa;
 use choir_workloads::bitonic::KEYS;
+use choir_workloads::black_scholes::prices;
 use choir_workloads::bvh::{Node, Sphere, pixel};
 use choir_workloads::convolution::{RADIUS, TAPS};
 use choir_workloads::kmeans::nearest;
 use choir_workloads::lattice_boltzmann::{DX, DY, collide};
 use choir_workloads::neighbours::{Atom, force_on};
+use choir_workloads::rms_norm::EPSILON;
 use half::bf16;
 use rayon::prelude::*;
 
@@ -317,4 +319,79 @@ pub fn softmax(columns: usize, x: &[f32], y: &mut [f32]) {
 
 pub fn neighbours(atoms: &[Atom], counts: &[u32], lists: &[u32], depths: &[f32], forces: &mut [[f32; 3]]) {
     for_each!((i, force) in forces.par_iter_mut().enumerate() => { *force = force_on(i, atoms, counts, lists, depths) });
+}
+
+/// The output is the calls, and then the puts.
+pub fn black_scholes(rate: f32, volatility: f32, spots: &[f32], strikes: &[f32], years: &[f32], out: &mut [f32]) {
+    let (calls, puts) = out.split_at_mut(spots.len());
+    let options = (calls, puts, spots, strikes, years).into_par_iter();
+    for_each!((call, put, &spot, &strike, &years) in options => {
+        (*call, *put) = prices(spot, strike, years, rate, volatility);
+    });
+}
+
+#[inline(always)]
+fn edge_of(pixels: [[u8; 3]; 3]) -> u8 {
+    let column = |x: usize| i32::from(pixels[0][x]) + 2 * i32::from(pixels[1][x]) + i32::from(pixels[2][x]);
+    let row = |y: usize| i32::from(pixels[y][0]) + 2 * i32::from(pixels[y][1]) + i32::from(pixels[y][2]);
+    ((column(2) - column(0)).abs() + (row(2) - row(0)).abs()).min(255) as u8
+}
+
+pub fn sobel(side: usize, picture: &[u8], edges: &mut [u8]) {
+    for_each!((y, edges) in edges.par_chunks_mut(side).enumerate() => {
+        let line = |y: usize| &picture[y * side..][..side];
+        let (above, here, below) = (line(y.saturating_sub(1)), line(y), line((y + 1).min(side - 1)));
+        let last = side - 1;
+        let pick = |columns: [usize; 3]| [above, here, below].map(|line| columns.map(|x| line[x]));
+        edges[0] = edge_of(pick([0, 0, 1]));
+        edges[last] = edge_of(pick([last - 1, last, last]));
+        let windows = above.windows(3).zip(here.windows(3)).zip(below.windows(3));
+        for (edge, ((a, b), c)) in edges[1..].iter_mut().zip(windows) {
+            *edge = edge_of([[a[0], a[1], a[2]], [b[0], b[1], b[2]], [c[0], c[1], c[2]]]);
+        }
+    });
+}
+
+pub fn pathfinder(costs: &[i32], previous: &[i32], next: &mut [i32]) {
+    let last = previous.len() - 1;
+    next[0] = previous[0].min(previous[1]) + costs[0];
+    next[last] = previous[last - 1].min(previous[last]) + costs[last];
+    for_each!((run, next) in next[1..last].par_chunks_mut(RUN).enumerate() => {
+        let first = run * RUN;
+        for ((next, above), cost) in next.iter_mut().zip(previous[first..].windows(3)).zip(&costs[first + 1..]) {
+            *next = above[0].min(above[1]).min(above[2]) + cost;
+        }
+    });
+}
+
+pub fn wave(n: usize, scale: f32, speed: &[f32], before: &[f32], now: &[f32], next: &mut [f32]) {
+    for_each!((y, next) in next.par_chunks_mut(n).enumerate() => {
+        if y < 2 || y >= n - 2 {
+            return;
+        }
+        let line = |y: usize| &now[y * n..][..n];
+        let (far_north, north, here, south, far_south) = (line(y - 2), line(y - 1), line(y), line(y + 1), line(y + 2));
+        let (speed, before) = (&speed[y * n..][..n], &before[y * n..][..n]);
+        for x in 2..n - 2 {
+            let near = here[x - 1] + here[x + 1] + north[x] + south[x];
+            let far = here[x - 2] + here[x + 2] + far_north[x] + far_south[x];
+            let laplacian = 4.0 / 3.0 * near - 1.0 / 12.0 * far - 5.0 * here[x];
+            next[x] = 2.0 * here[x] - before[x] + scale * speed[x] * speed[x] * laplacian;
+        }
+    });
+}
+
+pub fn rms_norm(x: &[f32], weights: &[f32], y: &mut [f32]) {
+    for_each!((y, x) in y.par_chunks_mut(weights.len()).zip(x.par_chunks(weights.len())) => {
+        let scale = 1.0 / (x.iter().map(|x| x * x).sum::<f32>() / x.len() as f32 + EPSILON).sqrt();
+        for ((y, x), weight) in y.iter_mut().zip(x).zip(weights) {
+            *y = x * scale * weight;
+        }
+    });
+}
+
+pub fn binary_search(table: &[u32], keys: &[u32], places: &mut [u32]) {
+    for_each!((place, key) in places.par_iter_mut().zip(keys) => {
+        *place = table.partition_point(|entry| entry < key) as u32;
+    });
 }

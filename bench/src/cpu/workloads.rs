@@ -30,6 +30,12 @@ const MOST_NEIGHBOURS: usize = 48;
 const TRANSFORMS: usize = 128;
 const POINTS_OF_TRANSFORM: usize = 512;
 const SORTS: usize = 32;
+const OPTIONS: usize = 100_000;
+const GREY_PICTURE: usize = 1000;
+const TOKENS: usize = 128;
+const FEATURES: usize = 4096;
+const TABLE: usize = 100_000;
+const SEARCHES: usize = 40_000;
 
 pub const CASES: &[(&str, Maker)] = &[
     ("bvh", bvh),
@@ -47,6 +53,12 @@ pub const CASES: &[(&str, Maker)] = &[
     ("gemv", gemv),
     ("softmax", softmax),
     ("neighbours", neighbours),
+    ("black_scholes", black_scholes),
+    ("sobel", sobel),
+    ("pathfinder", pathfinder),
+    ("wave", wave),
+    ("rms_norm", rms_norm),
+    ("binary_search", binary_search),
 ];
 
 fn bvh(dev: &Device) -> Result<Case> {
@@ -372,5 +384,134 @@ fn neighbours(dev: &Device) -> Result<Case> {
         rayon: Rc::new(move |it, out| {
             peer::neighbours(&atoms, &it[1], &it[2], cast_slice(&it[3]), cast_slice_mut(out))
         }),
+    })
+}
+
+fn black_scholes(_: &Device) -> Result<Case> {
+    const RATE: f32 = 0.02;
+    const VOLATILITY: f32 = 0.3;
+    let between = |low: f32, high: f32, seed| {
+        words(&random(OPTIONS, seed).into_iter().map(|it| low + (high - low) * it.abs()).collect::<Vec<_>>())
+    };
+    // The output is the calls, and then the puts.
+    Ok(Case {
+        values: vec![OPTIONS as u32, RATE.to_bits(), VOLATILITY.to_bits()],
+        inputs: vec![between(5.0, 30.0, 1), between(1.0, 50.0, 2), between(0.25, 10.0, 3)],
+        output: vec![0; 2 * OPTIONS],
+        threads: [OPTIONS, 1, 1],
+        block: None,
+        results: Results::Floats,
+        ours: Box::new(|dev, it, out| {
+            let (spots, strikes, years) = (it[0].cast()?, it[1].cast()?, it[2].cast()?);
+            let (calls, puts) = out.cast_mut()?.split_at_mut(OPTIONS)?;
+            include_kernel!(ours::black_scholes::black_scholes)
+                .launch(dev, RATE, VOLATILITY, spots, strikes, years, calls, puts)
+        }),
+        rayon: Rc::new(|it, out| {
+            let (spots, strikes, years) = (cast_slice(&it[0]), cast_slice(&it[1]), cast_slice(&it[2]));
+            peer::black_scholes(RATE, VOLATILITY, spots, strikes, years, cast_slice_mut(out))
+        }),
+    })
+}
+
+fn sobel(_: &Device) -> Result<Case> {
+    const N: usize = GREY_PICTURE;
+    const TILES: usize = N.div_ceil(16);
+    let picture: Vec<u8> = random(N * N, 1).into_iter().map(|it| (128.0 + 50.0 * it) as u8).collect();
+    Ok(Case {
+        values: sizes(&[N, N]),
+        inputs: vec![words(&picture)],
+        output: vec![0; N * N / 4],
+        threads: [N, N, 1],
+        block: None,
+        results: Results::Integers,
+        ours: Box::new(|dev, it, out| {
+            let kernel = include_kernel!(ours::sobel::sobel).grid((TILES, TILES));
+            kernel.launch(dev, N as i32, N as i32, it[0].cast()?, out.cast_mut()?)
+        }),
+        rayon: Rc::new(|it, out| peer::sobel(N, cast_slice(&it[0]), cast_slice_mut(out))),
+    })
+}
+
+fn pathfinder(_: &Device) -> Result<Case> {
+    const ROW: usize = 1;
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut costs = |len: usize| (0..len).map(|_| rng.u32(..100)).collect();
+    Ok(Case {
+        values: sizes(&[LEN, ROW]),
+        inputs: vec![costs((ROW + 1) * LEN), costs(LEN)],
+        output: vec![0; LEN],
+        threads: [LEN, 1, 1],
+        block: None,
+        results: Results::Integers,
+        ours: Box::new(|dev, it, out| {
+            include_kernel!(ours::pathfinder::pathfinder).launch(
+                dev,
+                ROW,
+                it[0].cast()?,
+                it[1].cast()?,
+                out.cast_mut()?,
+            )
+        }),
+        rayon: Rc::new(|it, out| {
+            peer::pathfinder(cast_slice(&it[0][ROW * LEN..]), cast_slice(&it[1]), cast_slice_mut(out))
+        }),
+    })
+}
+
+fn wave(_: &Device) -> Result<Case> {
+    const GRID: (usize, usize) = (SIDE.div_ceil(32), SIDE.div_ceil(8));
+    const SCALE: f32 = 0.25;
+    Ok(Case {
+        values: vec![SIDE as u32, SIDE as u32, SCALE.to_bits()],
+        inputs: (1..=3).map(|seed| floats(SIDE * SIDE, seed)).collect(),
+        output: vec![0; SIDE * SIDE],
+        threads: [SIDE, SIDE, 1],
+        block: None,
+        results: Results::Floats,
+        ours: Box::new(|dev, it, out| {
+            let (speed, before, now) = (it[0].cast()?, it[1].cast()?, it[2].cast()?);
+            let kernel = include_kernel!(ours::wave::wave).grid(GRID);
+            kernel.launch(dev, SIDE as u32, SIDE as u32, SCALE, speed, before, now, out.cast_mut()?)
+        }),
+        rayon: Rc::new(|it, out| {
+            peer::wave(SIDE, SCALE, cast_slice(&it[0]), cast_slice(&it[1]), cast_slice(&it[2]), cast_slice_mut(out))
+        }),
+    })
+}
+
+fn rms_norm(_: &Device) -> Result<Case> {
+    Ok(Case {
+        values: sizes(&[FEATURES]),
+        inputs: vec![floats(TOKENS * FEATURES, 1), floats(FEATURES, 2)],
+        output: vec![0; TOKENS * FEATURES],
+        // ISPC's peer takes the rows along y.
+        threads: [256, TOKENS, 1],
+        block: Some([256, 1, 1]),
+        results: Results::Floats,
+        ours: Box::new(|dev, it, out| {
+            let rows = out.cast_mut()?.shaped_mut(TOKENS, FEATURES)?;
+            include_kernel!(ours::rms_norm::rms_norm).launch(dev, it[0].cast()?, it[1].cast()?, rows)
+        }),
+        rayon: Rc::new(|it, out| peer::rms_norm(cast_slice(&it[0]), cast_slice(&it[1]), cast_slice_mut(out))),
+    })
+}
+
+fn binary_search(_: &Device) -> Result<Case> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut numbers = |len: usize| (0..len).map(|_| rng.u32(..)).collect::<Vec<_>>();
+    let mut table = numbers(TABLE);
+    table.sort_unstable();
+    Ok(Case {
+        values: sizes(&[TABLE]),
+        inputs: vec![table, numbers(SEARCHES)],
+        output: vec![0; SEARCHES],
+        threads: [SEARCHES, 1, 1],
+        block: None,
+        results: Results::Integers,
+        ours: Box::new(|dev, it, out| {
+            include_kernel!(ours::binary_search::binary_search).launch(dev, &it[0], &it[1], out)
+        }),
+        rayon: Rc::new(|it, out| peer::binary_search(&it[0], &it[1], out)),
     })
 }

@@ -2,7 +2,9 @@
 //!
 //! The benchmarks measure these kernels too. Their twins in CUDA C are in `bench/peers/cuda`.
 
+pub mod binary_search;
 pub mod bitonic;
+pub mod black_scholes;
 pub mod bvh;
 pub mod cg;
 pub mod convolution;
@@ -12,8 +14,12 @@ pub mod kmeans;
 pub mod lattice_boltzmann;
 pub mod lookback;
 pub mod neighbours;
+pub mod pathfinder;
+pub mod rms_norm;
+pub mod sobel;
 pub mod softmax;
 pub mod stencil3d;
+pub mod wave;
 
 /// Numbers from 0 to 1.
 #[cfg(test)]
