@@ -23,6 +23,8 @@ mod debug;
 mod diagnostics;
 mod enums;
 mod image;
+#[cfg(test)]
+pub(crate) mod interpreter;
 mod module;
 mod substitute;
 #[cfg(test)]

@@ -308,6 +308,11 @@ impl Value {
         Type(llvm!(LLVMGetGEPSourceElementType(self.0)))
     }
 
+    /// Whether a `getelementptr` promises to stay within its object.
+    pub fn is_in_bounds(self) -> bool {
+        llvm!(LLVMIsInBounds(self.0)) != 0
+    }
+
     pub fn copy_offset_flags(self, from: Self) {
         llvm!(LLVMGEPSetNoWrapFlags(self.0, LLVMGEPGetNoWrapFlags(from.0)));
     }

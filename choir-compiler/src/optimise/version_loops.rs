@@ -196,6 +196,7 @@ pub(crate) fn is_closed(this: &Loop) -> bool {
 mod tests {
     use super::*;
     use crate::ir::Context;
+    use crate::ir::interpreter::Program;
 
     const FILL: &str = r#"
         declare void @__choir_panic(i32, i64, i64, i64, i64)
@@ -230,6 +231,44 @@ mod tests {
         let branches = function.blocks().into_iter().filter_map(|block| block.terminator().as_branch());
         let panics = branches.filter(|branch| !branch.0.is_constant()).filter_map(|branch| panic_ahead(branch.2));
         panics.map(|panic| panic.operand(0).as_int().unwrap() as u32).collect()
+    }
+
+    #[test]
+    fn a_loop_that_is_checked_by_its_own_end_does_the_same_for_all_numbers() {
+        let source = "
+            declare void @__choir_panic(i32, i64, i64, i64, i64)
+            define void @walk(i4 %start, i4 %end, i4 %step, i5 %len) {
+            entry:
+              br label %top
+            top:
+              %i = phi i4 [%start, %entry], [%next, %load]
+              %goes_on = icmp ult i4 %i, %end
+              br i1 %goes_on, label %check, label %done
+            check:
+              %at = zext i4 %i to i5
+              %fits = icmp ult i5 %at, %len
+              br i1 %fits, label %load, label %fail
+            load:
+              getelementptr i8, ptr null, i5 %at
+              %next = add i4 %i, %step
+              br label %top
+            fail:
+              call void @__choir_panic(i32 7, i64 0, i64 0, i64 0, i64 0)
+              ret void
+            done:
+              ret void
+            }";
+        let context = Context::create();
+        let module = Module::parse_text(&context, source).unwrap();
+        let function = module.function("walk").unwrap();
+        let before = Program::of(function);
+        run(function, ProvedChecks::Removed);
+        assert_eq!(module.calls(SETTLE).len(), 1);
+        let after = Program::of(function);
+        for (numbers, step) in (0..1 << 13).flat_map(|numbers: u64| [1, 3, 15].map(|step| (numbers, step))) {
+            let arguments = [numbers & 15, numbers >> 4 & 15, step, numbers >> 8];
+            assert_eq!(after.run(&arguments, &|_| 0), before.run(&arguments, &|_| 0), "{arguments:?}");
+        }
     }
 
     #[test]

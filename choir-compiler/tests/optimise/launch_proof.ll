@@ -38,3 +38,25 @@ fail:
 declare i32 @__choir_op_pure_thread_idx_x()
 declare i32 @__choir_op_pure_block_idx_x()
 declare void @__choir_panic(i32, i64, i64, i64, i64)
+
+; -----
+; RUN: launch_proof params=slice block=256 fast
+
+; A row's start and a column are added in 32 bits.
+; CHECK-LABEL: define float @rows_fast(
+; CHECK: [[SUM:%.*]] = add nuw nsw i32 %block, %thread
+; CHECK: [[WIDE:%.*]] = sext i32 [[SUM]] to i64
+; CHECK: getelementptr inbounds float, ptr %x, i64 [[WIDE]]
+define float @rows_fast(ptr %x, i64 %x_len, ptr %fault) {
+  %thread = call i32 @__choir_op_pure_thread_idx_x()
+  %block = call i32 @__choir_op_pure_block_idx_x()
+  %column = zext i32 %thread to i64
+  %start = zext i32 %block to i64
+  %row = getelementptr inbounds float, ptr %x, i64 %start
+  %element = getelementptr inbounds float, ptr %row, i64 %column
+  %value = load float, ptr %element
+  ret float %value
+}
+
+declare i32 @__choir_op_pure_thread_idx_x()
+declare i32 @__choir_op_pure_block_idx_x()

@@ -300,3 +300,21 @@ pub fn inside(src: &[f32], o: Out<f32, Grid>) {
         *o = s;
     }
 }
+
+/// Sizes and places that are cast to `i32` and back.
+#[kernel]
+pub fn signed(cells: &[f32], next: Out<f32, Grid>) {
+    let (h, w) = (next.rows() as i32, next.columns() as i32);
+    for ((y, x), next) in next {
+        let mut sum = cells[y * w as usize + x];
+        for dy in -1..=1 {
+            for dx in -1..=1 {
+                let (yy, xx) = (y as i32 + dy, x as i32 + dx);
+                if (dy != 0 || dx != 0) && yy >= 0 && yy < h && xx >= 0 && xx < w {
+                    sum += cells[(yy * w + xx) as usize];
+                }
+            }
+        }
+        *next = sum;
+    }
+}

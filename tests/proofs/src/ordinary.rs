@@ -40,6 +40,7 @@ fn outcomes(dev: &Device, w: usize, h: usize, short: Option<usize>) -> Vec<Outco
     run!(clamped.grid(grid).block((32, 8)), y[n], w as i32, h as i32, 2, &x(n)?, &mut y);
     run!(halo_tested, y[n], &x(25)?, &x(n)?, y.shaped_mut(h, w)?);
     run!(inside, y[n], &x(n)?, y.shaped_mut(h, w)?);
+    run!(signed, y[n], &x(n)?, y.shaped_mut(h, w)?);
     run!(halving.grid(3).block(128), y[3], n as u32, &x(n)?, &mut y);
     run!(by_rows, y[n], &x(n)?, y.shaped_mut(h, w)?);
     run!(by_warps.grid(h.div_ceil(4)), y[h], h, w, &x(n)?, &x(w)?, &mut y);

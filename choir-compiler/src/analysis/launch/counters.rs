@@ -64,12 +64,13 @@ impl<'a> LaunchProver<'a> {
         let mut terms = Vec::new();
         let mut followers = Vec::new();
         for counter in counters.iter().filter(|it| bits_of(it.phi).is_some_and(|bits| bits > 1)) {
+            let Some(start) = self.term(counter.start) else { continue };
             let step = self.step(counter);
-            let bounded = (rounds.is_none() || step.is_none()).then(|| self.bounded(counter, &tests)).flatten();
+            let bounded = (rounds.is_none() || step.is_none()).then(|| self.bounded(counter, &start, &tests)).flatten();
             match (bounded, step) {
                 (Some((atom, needs)), step) => {
                     terms.push((counter.phi, Term { value: atom.into(), needs: needs.clone() }));
-                    rounds = rounds.or_else(|| self.rounds(counter, atom, &step?, &needs));
+                    rounds = rounds.or_else(|| self.rounds(counter, atom, &start, &step?, &needs));
                 }
                 (None, Some(step)) => followers.push((counter, step)),
                 (None, None) => {}
@@ -110,8 +111,11 @@ impl<'a> LaunchProver<'a> {
     }
 
     /// The rounds that have passed, from a counter that is an atom, and that never wraps.
-    fn rounds(&mut self, counter: &Counter<'_>, atom: Atom, step: &Term, needs: &Needs) -> Option<Term> {
-        let start = self.term(counter.start)?;
+    fn rounds(&mut self, counter: &Counter<'_>, atom: Atom, start: &Term, step: &Term, needs: &Needs) -> Option<Term> {
+        // The induction may have read data otherwise, which is the same only modulo two to the width.
+        if self.atoms.has_data(&step.value) {
+            return None;
+        }
         let distance = &Polynomial::from(atom) - &start.value;
         if step.value.is_unit() {
             return Some(Term { value: &distance * &step.value, needs: needs.and(&step.needs) });
@@ -151,14 +155,13 @@ impl<'a> LaunchProver<'a> {
     }
 
     /// An atom for the counter as a signed number, and what its bounds need.
-    fn bounded(&mut self, counter: &Counter<'_>, tests: &[Literal]) -> Option<(Atom, Needs)> {
-        let start = self.term(counter.start)?;
-        let mut guesses = self.guesses(counter, tests, &start);
+    fn bounded(&mut self, counter: &Counter<'_>, start: &Term, tests: &[Literal]) -> Option<(Atom, Needs)> {
+        let mut guesses = self.guesses(counter, tests, start);
         // One that is halved, or that saturates, needs no test to stay within its start.
         if start.value.as_constant().is_none_or(|start| start > 0) {
             guesses.push(Bounds { least: 0.into(), most: start.clone() });
         }
-        guesses.into_iter().find_map(|bounds| self.by_induction(counter, &start, &bounds))
+        guesses.into_iter().find_map(|bounds| self.by_induction(counter, start, &bounds))
     }
 
     fn guesses(&mut self, counter: &Counter<'_>, tests: &[Literal], start: &Term) -> Vec<Bounds> {

@@ -122,12 +122,13 @@ impl<'a> LaunchProver<'a> {
 
     /// What a launch must meet for `goal` to hold each time that `block` runs.
     pub fn passes(&mut self, block: Block, goal: Literal) -> Result<Needs, Unproved> {
+        // The guards go first, since they choose how data is read.
+        let scope = self.scope(block);
         let needs = self.literal_holds(block, goal).ok_or_else(|| match self.depends_on_data(goal.0) {
             true => Unproved::DependsOnData,
             false => Unproved::SeemsToFail,
         })?;
         // A block that never runs passes too, as one that reads an optional buffer does.
-        let scope = self.scope(block);
         let mut ways = vec![needs];
         ways.extend(scope.iter().filter_map(|guard| self.search().never(guard)));
         self.tests.either(&self.atoms, ways).ok_or(Unproved::SeemsToFail)

@@ -160,6 +160,10 @@ impl LaunchProver<'_> {
             |holds| Fact { holds, needs: term.needs.clone(), provided: provided.clone(), role: Role::Equation(atom) };
         self.atoms[atom].facts = vec![Rc::new(half(-&zero)), Rc::new(half(zero))];
         self.known.opaque.insert(key, atom.into());
+        // Only a guard can bound data, and that speaks of this atom. It too is the value, modulo two to the width.
+        if self.atoms[atom].is_data && !value.is_constant() {
+            self.known.terms.insert((key.0, value), atom.into());
+        }
         Some(atom.into())
     }
 

@@ -3,6 +3,7 @@
 //! The host tests the condition. If that fails it starts the general entry, which panics where the source would.
 
 mod narrow;
+mod offsets;
 #[cfg(test)]
 mod tests;
 
@@ -55,6 +56,7 @@ impl Check {
 fn specialise(launches: &Launches<'_>, widths: Widths, proved_checks: ProvedChecks) -> Condition {
     let flow = Flow::of(launches.function);
     let loops = flow.loops();
+    offsets::join(&flow, &loops);
     let mut prover = LaunchProver::new(launches, &flow, &loops);
     let proved = prove_checks(&mut prover, &flow);
     let needs = proved.iter().fold(Needs::default(), |all, (_, needs)| all.and(needs));

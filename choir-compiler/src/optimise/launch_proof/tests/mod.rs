@@ -1,7 +1,6 @@
 //! Each of the prover's rules, on every launch at a width of a few bits. Each must be sound on all of them, and as
 //! tight as it can be on one.
 
-mod machine;
 mod random;
 mod trial;
 
@@ -106,6 +105,8 @@ fn data_keeps_its_check_unless_it_is_brought_into_range() {
     let data = "%data = call T @llvm.ctpop.T(T %i)";
     stays(&format!("{data}; load %data"));
     needs(&format!("{data}; guard ult T %data, %a; load %data"), [4, 0], 4);
+    let signed = "%x = add T %data, -1; guard sge T %x, 0; guard slt T %x, %a";
+    needs(&format!("{data}; {signed}; %at = add T %x, %t; load %at"), [4, 0], 5);
     needs(&format!("{data}; check ne T %a, 0; %at = urem T %data, %a; load %at"), [4, 0], 4);
     needs(&format!("{data}; %at = call T @llvm.umin.T(T %data, T %a); load %at"), [4, 0], 5);
     needs(&format!("{data}; %at = and T %data, %a; load %at"), [5, 0], 6);
@@ -136,6 +137,8 @@ fn a_signed_division_needs_operands_without_a_sign() {
 fn shifts_and_masks() {
     needs("%at = lshr T %i, 1; load %at", [0, 0], 3);
     needs("%at = ashr T %i, %a; load %at", [2, 0], 2);
+    needs("%up = shl T %i, 1; %on = add T %up, -2; %at = ashr T %on, 1; guard ne T %i, 0; load %at", [0, 0], 5);
+    needs("%up = mul T %i, 4; %at = lshr T %up, 2; load %at", [0, 0], 6);
     needs("%at = and T %i, 3; load %at", [0, 0], 4);
     needs("%at = and T %i, -2; load %at", [0, 0], 5);
     needs("%at = and T %i, 5; load %at", [0, 0], 6);

@@ -1,10 +1,10 @@
 //! Runs a function with narrow integers on every launch, before the pass and after it.
 
 use super::super::{Check, Widths, specialise};
-use super::machine::{Ending, Program};
 use crate::ProvedChecks;
 use crate::analysis::Flow;
 use crate::analysis::launch::Launches;
+use crate::ir::interpreter::{Ending, Program};
 use crate::ir::{Context, Module};
 use choir_abi::{Condition, CpuDims, Param, ParamKind, Slots};
 

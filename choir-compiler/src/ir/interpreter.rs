@@ -1,6 +1,6 @@
-//! Runs a small function on integers, with LLVM's rules for poison. It shares nothing with the prover.
+//! Runs a small function on integers, with LLVM's rules for poison. It shares nothing with the provers.
 
-use crate::ir::{Opcode, Predicate, Value, Wrapping};
+use super::{Opcode, Predicate, Value, Wrapping};
 use Opcode::*;
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ type Bits = Option<u64>;
 const MOST_BLOCKS: usize = 400;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
+pub(crate) enum Ending {
     Returned,
     Panicked,
     Endless,
@@ -40,7 +40,7 @@ struct Instruction {
     blocks: Vec<usize>,
 }
 
-pub(super) struct Program {
+pub(crate) struct Program {
     blocks: Vec<Vec<Instruction>>,
     registers: usize,
 }
@@ -173,7 +173,7 @@ impl Instruction {
             (LLVMSRem, _) => x % y,
             (LLVMLShr, _) => a >> shift()?,
             (LLVMAShr, _) => x >> shift()?,
-            (LLVMZExt | LLVMTrunc | LLVMFreeze, _) => a,
+            (LLVMZExt | LLVMTrunc | LLVMFreeze, _) | (LLVMCall, "expect" | "__choir_settle") => a,
             (LLVMSExt, _) => x,
             (LLVMCall, "umin") => a.min(b),
             (LLVMCall, "umax") => a.max(b),
@@ -195,7 +195,7 @@ impl Instruction {
                 LLVMIntSGT => x > y,
                 LLVMIntSGE => x >= y,
             }),
-            other => panic!("the machine lacks {other:?}"),
+            other => panic!("the interpreter lacks {other:?}"),
         };
         Some(wrap(result, self.bits))
     }
