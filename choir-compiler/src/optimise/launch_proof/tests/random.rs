@@ -57,10 +57,10 @@ impl Writer {
     fn statements(&mut self, most: usize) {
         for _ in 0..self.random.usize(..=most) {
             let (name, operand) = (format!("%v{}", self.lines.len()), self.value());
-            let line = if self.random.u8(..3) == 0 {
-                format!("guard {}", self.comparison())
-            } else {
-                self.expression(&name, &operand)
+            let line = match self.random.u8(..9) {
+                0..3 => format!("guard {}", self.comparison()),
+                3 => self.branches(&name, &operand),
+                _ => self.expression(&name, &operand),
             };
             self.values.extend((!line.starts_with("guard")).then_some(name));
             self.lines.push(line);
@@ -76,6 +76,27 @@ impl Writer {
         self.lines.push(line);
     }
 
+    /// A loop that starts from the outer one's counter, and makes its next value.
+    fn inner_loop(&mut self) -> String {
+        let test = format!("{} T %m, {}", self.pick(&PREDICATES), self.operand());
+        let (step, next) = (self.expression("%then", "%m"), self.expression("%next", "%m"));
+        format!(
+            "br label %ahead; ahead:; br label %inner; inner:; %m = phi T [%k, %ahead], [%then, %again]
+            %stays = icmp {test}; br i1 %stays, label %again, label %out; again:; {step}; br label %inner; out:; {next}"
+        )
+    }
+
+    /// Each side makes a value that only the phi takes.
+    fn branches(&mut self, name: &str, x: &str) -> String {
+        let (test, label) = (self.comparison(), &name[1..]);
+        let [left, right] = ["l", "r"]
+            .map(|side| format!("{label}{side}_:; {}; br label {name}_", self.expression(&format!("{name}{side}"), x)));
+        format!(
+            "{name}c = icmp {test}; br i1 {name}c, label {name}l_, label {name}r_; {left}; {right}
+            {label}_:; {name} = phi T [{name}l, {name}l_], [{name}r, {name}r_]"
+        )
+    }
+
     fn a_loop(&mut self) {
         let [start, other, step, limit] = [(); 4].map(|()| self.operand());
         self.lines.push(format!(
@@ -87,10 +108,10 @@ impl Writer {
         self.lines.extend(tests_first.then(|| format!("guard {predicate} T %k, {limit}")));
         self.statements(2);
         self.access();
-        let next = if self.random.bool() {
-            format!("%next = add T %k, {}", self.pick(&["1", "1", "-1", "2"]))
-        } else {
-            self.expression("%next", "%k")
+        let next = match self.random.u8(..5) {
+            0 | 1 => format!("%next = add T %k, {}", self.pick(&["1", "1", "-1", "2"])),
+            2 | 3 => self.expression("%next", "%k"),
+            _ => self.inner_loop(),
         };
         self.lines.extend([next, format!("%on = add T %j, {step}")]);
         self.lines.extend((!tests_first).then(|| format!("guard {predicate} T %next, {limit}")));
@@ -113,7 +134,7 @@ fn body(seed: u64) -> String {
 
 #[test]
 fn no_launch_that_meets_a_condition_changes() {
-    let seeds: u64 = std::env::var("CHOIR_PROOF_SEEDS").map_or(150, |count| count.parse().unwrap());
+    let seeds: u64 = std::env::var("CHOIR_PROOF_SEEDS").map_or(400, |count| count.parse().unwrap());
     let is_proved = |&seed: &u64| {
         let type_of_b = if seed % 4 == 0 { "isize" } else { "usize" };
         let outcome = Trial { body: &body(seed), bits: 4, narrow: (seed % 3 == 0).then_some(3), type_of_b }.run();
