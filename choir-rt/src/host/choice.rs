@@ -88,7 +88,7 @@ fn best(built: &[Candidate], Engine { driver, properties, .. }: &Engine) -> Resu
     let mend = match Target::all().filter(is_portable).filter(|&target| driver.runs(CodeTarget::Llvm(target))).max() {
         Some(Target::Cpu(_)) => "add cpu to CHOIR_TARGETS or to `Build::targets`".into(),
         Some(gpu @ (Target::Nvptx(_) | Target::Amdgpu(_))) => {
-            format!("add {gpu} to CHOIR_TARGETS or to `Build::targets`")
+            format!("add {gpu} to CHOIR_TARGETS or to `Build::targets`, and prebuild again if the kernel is prebuilt")
         }
         None => "choir has no target for it".into(),
     };

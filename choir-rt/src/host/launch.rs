@@ -146,7 +146,7 @@ unsafe fn pack_and_submit(on: Destination<'_>, image: &'static Image, config: &C
     loaded.reserve_shared(shared)?;
     let Some((dims, has_fast_shape)) = config.resolve(loaded, outputs)? else { return Ok(()) };
     let arguments = &mut block[..usize::from(loaded.offsets[slot]) + 8];
-    let fast = has_fast_shape && loaded.may_go_fast(arguments, &dims, updates_other_memory);
+    let fast = loaded.may_go_fast(arguments, &dims, has_fast_shape, updates_other_memory);
 
     let launch = KernelLaunch {
         loaded,

@@ -1,7 +1,7 @@
 //! A kernel that a back end has loaded, and one launch of it.
 
 use super::failures::FailureTexts;
-use super::verdict::LastVerdict;
+use super::verdict::{LastVerdict, Obstacle};
 use super::{Access, Handle, Pointer};
 use crate::host::{Error, Properties, Result};
 use choir_abi::{Code, CpuDims, CpuEntry, Kernel};
@@ -108,16 +108,30 @@ impl KernelLimits {
 }
 
 impl LoadedKernel {
-    /// Whether the fast entry's condition holds. `arguments` is the packed block.
+    /// Whether a launch meets all that the fast entry needs. `arguments` is the packed block.
     #[inline]
-    pub fn may_go_fast(&self, arguments: &mut [MaybeUninit<u8>], dims: &CpuDims, updates_other_memory: bool) -> bool {
-        let fast = self.code.fast.as_ref().filter(|fast| !(fast.needs_device_memory && updates_other_memory));
-        let Some(fast) = fast else { return false };
-        let holds = self.verdict.holds(&fast.condition, arguments, dims);
-        if !holds {
-            self.verdict.explain(self.kernel, &fast.condition, arguments, dims);
+    pub fn may_go_fast(
+        &self,
+        arguments: &mut [MaybeUninit<u8>],
+        dims: &CpuDims,
+        has_fast_shape: bool,
+        updates_other_memory: bool,
+    ) -> bool {
+        let Some(fast) = &self.code.fast else { return false };
+        if self.code.target.is_cpu() {
+            return has_fast_shape;
         }
-        holds
+        let obstacle = if !has_fast_shape {
+            Obstacle::Shape
+        } else if fast.needs_device_memory && updates_other_memory {
+            Obstacle::Memory
+        } else if !self.verdict.holds(&fast.condition, arguments, dims) {
+            Obstacle::Condition(&fast.condition, arguments, dims)
+        } else {
+            return true;
+        };
+        self.verdict.explain(self.kernel, obstacle);
+        false
     }
 
     /// Checks that a block can have `dynamic` bytes of shared memory, and asks the driver for them if need be.

@@ -19,6 +19,14 @@ struct Verdict {
     holds: bool,
 }
 
+/// What keeps a launch from the fast entry.
+pub(crate) enum Obstacle<'a> {
+    Shape,
+    Memory,
+    /// With the packed block.
+    Condition(&'a Condition, &'a mut [MaybeUninit<u8>], &'a CpuDims),
+}
+
 impl LastVerdict {
     /// `arguments` is the packed block. Each call is for the same condition.
     #[inline]
@@ -44,21 +52,22 @@ impl LastVerdict {
 
     /// Says why a launch takes the general entry, if the user has asked, and only once.
     #[cold]
-    pub fn explain(
-        &self,
-        kernel: &Kernel<'_>,
-        condition: &Condition,
-        arguments: &mut [MaybeUninit<u8>],
-        dims: &CpuDims,
-    ) {
+    pub fn explain(&self, kernel: &Kernel<'_>, obstacle: Obstacle<'_>) {
         static IS_ASKED: LazyLock<bool> =
             LazyLock::new(|| std::env::var_os("CHOIR_EXPLAIN").is_some_and(|it| it != "0"));
-        if *IS_ASKED
-            && !self.has_explained.swap(true, Ordering::Relaxed)
-            && let Some(objection) = condition.objection(&kernel.params, freeze(arguments), dims)
-        {
-            eprintln!("choir: a launch of `{}` keeps its checks, since {objection}", kernel.name);
+        if !*IS_ASKED || self.has_explained.swap(true, Ordering::Relaxed) {
+            return;
         }
+        let reason = match obstacle {
+            Obstacle::Shape => {
+                "it lacks its output's default grid and block, or a view is not aligned to 16 bytes".into()
+            }
+            Obstacle::Memory => "it updates memory that is not the device's own".into(),
+            Obstacle::Condition(condition, arguments, dims) => {
+                condition.objection(&kernel.params, freeze(arguments), dims).unwrap_or_default()
+            }
+        };
+        eprintln!("choir: a launch of `{}` keeps its checks, since {reason}", kernel.name);
     }
 }
 
