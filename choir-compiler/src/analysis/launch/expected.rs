@@ -44,9 +44,14 @@ pub(super) fn is_expected(atoms: &Atoms, test: &Polynomial, aim: Aim, moderate: 
     let losses = terms().filter(may_lose).map(|term| term.1.abs().saturating_mul(-moderate.max(1)));
     let always_has_room = losses.fold(test.constant_term(), i128::saturating_add) >= 0;
     let passes = |sample: &dyn Fn(Atom) -> i128| value(atoms, test, sample).is_some_and(|value| value >= 0);
+    // `height - 1 >= 0` is asked of a size that is declared with a sign, where `shift >= 0` is asked of an offset.
+    let is_input = |atom: Atom| matches!(atoms[atom].launch_number, Some(LaunchNumber::Input(_)));
+    let has_signed_size = || test.constant_term() < 0 && terms().any(|term| term.1 > 0 && term.0.atoms().all(is_input));
     match aim {
         Aim::Certain => always_has_room,
-        Aim::Size | Aim::Premise | Aim::Sign if terms().all(|term| may_lose(&term)) => always_has_room,
+        Aim::Size | Aim::Premise | Aim::Sign if terms().all(|term| may_lose(&term)) && !has_signed_size() => {
+            always_has_room
+        }
         Aim::Size | Aim::Premise => SAMPLES.iter().all(|&size| passes(&|_| size)),
         Aim::Exact | Aim::Sign if test.constant_term() < -HUGE => false,
         Aim::Exact | Aim::Sign => {

@@ -1,6 +1,7 @@
 //! The back end for the CPU.
 
 mod bfloat_rounding;
+mod bisections;
 mod block_atomics;
 mod block_function;
 mod buffers;
@@ -133,6 +134,7 @@ const STEPS: Steps<Lowering> = &[
     Llvm("drop_unused", "globaldce"),
     LlvmOnFunctions("tidy_block", &[TIDY, CANONICAL_LOOPS]),
     // In lanes, masks take the place of the branches that tell a loop's slow copy from the other.
+    OnFunctions("bisections", |_, function| bisections::mark(function)),
     optimise::LIST_CHECKS,
 ];
 
