@@ -97,7 +97,7 @@ impl Disassembler {
         let is_listed =
             |&address: &u64| functions.iter().any(|it| address.wrapping_sub(it.address) < it.code.len() as u64);
         let mut targets: Vec<u64> = bodies.iter().flatten().filter_map(|it| Some(self.branch(it)?.1)).collect();
-        targets.retain(is_listed);
+        targets.retain(|address| is_listed(address) && functions.iter().all(|it| it.address != *address));
         targets.sort();
         targets.dedup();
         let mut labels: BTreeMap<u64, String> = targets.into_iter().zip((0..).map(|n| format!(".L{n}"))).collect();

@@ -112,7 +112,8 @@ fn cpu_threads_with_loops_share_vectors() {
     let object = choir("compile - --target x86-64-v3", halving);
     let objdump = std::path::Path::new(env!("MLIR_SYS_220_PREFIX")).join("bin/llvm-objdump");
     let listing = crate::support::run(objdump, &crate::support::tests(), &["-d", "-"], &object.bytes).ok();
-    assert!(listing.contains("vmulps") && !listing.contains("vmulss"), "{listing}");
+    // Threads that fill no group of lanes go one at a time.
+    assert!(listing.contains("vmulps") && listing.matches("vmulss").count() <= 1, "{listing}");
 }
 
 #[test]

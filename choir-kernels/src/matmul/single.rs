@@ -146,7 +146,8 @@ mod tests {
             let ptx = String::from_utf8_lossy(code.bytes);
             assert!(!ptx.contains(".local"), "it uses local memory on {}", code.target);
             // Each of a stage's 16 steps has 8 × 16 sums.
-            assert_eq!(ptx.matches("fma.rn.f32").count(), 16 * 8 * 16, "on {}", code.target);
+            let counts: Vec<usize> = ptx.split(".entry ").skip(1).map(|it| it.matches("fma.rn.f32").count()).collect();
+            assert_eq!(counts, [16 * 8 * 16; 2], "on {}", code.target);
         }
     }
 }
