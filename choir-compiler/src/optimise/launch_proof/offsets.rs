@@ -8,9 +8,11 @@ pub(super) fn join(flow: &Flow, loops: &[Loop]) {
     for outer in flow.order.iter().flat_map(|block| block.instructions()) {
         let Some((inner, second)) = varying_step(outer) else { continue };
         let Some((start, first)) = varying_step(inner) else { continue };
+        // The prover must still see how far the end of a slice lies from its start.
+        let is_an_end = outer.users().into_iter().any(|user| user.is_phi() || user.is(Opcode::LLVMICmp));
         // An address that a loop does not change is better kept.
         let is_alike = inner.stepped_type() == outer.stepped_type() && first.ty() == second.ty();
-        if is_alike && loop_of(inner.block()) == loop_of(outer.block()) {
+        if is_alike && !is_an_end && loop_of(inner.block()) == loop_of(outer.block()) {
             let builder = Builder::before(outer);
             outer.replace(builder.element(inner.stepped_type(), start, builder.add(first, second)));
             if inner.users().is_empty() {

@@ -78,8 +78,8 @@ fn warpgroup_products_keep_their_sums_in_registers() {
     let products = ["HGMMA.64x256x16.F32.BF16", "HGMMA.64x128x16.F32.BF16", "HGMMA.64x64x16.F32.BF16"];
     check(&code, &products, &["STL", "LDL"]);
     check(&code, &["UTMALDG.2D", "SYNCS.ARRIVE.TRANS64", "SYNCS.PHASECHK.TRANS64.TRYWAIT", "USETMAXREG", "ELECT"], &[]);
-    // Were `ptxas` to serialise the products, it would wait after each.
-    assert_eq!((code.matches("HGMMA").count(), code.matches("WARPGROUP.DEPBAR").count()), (12, 3));
+    // Were `ptxas` to serialise the products, it would wait after each. There are two entries.
+    assert_eq!((code.matches("HGMMA").count(), code.matches("WARPGROUP.DEPBAR").count()), (2 * 12, 2 * 3));
 }
 
 #[test]
