@@ -4,7 +4,7 @@ use super::{Function, GROUPS, Group};
 use crate::ir::{Op, new_context, parse_own, to_bitcode};
 use crate::lowering;
 use choir_abi::Target;
-use choir_compiler::ir::{Context, Module};
+use choir_compiler::ir::{Context, Module, Opcode};
 use choir_compiler::operations::{Catalogue, Part, Requirement, link_chosen};
 use choir_compiler::symbols::OP;
 use choir_compiler::{Error, Result};
@@ -61,9 +61,26 @@ fn lower(target: Target) -> Result<Lowered> {
         }
     }
     lowering::lower(operations, target)?;
-    let bitcode = to_bitcode(operations)?;
+    let bitcode = in_fixed_order(&to_bitcode(operations)?)?;
     let texts = symbols.into_iter().map(|symbol| text_of(&symbol, &bitcode).map(|text| (symbol, text)));
     Ok(Lowered { texts: texts.collect::<Result<_>>()?, bitcode, requirements })
+}
+
+/// MLIR appends a block for each case of a switch that shares its target, in an order that depends on addresses in memory.
+/// Each goes in front of that target here, so that the catalogue is the same every time.
+fn in_fixed_order(bitcode: &[u8]) -> Result<Vec<u8>> {
+    let context = Context::create();
+    let module = Module::read(&context, bitcode)?;
+    for switch in module.instructions().filter(|it| it.is(Opcode::LLVMSwitch)) {
+        for case in switch.block().successors() {
+            if let [target] = case.successors()[..]
+                && case.start() == case.terminator()
+            {
+                case.move_before(target);
+            }
+        }
+    }
+    Ok(module.to_bitcode())
 }
 
 /// The IR of one operation and of all that it uses.
