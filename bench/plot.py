@@ -5,13 +5,13 @@ import sys
 
 from matplotlib import pyplot
 
-SUITES = ("cpu-vs-pocl", "cpu-vs-rayon", "cpu-vs-ispc", "sass-vs-nvcc", "registers-vs-nvcc")
+SUITES = ("cpu-vs-pocl", "cpu-vs-rayon", "cpu-vs-ispc", "sass-vs-nvcc", "registers-vs-nvcc", "amd-vs-clang")
 
 
 def main(picture: str) -> None:
     rows = [json.loads(line) for line in sys.stdin]
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "choir", "font.size": 8, "text.parse_math": False})
-    figure, panels = pyplot.subplots(2, 3, figsize=(13, 10), layout="constrained")
+    figure, panels = pyplot.subplots(2, 3, figsize=(13, 12), layout="constrained")
     for panel, suite in zip(panels.flat, SUITES):
         ratios = {row["case"]: row["ours"] / row["peer"] for row in rows if row["suite"] == suite}
         colours = ["#2b7bba" if ratio <= 1 else "#d9822b" for ratio in ratios.values()]
@@ -20,7 +20,6 @@ def main(picture: str) -> None:
         panel.margins(x=0.12)
         panel.invert_yaxis()
         panel.set_title(f"{suite}: ours / peer, lower is better")
-    panels.flat[-1].set_visible(False)
     figure.savefig(picture, metadata={"Date": None, "Creator": None})
 
 
