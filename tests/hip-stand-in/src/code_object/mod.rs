@@ -109,8 +109,10 @@ impl CodeObject {
             let name = symbol.name().ok().filter(|_| symbol.kind() == SymbolKind::Data)?;
             Some((name.into(), (symbol.address(), symbol.size())))
         };
+        // It follows the triple's four parts, of which the last is empty before LLVM 23.
+        let processor = note["amdhsa.target"].as_str()?.splitn(5, '-').nth(4)?;
         Some(Self {
-            processor: note["amdhsa.target"].as_str()?.split_once("--")?.1.split(':').next()?.into(),
+            processor: processor.split(':').next()?.into(),
             kernels: note["amdhsa.kernels"].as_array()?.iter().map(kernel).collect::<Option<_>>()?,
             has_variables: [".data", ".bss"].into_iter().any(|name| file.section_by_name(name).is_some()),
             pointers: pointers(&file, image.len())?,
