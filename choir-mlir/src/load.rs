@@ -24,6 +24,7 @@ pub enum FileKind {
     Ascend(Option<choir_abi::ascend::Generation>),
 }
 
+#[allow(clippy::large_enum_variant, reason = "there is one for each file")]
 pub enum LoadedFile {
     Gpu(GpuFile),
     #[cfg(feature = "aie")]
