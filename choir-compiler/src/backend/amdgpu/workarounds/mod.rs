@@ -8,6 +8,7 @@ mod final_traps;
 mod half_products;
 mod masked_products;
 mod narrow_divisions;
+mod short_casts;
 mod sign_bytes;
 mod signalling_nans;
 mod subtractions_from_zero;
@@ -20,6 +21,7 @@ use crate::steps::{IrStep::*, Steps};
 use choir_abi::{Gfx, Target};
 
 pub(super) const STEPS: Steps<Lowering> = &[
+    If(|_, _| crate::ir::llvm_version() >= 23, &[OnFunctions("short_casts", |_, function| short_casts::run(function))]),
     If(
         |_, state| state.emitted.target == Target::Amdgpu(Gfx::Gfx11),
         &[OnFunctions("final_traps", |_, function| final_traps::run(function))],
