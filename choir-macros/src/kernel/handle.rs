@@ -1,0 +1,98 @@
+//! A kernel's handle: the type that takes the function's name.
+
+use super::KernelItem;
+use super::params::Param;
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::{GenericParam, Generics, Ident, ItemFn, parse_quote};
+
+impl KernelItem {
+    /// The function's type and const parameters, which move to the handle, with the bounds of its parameters.
+    pub(super) fn generics(&self) -> Generics {
+        let mut generics = self.function.sig.generics.clone();
+        generics.params = generics.params.into_iter().filter(|it| !matches!(it, GenericParam::Lifetime(_))).collect();
+        if !generics.params.is_empty() {
+            let bounds = self.params.iter().map(Param::bound);
+            generics
+                .make_where_clause()
+                .predicates
+                .extend(bounds.map(|it| -> syn::WherePredicate { parse_quote!(#it) }));
+        }
+        generics
+    }
+
+    /// The handle's type, with the typed launch, the body, and the device's way into it.
+    pub(super) fn handle(&self) -> TokenStream {
+        let ItemFn { attrs, vis, sig, block } = &self.function;
+        let (name, inputs, unsafety) = (&sig.ident, &sig.inputs, &sig.unsafety);
+        let (docs, attrs): (Vec<_>, Vec<_>) = attrs.iter().partition(|attribute| attribute.path().is_ident("doc"));
+        let generics = self.generics();
+        let (parameters, arguments, bounds) = generics.split_for_impl();
+        let unbounded: Vec<TokenStream> = (generics.params.iter())
+            .map(|parameter| match parameter {
+                GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty),
+                GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident),
+                GenericParam::Lifetime(_) => quote!(),
+            })
+            .collect();
+        let types = generics.type_params().map(|parameter| &parameter.ident);
+        let lifetimes = sig.generics.lifetimes();
+
+        let [frame, queue, image] = ["frame", "on", "image"].map(|name| Ident::new(name, Span::mixed_site()));
+        let names = self.params.iter().map(|param| &param.name);
+        let host_types = self.params.iter().map(Param::host_type);
+        let host_arguments = self.params.iter().map(Param::host_argument);
+        let device_arguments =
+            self.params.iter().enumerate().map(|(index, param)| param.device_argument(&frame, index));
+        let words = self.params.iter().map(Param::words);
+        let identities = self.params.iter().filter_map(Param::identity);
+        let (word_count, sizes) = (self.word_count(), &self.options.block);
+        let safety = unsafety.map(|_| quote!(#[doc = "\n\n# Safety\nThe kernel's own conditions must hold."]));
+
+        quote! {
+            #(#docs)*
+            #[allow(non_camel_case_types, dead_code)]
+            #vis struct #name<#(#unbounded),*> {
+                config: ::choir_rt::__private::Config,
+                types: ::core::marker::PhantomData<fn() -> (#(#types,)*)>,
+            }
+            ::choir_rt::__handle_methods!(#name [#(#unbounded),*] [#arguments]);
+
+            #[allow(clippy::too_many_arguments, private_interfaces, private_bounds)]
+            impl #parameters #name #arguments #bounds {
+                /// Starts the kernel on a device, a stream or a graph recorder, and does not wait for it.
+                #safety
+                #[inline]
+                #[allow(dead_code)]
+                pub #unsafety fn launch(self, #queue: impl ::choir_rt::Queue, #(#names: #host_types),*) -> ::choir_rt::Result<()>
+                where
+                    Self: ::choir_rt::Kernel,
+                {
+                    let #image = <Self as ::choir_rt::Kernel>::__image();
+                    unsafe { ::choir_rt::__private::launch(#queue, #image, &self.config, &[#(#host_arguments),*]) }
+                }
+
+                #(#attrs)*
+                #[inline]
+                #unsafety fn __choir_kernel<#(#lifetimes),*>(#inputs) #block
+
+                #[inline]
+                #[allow(dead_code, unused_unsafe, unused_variables)]
+                fn __choir_enter(#frame: ::choir_rt::__private::Frame) {
+                    #unsafety { Self::__choir_kernel(#(#device_arguments),*) }
+                }
+
+                #[allow(dead_code)]
+                const __CHOIR_WORDS: [u64; #word_count] = {
+                    let block = ::choir_rt::__private::block_words(&[#(#sizes),*]);
+                    let identity = ::choir_rt::__private::identity_of("", &[#(#identities),*]);
+                    [block[0], block[1], block[2], #(#words,)* identity]
+                };
+            }
+        }
+    }
+
+    pub(super) fn word_count(&self) -> usize {
+        3 + 4 * self.params.len() + 1
+    }
+}
