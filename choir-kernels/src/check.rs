@@ -13,3 +13,8 @@ pub fn same_shape<T>(function: &str, input: Shaped<'_, T>, output: &ShapedMut<'_
     let (input, output) = ((input.rows(), input.columns()), (output.rows(), output.columns()));
     require(input == output, function, format_args!("the input's shape is {input:?}, but the output's is {output:?}"))
 }
+
+/// Fails unless the input and the output have as many elements.
+pub fn same_length(function: &str, input: usize, output: usize) -> Result<()> {
+    require(input == output, function, format_args!("the input has {input} elements, but the output has {output}"))
+}

@@ -1,12 +1,12 @@
 //! Fused element-wise operations. The compiler widens their accesses when the views are aligned.
 
-use crate::check::require;
+use crate::check::{require, same_length};
 use crate::float::{Float, with_float};
 use choir_rt::prelude::*;
 use choir_rt::{Queue, Result};
 use half::{bf16, f16};
 
-/// `y = a * x + b * y`. Both have one length.
+/// `y = a * x + b * y`. Both have one length. If `b` is zero, `y` is not read, so its NaNs do not last.
 ///
 /// ```
 /// # let dev = choir_rt::Device::open("cpu")?;
@@ -17,6 +17,9 @@ use half::{bf16, f16};
 /// ```
 pub fn axpby<T: Float>(on: impl Queue, a: f32, x: &View<T>, b: f32, y: &mut View<T>) -> Result<()> {
     require(x.len() == y.len(), "axpby", format_args!("x has {} elements, but y has {}", x.len(), y.len()))?;
+    if b == 0.0 {
+        return with_float!(T as E => include_kernel!(scale::<E, E>).launch(on, a, x.cast()?, y.cast_mut()?));
+    }
     with_float!(T as E => include_kernel!(axpby::<E>).launch(on, a, x.cast()?, b, y.cast_mut()?))
 }
 
@@ -27,25 +30,49 @@ fn axpby<T: Float>(a: f32, x: &[T], b: f32, y: Out<T>) {
     }
 }
 
-/// `output = gate * sigmoid(gate) * up`, the gated activation of Llama and its like. All have one length.
+/// Converts each element to the nearest of another float type, with ties to even. Both views have one length.
+///
+/// What is too large becomes an infinity, and a NaN stays one.
 ///
 /// ```
 /// # let dev = choir_rt::Device::open("cpu")?;
-/// let (gate, up, mut output) = (dev.upload(&[1.0f32])?, dev.upload(&[2.0])?, dev.zeros(1)?);
-/// choir_kernels::swiglu(&dev, &gate, &up, &mut output)?;
-/// assert!((output.to_vec()?[0] - 1.4621).abs() < 1e-3);
+/// let mut halves = dev.zeros::<half::f16>(2)?;
+/// choir_kernels::cast(&dev, &dev.upload(&[1.0f32, 1e9])?, &mut halves)?;
+/// assert_eq!(halves.to_vec()?, [half::f16::ONE, half::f16::INFINITY]);
 /// # Ok::<(), choir_rt::Error>(())
 /// ```
-pub fn swiglu<T: Float>(on: impl Queue, gate: &View<T>, up: &View<T>, output: &mut View<T>) -> Result<()> {
-    let lengths = [gate.len(), up.len(), output.len()];
-    require(lengths == [gate.len(); 3], "swiglu", format_args!("gate, up and output differ in length: {lengths:?}"))?;
-    with_float!(T as E => include_kernel!(swiglu::<E>).launch(on, gate.cast()?, up.cast()?, output.cast_mut()?))
+pub fn cast<S: Float, T: Float>(on: impl Queue, input: &View<S>, output: &mut View<T>) -> Result<()> {
+    same_length("cast", input.len(), output.len())?;
+    with_float!(S as D => with_float!(T as E => {
+        include_kernel!(scale::<D, E>).launch(on, 1.0, input.cast()?, output.cast_mut()?)
+    }))
 }
 
-#[kernel(instances(<f32>, <f16>, <bf16>))]
-fn swiglu<T: Float>(gate: &[T], up: &[T], output: Out<T>) {
+#[kernel(instances(
+    <f32, f32>, <f32, f16>, <f32, bf16>, <f16, f32>, <f16, f16>, <f16, bf16>, <bf16, f32>, <bf16, f16>, <bf16, bf16>
+))]
+fn scale<S: Float, T: Float>(factor: f32, input: &[S], output: Out<T>) {
     for (i, output) in output {
-        let (gate, up) = (gate[i].widen(), up[i].widen());
-        *output = T::narrow(gpu::fast::div(gate, 1.0 + gpu::fast::exp(-gate)) * up);
+        *output = T::narrow(factor * input[i].widen());
+    }
+}
+
+/// Adds `step` to each counter, which wraps. In a graph, it moves positions and lengths on for the next replay.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let mut positions = dev.upload(&[4, 9])?;
+/// choir_kernels::advance(&dev, &mut positions, 1)?;
+/// assert_eq!(positions.to_vec()?, [5, 10]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
+pub fn advance(on: impl Queue, counters: &mut View<u32>, step: u32) -> Result<()> {
+    include_kernel!(advance).launch(on, step, counters)
+}
+
+#[kernel]
+fn advance(step: u32, counters: Out<u32>) {
+    for (_, counter) in counters {
+        *counter = counter.wrapping_add(step);
     }
 }

@@ -8,6 +8,7 @@ use half::{bf16, f16};
 /// `f32`, `f16` or `bf16`. Kernels widen to `f32`, compute in it, and round once.
 pub trait Float: Element {}
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, DeviceCopy)]
 pub enum Kind {
     F32,
     F16,
@@ -18,7 +19,9 @@ pub enum Kind {
 pub trait Element: Pod + DeviceCopy {
     const KIND: Kind;
     /// Sixteen bytes of elements.
-    type Wide: Pack<Element = Self>;
+    type Wide: Matched<Element = Self>;
+    type Four: Pack<Element = Self>;
+    type Eight: Pack<Element = Self>;
     /// As many `f32` as [`Element::Wide`] has lanes.
     type Widened: Pack<Element = f32>;
 
@@ -29,12 +32,18 @@ pub trait Element: Pod + DeviceCopy {
 }
 
 macro_rules! floats {
-    ($($ty:ident $kind:ident $lanes:literal $narrow:path;)*) => {$(
+    ($($ty:ident $kind:ident $lanes:literal $narrow:path, $eight:ty, $matching:ident;)*) => {$(
         impl Float for $ty {}
+
+        impl Matched for Vector<$ty, $lanes> {
+            type Of<W: Element> = W::$matching;
+        }
 
         impl Element for $ty {
             const KIND: Kind = Kind::$kind;
             type Wide = Vector<$ty, $lanes>;
+            type Four = Vector<$ty, 4>;
+            type Eight = $eight;
             type Widened = [Vector<f32, 4>; $lanes / 4];
 
             fn widen(self) -> f32 {
@@ -52,15 +61,23 @@ macro_rules! floats {
     )*};
 }
 floats! {
-    f32 F32 4 f32::from;
-    f16 F16 8 f16::from_f32;
-    bf16 Bf16 8 bf16::from_f32;
+    f32 F32 4 f32::from, [Vector<f32, 4>; 2], Four;
+    f16 F16 8 f16::from_f32, Vector<f16, 8>, Eight;
+    bf16 Bf16 8 bf16::from_f32, Vector<bf16, 8>, Eight;
 }
 
 /// Evaluates `$body` with `$concrete` naming the type that `$generic` is, so that it can name a kernel's instance.
 macro_rules! with_float {
     ($generic:ident as $concrete:ident => $body:expr) => {
-        match <$generic as $crate::float::Element>::KIND {
+        $crate::float::with_kind!(<$generic as $crate::float::Element>::KIND, $concrete => $body)
+    };
+}
+pub(crate) use with_float;
+
+/// Evaluates `$body` with `$concrete` naming the type of a [`Kind`].
+macro_rules! with_kind {
+    ($kind:expr, $concrete:ident => $body:expr) => {
+        match $kind {
             $crate::float::Kind::F32 => {
                 type $concrete = f32;
                 $body
@@ -76,7 +93,7 @@ macro_rules! with_float {
         }
     };
 }
-pub(crate) use with_float;
+pub(crate) use with_kind;
 
 /// Neighbouring elements that a thread moves together: a vector where the memory is aligned, and else just one.
 pub trait Pack: Pod {
@@ -143,4 +160,13 @@ impl<T: Element> Pack for [T; 1] {
     fn from_fn(lane: impl Fn(usize) -> f32) -> Self {
         [T::narrow(lane(0))]
     }
+}
+
+/// A pack that has a counterpart of as many lanes in each float type.
+pub trait Matched: Pack {
+    type Of<W: Element>: Pack<Element = W>;
+}
+
+impl<T: Element> Matched for [T; 1] {
+    type Of<W: Element> = [W; 1];
 }

@@ -5,31 +5,45 @@
 
 #![warn(missing_docs)]
 
+mod activation;
 mod attention;
 mod check;
 mod elementwise;
+mod embedding;
 mod float;
 mod histogram;
+mod lanes;
 mod method;
 mod normalise;
+mod ranking;
 mod reduce;
 mod rope;
+mod row;
+mod sample;
 mod scan;
+mod softmax;
 mod sort;
 mod stencil;
 mod team;
+mod top_k;
 mod transpose;
 mod word;
+mod worker;
 
-pub use elementwise::{axpby, swiglu};
+pub use activation::{Gelu, gelu, gelu_in_place, swiglu, swiglu_packed};
+pub use elementwise::{advance, axpby, cast};
+pub use embedding::{embedding, scatter_rows};
 pub use float::Float;
 pub use histogram::histogram;
-pub use normalise::{rms_norm, softmax};
+pub use normalise::{layer_norm, layer_norm_in_place, rms_norm, rms_norm_in_place, rms_norm_mixed};
 pub use reduce::{argmax, sum};
 pub use rope::rope;
+pub use sample::{Sampling, sample};
 pub use scan::{exclusive_scan, inclusive_scan};
+pub use softmax::{softmax, softmax_in_place};
 pub use sort::{sort, sort_pairs};
 pub use stencil::stencil;
+pub use top_k::top_k;
 pub use transpose::transpose;
 pub use word::Word;
 mod hopper;

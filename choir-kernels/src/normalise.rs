@@ -1,117 +1,22 @@
-//! Softmax and RMSNorm: a team reduces each row, and then rewrites it.
+//! RMSNorm and layer normalisation, which differ in whether a row's mean is taken away.
 //!
-//! A thread keeps its last batch in registers, so a row of up to 16 KiB is read once. A longer one is read again,
-//! from the end, where the cache is warmest.
+//! The mean is found as a distance from the row's first element, and the variance in a pass of its own. So a large
+//! mean costs no accuracy, and a constant row has no variance.
 
-use crate::check::{require, same_shape};
-use crate::float::{Float, Pack, with_float};
-use crate::team::{self, BATCH, Division, THREADS, Team, for_items};
+use crate::check::require;
+use crate::float::{Element, Float, Kind, Matched, Pack, with_float, with_kind};
+use crate::row::{self, Rows, cpu::Piece};
+use crate::team::{Division, THREADS, Team};
+use crate::worker::is_cpu;
 use bytemuck::cast_slice;
 use choir_rt::gpu::fast;
 use choir_rt::prelude::*;
 use choir_rt::{Queue, Result, Shaped, ShapedMut};
 use half::{bf16, f16};
 
-/// One thread's part of a row.
-struct Row<'a, P> {
-    team: Team,
-    packs: &'a [P],
-    /// The index of its first pack in the matrix.
-    offset: usize,
-    /// The batch that was read last, and its start.
-    held: ([P; BATCH], usize),
-}
-
-impl<'a, P: Pack> Row<'a, P> {
-    /// Shows `visit` each batch, filled up with `padding`.
-    fn read(
-        team: Team,
-        matrix: &'a [P::Element],
-        columns: usize,
-        padding: f32,
-        mut visit: impl FnMut([P; BATCH]),
-    ) -> Self {
-        let (len, padding) = (columns / P::LANES, P::from_fn(|_| padding));
-        let packs = team.part(cast_slice(matrix), len);
-        let mut held = ([padding; BATCH], team.first());
-        team.for_batches(packs, padding, |start, batch| {
-            visit(batch);
-            held = (batch, start);
-        });
-        Self { team, packs, offset: team.index * len, held }
-    }
-
-    /// Stores what `change` makes of each pack and its index in the row.
-    fn rewrite(self, output: Scatter<P::Element>, change: impl Fn(P, usize) -> P) {
-        let Self { team, packs, offset, held: (mut batch, mut start) } = self;
-        if start >= packs.len() {
-            return;
-        }
-        let output = output.cast::<P>().slice(offset..offset + packs.len());
-        loop {
-            for_items(batch, |offset, pack| {
-                if start + offset < packs.len() {
-                    output.store(start + offset, change(pack, start + offset));
-                }
-            });
-            let Some(earlier) = start.checked_sub(team.stride()) else { return };
-            (batch, start) = (team::load(&packs[earlier.min(packs.len())..], P::zeroed()), earlier);
-        }
-    }
-}
-
-fn divide<T: Float>(input: Shaped<'_, T>) -> Division {
-    let rows = if input.columns() == 0 { 0 } else { input.rows() };
-    Division::of_rows(rows, input.columns().div_ceil(T::Wide::LANES))
-}
-
-/// The softmax of each row. `output` has the shape of `input`.
-///
-/// Negative infinity masks an element. A row with a NaN, a positive infinity or nothing unmasked gives NaNs.
-///
-/// ```
-/// # let dev = choir_rt::Device::open("cpu")?;
-/// let (scores, mut weights) = (dev.upload(&[3.0, 3.0, f32::NEG_INFINITY])?, dev.zeros(3)?);
-/// choir_kernels::softmax(&dev, scores.shaped(1, 3)?, weights.shaped_mut(1, 3)?)?;
-/// assert_eq!(weights.to_vec()?, [0.5, 0.5, 0.0]);
-/// # Ok::<(), choir_rt::Error>(())
-/// ```
-pub fn softmax<T: Float>(on: impl Queue, input: Shaped<'_, T>, output: ShapedMut<'_, T>) -> Result<()> {
-    same_shape("softmax", input, &output)?;
-    let (Division { blocks, log_size }, output) = (divide(input), output.into_view());
-    with_float!(T as E => {
-        let kernel = include_kernel!(softmax::<E>).grid(blocks);
-        kernel.launch(on, log_size, input.columns(), input.view().cast()?, output.cast_mut()?)
-    })
-}
-
-#[kernel(block = THREADS, instances(<f32>, <f16>, <bf16>))]
-fn softmax<T: Float>(log_size: u32, columns: usize, input: &[T], output: Scatter<T>) {
-    let Some(team) = Team::join(log_size) else { return };
-    if T::Wide::suits(input.as_ptr(), columns) & T::Wide::suits(output.as_ptr(), columns) {
-        softmax_row::<T::Wide>(team, columns, input, output);
-    } else {
-        softmax_row::<[T; 1]>(team, columns, input, output);
-    }
-}
-
-fn softmax_row<P: Pack>(team: Team, columns: usize, input: &[P::Element], output: Scatter<P::Element>) {
-    // The peak starts finite, so that a masked element never meets `inf - inf`.
-    let (mut peak, mut total) = (f32::MIN, 0.0);
-    let row = Row::<P>::read(team, input, columns, f32::NEG_INFINITY, |batch| {
-        let [a, b, c, d] = batch.map(|pack| pack.fold(|x| x, f32::max));
-        let higher = peak.max(a.max(b).max(c.max(d)));
-        let [a, b, c, d] = batch.map(|pack| pack.fold(|x| fast::exp(x - higher), |a, b| a + b));
-        (peak, total) = (higher, total * fast::exp(peak - higher) + ((a + b) + (c + d)));
-    });
-    let highest = team.reduce(peak, f32::max);
-    let scale = fast::recip(team.reduce(total * fast::exp(peak - highest), |a, b| a + b));
-    row.rewrite(output, |pack, _| P::from_fn(|lane| fast::exp(pack.get(lane) - highest) * scale));
-}
-
 /// `output = input * weights / sqrt(mean(input²) + epsilon)` in each row.
 ///
-/// There is a weight for each column, and `output` has the shape of `input`.
+/// There is a weight for each column, and `output` has the shape of `input`. A row with a NaN gives NaNs.
 ///
 /// ```
 /// # let dev = choir_rt::Device::open("cpu")?;
@@ -127,42 +32,197 @@ pub fn rms_norm<T: Float>(
     epsilon: f32,
     output: ShapedMut<'_, T>,
 ) -> Result<()> {
-    same_shape("rms_norm", input, &output)?;
-    let (columns, count) = (input.columns(), weights.len());
-    require(count == columns, "rms_norm", format_args!("there are {count} weights for {columns} columns"))?;
-    let (Division { blocks, log_size }, output) = (divide(input), output.into_view());
-    with_float!(T as E => {
-        let kernel = include_kernel!(rms_norm::<E>).grid(blocks);
-        kernel.launch(on, log_size, input.view().cast()?, weights.cast()?, epsilon, output.cast_mut()?)
-    })
+    Norm::rms("rms_norm", weights, epsilon).launch(on, Rows::apart("rms_norm", input, output)?)
 }
 
-#[kernel(block = THREADS, instances(<f32>, <f16>, <bf16>))]
-fn rms_norm<T: Float>(log_size: u32, input: &[T], weights: &[T], epsilon: f32, output: Scatter<T>) {
-    let Some(team) = Team::join(log_size) else { return };
-    let suits = |start| T::Wide::suits(start, weights.len());
-    if suits(input.as_ptr()) & suits(weights.as_ptr()) & suits(output.as_ptr()) {
-        rms_norm_row::<T::Wide>(team, input, weights, epsilon, output);
-    } else {
-        rms_norm_row::<[T; 1]>(team, input, weights, epsilon, output);
+/// [`rms_norm`] with weights of any float type, such as `bf16` weights on `f32` rows.
+pub fn rms_norm_mixed<T: Float, W: Float>(
+    on: impl Queue,
+    input: Shaped<'_, T>,
+    weights: &View<W>,
+    epsilon: f32,
+    output: ShapedMut<'_, T>,
+) -> Result<()> {
+    Norm::rms("rms_norm_mixed", weights, epsilon).launch(on, Rows::apart("rms_norm_mixed", input, output)?)
+}
+
+/// Replaces each row by its [`rms_norm`], with weights of any float type.
+pub fn rms_norm_in_place<T: Float, W: Float>(
+    on: impl Queue,
+    rows: ShapedMut<'_, T>,
+    weights: &View<W>,
+    epsilon: f32,
+) -> Result<()> {
+    Norm::rms("rms_norm_in_place", weights, epsilon).launch(on, Rows::in_place(rows)?)
+}
+
+/// `output = (input - mean) / sqrt(variance + epsilon) * weights + bias` in each row.
+///
+/// The variance is the mean of the squared distances from the mean. There is a weight and a bias for each column, of
+/// any float type, and `output` has the shape of `input`. A row with a NaN or an infinity gives NaNs.
+///
+/// ```
+/// # let dev = choir_rt::Device::open("cpu")?;
+/// let (row, mut output) = (dev.upload(&[1.0f32, 5.0])?, dev.zeros(2)?);
+/// let (weights, bias) = (dev.upload(&[1.0f32, 3.0])?, dev.upload(&[0.0, 10.0])?);
+/// choir_kernels::layer_norm(&dev, row.shaped(1, 2)?, &weights, Some(&bias), 1e-6, output.shaped_mut(1, 2)?)?;
+/// assert!((output.to_vec()?[1] - 13.0).abs() < 1e-3);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
+pub fn layer_norm<T: Float, W: Float>(
+    on: impl Queue,
+    input: Shaped<'_, T>,
+    weights: &View<W>,
+    bias: Option<&View<W>>,
+    epsilon: f32,
+    output: ShapedMut<'_, T>,
+) -> Result<()> {
+    let function = "layer_norm";
+    Norm { function, weights, bias, epsilon, is_centred: true }.launch(on, Rows::apart(function, input, output)?)
+}
+
+/// Replaces each row by its [`layer_norm`].
+pub fn layer_norm_in_place<T: Float, W: Float>(
+    on: impl Queue,
+    rows: ShapedMut<'_, T>,
+    weights: &View<W>,
+    bias: Option<&View<W>>,
+    epsilon: f32,
+) -> Result<()> {
+    Norm { function: "layer_norm_in_place", weights, bias, epsilon, is_centred: true }.launch(on, Rows::in_place(rows)?)
+}
+
+struct Norm<'a, W> {
+    function: &'a str,
+    weights: &'a View<W>,
+    bias: Option<&'a View<W>>,
+    epsilon: f32,
+    is_centred: bool,
+}
+
+/// A kernel's numbers. Its weights and its bias are the bits of elements of `kind`, and the bias may be empty.
+#[derive(Clone, Copy, DeviceCopy)]
+struct Job {
+    columns: usize,
+    kind: Kind,
+    epsilon: f32,
+    is_centred: bool,
+}
+
+impl<'a, W: Float> Norm<'a, W> {
+    fn rms(function: &'a str, weights: &'a View<W>, epsilon: f32) -> Self {
+        Self { function, weights, bias: None, epsilon, is_centred: false }
+    }
+
+    fn launch<T: Float>(self, on: impl Queue, rows: Rows<'_, T>) -> Result<()> {
+        let Self { function, weights, bias, epsilon, is_centred } = self;
+        let columns = rows.columns;
+        for (name, count) in [("weights", weights.len()), ("biases", bias.map_or(columns, View::len))] {
+            require(count == columns, function, format_args!("there are {count} {name} for {columns} columns"))?;
+        }
+        let job = Job { columns, kind: W::KIND, epsilon, is_centred };
+        let bias = bias.map_or(weights.slice(..0), Ok)?.cast()?;
+        let weights = weights.cast()?;
+        with_float!(T as E => if is_cpu(&on) {
+            let kernel = include_kernel!(normalise_runs::<E>).grid(rows.runs());
+            kernel.launch(on, rows.count(), job, rows.input.cast()?, weights, bias, rows.output.cast_mut()?)
+        } else {
+            let Division { blocks, log_size } = rows.teams();
+            let kernel = include_kernel!(normalise::<E>).grid(blocks);
+            kernel.launch(on, log_size, job, rows.input.cast()?, weights, bias, rows.output.cast_mut()?)
+        })
     }
 }
 
-fn rms_norm_row<P: Pack>(
-    team: Team,
-    input: &[P::Element],
-    weights: &[P::Element],
-    epsilon: f32,
-    output: Scatter<P::Element>,
-) {
-    let (columns, weights, mut squares) = (weights.len(), cast_slice::<_, P>(weights), 0.0);
-    let row = Row::<P>::read(team, input, columns, 0.0, |batch| {
-        let [a, b, c, d] = batch.map(|pack| pack.fold(|x| x * x, |a, b| a + b));
-        squares += (a + b) + (c + d);
+/// What takes an element to its normal form.
+#[derive(Clone, Copy, Default)]
+struct Moments {
+    origin: f32,
+    /// The mean's distance from the origin.
+    mean: f32,
+    scale: f32,
+}
+
+impl Moments {
+    fn centre(self, x: f32) -> f32 {
+        x - self.origin - self.mean
+    }
+
+    fn normalise(self, x: f32) -> f32 {
+        self.centre(x) * self.scale
+    }
+}
+
+#[kernel(block = THREADS, targets(nvidia, amd), instances(<f32>, <f16>, <bf16>))]
+fn normalise<T: Float>(log_size: u32, job: Job, input: &[T], weights: &[u16], bias: &[u16], output: Scatter<T>) {
+    let Some(team) = Team::join(log_size) else { return };
+    let suits = |start| T::Wide::suits(start, job.columns);
+    if suits(input.as_ptr()) & suits(output.as_ptr()) & suits(weights.as_ptr().cast()) & suits(bias.as_ptr().cast()) {
+        normalise_row::<T::Wide>(team, job, row::gpu::Row::new(team, job.columns, input, output), weights, bias);
+    } else {
+        normalise_row::<[T; 1]>(team, job, row::gpu::Row::new(team, job.columns, input, output), weights, bias);
+    }
+}
+
+fn normalise_row<P: Matched>(team: Team, job: Job, mut row: row::gpu::Row<'_, P>, weights: &[u16], bias: &[u16]) {
+    let add = |a, b| a + b;
+    let mut moments = Moments { origin: if job.is_centred { row.first() } else { 0.0 }, ..Moments::default() };
+    let mut total = 0.0;
+    row.read(moments.origin, |batch| {
+        let term = |x: f32| if job.is_centred { x - moments.origin } else { x * x };
+        let [a, b, c, d] = batch.map(|pack| pack.fold(term, add));
+        total += (a + b) + (c + d);
     });
-    let scale = fast::rsqrt(fast::div(team.reduce(squares, |a, b| a + b), columns as f32) + epsilon);
-    row.rewrite(output, |pack, index| {
-        let weights = weights[index];
-        P::from_fn(|lane| pack.get(lane) * scale * weights.get(lane))
+    if job.is_centred {
+        moments.mean = team.reduce(total, |a, b| a + b) / job.columns as f32;
+        total = 0.0;
+        row.read_again(|pack, _| total += pack.fold(|x| moments.centre(x) * moments.centre(x), add));
+    }
+    moments.scale = fast::rsqrt(fast::div(team.reduce(total, |a, b| a + b), job.columns as f32) + job.epsilon);
+    with_kind!(job.kind, W => {
+        let (weights, bias) = (cast_slice::<_, P::Of<W>>(weights), cast_slice::<_, P::Of<W>>(bias));
+        row.rewrite(|pack, index| {
+            let weights = weights[index];
+            // Adding negative zero changes nothing, not even the sign of a zero.
+            let bias = bias.get(index).copied().unwrap_or(Pack::from_fn(|_| -0.0));
+            P::from_fn(|lane| moments.normalise(pack.get(lane)).mul_add(weights.get(lane), bias.get(lane)))
+        });
+    });
+}
+
+#[kernel(block = 1, targets(cpu), instances(<f32>, <f16>, <bf16>))]
+fn normalise_runs<T: Float>(rows: usize, job: Job, input: &[T], weights: &[u16], bias: &[u16], output: Scatter<T>) {
+    row::cpu::for_rows(rows, job.columns, input, output, |row| {
+        let mut moments = Moments::default();
+        if job.is_centred {
+            moments.origin = row.first();
+            let total = |columns| row.load(columns, moments.origin).sum(|x| x - moments.origin);
+            moments.mean = row.pieces().map(total).sum::<f32>() / job.columns as f32;
+        }
+        let mut squares = 0.0;
+        for columns in row.pieces() {
+            let len = columns.len();
+            let piece = if job.is_centred && row.is_short() { Piece::held(len) } else { row.load(columns, 0.0) };
+            if job.is_centred {
+                piece.update(|x| moments.centre(x));
+                piece.pad(len, 0.0);
+            }
+            squares += piece.sum(|x| x * x);
+        }
+        moments.scale = 1.0 / (squares / job.columns as f32 + job.epsilon).sqrt();
+        for columns in row.pieces().rev() {
+            let piece = if row.is_short() { Piece::held(columns.len()) } else { row.load(columns.clone(), 0.0) };
+            if job.is_centred && !row.is_short() {
+                piece.update(|x| moments.centre(x));
+            }
+            with_kind!(job.kind, W => {
+                let weights = &cast_slice::<_, W>(weights)[columns.clone()];
+                let weighted = |x: f32, index: usize| x * moments.scale * weights[index].widen();
+                match cast_slice::<_, W>(bias).get(columns.clone()) {
+                    Some(bias) => row.store(columns, piece, |x, index| weighted(x, index) + bias[index].widen()),
+                    None => row.store(columns, piece, weighted),
+                }
+            });
+        }
     });
 }

@@ -2,7 +2,10 @@
 
 use crate::check::require;
 use crate::float::{Float, Pack, with_float};
+use crate::lanes;
+use crate::ranking::{Contender, best_alone, best_of_member, index_of};
 use crate::team::{BATCH, THREADS, Team, for_items};
+use crate::worker::{self, is_cpu};
 use choir_rt::prelude::*;
 use choir_rt::{Queue, Result};
 use half::{bf16, f16};
@@ -11,16 +14,20 @@ use half::{bf16, f16};
 const MOST_RANGES: usize = 8192;
 /// Elements that fill a batch of any type, and start on a line of the cache.
 const GRAIN: usize = THREADS * BATCH * 8;
+/// A core reads this many in less time than it takes to call on another.
+const CPU_GRAIN: usize = 1 << 18;
+/// The CPU adds this many in `f32`, so that no partial sum grows long.
+const PIECE: usize = 4096;
 
 /// The number of ranges, which is never zero, and their length.
-fn ranges(len: usize) -> (usize, usize) {
-    let each = len.div_ceil(MOST_RANGES).max(1).next_multiple_of(GRAIN);
+fn ranges(on: &impl Queue, len: usize) -> (usize, usize) {
+    let each = len.div_ceil(MOST_RANGES).max(1).next_multiple_of(if is_cpu(on) { CPU_GRAIN } else { GRAIN });
     (len.div_ceil(each).max(1), each)
 }
 
 /// Writes the sum of `input` to `total`, which has one element.
 ///
-/// It adds in `f32`, in an order that is the same in every run for one device, length and alignment.
+/// It adds in `f32` or better, in an order that is the same in every run for one device, length and alignment.
 ///
 /// ```
 /// # let dev = choir_rt::Device::open("cpu")?;
@@ -31,17 +38,33 @@ fn ranges(len: usize) -> (usize, usize) {
 /// ```
 pub fn sum<T: Float>(on: impl Queue, input: &View<T>, total: &mut View<f32>) -> Result<()> {
     require(total.len() == 1, "sum", format_args!("the total must have one element, but has {}", total.len()))?;
-    let (blocks, each) = ranges(input.len());
-    let reduce = |totals: &mut View<f32>| with_float!(T as E => include_kernel!(sum_ranges::<E>).grid(blocks).launch(&on, input.cast()?, each, totals));
+    let (blocks, _) = ranges(&on, input.len());
     if blocks == 1 {
-        return reduce(total);
+        return add_ranges(&on, input, total);
     }
     let mut totals = on.zeros(blocks)?;
-    reduce(&mut totals)?;
-    include_kernel!(sum_ranges::<f32>).grid(1).launch(&on, &totals, blocks, total)
+    add_ranges(&on, input, &mut totals)?;
+    add_ranges(&on, &totals, total)
 }
 
-#[kernel(block = THREADS, instances(<f32>, <f16>, <bf16>))]
+/// Writes the total of each range.
+fn add_ranges<T: Float>(on: &impl Queue, input: &View<T>, totals: &mut View<f32>) -> Result<()> {
+    let (blocks, each) = ranges(on, input.len());
+    with_float!(T as E => if is_cpu(on) {
+        include_kernel!(sum_runs::<E>).grid(blocks).launch(on, input.cast()?, each, totals)
+    } else {
+        include_kernel!(sum_ranges::<E>).grid(blocks).launch(on, input.cast()?, each, totals)
+    })
+}
+
+#[kernel(block = 1, targets(cpu), instances(<f32>, <f16>, <bf16>))]
+fn sum_runs<T: Float>(input: &[T], each: usize, totals: Scatter<f32>) {
+    let pieces = worker::part(input, each).chunks(PIECE);
+    let total = pieces.fold(0.0, |total, piece| total + f64::from(lanes::sum(piece)));
+    totals.store(gpu::block_idx().x, total as f32);
+}
+
+#[kernel(block = THREADS, targets(nvidia, amd), instances(<f32>, <f16>, <bf16>))]
 fn sum_ranges<T: Float>(input: &[T], each: usize, totals: Scatter<f32>) {
     let Some(team) = Team::block() else { return };
     let (head, body, tail) = T::split(team.part(input, each));
@@ -74,49 +97,37 @@ fn sum_ranges<T: Float>(input: &[T], each: usize, totals: Scatter<f32>) {
 pub fn argmax<T: Float>(on: impl Queue, input: &View<T>, index: &mut View<u64>) -> Result<()> {
     require(index.len() == 1, "argmax", format_args!("the index must have one element, but has {}", index.len()))?;
     require(!input.is_empty(), "argmax", format_args!("the input is empty"))?;
-    let (blocks, each) = ranges(input.len());
+    let (blocks, each) = ranges(&on, input.len());
+    let search = |winners: &mut View<u64>| {
+        with_float!(T as E => if is_cpu(&on) {
+            include_kernel!(argmax_runs::<E>).grid(blocks).launch(&on, input.cast()?, each, winners)
+        } else {
+            include_kernel!(argmax_ranges::<E>).grid(blocks).launch(&on, input.cast()?, each, winners)
+        })
+    };
+    if blocks == 1 && is_cpu(&on) {
+        return search(index);
+    }
     let mut winners = on.zeros(blocks)?;
-    with_float!(T as E => include_kernel!(argmax_ranges::<E>).grid(blocks).launch(&on, input.cast()?, each, &mut winners))?;
+    search(&mut winners)?;
     include_kernel!(argmax_winners).grid(1).launch(&on, &winners, each, index)
 }
 
-/// A number that is greater for a greater value, and then for a lower index. The value is not a NaN.
-fn contender(value: f32, index: usize) -> u64 {
-    // Adding zero makes the two zeros equal.
-    let bits = (value + 0.0).to_bits();
-    let ordered = bits ^ ((bits as i32 >> 31) as u32 | 1 << 31);
-    u64::from(ordered) << 32 | u64::from(!(index as u32))
-}
-
-/// Writes each range's best [`contender`], whose index counts from the start of the range.
-#[kernel(block = THREADS, instances(<f32>, <f16>, <bf16>))]
-fn argmax_ranges<T: Float>(input: &[T], each: usize, winners: Scatter<u64>) {
+/// Writes each range's best contender, whose index counts from the start of the range.
+#[kernel(block = THREADS, targets(nvidia, amd), instances(<f32>, <f16>, <bf16>))]
+fn argmax_ranges<T: Float>(input: &[T], each: usize, winners: Scatter<Contender>) {
     let Some(team) = Team::block() else { return };
-    let range = team.part(input, each);
-    let (head, body, tail) = T::split(range);
-    // The loop tracks only the best pack. Its lane is found afterwards.
-    let (mut best, mut best_pack) = (f32::NEG_INFINITY, usize::MAX);
-    team.for_batches(body, Pack::from_fn(|_| f32::NEG_INFINITY), |start, batch| {
-        for_items(batch, |offset, pack| {
-            let greatest = pack.fold(|x| x, f32::max);
-            if greatest > best {
-                (best, best_pack) = (greatest, start + offset);
-            }
-        });
-    });
-    let mut winner = contender(f32::NEG_INFINITY, 0);
-    let mut consider =
-        |value: f32, index| winner = winner.max(if value.is_nan() { 0 } else { contender(value, index) });
-    if let Some(pack) = body.get(best_pack).copied() {
-        (0..T::Wide::LANES).for_each(|lane| consider(pack.get(lane), head.len() + best_pack * T::Wide::LANES + lane));
-    }
-    if team.rank == 0 {
-        (0..head.len()).chain(range.len() - tail.len()..range.len()).for_each(|at| consider(range[at].widen(), at));
-    }
-    let winner = team.reduce(winner, u64::max);
+    let winner = team.reduce(best_of_member(team, team.part(input, each)), u64::max);
     if team.rank == 0 {
         winners.store(team.index, winner);
     }
+}
+
+#[kernel(block = 1, targets(cpu), instances(<f32>, <f16>, <bf16>))]
+fn argmax_runs<T: Float>(input: &[T], each: usize, winners: Scatter<Contender>) {
+    let winner = best_alone(worker::part(input, each));
+    // With one run, this is the result.
+    winners.store(gpu::block_idx().x, if winners.len() == 1 { index_of(winner) as u64 } else { winner });
 }
 
 #[kernel(block = THREADS)]
@@ -129,8 +140,8 @@ fn argmax_winners(winners: &[u64], each: usize, index: Scatter<u64>) {
             best = u64::max(best, winner >> 32 << 32 | u64::from(!range));
         });
     });
-    let range = !(team.reduce(best, u64::max) as u32) as usize;
+    let range = index_of(team.reduce(best, u64::max));
     if team.rank == 0 {
-        index.store(0, (range * each) as u64 + u64::from(!(winners[range] as u32)));
+        index.store(0, (range * each) as u64 + index_of(winners[range]) as u64);
     }
 }

@@ -1,15 +1,18 @@
 //! Each function runs on the device that `CHOIR_DEVICE` names, and is compared with plain Rust in `f64`.
 
 mod attention;
+mod conversions;
 mod flat;
 mod loading;
 mod matmul;
 mod matrices;
 mod matvec;
+mod norms;
 mod ordering;
 mod placed;
 mod queues;
 mod rows;
+mod sampling;
 
 use choir_rt::Device;
 

@@ -7,62 +7,6 @@ use choir_kernels::{rms_norm, rope, softmax, stencil, transpose};
 use choir_rt::{DeviceCopy, ErrorKind};
 use std::fmt::Debug;
 
-/// Rows, columns and an offset: every size of team, whole and ragged rows, and rows of several batches.
-const ROWS: [(usize, usize, usize); 14] = [
-    (0, 8, 0),
-    (3, 0, 0),
-    (300, 1, 0),
-    (70, 8, 0),
-    (40, 16, 0),
-    (33, 31, 0),
-    (17, 256, 8),
-    (9, 512, 0),
-    (5, 1000, 0),
-    (3, 1024, 1),
-    (3, 2048, 0),
-    (2, 4096, 0),
-    (2, 5003, 0),
-    (2, 17_000, 0),
-];
-
-fn exact_softmax(row: &[f64]) -> Vec<f64> {
-    let peak = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    let total: f64 = row.iter().map(|x| (x - peak).exp()).sum();
-    row.iter().map(|x| (x - peak).exp() / total).collect()
-}
-
-fn check_normalisation<T: Real>() {
-    let dev = device();
-    for case @ (rows, columns, offset) in ROWS {
-        let ((input, exact), (weights, exact_weights)) =
-            (T::random(rows * columns, 1, 6.0), T::random(columns, 2, 2.0));
-        let (input, weights) = (Placed::new(&dev, offset, &input), Placed::new(&dev, 0, &weights));
-        let (input, exact_rows) = (input.view().shaped(rows, columns).unwrap(), || exact.chunks(columns.max(1)));
-        let mut output = Placed::blank(&dev, 0, rows * columns);
-        softmax(&dev, input, output.view_mut().shaped_mut(rows, columns).unwrap()).unwrap();
-        assert_close(&output.read(), exact_rows().flat_map(exact_softmax), 1e-4, case);
-
-        rms_norm(&dev, input, weights.view(), 0.01, output.view_mut().shaped_mut(rows, columns).unwrap()).unwrap();
-        let expected = exact_rows().flat_map(|row| {
-            let root = (row.iter().map(|x| x * x).sum::<f64>() / columns as f64 + 0.01).sqrt();
-            row.iter().zip(&exact_weights).map(move |(x, weight)| x * weight / root)
-        });
-        assert_close(&output.read(), expected, 1e-3, case);
-    }
-}
-for_floats!(softmax_and_rms_norm, check_normalisation);
-
-#[test]
-fn softmax_of_masked_and_extreme_rows() {
-    let (dev, masked) = (device(), f32::NEG_INFINITY);
-    let rows = [[masked, 1.0], [masked, masked], [0.0, f32::NAN], [0.0, f32::INFINITY], [-3e38, 3e38], [-1e30, -1e30]];
-    let input: Vec<f32> = rows.iter().flat_map(|&[most, last]| [vec![most; 99], vec![last]].concat()).collect();
-    let (matrix, mut output) = (dev.upload(&input).unwrap(), Placed::blank(&dev, 1, 600));
-    softmax(&dev, matrix.shaped(6, 100).unwrap(), output.view_mut().shaped_mut(6, 100).unwrap()).unwrap();
-    let exact: Vec<f64> = input.into_iter().map(f64::from).collect();
-    assert_close(&output.read(), exact.chunks(100).flat_map(exact_softmax), 1e-9, "special rows");
-}
-
 fn check_rope<T: Real>() {
     let dev = device();
     for case @ (tokens, heads, head, offset) in
