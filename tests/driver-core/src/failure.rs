@@ -56,6 +56,7 @@ pub mod code {
         STREAM_CAPTURE_IMPLICIT = 906,
         CAPTURED_EVENT = 907,
         STREAM_CAPTURE_WRONG_THREAD = 908,
+        INVALID_CLUSTER_SIZE = 912,
         UNKNOWN = 999,
     }
 }

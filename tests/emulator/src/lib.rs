@@ -4,11 +4,13 @@
 //! [`decode`] (syntax to closures), and [`machine`] runs the result a warp at a time.
 
 mod api;
+mod counts;
 mod decode;
 mod failure;
 mod machine;
 mod module;
 mod ptx;
 mod settings;
+mod tensor_map;
 
 use choir_driver_core::{driver, float, memory};

@@ -12,6 +12,7 @@ pub struct Settings {
     /// As `cuDriverGetVersion` gives it.
     pub driver: u32,
     pub skip_launches: bool,
+    pub print_counts: bool,
 }
 
 impl Settings {
@@ -21,6 +22,7 @@ impl Settings {
             devices: setting("DEVICES", "a list such as `90,80`", devices).unwrap_or(vec![90, 90]),
             driver: setting("DRIVER", "a version such as `12040`", |text| text.parse().ok()).unwrap_or(13000),
             skip_launches: switch("LAUNCH", "run", "skip"),
+            print_counts: switch("COUNTS", "0", "1"),
         }
     }
 

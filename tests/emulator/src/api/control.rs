@@ -1,6 +1,7 @@
 //! Functions that only the emulator has, for tests.
 
 use super::{Array, Text};
+use crate::counts;
 use crate::driver::lock;
 use crate::settings::CUDA;
 use choir_driver_core::calls::control;
@@ -28,5 +29,6 @@ unsafe extern "C" fn choir_emulator_last_failure(buffer: Array<u8>, capacity: us
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn choir_emulator_count(what: Text) -> i64 {
-    control::count(what.get().unwrap_or_default(), "cu")
+    let what = what.get().unwrap_or_default();
+    counts::total(what).map_or_else(|| control::count(what, "cu"), |count| count as i64)
 }

@@ -1,6 +1,6 @@
 //! Graphs: building them from nodes, and launching them. Capture is among the streams' calls.
 
-use super::kernels::launch_work;
+use super::launches::{Geometry, launch_work};
 use super::{Array, Out};
 use crate::driver::{Driver, Handle, Work};
 use crate::failure::{Result, violation};
@@ -89,8 +89,9 @@ api! {
         params: Params<KernelParams>,
     ) {
         let KernelParams { function, grid, block, shared, params, extra } = params.get()?;
+        let geometry = Geometry { grid: *grid, block: *block, dynamic_shared: *shared, cluster: None };
         // SAFETY: these are the caller's arguments for this kernel.
-        let work = unsafe { launch_work(driver, *function, [*grid, *block], *shared, params, extra)? };
+        let work = unsafe { launch_work(driver, *function, geometry, params, extra)? };
         let context = driver.current()?.context;
         add(driver, &Place { node: &node, graph, after: &after, count }, context, work)
     }

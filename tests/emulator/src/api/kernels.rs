@@ -1,14 +1,11 @@
-//! Modules, functions and launches.
+//! Modules and functions.
 
-use super::control::SKIP_LAUNCHES;
 use super::devices::{max_resident, max_shared, reserved_shared};
 use super::{Array, Out, Text};
-use crate::driver::{Driver, Function, Handle, MULTIPROCESSORS, Work};
-use crate::failure::{Result, refusal, violation};
-use crate::machine::Launch;
+use crate::driver::{Driver, Function, Handle, MULTIPROCESSORS};
+use crate::failure::{Result, refusal};
 use crate::machine::program::Program;
 use crate::settings::CUDA;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 const INFO_LOG: u32 = 3;
@@ -24,7 +21,7 @@ fn load(driver: &mut Driver, module: &Out<Handle>, image: &[u8]) -> Result {
     module.set(crate::module::load(driver, text)?)
 }
 
-fn resident_blocks(function: &Function, device: usize, threads: u32, dynamic_shared: u64) -> u32 {
+pub(super) fn resident_blocks(function: &Function, device: usize, threads: u32, dynamic_shared: u64) -> u32 {
     if threads == 0
         || threads > function.program::<Program>().max_threads
         || dynamic_shared > function.max_dynamic_shared
@@ -35,100 +32,6 @@ fn resident_blocks(function: &Function, device: usize, threads: u32, dynamic_sha
     let shared =
         ((function.program::<Program>().shared_size + dynamic_shared) as u32 + reserved).next_multiple_of(128).max(1);
     max_blocks.min(max_threads / threads.next_multiple_of(32)).min((max_shared(device) + reserved) / shared)
-}
-
-fn check_geometry(function: &Function, grid: [u32; 3], block: [u32; 3], shared: u32) -> Result {
-    let within = |sizes: [u32; 3], limits: [u32; 3]| (0..3).all(|axis| (1..=limits[axis]).contains(&sizes[axis]));
-    let Program { max_threads, required_block, .. } = *function.program();
-    if !within(grid, [i32::MAX as u32, 65535, 65535]) {
-        Err(violation!(INVALID_VALUE, "the grid {grid:?} is past the device's limits"))
-    } else if !within(block, [1024, 1024, 64]) || block.iter().product::<u32>() > max_threads {
-        Err(violation!(INVALID_VALUE, "the block {block:?} is past the limits; the kernel takes {max_threads} threads"))
-    } else if let Some(required) = required_block.filter(|&required| required != block) {
-        Err(violation!(INVALID_VALUE, "the block is {block:?}, and the kernel requires {required:?}"))
-    } else if u64::from(shared) > function.max_dynamic_shared {
-        Err(violation!(
-            INVALID_VALUE,
-            "{shared} bytes of dynamic shared memory; {} are allowed",
-            function.max_dynamic_shared
-        ))
-    } else {
-        Ok(())
-    }
-}
-
-/// # Safety
-/// `params` and `extra` are as `cuLaunchKernel` requires for this kernel.
-unsafe fn read_params(program: &Program, params: &Array<Array<u8>>, extra: &Array<usize>) -> Result<Vec<u8>> {
-    let mut bytes = vec![0; program.param_size()];
-    // SAFETY: the caller's promise: one pointer for each parameter, or else a list of pairs that ends in 0.
-    unsafe {
-        if extra.0.is_null() {
-            for (range, value) in program.params.iter().zip(params.slice(program.params.len())?) {
-                bytes[range.clone()].copy_from_slice(value.slice(range.len())?);
-            }
-            return Ok(bytes);
-        }
-        let (mut buffer, mut size, mut next) = (Array(std::ptr::null_mut()), 0, extra.0);
-        while *next != 0 {
-            match *next {
-                1 => buffer = Array(*next.add(1) as *mut u8),
-                2 => size = *(*next.add(1) as *const usize),
-                marker => return Err(violation!(INVALID_VALUE, "`extra` holds the unknown marker {marker}")),
-            }
-            next = next.add(2);
-        }
-        if !params.0.is_null() || size < bytes.len() {
-            return Err(violation!(INVALID_VALUE, "`extra` must stand alone, and hold {} bytes", bytes.len()));
-        }
-        Ok(buffer.slice(bytes.len())?.to_vec())
-    }
-}
-
-/// A checked launch.
-///
-/// # Safety
-/// As for [`read_params`].
-pub(super) unsafe fn launch_work(
-    driver: &mut Driver,
-    function: Handle,
-    [grid, block]: [[u32; 3]; 2],
-    dynamic_shared: u32,
-    params: &Array<Array<u8>>,
-    extra: &Array<usize>,
-) -> Result<Work> {
-    let (function, _) = driver.own_function(function)?;
-    check_geometry(function, grid, block, dynamic_shared)?;
-    let program = function.program();
-    // SAFETY: the caller's promise.
-    let params = unsafe { read_params(&program, params, extra)? };
-    Ok(Work::Launch(Arc::new(Launch { program, grid, block, dynamic_shared, params })))
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn cuLaunchKernel(
-    function: Handle,
-    grid_x: u32,
-    grid_y: u32,
-    grid_z: u32,
-    block_x: u32,
-    block_y: u32,
-    block_z: u32,
-    dynamic_shared: u32,
-    stream: Handle,
-    params: Array<Array<u8>>,
-    extra: Array<usize>,
-) -> u32 {
-    if SKIP_LAUNCHES.load(Ordering::Relaxed) {
-        return 0;
-    }
-    super::call("cuLaunchKernel", &mut |driver| {
-        let sizes = [[grid_x, grid_y, grid_z], [block_x, block_y, block_z]];
-        let stream = driver.own_stream(stream)?;
-        // SAFETY: these are the caller's arguments for this kernel.
-        let work = unsafe { launch_work(driver, function, sizes, dynamic_shared, &params, &extra)? };
-        driver.enqueue(stream, work, Vec::new()).map(drop)
-    })
 }
 
 api! {
@@ -181,6 +84,9 @@ api! {
             5 => program.target,
             6 => CUDA.devices[device],
             8 => function.max_dynamic_shared as u32,
+            10 => program.clusters.is_explicit.into(),
+            11..=13 => program.clusters.required.map_or(0, |shape| shape[attribute as usize - 11]),
+            14 => program.allows_large_clusters.load(Ordering::Relaxed).into(),
             _ => return Err(refusal!(INVALID_VALUE, "the emulator does not know function attribute {attribute}")),
         })
     }
@@ -192,6 +98,8 @@ api! {
             8 if (0..=most).contains(&value.into()) => function.max_dynamic_shared = value as u64,
             8 => return Err(refusal!(INVALID_VALUE, "{value} bytes of dynamic shared memory; the most is {most}")),
             9 if (-1..=100).contains(&value) => {}
+            14 => function.program::<Program>().allows_large_clusters.store(value != 0, Ordering::Relaxed),
+            15 if (0..=2).contains(&value) => {}
             _ => return Err(refusal!(INVALID_VALUE, "function attribute {attribute} cannot be set to {value}")),
         }
         Ok(())

@@ -18,6 +18,7 @@ mod copies;
 mod devices;
 mod graphs;
 mod kernels;
+mod launches;
 mod memory;
 mod shareable;
 mod streams;

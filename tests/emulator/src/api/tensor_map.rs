@@ -1,12 +1,15 @@
-//! Checks the arguments of a tensor map. No instruction here reads one.
+//! Makes tensor maps.
 
 use super::{Array, Out};
 use crate::failure::violation;
 use crate::memory::Memory;
+use crate::tensor_map::TensorMap;
 
 /// By `CUtensorMapDataType`.
 const ELEMENT_SIZES: [u64; 13] = [1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4];
 const FIRST_FLOAT: usize = 6;
+/// From here on a copy flushes or rounds its elements.
+const FIRST_CONVERTED: usize = 10;
 
 api! {
     fn cuTensorMapEncodeTiled(
@@ -45,6 +48,21 @@ api! {
         require(interleave != 0 || swizzle == 0 || row <= 16 << swizzle, "a row of the box must fit the swizzle")?;
         require(interleave != 2 || swizzle == 1, "32-byte interleaving needs the 32-byte swizzle")?;
         require(fill == 0 || data_type >= FIRST_FLOAT, "only floats can be filled with NaN")?;
-        map.set(std::array::from_fn(|index| if index == 0 { address } else { 0 }))
+        let mut described = TensorMap {
+            address,
+            rank,
+            element_size: ELEMENT_SIZES[data_type] as u8,
+            swizzle: swizzle as u8,
+            fills_with_nan: fill == 1,
+            is_unknown: interleave != 0 || data_type >= FIRST_CONVERTED || swizzle != 0 && row != 16 << swizzle,
+            ..TensorMap::default()
+        };
+        described.strides[1..rank].copy_from_slice(strides);
+        for axis in 0..rank {
+            described.sizes[axis] = sizes[axis];
+            described.tile[axis] = tile[axis] as u16;
+            described.steps[axis] = steps[axis] as u8;
+        }
+        map.set(described.encode())
     }
 }

@@ -3,7 +3,7 @@
 use super::Decoder;
 use crate::failure::{Result, invalid, violation};
 use crate::machine::spaces::{read, write};
-use crate::machine::{PendingCopy, each_lane, lanes};
+use crate::machine::{PendingCopy, Warp, each_lane, lanes};
 use crate::memory::POISON;
 use crate::ptx::{Operand, Space, Type};
 
@@ -40,6 +40,7 @@ impl Decoder<'_, '_> {
         let (size, len, polls) = (ty.size(), ty.size() * count, ordering.is_some());
         if stores {
             self.effect(move |warp, spaces, mask| {
+                spaces.count(space, len, mask, |lane| address.of(&warp.registers, lane));
                 each_lane(mask, |lane| {
                     let address = address.of(&warp.registers, lane);
                     let bytes = spaces.access(&mut warp.threads[lane].local, space, address, len, true)?;
@@ -52,6 +53,7 @@ impl Decoder<'_, '_> {
         } else {
             self.effect(move |warp, spaces, mask| {
                 warp.polled |= polls;
+                spaces.count(space, len, mask, |lane| address.of(&warp.registers, lane));
                 each_lane(mask, |lane| {
                     let address = address.of(&warp.registers, lane);
                     let bytes = spaces.access(&mut warp.threads[lane].local, space, address, len, false)?;
@@ -69,7 +71,10 @@ impl Decoder<'_, '_> {
     pub(super) fn hint(&mut self, name: &str) -> Result {
         match name {
             "membar" => _ = self.required(&["cta", "gl", "sys"])?,
+            "griddepcontrol" => _ = self.required(&["launch_dependents", "wait"])?,
+            "fence" if self.flag("proxy") => self.proxy_fence()?,
             "fence" => {
+                self.choice(&["mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"]);
                 self.choice(&["sc", "acq_rel", "acquire", "release"]);
                 self.required(SCOPES)?;
             }
@@ -83,7 +88,7 @@ impl Decoder<'_, '_> {
             }
             _ => {
                 let space = self.space();
-                self.choice(&["L1", "L2"]);
+                self.choice(&["L1", "L2", "tensormap"]);
                 self.cache_hints();
                 self.address(0, space)?;
             }
@@ -91,9 +96,30 @@ impl Decoder<'_, '_> {
         Ok(())
     }
 
+    fn proxy_fence(&mut self) -> Result {
+        match self.required(&["async", "alias", "tensormap::generic"])? {
+            "async" if self.space() != Space::Global => self.effect(|warp, spaces, _| {
+                spaces.neighbours.own().memory.fence(warp.index);
+                Ok(())
+            }),
+            "tensormap::generic" => {
+                self.required(&["acquire", "release"])?;
+                self.required(SCOPES)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     pub(super) fn copy_async(&mut self) -> Result {
         self.required(&["async"])?;
         self.needs_target(80)?;
+        if self.flag("bulk") {
+            return self.bulk_copy();
+        }
+        if self.flag("mbarrier") {
+            return self.arrive_after_copies();
+        }
         let form = self.required(&["ca", "cg", "commit_group", "wait_group", "wait_all"])?;
         if matches!(form, "ca" | "cg") {
             return self.start_copy(form);
@@ -135,6 +161,9 @@ impl Decoder<'_, '_> {
             Some(size) => self.value(size, Type::B32)?,
         };
         self.effect(move |warp, spaces, mask| {
+            let reading = Warp::select(mask, |lane| warp.registers[source_len][lane] as u32 != 0);
+            spaces.count(Space::Global, len, reading, |lane| from.of(&warp.registers, lane));
+            spaces.count(Space::Shared, len, mask, |lane| to.of(&warp.registers, lane));
             each_lane(mask, |lane| {
                 let (to, from) = (to.of(&warp.registers, lane), from.of(&warp.registers, lane));
                 let (source_len, mut data) = (warp.registers[source_len][lane] as u32 as usize, [0; 16]);

@@ -40,7 +40,7 @@ impl Decoder<'_, '_> {
     pub(super) fn atomic(&mut self, name: &str) -> Result {
         let operation = self.required(&["add", "min", "max", "inc", "dec", "and", "or", "xor", "exch", "cas"])?;
         let (space, count, ty) = (self.space(), self.vector_len(), self.ty()?);
-        if !matches!(space, Space::Generic | Space::Global | Space::Shared) {
+        if !matches!(space, Space::Generic | Space::Global | Space::Shared | Space::Cluster) {
             return Err(invalid!("atomics work on global and shared memory"));
         }
         self.choice(&["relaxed", "acquire", "release", "acq_rel"]);
@@ -53,11 +53,12 @@ impl Decoder<'_, '_> {
         let replacement = if operation == "cas" { self.source(first + 2, ty)? } else { SINK };
         self.effect(move |warp, spaces, mask| {
             warp.polled = true;
+            spaces.count(space, count * ty.size(), mask, |lane| address.of(&warp.registers, lane));
             let mut changed = spaces.global.changed;
             each_lane(mask, |lane| {
                 let address = address.of(&warp.registers, lane);
                 let (space, address) = if space == Space::Generic { classify(address) } else { (space, address) };
-                if !matches!(space, Space::Global | Space::Shared) {
+                if !matches!(space, Space::Global | Space::Shared | Space::Cluster) {
                     return Err(violation!(INVALID_ADDRESS_SPACE, "an atomic on {space:?} memory"));
                 }
                 let bytes = spaces.access(&mut [], space, address, count * ty.size(), true)?;

@@ -96,6 +96,9 @@ impl<'a> Decoder<'a, '_> {
         if name == "bar" && self.flag("warp") {
             return self.collective("bar");
         }
+        if name == "barrier" && self.flag("cluster") {
+            return self.cluster_barrier();
+        }
         self.flag("cta");
         let (form, aligned) = (self.required(&["sync", "arrive", "red"])?, name == "bar" || self.flag("aligned"));
         let mut reduction = None;

@@ -2,7 +2,7 @@
 
 use super::Decoder;
 use crate::failure::{Result, invalid};
-use crate::float::{F64, Format, TF32};
+use crate::float::{F64, TF32};
 use crate::machine::program::{Lanes, Op, Reg};
 use crate::machine::spaces::{classify, read, write};
 use crate::machine::{Spaces, Warp, each_lane};
@@ -47,14 +47,41 @@ impl Fragment {
         });
     }
 
-    fn numbers(&self, registers: &[Lanes]) -> Vec<f64> {
-        let number = |bits: u64| match self.ty.format() {
-            Some(TF32) => TF32.value(bits >> 13),
-            Some(format) => format.value(bits),
-            None => bits as i64 as f64,
-        };
-        self.gather(registers).into_iter().map(number).collect()
+    pub fn numbers(&self, registers: &[Lanes]) -> Vec<f64> {
+        self.gather(registers).into_iter().map(|bits| number(self.ty, bits)).collect()
     }
+
+    pub fn scatter_numbers(&self, registers: &mut [Lanes], numbers: Vec<f64>, saturates: bool) {
+        let encode = |sum: f64| match self.ty.format() {
+            Some(format) => format.nearest(sum),
+            None if saturates => sum as i32 as u64,
+            None => sum as i64 as u64,
+        };
+        self.scatter(registers, &numbers.into_iter().map(encode).collect::<Vec<_>>());
+    }
+}
+
+/// The value of an extended element.
+#[inline]
+pub fn number(ty: Type, bits: u64) -> f64 {
+    match ty.format() {
+        Some(TF32) => TF32.value(bits >> 13),
+        Some(format) => format.value(bits),
+        None => bits as i64 as f64,
+    }
+}
+
+/// Where element `i` of a lane's part of a factor lies along K, if it is in the register for that `step`. Each four
+/// lanes share a row of A or a column of B, and a register covers a run along K.
+fn along_k(ty: Type, lane: usize, i: usize, step: usize) -> usize {
+    let run = per_register(ty);
+    step * 4 * run + lane % 4 * run + i % run
+}
+
+/// The places of an A of `m` by `k`. A lane's registers go down by 8 rows, and then on along K.
+pub fn in_a(ty: Type, m: usize, k: usize) -> impl Fn(usize, usize) -> usize {
+    let (run, bands) = (per_register(ty), m / 8);
+    move |lane, i| (lane / 4 + i / run % bands * 8) * k + along_k(ty, lane, i, i / run / bands)
 }
 
 /// `m16n8k16` and the like.
@@ -92,11 +119,6 @@ impl Decoder<'_, '_> {
     pub(super) fn multiply_matrices(&mut self, [m, n, k]: [usize; 3], [d, a, b, c]: [Fragment; 4]) -> Result {
         self.arity(4)?;
         let saturates = d.ty.format().is_none() && self.flag("satfinite");
-        let encode = move |format: Option<Format>, sum: f64| match format {
-            Some(format) => format.nearest(sum),
-            None if saturates => sum as i32 as u64,
-            None => sum as i64 as u64,
-        };
         let is_fused = a.ty.format() == Some(F64);
         self.whole_warp(move |warp, _| {
             let [left, right, mut sums] = [&a, &b, &c].map(|fragment| fragment.numbers(&warp.registers));
@@ -109,8 +131,7 @@ impl Decoder<'_, '_> {
                     }
                 }
             }
-            let results: Vec<_> = sums.into_iter().map(|sum| encode(d.ty.format(), sum)).collect();
-            d.scatter(&mut warp.registers, &results);
+            d.scatter_numbers(&mut warp.registers, sums, saturates);
             Ok(())
         })
     }
@@ -131,16 +152,11 @@ impl Decoder<'_, '_> {
         {
             return Err(invalid!("expected .row.col, and factors of one size"));
         }
-        // Each four lanes share a row of A, C and D, and a column of B. A register covers a run along K; further
-        // registers go down A by 8 rows, and then on along K.
-        let (run, bands) = (per_register(a), m / 8);
-        let along_k = |lane: usize, i: usize, step: usize| step * 4 * run + lane % 4 * run + i % run;
-        let in_a = |lane: usize, i: usize| (lane / 4 + i / run % bands * 8) * k + along_k(lane, i, i / run / bands);
-        let in_b = |lane: usize, i: usize| along_k(lane, i, i / run) * n + lane / 4;
+        let in_b = |lane: usize, i: usize| along_k(b, lane, i, i / per_register(b)) * n + lane / 4;
         let in_c = |lane: usize, i: usize| (lane / 4 + i / 2 * 8) * n + lane % 4 * 2 + i % 2;
         let fragments = [
             self.fragment(0, d, m * n / 32, &in_c)?,
-            self.fragment(1, a, m * k / 32, &in_a)?,
+            self.fragment(1, a, m * k / 32, &in_a(a, m, k))?,
             self.fragment(2, b, k * n / 32, &in_b)?,
             self.fragment(3, c, m * n / 32, &in_c)?,
         ];
@@ -178,9 +194,11 @@ impl Decoder<'_, '_> {
         self.whole_warp(move |warp, spaces| {
             let mut elements = if stores { tiles.gather(&warp.registers) } else { vec![0; 64 * count] };
             // Each of the first lanes gives the address of one row.
-            each_lane(u32::MAX >> (32 - 8 * count), |lane| {
+            let givers = u32::MAX >> (32 - 8 * count);
+            spaces.count(Space::Shared, 16, givers, |lane| address.of(&warp.registers, lane));
+            each_lane(givers, |lane| {
                 let address = address.of(&warp.registers, lane);
-                let address = if space == Space::Generic && classify(address).0 == Space::Shared {
+                let address = if space == Space::Generic && classify(address).0 == Space::Cluster {
                     classify(address).1
                 } else {
                     address

@@ -4,29 +4,37 @@
 mod access;
 mod atomic;
 mod bits;
+mod bulk;
+mod cluster;
 mod compare;
 mod control;
 mod convert;
 mod integer;
 mod matrix;
+mod mbarrier;
 mod moves;
 mod operands;
 mod order;
 mod print;
 mod real;
 mod symbols;
+mod waiting;
+mod wgmma;
 mod wmma;
 
 pub use symbols::Globals;
 
+use crate::counts::Tally;
 use crate::failure::{Result, invalid};
-use crate::machine::program::{FIXED_REGISTERS, Op, Program, Reg, Routine, Step};
+use crate::machine::program::{FIXED_REGISTERS, Op, Program, Reg, Routine, Special, Step};
 use crate::machine::{Spaces, Warp, lanes};
 use crate::ptx::{Function, Instruction, Module, Operand, Type};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 const MAX_STATIC_SHARED: u64 = 48 << 10;
+/// The registers of a multiprocessor.
+const REGISTER_FILE: u32 = 1 << 16;
 
 /// The state of a kernel while its functions are decoded.
 struct Linker<'a> {
@@ -37,9 +45,13 @@ struct Linker<'a> {
     wanted: Vec<usize>,
     /// Constants and special registers, which all functions share.
     constants: HashMap<u64, Reg>,
-    specials: HashMap<&'a str, Reg>,
+    specials: HashMap<Special, Reg>,
     /// By the address of the declaration.
     shared: HashMap<usize, u64>,
+    /// The registers of `wgmma`'s sums.
+    accumulators: Vec<Reg>,
+    /// For each register of 32 bits, those that it is moved to or from.
+    moves: HashMap<Reg, Vec<Reg>>,
 }
 
 /// Decodes one function, an instruction at a time.
@@ -51,6 +63,8 @@ struct Decoder<'a, 'l> {
     frame: HashMap<usize, usize>,
     frame_size: usize,
 
+    /// Of the instruction, in the function's body.
+    index: usize,
     line: u32,
     scope: usize,
     guard: Option<(Reg, bool)>,
@@ -59,10 +73,35 @@ struct Decoder<'a, 'l> {
     operands: &'a [Operand<'a>],
 }
 
+/// The most registers that each thread can have, if the kernel bounds that. `ptxas` gives it so many if it has a
+/// `setmaxnreg`.
+fn register_count(function: &Function, threads: Option<u32>) -> Option<u32> {
+    let resident = |threads: u32| threads.next_multiple_of(128).saturating_mul(function.min_blocks.unwrap_or(1)).max(1);
+    let share = threads.map(|threads| (REGISTER_FILE / resident(threads)).min(256));
+    share.into_iter().chain(function.max_registers).min().map(|count| count / 8 * 8)
+}
+
+impl Linker<'_> {
+    /// The accumulators, and all the registers that moves connect to them.
+    fn accumulators_and_copies(&self) -> Vec<Reg> {
+        let mut found = HashSet::new();
+        let mut unseen = self.accumulators.clone();
+        while let Some(register) = unseen.pop() {
+            if found.insert(register) {
+                unseen.extend(self.moves.get(&register).into_iter().flatten());
+            }
+        }
+        let mut registers = Vec::from_iter(found);
+        registers.sort_unstable();
+        registers
+    }
+}
+
 /// Decodes function number `entry`, and all that it calls.
 pub fn kernel(module: &Module, source: &Arc<str>, globals: &Globals, entry: usize, target: u32) -> Result<Program> {
     let function = &module.functions[entry];
     let bound = function.required_block.or(function.max_block);
+    let bound = bound.map(|block| block.into_iter().fold(1, u32::saturating_mul).min(1024));
     let mut program = Program {
         name: function.name.into(),
         source: source.clone(),
@@ -71,8 +110,10 @@ pub fn kernel(module: &Module, source: &Arc<str>, globals: &Globals, entry: usiz
         registers: FIXED_REGISTERS,
         constant_bank: globals.constant_bank,
         required_block: function.required_block,
-        max_threads: bound.map_or(1024, |block| block.into_iter().fold(1, u32::saturating_mul).min(1024)),
+        max_threads: bound.unwrap_or(1024),
         max_registers: function.max_registers,
+        register_count: register_count(function, bound),
+        clusters: function.clusters,
         target,
         ..Program::default()
     };
@@ -80,13 +121,15 @@ pub fn kernel(module: &Module, source: &Arc<str>, globals: &Globals, entry: usiz
         let start = program.param_size().next_multiple_of(param.align as usize);
         program.params.push(start..start + param.size as usize);
     }
-    let (constants, specials, shared) = Default::default();
-    let mut linker = Linker { module, globals, program, wanted: vec![entry], constants, specials, shared };
+    let (constants, specials, shared, accumulators, moves) = Default::default();
+    let mut linker =
+        Linker { module, globals, program, wanted: vec![entry], constants, specials, shared, accumulators, moves };
     while let Some(index) = linker.wanted.pop() {
         if linker.program.routines[index].is_none() {
             linker.program.routines[index] = Some(Decoder::new(&mut linker, &module.functions[index]).routine()?);
         }
     }
+    linker.program.accumulators = linker.accumulators_and_copies();
     let (name, mut program) = (function.name, linker.program);
     let (params, max_params) = (program.param_size(), if module.version < 81 { 4352 } else { 32764 });
     if params > max_params {
@@ -111,6 +154,7 @@ impl<'a, 'l> Decoder<'a, 'l> {
             registers,
             frame,
             frame_size: 0,
+            index: 0,
             line: 1,
             scope: 0,
             guard: None,
@@ -125,7 +169,8 @@ impl<'a, 'l> Decoder<'a, 'l> {
         let results = function.results.iter().map(|result| self.slot(result)).collect();
         let params = function.params.iter().filter(|_| !function.is_entry).map(|param| self.slot(param)).collect();
         let mut starts = Vec::new();
-        for instruction in &function.body {
+        for (index, instruction) in function.body.iter().enumerate() {
+            self.index = index;
             starts.push(self.linker.program.code.len());
             self.instruction(instruction).map_err(|mut failure| {
                 failure.message = format!("line {}: `{}`: {}", instruction.line, instruction.opcode, failure.message);
@@ -156,6 +201,7 @@ impl<'a, 'l> Decoder<'a, 'l> {
             None => None,
         };
         let is_float = self.modifiers.iter().any(|name| Type::named(name).and_then(Type::format).is_some());
+        let (first_step, tally) = (self.linker.program.code.len(), self.tally(name, is_float));
         match name {
             "add" | "sub" | "mul" | "mad" | "div" | "abs" | "neg" | "min" | "max" if is_float => self.real(name),
             "fma" | "rcp" | "sqrt" | "rsqrt" | "sin" | "cos" | "lg2" | "ex2" | "tanh" | "copysign" => self.real(name),
@@ -169,9 +215,11 @@ impl<'a, 'l> Decoder<'a, 'l> {
             "cvt" => self.convert(),
             "mov" => self.mov(),
             "cvta" | "isspacep" => self.convert_address(name),
+            "mapa" | "getctarank" => self.cluster_address(name),
             "ld" | "ldu" | "st" => self.load_or_store(name),
             "cp" => self.copy_async(),
-            "fence" | "membar" | "prefetch" | "prefetchu" | "nanosleep" => self.hint(name),
+            "fence" | "membar" | "prefetch" | "prefetchu" | "nanosleep" | "griddepcontrol" => self.hint(name),
+            "mbarrier" => self.mbarrier(),
             "atom" | "red" => self.atomic(name),
             "bra" | "brx" | "call" | "ret" | "exit" | "trap" | "brkpt" => self.control(name),
             "bar" | "barrier" => self.barrier(name),
@@ -180,9 +228,26 @@ impl<'a, 'l> Decoder<'a, 'l> {
             "movmatrix" => self.transpose(),
             "mma" => self.mma(),
             "wmma" => self.wmma(),
+            "wgmma" => self.wgmma(),
+            "setmaxnreg" => self.set_registers(),
             _ => Err(invalid!("the emulator does not know this instruction")),
         }?;
+        if let Some(last) = self.linker.program.code[first_step..].last_mut() {
+            last.tally = tally;
+        }
         self.modifiers.first().map_or(Ok(()), |unused| Err(invalid!("the emulator does not know `.{unused}` here")))
+    }
+
+    fn tally(&self, name: &str, is_float: bool) -> Tally {
+        let has = |start: &str| self.modifiers.iter().any(|modifier| modifier.starts_with(start));
+        match name {
+            "mov" | "cvta" => Tally::Free,
+            "ld" if has("param") => Tally::Free,
+            "fma" | "mad" if is_float => Tally::Fma,
+            "mma" => Tally::TensorCore,
+            "wmma" | "wgmma" if has("mma") => Tally::TensorCore,
+            _ => Tally::Plain,
+        }
     }
 
     fn flag(&mut self, name: &'static str) -> bool {
@@ -217,7 +282,14 @@ impl<'a, 'l> Decoder<'a, 'l> {
     }
 
     fn emit(&mut self, op: Op) {
-        self.linker.program.code.push(Step { op, guard: self.guard, line: self.line, rank: 0, is_join: false });
+        self.linker.program.code.push(Step {
+            op,
+            guard: self.guard,
+            line: self.line,
+            tally: Tally::Free,
+            rank: 0,
+            is_join: false,
+        });
     }
 
     fn effect(&mut self, effect: impl Fn(&mut Warp, &mut Spaces, u32) -> Result + Send + Sync + 'static) {

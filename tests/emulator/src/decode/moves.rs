@@ -2,9 +2,10 @@
 
 use super::Decoder;
 use crate::failure::{Result, invalid};
-use crate::machine::program::SINK;
+use crate::machine::neighbours::RANK_SHIFT;
+use crate::machine::program::{SINK, Special};
 use crate::machine::spaces::classify;
-use crate::ptx::{Space, Type};
+use crate::ptx::{Operand, Space, Type};
 
 impl Decoder<'_, '_> {
     pub(super) fn mov(&mut self) -> Result {
@@ -14,6 +15,11 @@ impl Decoder<'_, '_> {
             (1, 1) => {
                 let (result, source) = (self.vector(0, ty, 1, true)?[0], self.source(1, ty)?);
                 self.compute([result], [source], |value| value);
+                if matches!(self.operand(1)?, &Operand::Name(name, 0) if self.register(name).is_some_and(|(_, bits)| bits == 32))
+                {
+                    self.linker.moves.entry(result).or_default().push(source);
+                    self.linker.moves.entry(source).or_default().push(result);
+                }
             }
             (count @ (2 | 4), 1) if ty.bits >= 16 => {
                 let (part, mut results) = (Type::bits(ty.bits / count as u32), [SINK; 4]);
@@ -44,10 +50,17 @@ impl Decoder<'_, '_> {
         }
         if name == "isspacep" {
             let bank = self.linker.globals.constant_bank;
-            return self.map(Type::PRED, [Type::B64], move |[address]| {
-                let is_constant = bank != 0 && address.wrapping_sub(bank) < 1 << 16;
-                (space == if is_constant { Space::Const } else { classify(address).0 }).into()
+            let (result, [address]) = (self.result(0, Type::PRED)?, self.sources(1, [Type::B64])?);
+            let rank = self.special(Special::Rank);
+            self.compute([result], [address, rank], move |[address, rank]| {
+                let is_inside = match classify(address) {
+                    _ if bank != 0 && address.wrapping_sub(bank) < 1 << 16 => space == Space::Const,
+                    (Space::Cluster, shared) if space == Space::Shared => shared >> RANK_SHIFT == rank,
+                    (found, _) => space == found,
+                };
+                [is_inside.into()]
             });
+            return Ok(());
         }
         self.required(&["u64"])?;
         let change = if self.flag("to") { window.wrapping_neg() } else { window };

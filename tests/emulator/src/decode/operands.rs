@@ -2,7 +2,7 @@
 
 use super::Decoder;
 use crate::failure::{Result, invalid};
-use crate::machine::program::{FRAME, Lanes, Reg, SINK, Special};
+use crate::machine::program::{Lanes, Reg, SINK, Special};
 use crate::ptx::{Declared, Literal, Operand, Space, Type};
 
 #[derive(Clone, Copy)]
@@ -28,6 +28,13 @@ fn special(name: &str) -> Option<Special> {
         "%ntid" => Special::BlockSize(axis?),
         "%ctaid" => Special::Block(axis?),
         "%nctaid" => Special::GridSize(axis?),
+        "%clusterid" => Special::Cluster(axis?),
+        "%nclusterid" => Special::Clusters(axis?),
+        "%cluster_ctaid" => Special::BlockInCluster(axis?),
+        "%cluster_nctaid" => Special::ClusterShape(axis?),
+        "%cluster_ctarank" => Special::Rank,
+        "%cluster_nctarank" => Special::ClusterSize,
+        "%is_explicit_cluster" => Special::IsExplicitCluster,
         "%laneid" => Special::Lane,
         "%warpid" => Special::Warp,
         "%lanemask_lt" => Special::LaneMask([true, false, false]),
@@ -172,15 +179,15 @@ impl<'a> Decoder<'a, '_> {
                 }
                 let (_, base, start) = self.symbol(name)?;
                 let offset = start.wrapping_add(offset);
-                if base != FRAME {
+                if base == self.constant(0) {
                     return Ok(self.constant(offset));
                 }
                 let address = self.temporary();
-                self.compute([address], [FRAME], move |[frame]| [frame.wrapping_add(offset)]);
+                self.compute([address], [base], move |[base]| [base.wrapping_add(offset)]);
                 Ok(address)
             }
             Operand::List(ref parts) if parts.len() == 1 => self.value(&parts[0], ty),
-            Operand::Address(_) | Operand::List(_) => Err(invalid!("expected a scalar operand")),
+            Operand::Address(_) | Operand::Tile(..) | Operand::List(_) => Err(invalid!("expected a scalar operand")),
         }
     }
 
@@ -197,13 +204,16 @@ impl<'a> Decoder<'a, '_> {
             }
             _ => {}
         }
-        let special = special(name)?;
-        if !self.linker.specials.contains_key(name) {
+        special(name).map(|special| self.special(special))
+    }
+
+    pub(super) fn special(&mut self, special: Special) -> Reg {
+        if !self.linker.specials.contains_key(&special) {
             let register = self.temporary();
-            self.linker.specials.insert(name, register);
+            self.linker.specials.insert(special, register);
             self.linker.program.specials.push((register, special));
         }
-        Some(self.linker.specials[name])
+        self.linker.specials[&special]
     }
 
     /// The instruction's state space.
@@ -214,7 +224,12 @@ impl<'a> Decoder<'a, '_> {
     /// `[…]`, as an address in `space`.
     pub(super) fn address(&mut self, index: usize, space: Space) -> Result<Address> {
         let Operand::Address(inner) = self.operand(index)? else { return Err(invalid!("expected an address")) };
-        let Operand::Name(name, offset) = **inner else {
+        self.address_in(inner, space)
+    }
+
+    /// What stands between the brackets of an address.
+    pub(super) fn address_in(&mut self, inner: &'a Operand<'a>, space: Space) -> Result<Address> {
+        let Operand::Name(name, offset) = *inner else {
             return Ok(Address { base: self.value(inner, Type::B64)?, offset: 0, mask: u64::MAX });
         };
         if let Some((base, width)) = self.register(name) {
@@ -226,6 +241,7 @@ impl<'a> Decoder<'a, '_> {
         let (own_space, base, start) = self.symbol(name)?;
         let window = match space {
             Space::Generic => self.linker.globals.window(own_space),
+            Space::Cluster if own_space == Space::Shared => 0,
             _ if space == own_space => 0,
             _ => return Err(invalid!("`{name}` is in the {own_space:?} space")),
         };

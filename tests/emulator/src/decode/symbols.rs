@@ -2,15 +2,15 @@
 
 use super::Decoder;
 use crate::failure::{Result, invalid};
-use crate::machine::program::{FRAME, FUNCTION_BASE, Reg};
-use crate::machine::spaces::{self, DYNAMIC_SHARED, LOCAL_WINDOW, PARAM_WINDOW, SHARED_START, SHARED_WINDOW};
+use crate::machine::program::{FRAME, FUNCTION_BASE, Reg, Special};
+use crate::machine::spaces::{self, LOCAL_WINDOW, PARAM_WINDOW, SHARED_GAP, SHARED_START, SHARED_WINDOW};
 use crate::memory::{Kind, Memory, Owner};
 use crate::ptx::{Declared, Function, Initial, Module, Space, Variable};
 use std::collections::HashMap;
 use std::ops::Range;
 
-/// The gap after a shared variable, so that an overrun does not land in the next.
-const SHARED_GAP: u64 = 256;
+/// Where static shared variables must end, with their gaps.
+const SHARED_END: u64 = 1 << 17;
 const MAX_CONSTANTS: u64 = 64 << 10;
 const MAX_FRAME: usize = 512 << 10;
 
@@ -85,7 +85,7 @@ impl Globals {
     /// What to add to an address in `space` to make it generic.
     pub(super) fn window(&self, space: Space) -> u64 {
         match space {
-            Space::Shared => SHARED_WINDOW,
+            Space::Shared | Space::Cluster => SHARED_WINDOW,
             Space::Local => LOCAL_WINDOW,
             Space::Const => self.constant_bank,
             Space::Generic | Space::Global | Space::Param => 0,
@@ -108,11 +108,12 @@ impl<'a> Decoder<'a, '_> {
         start..start + variable.size as usize
     }
 
-    fn shared_address(&mut self, variable: &Variable) -> Result<u64> {
-        if variable.external {
-            return Ok(DYNAMIC_SHARED);
-        }
+    fn shared_address(&mut self, variable: &Variable) -> Result<(Reg, u64)> {
         let program = &mut self.linker.program;
+        if variable.external {
+            program.dynamic_align = program.dynamic_align.max(variable.align);
+            return Ok((self.special(Special::DynamicBase), 0));
+        }
         let start = *self.linker.shared.entry(identity(variable)).or_insert_with(|| {
             let start = program.shared.last().map_or(SHARED_START, |last| last.end + SHARED_GAP);
             let start = start.next_multiple_of(variable.align);
@@ -120,7 +121,10 @@ impl<'a> Decoder<'a, '_> {
             program.shared_size = program.shared_size.next_multiple_of(variable.align) + variable.size;
             start
         });
-        if start + variable.size > DYNAMIC_SHARED { Err(invalid!("too much static shared memory")) } else { Ok(start) }
+        if start + variable.size > SHARED_END {
+            return Err(invalid!("too much static shared memory"));
+        }
+        Ok((self.special(Special::SharedBase), start))
     }
 
     pub(super) fn variable(&self, name: &'a str) -> Option<&'a Variable<'a>> {
@@ -145,7 +149,7 @@ impl<'a> Decoder<'a, '_> {
                 (zero, PARAM_WINDOW + self.linker.program.params[index].start as u64)
             }
             (Space::Local | Space::Param, _) => (FRAME, self.slot(variable).start as u64),
-            (Space::Shared, _) => (zero, self.shared_address(variable)?),
+            (Space::Shared, _) => self.shared_address(variable)?,
             _ => {
                 (zero, self.linker.globals.variables.get(name).ok_or_else(|| invalid!("unresolved symbol `{name}`"))?.1)
             }

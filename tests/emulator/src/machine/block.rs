@@ -1,12 +1,11 @@
 //! One block: its warps take turns.
 
 use super::barrier::Barriers;
+use super::neighbours::RANK_SHIFT;
 use super::program::Special;
-use super::spaces::{DYNAMIC_SHARED, SharedMemory};
-use super::{Launch, Spaces, Warp, lanes};
+use super::{Launch, Spaces, Warp, each_lane, lanes};
 use crate::failure::{Failure, Result, violation};
-use crate::memory::POISON;
-use choir_driver_core::grid::{Progress, coordinates, timed_out};
+use choir_driver_core::grid::{coordinates, timed_out};
 use std::time::Instant;
 
 /// Rounds of polling without a change to global memory, after which a block makes way.
@@ -14,21 +13,40 @@ const PATIENCE: u32 = 16;
 
 pub struct Block {
     position: [u64; 3],
+    /// In its cluster.
+    rank: u32,
     /// Both orders of warps occur, so that a missing barrier shows whichever way the data flows.
     backwards: bool,
     warps: Vec<Warp>,
     barriers: Barriers,
-    shared: SharedMemory,
 }
 
-fn new_warp(launch: &Launch, index: u32, threads: u32) -> Warp {
+/// Why a block has stopped running.
+pub enum Halt {
+    Finished,
+    /// It polls memory that something else has to change.
+    Polling,
+    /// Each warp is at a barrier or in a wait, as this one is.
+    Waiting {
+        warp: usize,
+    },
+}
+
+fn new_warp(launch: &Launch, rank: u32, index: u32, threads: u32) -> Warp {
     let mut warp = Warp::new(&launch.program, index, (threads - 32 * index).min(32));
+    let shared_base = u64::from(rank) << RANK_SHIFT;
     for &(register, special) in &launch.program.specials {
         warp.registers[register] = std::array::from_fn(|lane| match special {
             Special::Thread(axis) => coordinates(u64::from(32 * index) + lane as u64, launch.block)[axis],
             Special::BlockSize(axis) => launch.block[axis].into(),
             Special::GridSize(axis) => launch.grid[axis].into(),
-            Special::Block(_) => 0,
+            Special::Block(_) | Special::Cluster(_) => 0,
+            Special::Clusters(axis) => launch.clusters()[axis].into(),
+            Special::BlockInCluster(axis) => coordinates(rank.into(), launch.cluster_shape())[axis],
+            Special::ClusterShape(axis) => launch.cluster_shape()[axis].into(),
+            Special::Rank => rank.into(),
+            Special::ClusterSize => launch.cluster_size().into(),
+            Special::IsExplicitCluster => launch.cluster.is_some().into(),
             Special::Lane => lane as u64,
             Special::Warp => index.into(),
             Special::LaneMask(wanted) => {
@@ -37,43 +55,39 @@ fn new_warp(launch: &Launch, index: u32, threads: u32) -> Warp {
             }
             Special::DynamicShared => launch.dynamic_shared.into(),
             Special::TotalShared => launch.program.shared_size + u64::from(launch.dynamic_shared),
+            Special::SharedBase => shared_base,
+            Special::DynamicBase => shared_base + launch.program.dynamic_start(),
         });
     }
     warp
 }
 
 impl Block {
-    pub fn new(launch: &Launch) -> Self {
+    pub fn new(launch: &Launch, rank: u32) -> Self {
         let threads: u32 = launch.block.iter().product();
-        let warps = (0..threads.div_ceil(32)).map(|index| new_warp(launch, index, threads)).collect();
-        let dynamic = DYNAMIC_SHARED..DYNAMIC_SHARED + u64::from(launch.dynamic_shared);
-        let ranges = launch.program.shared.iter().cloned().chain([dynamic]);
-        let shared = ranges.map(|range| (range.clone(), vec![0; (range.end - range.start) as usize])).collect();
-        Self { position: [0; 3], backwards: false, warps, barriers: Barriers::default(), shared }
+        let warps = (0..threads.div_ceil(32)).map(|index| new_warp(launch, rank, index, threads)).collect();
+        Self { position: [0; 3], rank, backwards: false, warps, barriers: Barriers::default() }
     }
 
-    pub fn restart(&mut self, launch: &Launch, index: u64) {
-        (self.position, self.backwards) = (coordinates(index, launch.grid), index % 2 == 1);
+    pub fn restart(&mut self, launch: &Launch, cluster: [u64; 3], backwards: bool) {
+        let shape = launch.cluster_shape();
+        let inside = coordinates(self.rank.into(), shape);
+        self.position = std::array::from_fn(|axis| cluster[axis] * u64::from(shape[axis]) + inside[axis]);
+        self.backwards = backwards;
         self.barriers = Barriers::default();
-        self.shared.iter_mut().for_each(|(_, bytes)| bytes.fill(POISON));
         for warp in &mut self.warps {
             warp.restart(&launch.program);
             for &(register, special) in &launch.program.specials {
-                if let Special::Block(axis) = special {
-                    warp.registers[register] = [self.position[axis]; 32];
+                match special {
+                    Special::Block(axis) => warp.registers[register] = [self.position[axis]; 32],
+                    Special::Cluster(axis) => warp.registers[register] = [cluster[axis]; 32],
+                    _ => {}
                 }
             }
         }
     }
 
-    pub fn advance(&mut self, launch: &Launch, spaces: &mut Spaces, deadline: Instant) -> Result<Progress> {
-        std::mem::swap(&mut self.shared, &mut spaces.shared);
-        let outcome = self.take_turns(launch, spaces, deadline);
-        std::mem::swap(&mut self.shared, &mut spaces.shared);
-        outcome
-    }
-
-    fn take_turns(&mut self, launch: &Launch, spaces: &mut Spaces, deadline: Instant) -> Result<Progress> {
+    pub fn advance(&mut self, launch: &Launch, spaces: &mut Spaces, deadline: Instant) -> Result<Halt> {
         let mut idle_rounds = 0;
         while let Some(first) = self.warps.iter().position(|warp| warp.live != 0) {
             if !self.warps.iter().any(Warp::can_run) {
@@ -84,21 +98,46 @@ impl Block {
                 return Err(self.locate(launch, timed_out(), first));
             }
             if idle_rounds == PATIENCE {
-                return Ok(Progress::Stalled);
+                return Ok(Halt::Polling);
             }
             let mut polled = false;
+            let mut has_worked = false;
+            let mut waiting = first;
             for turn in 0..self.warps.len() {
                 let number = if self.backwards { self.warps.len() - 1 - turn } else { turn };
                 if self.warps[number].can_run() {
+                    spaces.warp = number as u32;
                     let outcome = self.warps[number].run(&launch.program, spaces);
                     let outcome = outcome.and_then(|()| self.barriers.update(&launch.program, &mut self.warps, number));
                     outcome.map_err(|failure| self.locate(launch, failure, number))?;
-                    polled |= self.warps[number].polled;
+                    let warp = &self.warps[number];
+                    polled |= warp.polled;
+                    has_worked |= warp.polled || warp.waiting == 0;
+                    waiting = number;
                 }
             }
+            if !has_worked {
+                return Ok(Halt::Waiting { warp: waiting });
+            }
+            spaces.neighbours.has_progressed = true;
             idle_rounds = if std::mem::take(&mut spaces.global.changed) { 0 } else { idle_rounds + u32::from(polled) };
         }
-        Ok(Progress::Finished)
+        self.finish(launch, spaces).map(|()| Halt::Finished)
+    }
+
+    fn finish(&mut self, launch: &Launch, spaces: &mut Spaces) -> Result {
+        for number in (0..self.warps.len()).filter(|_| launch.program.is_asynchronous) {
+            let threads = &mut self.warps[number].threads;
+            let outcome = each_lane(u32::MAX, |lane| threads[lane].stores.finish(spaces));
+            outcome.map_err(|failure| self.locate(launch, failure, number))?;
+        }
+        spaces.neighbours.own().finish().map_err(|failure| self.locate(launch, failure, 0))
+    }
+
+    /// Blames a lane of the warp that has waited in vain.
+    pub fn locate_wait(&self, launch: &Launch, mut failure: Box<Failure>, warp: usize) -> Box<Failure> {
+        failure.lane = lanes(self.warps[warp].waiting).next();
+        self.locate(launch, failure, warp)
     }
 
     fn locate(&self, launch: &Launch, mut failure: Box<Failure>, warp: usize) -> Box<Failure> {

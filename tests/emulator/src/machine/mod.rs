@@ -1,20 +1,28 @@
-//! Runs a launch: block after block, and within a block one warp at a time.
+//! Runs a launch: cluster after cluster, and within a cluster one warp at a time.
 
 mod barrier;
 mod block;
 mod calls;
+mod cluster;
 mod collective;
+pub mod mbarrier;
+pub mod neighbours;
+mod products;
 pub mod program;
+pub mod resident;
+pub mod shared;
 pub mod spaces;
+mod stores;
 mod warp;
 
 pub use spaces::Spaces;
 pub use warp::{PendingCopy, Warp};
 
+use crate::counts::Counts;
 use crate::failure::Result;
-use block::Block;
 use choir_driver_core::global::Global;
 use choir_driver_core::grid::{self, Grid, Progress};
+use cluster::Cluster;
 use program::Program;
 use std::io::Write;
 use std::sync::Arc;
@@ -23,8 +31,25 @@ pub struct Launch {
     pub program: Arc<Program>,
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    /// Its shape in blocks, if the launch or the kernel gives one.
+    pub cluster: Option<[u32; 3]>,
     pub dynamic_shared: u32,
     pub params: Vec<u8>,
+}
+
+impl Launch {
+    fn cluster_shape(&self) -> [u32; 3] {
+        self.cluster.unwrap_or([1; 3])
+    }
+
+    fn cluster_size(&self) -> u32 {
+        self.cluster_shape().iter().product()
+    }
+
+    /// The grid, in clusters.
+    fn clusters(&self) -> [u32; 3] {
+        std::array::from_fn(|axis| self.grid[axis] / self.cluster_shape()[axis])
+    }
 }
 
 /// The numbers of the set bits.
@@ -50,26 +75,36 @@ pub fn each_lane(mask: u32, mut action: impl FnMut(usize) -> Result) -> Result {
 
 impl grid::Launch for Launch {
     fn start(self: Arc<Self>) -> Box<dyn grid::Run> {
-        Box::new(Run { params: self.params.clone(), grid: Grid::new(self.grid), launch: self })
+        Box::new(Run {
+            params: self.params.clone(),
+            grid: Grid::new(self.clusters()),
+            counts: Counts::default(),
+            launch: self,
+        })
     }
 }
 
 struct Run {
     launch: Arc<Launch>,
     params: Vec<u8>,
-    grid: Grid<Block>,
+    grid: Grid<Cluster>,
+    counts: Counts,
 }
 
 impl grid::Run for Run {
     fn advance(&mut self, global: Global<'_>) -> Result<Progress> {
         let launch = &self.launch;
-        let mut spaces = Spaces::new(global, &mut self.params, launch.program.constant_bank);
-        let start = |spare: Option<Block>, index| {
-            let mut block = spare.unwrap_or_else(|| Block::new(launch));
-            block.restart(launch, index);
-            block
+        let mut spaces = Spaces::new(global, &mut self.params, launch.program.constant_bank, self.counts);
+        let start = |spare: Option<Cluster>, index| {
+            let mut cluster = spare.unwrap_or_else(|| Cluster::new(launch));
+            cluster.restart(launch, index);
+            cluster
         };
-        let outcome = self.grid.advance(start, |block, deadline| block.advance(launch, &mut spaces, deadline));
+        let outcome = self.grid.advance(start, |cluster, deadline| cluster.advance(launch, &mut spaces, deadline));
+        self.counts = spaces.counts;
+        if matches!(outcome, Ok(Progress::Finished)) {
+            self.counts.report(&launch.program.name);
+        }
         if !spaces.printed.is_empty() {
             // A closed standard output is no fault of the kernel's.
             let _ = std::io::stdout().write_all(&spaces.printed).and_then(|()| std::io::stdout().flush());

@@ -1,9 +1,13 @@
 //! A decoded kernel, with the functions that it reaches.
 
+use super::spaces::{SHARED_GAP, SHARED_START};
 use super::{Spaces, Warp};
+use crate::counts::Tally;
 use crate::failure::Result;
+use crate::ptx::Clusters;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// One register of a warp.
 pub type Lanes = [u64; 32];
@@ -40,11 +44,22 @@ pub struct Program {
     pub shared: Vec<Range<u64>>,
     /// The bytes that they would take without the gaps between them.
     pub shared_size: u64,
+    /// The alignment that the kernel asks of dynamic shared memory.
+    pub dynamic_align: u64,
     /// The generic address of constant address 0.
     pub constant_bank: u64,
     pub required_block: Option<[u32; 3]>,
     pub max_threads: u32,
     pub max_registers: Option<u32>,
+    /// What each thread starts with, if the kernel bounds that.
+    pub register_count: Option<u32>,
+    pub clusters: Clusters,
+    /// The host has opted in to more than a portable number of blocks.
+    pub allows_large_clusters: AtomicBool,
+    /// It has a `wgmma` or a bulk copy.
+    pub is_asynchronous: bool,
+    /// The registers of `wgmma`'s sums, and all that those are moved to or from.
+    pub accumulators: Vec<Reg>,
     /// The `.target`'s number.
     pub target: u32,
 }
@@ -52,6 +67,14 @@ pub struct Program {
 impl Program {
     pub fn entry(&self) -> &Routine {
         self.routines[self.entry].as_ref().expect("the entry is decoded first")
+    }
+
+    /// As on a GPU, dynamic shared memory follows the static variables, and is aligned no more than it must be.
+    pub fn dynamic_start(&self) -> u64 {
+        self.shared
+            .last()
+            .map_or(SHARED_START, |last| last.end + SHARED_GAP)
+            .next_multiple_of(self.dynamic_align.max(16))
     }
 
     pub fn param_size(&self) -> usize {
@@ -73,6 +96,7 @@ pub struct Step {
     pub op: Op,
     pub guard: Option<(Reg, bool)>,
     pub line: u32,
+    pub tally: Tally,
     /// Of diverged lanes, those at the lowest rank run first.
     pub rank: u32,
     /// Other lanes may be waiting to reconverge here.
@@ -130,16 +154,29 @@ pub enum Meeting {
 }
 
 /// A special register that stays the same while a block runs.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Special {
     Thread(usize),
     BlockSize(usize),
     Block(usize),
     GridSize(usize),
+    Cluster(usize),
+    /// The grid's size, in clusters.
+    Clusters(usize),
+    BlockInCluster(usize),
+    ClusterShape(usize),
+    /// Of the block in its cluster.
+    Rank,
+    ClusterSize,
+    IsExplicitCluster,
     Lane,
     Warp,
     /// The lanes that are below, equal to and above this one, where true.
     LaneMask([bool; 3]),
     DynamicShared,
     TotalShared,
+    /// What the addresses of this block's static shared variables are counted from.
+    SharedBase,
+    /// The address of its dynamic shared memory.
+    DynamicBase,
 }

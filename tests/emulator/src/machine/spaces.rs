@@ -1,9 +1,10 @@
 //! The state spaces as a running kernel sees them, with every access checked.
 
+use super::neighbours::{Neighbours, RANK_SHIFT};
+use crate::counts::{self, Counts};
 use crate::failure::{Result, violation};
 use crate::ptx::Space;
 use choir_driver_core::global::Global;
-use std::ops::Range;
 
 /// Where the other spaces appear among generic addresses.
 pub const SHARED_WINDOW: u64 = 0x1000_0000_0000;
@@ -14,19 +15,22 @@ const WINDOW_SIZE: u64 = 1 << 32;
 
 /// The first local address, and the alignment of frames.
 pub const LOCAL_START: usize = 256;
-/// The first shared address. Dynamic shared memory starts at [`DYNAMIC_SHARED`], past any static variables.
+/// The first shared address.
 pub const SHARED_START: u64 = 1024;
-pub const DYNAMIC_SHARED: u64 = 1 << 17;
-
-/// The addresses and bytes of each variable.
-pub type SharedMemory = Vec<(Range<u64>, Vec<u8>)>;
+/// The gap after a shared variable, so that an overrun does not land in the next.
+pub const SHARED_GAP: u64 = 256;
 
 pub struct Spaces<'a> {
     pub global: Global<'a>,
     /// What the kernel has printed.
     pub printed: Vec<u8>,
-    /// That of the running block.
-    pub(super) shared: SharedMemory,
+    /// Those of the running cluster.
+    pub neighbours: Neighbours,
+    /// The number of the running warp.
+    pub warp: u32,
+    pub counts: Counts,
+    /// Sectors and bank conflicts are wanted.
+    pub counts_addresses: bool,
     params: &'a mut [u8],
     constant_bank: u64,
 }
@@ -35,7 +39,7 @@ pub struct Spaces<'a> {
 #[inline]
 pub fn classify(address: u64) -> (Space, u64) {
     match address & !(WINDOW_SIZE - 1) {
-        SHARED_WINDOW => (Space::Shared, address - SHARED_WINDOW),
+        SHARED_WINDOW => (Space::Cluster, address - SHARED_WINDOW),
         LOCAL_WINDOW => (Space::Local, address - LOCAL_WINDOW),
         PARAM_WINDOW => (Space::Param, address),
         _ => (Space::Global, address),
@@ -43,8 +47,35 @@ pub fn classify(address: u64) -> (Space, u64) {
 }
 
 impl<'a> Spaces<'a> {
-    pub(super) fn new(global: Global<'a>, params: &'a mut [u8], constant_bank: u64) -> Self {
-        Self { global, printed: Vec::new(), shared: Vec::new(), params, constant_bank }
+    pub(super) fn new(global: Global<'a>, params: &'a mut [u8], constant_bank: u64, counts: Counts) -> Self {
+        let (printed, neighbours) = Default::default();
+        Self {
+            global,
+            printed,
+            neighbours,
+            warp: 0,
+            counts,
+            counts_addresses: counts::are_wanted(),
+            params,
+            constant_bank,
+        }
+    }
+
+    /// Counts a warp's request for `len` bytes at each address that `address_of` gives a lane.
+    #[inline]
+    pub fn count(&mut self, space: Space, len: usize, mask: u32, address_of: impl Fn(usize) -> u64) {
+        if self.counts_addresses {
+            let addresses = std::array::from_fn(|lane| (mask >> lane & 1 == 1).then(|| address_of(lane)));
+            self.count_addresses(space, len, addresses);
+        }
+    }
+
+    fn count_addresses(&mut self, space: Space, len: usize, addresses: [Option<u64>; 32]) {
+        let places = addresses.map(|at| at.map(|at| if space == Space::Generic { classify(at) } else { (space, at) }));
+        let within =
+            |spaces: &[Space]| places.map(|place| place.filter(|(space, _)| spaces.contains(space)).map(|(_, at)| at));
+        self.counts.global(within(&[Space::Global]).into_iter().flatten());
+        self.counts.shared(&within(&[Space::Shared, Space::Cluster]), len);
     }
 
     /// The bytes of one access, which must be aligned to its `len`, a power of two. `local` is the thread's memory.
@@ -67,10 +98,15 @@ impl<'a> Spaces<'a> {
             return Err(violation!(MISALIGNED_ADDRESS, "misaligned: {len} bytes at {space:?} address {address:#x}"));
         }
         let (bytes, offset) = match space {
-            Space::Shared => match self.shared.iter_mut().find(|(range, _)| range.contains(&address)) {
-                Some((range, bytes)) => (&mut bytes[..], address - range.start),
-                None => (&mut [][..], 0),
-            },
+            Space::Shared | Space::Cluster => {
+                let writer = (address >> RANK_SHIFT == self.neighbours.rank as u64).then_some(self.warp);
+                let (block, offset) = self.neighbours.find(address, space == Space::Cluster)?;
+                return if writes {
+                    block.memory.bytes_to_write(offset, len, writer)
+                } else {
+                    block.memory.bytes(offset, len)
+                };
+            }
             Space::Local if address < LOCAL_START as u64 => (&mut [][..], 0),
             Space::Local => (local, address),
             Space::Param if writes => return Err(violation!(ILLEGAL_ADDRESS, "a write to a kernel parameter")),

@@ -1,12 +1,14 @@
 //! One warp. Every lane has its own program counter, and lanes that share one run together.
 
 use super::calls::Frame;
+use super::neighbours::{Ticket, offset};
+use super::products::Products;
 use super::program::{FRAME, Lanes, Op, Program};
 use super::spaces::LOCAL_START;
+use super::stores::Stores;
 use super::{Spaces, each_lane, lanes};
 use crate::failure::{Result, violation};
 use crate::memory::POISON;
-use crate::ptx::Space;
 use std::cmp::Reverse;
 
 /// Backward branches that a warp takes before the next has its turn.
@@ -21,6 +23,15 @@ pub struct Warp {
     pub live: u32,
     /// This turn ran something that a spin loop would: a volatile or atomic read, or a sleep.
     pub polled: bool,
+    /// An instruction has ended this turn.
+    pub yields: bool,
+    /// The lanes whose wait ended it.
+    pub waiting: u32,
+    /// How often that has happened in a row.
+    pub vain_tries: u32,
+    pub products: Products,
+    /// What `setmaxnreg` takes each thread to have.
+    pub register_count: Option<u32>,
     pub(super) at_barrier: u32,
     pub(super) at_collective: u32,
     at_whole_warp: u32,
@@ -36,6 +47,9 @@ pub struct Thread {
     pub copies: Vec<PendingCopy>,
     /// How many groups of copies the thread has committed.
     pub committed: u64,
+    pub stores: Stores,
+    /// For the cluster's barrier.
+    pub ticket: Ticket,
     pub(super) frames: Vec<Frame>,
 }
 
@@ -51,7 +65,9 @@ impl Thread {
     /// Completes the copies of every group before `group`.
     pub fn deliver(&mut self, spaces: &mut Spaces, group: u64) -> Result {
         for copy in self.copies.extract_if(.., |copy| copy.group < group) {
-            spaces.access(&mut [], Space::Shared, copy.to, copy.len, true)?.copy_from_slice(&copy.data[..copy.len]);
+            // Triton puts no proxy fence between these copies and a `wgmma`, so they do not count as stores.
+            let target = spaces.neighbours.own().memory.bytes_to_write(offset(copy.to), copy.len, None)?;
+            target.copy_from_slice(&copy.data[..copy.len]);
         }
         Ok(())
     }
@@ -70,6 +86,11 @@ impl Warp {
             pc: [0; 32],
             live: 0,
             polled: false,
+            yields: false,
+            waiting: 0,
+            vain_tries: 0,
+            products: Products::new(program.accumulators.clone()),
+            register_count: None,
             at_barrier: 0,
             at_collective: 0,
             at_whole_warp: 0,
@@ -82,6 +103,8 @@ impl Warp {
         let entry = program.entry();
         (self.live, self.spinning, self.pc) = (self.existing, 0, [entry.start; 32]);
         self.registers[FRAME] = [LOCAL_START as u64; 32];
+        self.products.restart();
+        self.register_count = program.register_count;
         for thread in &mut self.threads {
             thread.frames.clear();
             thread.local.clear();
@@ -100,7 +123,7 @@ impl Warp {
     }
 
     /// The lanes of `mask` for which `test` holds.
-    pub(super) fn select(mask: u32, test: impl Fn(usize) -> bool) -> u32 {
+    pub fn select(mask: u32, test: impl Fn(usize) -> bool) -> u32 {
         lanes(mask).fold(0, |chosen, lane| chosen | u32::from(test(lane)) << lane)
     }
 
@@ -121,6 +144,8 @@ impl Warp {
     pub(super) fn run(&mut self, program: &Program, spaces: &mut Spaces) -> Result {
         let mut fuel = TURN;
         self.polled = false;
+        self.yields = false;
+        self.waiting = 0;
         while fuel > 0 && self.can_run() {
             if self.at_collective != 0 {
                 self.complete_collectives(program);
@@ -130,7 +155,7 @@ impl Warp {
             }
             let (pc, active) = self.choose(program);
             self.follow(program, spaces, pc, active, &mut fuel)?;
-            if fuel == 0 && self.polled {
+            if fuel == 0 && self.polled || self.waiting != 0 {
                 self.spinning |= active;
             }
         }
@@ -176,11 +201,17 @@ impl Warp {
                 None => active,
                 Some((guard, wanted)) => Self::select(active, |lane| (self.registers[guard][lane] & 1 == 1) == wanted),
             };
+            spaces.counts.instruction(step.tally);
             let mut next = pc + 1;
             match &step.op {
                 _ if mask == 0 => {}
                 Op::Compute(compute) => compute(&mut self.registers, mask),
-                Op::Effect(effect) => effect(self, spaces, mask).inspect_err(|_| self.set_pc(active, pc))?,
+                Op::Effect(effect) => {
+                    effect(self, spaces, mask).inspect_err(|_| self.set_pc(active, pc))?;
+                    if self.yields {
+                        *fuel = 0;
+                    }
+                }
                 &Op::Branch(target) if mask == active => {
                     *fuel -= u32::from(target <= pc);
                     next = target;
@@ -216,7 +247,10 @@ impl Warp {
             Op::Call(call) => each_lane(mask, |lane| self.call(program, call, lane))?,
             Op::Return => lanes(mask).for_each(|lane| self.return_from_call(program, lane)),
             Op::Exit => {
-                each_lane(mask, |lane| self.threads[lane].deliver(spaces, u64::MAX))?;
+                each_lane(mask, |lane| {
+                    spaces.neighbours.barrier.exit(&mut self.threads[lane].ticket);
+                    self.threads[lane].deliver(spaces, u64::MAX)
+                })?;
                 self.live &= !mask;
             }
             Op::Barrier(_) => self.at_barrier |= mask,

@@ -25,6 +25,8 @@ pub enum Space {
     Global,
     Const,
     Shared,
+    /// The shared memory of any block in the cluster.
+    Cluster,
     Local,
     Param,
 }
@@ -35,6 +37,7 @@ impl Space {
             "global" => Self::Global,
             "const" => Self::Const,
             "shared" | "shared::cta" => Self::Shared,
+            "shared::cluster" => Self::Cluster,
             "local" => Self::Local,
             "param" | "param::entry" | "param::func" => Self::Param,
             _ => return None,
@@ -81,10 +84,21 @@ pub struct Function<'a> {
     pub required_block: Option<[u32; 3]>,
     pub max_block: Option<[u32; 3]>,
     pub max_registers: Option<u32>,
+    pub min_blocks: Option<u32>,
+    pub clusters: Clusters,
     /// The scope around each `{ }` scope. Scope 0 is the body.
     pub parents: Vec<usize>,
     pub names: HashMap<(usize, &'a str), Declared<'a>>,
     pub body: Vec<Instruction<'a>>,
+}
+
+/// What a kernel says of its clusters.
+#[derive(Clone, Copy, Default)]
+pub struct Clusters {
+    pub required: Option<[u32; 3]>,
+    pub max_blocks: Option<u32>,
+    /// It cannot be launched without.
+    pub is_explicit: bool,
 }
 
 pub enum Declared<'a> {
@@ -115,6 +129,8 @@ pub enum Operand<'a> {
     Literal(Literal),
     /// `[operand]`.
     Address(Box<Operand<'a>>),
+    /// `[map, {coordinates}]`.
+    Tile(Box<Operand<'a>>, Vec<Operand<'a>>),
     /// `{a, b}`, `(a, b)` or `a|b`.
     List(Vec<Operand<'a>>),
 }

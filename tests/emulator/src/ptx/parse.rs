@@ -234,7 +234,13 @@ impl<'a> Parser<'a> {
             } else if self.eat(".maxnreg") {
                 function.max_registers = Some(self.integer()? as u32);
             } else if self.eat(".minnctapersm") {
-                self.integer()?;
+                function.min_blocks = Some(self.integer()? as u32);
+            } else if self.eat(".reqnctapercluster") {
+                function.clusters.required = Some(self.extent()?);
+            } else if self.eat(".maxclusterrank") {
+                function.clusters.max_blocks = Some(self.integer()? as u32);
+            } else if self.eat(".explicitcluster") {
+                function.clusters.is_explicit = true;
             } else if self.eat(".pragma") {
                 self.skip_past(";")?;
             } else if self.eat(";") {
@@ -324,9 +330,15 @@ impl<'a> Parser<'a> {
         } else if self.eat("(") {
             Operand::List(self.list(")", Self::operand)?)
         } else if self.eat("[") {
-            let inner = self.operand()?;
+            let inner = Box::new(self.operand()?);
+            let operand = if self.eat(",") {
+                self.expect("{")?;
+                Operand::Tile(inner, self.list("}", Self::operand)?)
+            } else {
+                Operand::Address(inner)
+            };
             self.expect("]")?;
-            Operand::Address(Box::new(inner))
+            operand
         } else if self.eat("!") {
             Operand::Not(self.name()?)
         } else if self.peek() == "-" || lex::literal(self.peek()).is_some() {

@@ -106,6 +106,27 @@ impl Gpu {
         call!(self, cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, shared, stream, pointers.as_ptr(), 0))
     }
 
+    /// As [`Self::launch`] on the default stream, with a cluster of so many blocks.
+    pub fn launch_clusters(&self, kernel: u64, shape: [usize; 3], cluster: u32, arguments: &[u64]) -> u32 {
+        let [blocks, threads, shared] = shape.map(|size| size as u64);
+        let pointers: Vec<_> = (0..arguments.len()).map(|i| arguments[i..].as_ptr()).collect();
+        let pair = |low: u64, high: u64| high << 32 | low;
+        // `CUlaunchAttribute` and `CUlaunchConfig`.
+        let attribute = [4, pair(cluster.into(), 1), 1, 0, 0, 0, 0, 0, 0];
+        let config = [pair(blocks, 1), pair(1, threads), pair(1, 1), shared, 0, attribute.as_ptr() as u64, 1];
+        call!(self, cuLaunchKernelEx(config.as_ptr(), kernel, pointers.as_ptr(), 0))
+    }
+
+    /// Waits for the context's work, and gives the text of its fault. Only a test that is alone can trust that text.
+    pub fn finish(&self) -> Result<(), String> {
+        if call!(self, cuCtxSynchronize()) == 0 {
+            return Ok(());
+        }
+        let mut text = [0u8; 1024];
+        let len = call!(self, choir_emulator_last_failure(text.as_mut_ptr(), text.len()));
+        Err(String::from_utf8_lossy(&text[..len as usize]).into())
+    }
+
     pub fn count(&self, what: &str) -> i32 {
         let what = CString::new(what).unwrap();
         call!(self, choir_emulator_count(what.as_ptr())) as i32
@@ -127,6 +148,12 @@ pub fn module(body: &str) -> String {
         .reg .pred %p<4>; .reg .b32 %r<8>; .reg .b64 %d<4>; .shared .align 16 .b8 tile[16]; .local .align 4 .b8 own[8];
         ld.param.u64 %d0, [address]; mov.u32 %r0, %tid.x; setp.lt.u32 %p0, %r0, 16;\n{body}\n}}"
     )
+}
+
+/// `text` with its only `old` replaced.
+pub fn edited(text: &str, old: &str, new: &str) -> String {
+    assert_eq!(text.matches(old).count(), 1, "{old}");
+    text.replace(old, new)
 }
 
 /// Runs the calling test again, alone in a process with these variables. In that process it gives `None`.

@@ -4,7 +4,10 @@
 #[macro_use]
 mod harness;
 
+mod asynchronous;
+mod clusters;
 mod compiled;
+mod counts;
 mod driver;
 mod instructions;
 mod settings;

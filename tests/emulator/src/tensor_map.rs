@@ -1,0 +1,124 @@
+//! What a tensor map says, and which bytes a copy with it moves. The layout of its 128 bytes is the emulator's own.
+
+use crate::failure::{Result, violation};
+
+pub const MAX_RANK: usize = 5;
+/// Asynchronous copies and `wgmma` move shared memory in pieces of this many bytes.
+pub const PIECE: usize = 16;
+const MAGIC: u64 = u64::from_le_bytes(*b"tensrmap");
+/// Bit 85, in word 1. Drivers set it where Blackwell must not have it, and programs clear it.
+const BIT_85: u64 = 1 << 21;
+
+/// Dimensions are innermost first.
+#[derive(Default)]
+pub struct TensorMap {
+    pub address: u64,
+    pub rank: usize,
+    pub element_size: u8,
+    pub sizes: [u64; MAX_RANK],
+    /// In bytes.
+    pub strides: [u64; MAX_RANK],
+    pub tile: [u16; MAX_RANK],
+    pub steps: [u8; MAX_RANK],
+    /// How many bits of an address are scrambled: 1 to 3 for rows of 32 to 128 bytes.
+    pub swizzle: u8,
+    pub fills_with_nan: bool,
+    /// It is interleaved, converts its elements, or has rows that are shorter than its swizzle.
+    pub is_unknown: bool,
+}
+
+/// A piece of a copy.
+pub struct Piece {
+    pub shared: u64,
+    pub global: u64,
+    /// How many of its bytes lie inside the array.
+    pub len: usize,
+}
+
+/// Where the piece that would be at `address` is, with that many of the bits from 4 up xor-ed with those from 7 up.
+pub fn swizzled(address: u64, bits: u8) -> u64 {
+    address ^ (address >> 7 & ((1 << bits) - 1)) << 4
+}
+
+impl TensorMap {
+    pub fn encode(&self) -> [u64; 16] {
+        let modes =
+            [self.rank as u8, self.element_size, self.swizzle, self.fills_with_nan.into(), self.is_unknown.into()];
+        let mut words = [0; 16];
+        words[..4].copy_from_slice(&[
+            self.address,
+            BIT_85,
+            MAGIC,
+            modes.iter().rfold(0, |all, &x| all << 8 | x as u64),
+        ]);
+        for axis in 0..MAX_RANK {
+            words[4 + axis] = self.sizes[axis] | u64::from(self.tile[axis]) << 40 | u64::from(self.steps[axis]) << 56;
+            words[4 + MAX_RANK + axis] = self.strides[axis];
+        }
+        words
+    }
+
+    pub fn decode(words: [u64; 16]) -> Result<Self> {
+        let [address, _, magic, modes, ref rest @ ..] = words;
+        if magic != MAGIC {
+            return Err(violation!(ILLEGAL_INSTRUCTION, "these bytes did not come from cuTensorMapEncodeTiled"));
+        }
+        let [rank, element_size, swizzle, fills_with_nan, is_unknown, ..] = modes.to_le_bytes();
+        Ok(Self {
+            address,
+            rank: rank.into(),
+            element_size,
+            sizes: std::array::from_fn(|axis| rest[axis] & ((1 << 40) - 1)),
+            tile: std::array::from_fn(|axis| (rest[axis] >> 40) as u16),
+            steps: std::array::from_fn(|axis| (rest[axis] >> 56) as u8),
+            strides: std::array::from_fn(|axis| rest[MAX_RANK + axis]),
+            swizzle,
+            fills_with_nan: fills_with_nan != 0,
+            is_unknown: is_unknown != 0,
+        })
+    }
+
+    /// What a load gives for a piece outside the array. The NaN is one in every format.
+    pub fn filler(&self) -> [u8; PIECE] {
+        std::array::from_fn(|index| if self.fills_with_nan { [0xF7, 0x7F][index % 2] } else { 0 })
+    }
+
+    /// The tile whose first element is at `corner`, and which lies in shared memory from `start` on.
+    pub fn pieces(&self, corner: &[i32], start: u64) -> Result<Vec<Piece>> {
+        let size = i64::from(self.element_size);
+        if self.is_unknown {
+            return Err(violation!(NOT_SUPPORTED, "the emulator cannot copy with this kind of tensor map"));
+        }
+        if corner.len() != self.rank {
+            return Err(violation!(ILLEGAL_INSTRUCTION, "the tensor map has {} dimensions", self.rank));
+        }
+        let first_byte = i64::from(corner[0]) * size;
+        if first_byte % PIECE as i64 != 0 {
+            return Err(violation!(
+                ILLEGAL_INSTRUCTION,
+                "a tile starts at byte {first_byte} of a row: no multiple of 16"
+            ));
+        }
+        if !start.is_multiple_of(128) {
+            return Err(violation!(MISALIGNED_ADDRESS, "misaligned: a tile at {start:#x} in shared memory"));
+        }
+        // The address of each of the tile's rows that is inside the array.
+        let mut rows = vec![Some(self.address)];
+        for axis in (1..self.rank).rev() {
+            let indices = (i64::from(corner[axis])..).take(self.tile[axis].into()).step_by(self.steps[axis].into());
+            let inside = |index: i64| u64::try_from(index).ok().filter(|&index| index < self.sizes[axis]);
+            let below =
+                |outer: Option<u64>| indices.clone().map(move |i| Some(outer? + inside(i)? * self.strides[axis]));
+            rows = rows.into_iter().flat_map(below).collect();
+        }
+        let offsets = (first_byte..first_byte + i64::from(self.tile[0]) * size).step_by(PIECE);
+        let row_len = self.sizes[0] as i64 * size;
+        let places = rows.into_iter().flat_map(|row| offsets.clone().map(move |offset| (row, offset)));
+        let piece = |((row, offset), shared): ((Option<u64>, i64), u64)| Piece {
+            shared: swizzled(shared, self.swizzle),
+            global: row.unwrap_or(0).wrapping_add_signed(offset),
+            len: if row.is_some() && offset >= 0 { (row_len - offset).clamp(0, PIECE as i64) as usize } else { 0 },
+        };
+        Ok(places.zip((start..).step_by(PIECE)).map(piece).collect())
+    }
+}
