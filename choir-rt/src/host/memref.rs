@@ -64,6 +64,40 @@ impl<const RANK: usize> Strided<RANK> {
     }
 }
 
+impl<'a, T, const RANK: usize> MemRef<'a, T, RANK> {
+    /// The size of each axis.
+    pub fn shape(&self) -> [usize; RANK] {
+        self.shape.sizes.map(|size| size as usize)
+    }
+
+    /// How many elements lie between neighbours along each axis.
+    pub fn strides(&self) -> [usize; RANK] {
+        self.shape.strides.map(|stride| stride as usize)
+    }
+
+    /// The memory from the first element on. It may go on past the last.
+    pub fn view(&self) -> &'a View<T> {
+        self.view
+    }
+}
+
+impl<'a, T, const RANK: usize> MemRefMut<'a, T, RANK> {
+    /// The size of each axis.
+    pub fn shape(&self) -> [usize; RANK] {
+        self.shape.sizes.map(|size| size as usize)
+    }
+
+    /// How many elements lie between neighbours along each axis.
+    pub fn strides(&self) -> [usize; RANK] {
+        self.shape.strides.map(|stride| stride as usize)
+    }
+
+    /// The memory from the first element on. It may go on past the last.
+    pub fn into_view(self) -> &'a mut View<T> {
+        self.view
+    }
+}
+
 impl<T> View<T> {
     /// The elements as a row-major array. It fails unless they number the product of `sizes`.
     pub fn memref<const RANK: usize>(&self, sizes: [usize; RANK]) -> Result<MemRef<'_, T, RANK>> {
