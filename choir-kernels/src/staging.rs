@@ -10,18 +10,20 @@ pub const THREADS: usize = 256;
 /// The elements in a chunk.
 const RUN: usize = 8;
 
-/// A row-major matrix that ends with its slice. It reads as zeros past its edges.
+/// A matrix whose rows start `stride` elements apart. It reads as zeros past its edges.
 #[derive(Clone, Copy)]
 pub struct Matrix<'a, T> {
     pub elements: &'a [T],
+    pub rows: usize,
     pub columns: usize,
+    pub stride: usize,
 }
 
 impl<T: Half + Pod> Matrix<'_, T> {
     fn chunk(self, row: usize, column: usize) -> [u16; RUN] {
-        let (elements, start): (&[u16], _) = (bytemuck::cast_slice(self.elements), row * self.columns + column);
+        let (elements, start): (&[u16], _) = (bytemuck::cast_slice(self.elements), row * self.stride + column);
         let rest = elements.get(start..).unwrap_or_default();
-        let left_in_row = self.columns.saturating_sub(column);
+        let left_in_row = if row < self.rows { self.columns.saturating_sub(column) } else { 0 };
         if let Some(&whole) = rest.first_chunk().filter(|_| left_in_row >= RUN) {
             return whole;
         }

@@ -100,18 +100,25 @@ impl<'a> Tile<'a> {
 /// length of row and any alignment.
 #[derive(Clone, Copy)]
 pub struct Source<'a, S> {
-    /// It has `rows * columns` elements or more.
+    /// It holds all of the matrix.
     elements: &'a [S],
     rows: u32,
     columns: u32,
+    stride: u32,
     threads: usize,
 }
 
 impl<'a, S: Pod> Source<'a, S> {
     /// A matrix for a block of `threads`. It panics if the elements are too few.
     pub fn new(elements: &'a [S], rows: u32, columns: u32, threads: usize) -> Self {
-        assert!(rows as usize * columns as usize <= elements.len(), "the matrix is shorter than its shape");
-        Self { elements, rows, columns, threads }
+        Self::strided(elements, rows, columns, columns, threads)
+    }
+
+    /// As [`Self::new`], for rows that start `stride` elements apart.
+    pub fn strided(elements: &'a [S], rows: u32, columns: u32, stride: u32, threads: usize) -> Self {
+        let last_row_ends = rows as usize * stride as usize + columns as usize;
+        assert!(last_row_ends <= elements.len() + stride as usize, "the matrix is shorter than its shape");
+        Self { elements, rows, columns, stride, threads }
     }
 
     /// Starts to fill `tile` from row `top` and chunk `left`, with zeros past the ends. Every thread calls it.
@@ -130,16 +137,16 @@ impl<'a, S: Pod> Source<'a, S> {
         let (row, column) = (thread / tile.width, thread % tile.width);
         let (first_row, from_column) = (top.wrapping_add(row as u32), left.wrapping_add(column as u32));
         let rows_left = if from_column < self.columns { self.rows.saturating_sub(first_row) } else { 0 };
-        let first = first_row as usize * self.columns as usize + from_column as usize;
+        let first = first_row as usize * self.stride as usize + from_column as usize;
         let steps = tile.rows / stride;
         for step in 0..steps {
             gpu::unroll();
             if step * parts / steps == part {
                 let (below, index) = (step * stride, tile.chunk(row + step * stride, column));
                 let to = tile.chunks.slice(index..index + 1).as_ptr();
-                let from = self.elements.as_ptr().wrapping_add(first).wrapping_add(below * self.columns as usize);
+                let from = self.elements.as_ptr().wrapping_add(first).wrapping_add(below * self.stride as usize);
                 let length = if (below as u32) < rows_left { size_of::<Chunk>() } else { 0 };
-                // SAFETY: `to` was checked. Bytes are read only from a row and a column of the matrix, which `new`
+                // SAFETY: `to` was checked. Bytes are read only from a row and a column of the matrix, which `strided`
                 // checked against a slice of chunks that is a kernel's parameter.
                 unsafe { gpu::copy::unchecked::<16, Chunk>(to, from.cast(), length) };
             }
@@ -153,8 +160,7 @@ impl<'a, S: Pod> Source<'a, S> {
             let (row, column) = ((step * self.threads + thread) / width, (step * self.threads + thread) % width);
             let (from_row, from_column) = (top + row, left * per_chunk + column);
             let inside = from_row < self.rows as usize && from_column < self.columns as usize;
-            let value =
-                if inside { self.elements[from_row * self.columns as usize + from_column] } else { S::zeroed() };
+            let value = if inside { self.elements[from_row * self.stride as usize + from_column] } else { S::zeroed() };
             tile.chunks.cast::<S>().store(tile.chunk(row, column / per_chunk) * per_chunk + column % per_chunk, value);
         }
     }

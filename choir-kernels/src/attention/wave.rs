@@ -42,9 +42,9 @@ pub(super) fn wave_attention<const HEAD: usize>(
     let (rows, columns) = (queries(warp::size()), 16 * HEAD);
     let (head, top) = lengths.place_of_block(rows);
     let part = |rows: u32| head as usize * rows as usize * columns..(head as usize + 1) * rows as usize * columns;
-    let q = Matrix { elements: &q[part(lengths.queries)], columns };
-    let k = Matrix { elements: &k[part(lengths.keys)], columns };
-    let v = Matrix { elements: &v[part(lengths.keys)], columns };
+    let q = Matrix { elements: &q[part(lengths.queries)], rows: lengths.queries as usize, columns, stride: columns };
+    let k = Matrix { elements: &k[part(lengths.keys)], rows: lengths.keys as usize, columns, stride: columns };
+    let v = Matrix { elements: &v[part(lengths.keys)], rows: lengths.keys as usize, columns, stride: columns };
     let out = out.slice(part(lengths.queries));
 
     // Keys and values take the queries' place.

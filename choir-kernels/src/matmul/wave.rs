@@ -41,7 +41,8 @@ pub fn wave_product<T: Half + MatmulElement>(a: &[T], b: &[T], c: Scatter<T>, si
     let place = place_of(gpu::block_idx().x as u32, m.div_ceil(rows as u32), n.div_ceil(COLUMNS as u32));
     let (top, left) = (place.0 as usize * rows, place.1 as usize * COLUMNS);
     let (m, n, k) = (m as usize, n as usize, k as usize);
-    let (a, b) = (Matrix { elements: a, columns: k }, Matrix { elements: b, columns: n });
+    let a = Matrix { elements: a, rows: m, columns: k, stride: k };
+    let b = Matrix { elements: b, rows: k, columns: n, stride: n };
 
     let memory = shared!([Chunk; Lines::chunks(COLUMNS + self::rows(32), DEPTH)]);
     let b_lines = Lines::new(memory, 0, COLUMNS, DEPTH);
