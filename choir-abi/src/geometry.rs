@@ -23,21 +23,53 @@ pub mod partition {
 pub struct OutputExtent {
     /// The kind of the first `Out`.
     kind: Option<ParamKind>,
+    /// The product of the sizes before the last two.
+    planes: u64,
     rows: u64,
     columns: u64,
     /// Whether any `Out`, of any kind, has an element.
     has_elements: bool,
     /// The low bits of every buffer's address.
     address_bits: u64,
+    /// Whether a tensor's last axis has a stride other than 1. No fast entry takes such a one.
+    has_spread_rows: bool,
 }
 
 impl OutputExtent {
     /// Takes note of a buffer argument. One that is not 2-D is a single row.
     #[inline]
     pub fn note(&mut self, kind: ParamKind, address: u64, rows: u64, columns: u64) {
+        self.note_planes(kind, address, [1, rows, columns]);
+    }
+
+    /// The same for an argument that has a size and a stride for each axis.
+    pub fn note_tensor(&mut self, kind: ParamKind, address: u64, sizes: &[u64], strides: &[u64]) {
+        let mut inner_first = sizes.iter().copied().rev();
+        let columns = inner_first.next().unwrap_or(1);
+        let rows = inner_first.next().unwrap_or(1);
+        self.has_spread_rows |= columns > 1 && strides.last() != Some(&1);
+        self.note_planes(kind, address, [inner_first.fold(1, u64::saturating_mul), rows, columns]);
+    }
+
+    /// A block of the output's own shape, if a large one is so narrow or so flat that most of `usual` would be idle.
+    fn snug_block(&self, usual: [u64; 3]) -> Option<[u64; 3]> {
+        let Self { kind: Some(ParamKind::OutDims { .. }), planes, rows, columns, .. } = *self else { return None };
+        let threads = usual[0] * usual[1];
+        let busy = usual[0].min(columns) * usual[1].min(rows);
+        let is_large = planes.saturating_mul(rows).saturating_mul(columns) >= LARGE_OUTPUT;
+        (is_large && 4 * busy <= threads).then(|| {
+            let x = columns.min(threads);
+            let y = rows.min(threads / x);
+            [x, y, planes.min(threads / (x * y)).min(MOST_BLOCK_DEPTH)]
+        })
+    }
+
+    #[inline]
+    fn note_planes(&mut self, kind: ParamKind, address: u64, [planes, rows, columns]: [u64; 3]) {
         self.address_bits |= address;
-        self.has_elements |= kind.is_out() && rows != 0 && columns != 0;
+        self.has_elements |= kind.is_out() && planes != 0 && rows != 0 && columns != 0;
         if kind.is_out() && *self.kind.get_or_insert(kind) == kind {
+            self.planes = self.planes.max(planes);
             self.rows = self.rows.max(rows);
             self.columns = self.columns.max(columns);
         }
@@ -67,6 +99,9 @@ pub struct Geometry {
 }
 
 const DEFAULT_BLOCK: u64 = 256;
+const MOST_BLOCK_DEPTH: u64 = 64;
+/// From this many elements on, idle threads cost a GPU more than the general entry's checks.
+const LARGE_OUTPUT: u64 = 1 << 16;
 /// Enough blocks that uneven work still balances across a CPU's workers.
 const BLOCKS_PER_WORKER: u64 = 64;
 /// Elements that keep a CPU thread in its vector loop.
@@ -80,7 +115,7 @@ impl Geometry {
         let threads = DEFAULT_BLOCK.min(max_block).max(1);
         match out {
             Some(_) if in_runs => [1, 1, 1],
-            Some(ParamKind::OutGrid) if threads >= 32 => [32, threads / 32, 1],
+            Some(kind) if kind.grid_axes() > 1 && threads >= 32 => [32, threads / 32, 1],
             _ => [threads, 1, 1],
         }
     }
@@ -88,13 +123,21 @@ impl Geometry {
     /// Fills in the defaults. It gives `None` if there is neither a grid nor an `Out` to take one from.
     #[inline]
     pub fn choose(kernel: &Kernel<'_>, code: &Code<'_>, request: &GridRequest) -> Option<Self> {
-        let OutputExtent { kind, rows, columns, has_elements, address_bits } = request.outputs;
+        let OutputExtent { kind, planes, rows, columns, has_elements, address_bits, has_spread_rows } = request.outputs;
         let on_cpu = code.target.is_cpu();
         let in_runs = on_cpu && !kernel.observes_grid;
-        let fast_block = code.fast.as_ref().map(|fast| fast.default_block.map(|block| block.map(u64::from)));
+        let fast = code.fast.as_ref().filter(|_| !has_spread_rows);
+        let fast_block = fast.map(|fast| fast.default_block.map(|block| block.map(u64::from)));
         let block = request.block.unwrap_or_else(|| match fast_block {
             Some(Some(block)) if on_cpu && request.grid.is_none() => block,
-            _ => Self::default_block(kind, in_runs, request.max_block),
+            _ => {
+                let usual = Self::default_block(kind, in_runs, request.max_block);
+                request
+                    .outputs
+                    .snug_block(usual)
+                    .filter(|_| !kernel.observes_grid && request.grid.is_none())
+                    .unwrap_or(usual)
+            }
         });
         let serves_any_grid = fast_block == Some(None);
         if let Some(grid) = request.grid {
@@ -104,11 +147,11 @@ impl Geometry {
         }
 
         let [x, y, z] = block.map(|size| size.max(1));
-        let fast = code.fast.as_ref().filter(|_| fast_block == Some(Some(block)));
+        let fast = fast.filter(|_| fast_block == Some(Some(block)));
         let fast = fast.filter(|fast| fast.chunk <= 1 || address_bits % 16 == 0);
         let chunk = fast.map_or(0, |fast| u64::from(fast.chunk));
         let each = if in_runs && chunk == 0 {
-            let runs_in_row = (request.workers * BLOCKS_PER_WORKER).div_ceil(rows.max(1)).max(1);
+            let runs_in_row = (request.workers * BLOCKS_PER_WORKER).div_ceil(planes.saturating_mul(rows).max(1)).max(1);
             let run = columns.div_ceil(runs_in_row).max(1);
             if run > SHORTEST_RUN { run.next_multiple_of(SHORTEST_RUN) } else { run }
         } else {
@@ -116,24 +159,32 @@ impl Geometry {
         };
         let across = columns.div_ceil(each);
         let wanted = match kind? {
-            ParamKind::OutRows => [rows, 1],
-            ParamKind::OutGrid => [across.div_ceil(x), rows.div_ceil(y.saturating_mul(z))],
-            _ => [across.div_ceil(x.saturating_mul(y).saturating_mul(z)), 1],
+            ParamKind::OutRows => [rows, 1, 1],
+            ParamKind::OutDims { rank: 3.. } => [across.div_ceil(x), rows.div_ceil(y), planes.div_ceil(z)],
+            ParamKind::OutGrid | ParamKind::OutDims { rank: 2 } => {
+                [across.div_ceil(x), rows.div_ceil(y.saturating_mul(z)), 1]
+            }
+            _ => [across.div_ceil(x.saturating_mul(y).saturating_mul(z)), 1, 1],
         };
-        // CUDA has 16 bits for y. The general entry loops over what is left.
-        let most = [most_blocks_across(x), if on_cpu { i32::MAX as u64 } else { 65_535 }];
+        // CUDA has 16 bits for y and z. The general entry loops over what is left.
+        let most_down = if on_cpu { i32::MAX as u64 } else { 65_535 };
+        let most = [most_blocks_across(x), most_down, most_down];
         // The first output may be empty when one of another layout is not.
         let least = has_elements.into();
-        let grid = [wanted[0].min(most[0]).max(least), wanted[1].min(most[1]).max(least), 1];
-        Some(Self { grid, block, fast: serves_any_grid || fast.is_some() && grid[..2] == wanted })
+        let grid = [0, 1, 2].map(|axis| wanted[axis].min(most[axis]).max(least));
+        Some(Self { grid, block, fast: serves_any_grid || fast.is_some() && grid == wanted })
     }
 
     /// Whether the user's grid is the default one, with spare blocks at most, and a thread takes one element of it.
     fn covers_outputs(kernel: &Kernel<'_>, code: &Code<'_>, request: &GridRequest, [x, y, z]: [u64; 3]) -> bool {
         let Some(default) = Self::choose(kernel, code, &GridRequest { grid: None, ..*request }) else { return false };
         let takes_one = default.fast && code.fast.as_ref().is_some_and(|fast| fast.chunk == 1);
-        let covers_rows = if request.outputs.kind == Some(ParamKind::OutGrid) { y >= default.grid[1] } else { y == 1 };
-        takes_one && covers_rows && z == 1 && (default.grid[0]..=most_blocks_across(default.block[0])).contains(&x)
+        let axes = request.outputs.kind.map_or(1, ParamKind::grid_axes);
+        let covers = |axis: usize, blocks: u64| if axis < axes { blocks >= default.grid[axis] } else { blocks == 1 };
+        takes_one
+            && covers(1, y)
+            && covers(2, z)
+            && (default.grid[0]..=most_blocks_across(default.block[0])).contains(&x)
     }
 }
 

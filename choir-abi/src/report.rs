@@ -62,6 +62,48 @@ pub enum Piece {
     Value(ValueKind, String),
     /// What is wrong with a range of a slice. The next three values are its start, its end and the slice's length.
     BadRange,
+    /// An array of `usize`, such as a shape, in the next one or two values.
+    Sizes(PackedSizes),
+}
+
+/// How an array of so many sizes is recorded. Each half of it fills one value, so that a message has room for two shapes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "codec", derive(serde::Serialize, serde::Deserialize))]
+pub struct PackedSizes(pub u8);
+
+impl PackedSizes {
+    pub fn values(self) -> usize {
+        usize::from(self.0).min(2)
+    }
+
+    fn in_each_value(self) -> usize {
+        usize::from(self.0).div_ceil(2).max(1)
+    }
+
+    fn bits(self) -> usize {
+        (64 / self.in_each_value()).max(1)
+    }
+
+    /// It stands for all that are greater too.
+    pub fn greatest(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    /// Which value holds the size at `index`, and from which bit on.
+    pub fn place(self, index: usize) -> (usize, u32) {
+        (index / self.in_each_value(), (index % self.in_each_value() * self.bits()) as u32)
+    }
+
+    fn show(self, values: &[u64]) -> String {
+        let size = |index: usize| {
+            let (value, shift) = self.place(index);
+            match values[value].unbounded_shr(shift) & self.greatest() {
+                size if size == self.greatest() && self.bits() < 64 => format!("{size} or more"),
+                size => size.to_string(),
+            }
+        };
+        format!("[{}]", Vec::from_iter((0..self.0.into()).map(size)).join(", "))
+    }
 }
 
 /// The type of a recorded value, which is extended to 64 bits with zeros. Integers have their width.
@@ -88,6 +130,7 @@ impl Site {
         let show = |piece: &Piece| match piece {
             Piece::Text(text) => text.clone(),
             Piece::Value(kind, field) => print::show(field, &kind.words(next())).unwrap_or_else(|| "..".into()),
+            Piece::Sizes(sizes) => sizes.show(&Vec::from_iter((0..sizes.values()).map(|_| next()))),
             Piece::BadRange => match [next(), next(), next()] {
                 [start, _, len] if start > len => {
                     format!("range start index {start} out of range for slice of length {len}")

@@ -1,7 +1,9 @@
 //! A kernel's parameters, and the machine-level arguments that carry them.
 
-/// The most parameters that a kernel may have.
+/// The most parameters that a kernel may have, with each field of a struct of buffers as one.
 pub const MAX_PARAMS: usize = 32;
+/// The most axes that a tensor may have.
+pub const MAX_RANK: usize = 32;
 /// The most bytes of arguments that every driver takes.
 pub const MAX_ARGUMENT_BYTES: usize = 4096;
 
@@ -27,6 +29,10 @@ pub enum ParamKind {
     Shared,
     /// An MLIR memref: address, then `words` 64-bit numbers (its dynamic sizes and strides).
     MemRef { words: u8, writes: bool },
+    /// `Tensor<T, N>`: address, each axis's size, and then each axis's stride in elements.
+    Tensor { rank: u8 },
+    /// `Out<T, Dims<N>>`: as for a tensor. No two indices give one element.
+    OutDims { rank: u8 },
 }
 
 impl ParamKind {
@@ -42,7 +48,21 @@ impl ParamKind {
 
     /// Whether it is any form of `Out`.
     pub fn is_out(self) -> bool {
-        matches!(self, Self::Out | Self::OutRows | Self::OutGrid)
+        matches!(self, Self::Out | Self::OutRows | Self::OutGrid | Self::OutDims { .. })
+    }
+
+    /// The number of axes, if each has a size and a stride.
+    pub fn rank(self) -> Option<usize> {
+        if let Self::Tensor { rank } | Self::OutDims { rank } = self { Some(rank.into()) } else { None }
+    }
+
+    /// Along how many axes the default grid of such an output spreads.
+    pub fn grid_axes(self) -> usize {
+        match self {
+            Self::OutGrid => 2,
+            Self::OutDims { rank } => usize::from(rank).clamp(1, 3),
+            _ => 1,
+        }
     }
 
     /// How many 64-bit numbers follow the address, if there is one.
@@ -52,7 +72,32 @@ impl ParamKind {
             Self::Slice | Self::Out | Self::Scatter => 1,
             Self::OutRows | Self::OutGrid | Self::Shared => 2,
             Self::MemRef { words, .. } => words.into(),
+            Self::Tensor { rank } | Self::OutDims { rank } => 2 * usize::from(rank),
         }
+    }
+
+    /// How [`words`] give it. A rank is in the second byte.
+    pub const fn to_word(self) -> u64 {
+        match self {
+            Self::Value => 0,
+            Self::Slice => 1,
+            Self::Ref => 2,
+            Self::Out => 3,
+            Self::OutRows => 4,
+            Self::OutGrid => 5,
+            Self::Scatter => 6,
+            Self::Shared => 7,
+            Self::Tensor { rank } => 8 | (rank as u64) << 8,
+            Self::OutDims { rank } => 9 | (rank as u64) << 8,
+            Self::MemRef { .. } => panic!("no Rust kernel takes a memref"),
+        }
+    }
+
+    pub fn from_word(word: u64) -> Option<Self> {
+        use ParamKind::*;
+        let rank = (word >> 8) as u8;
+        let all = [Value, Slice, Ref, Out, OutRows, OutGrid, Scatter, Shared, Tensor { rank }, OutDims { rank }];
+        all.into_iter().find(|kind| kind.to_word() == word)
     }
 }
 
@@ -141,21 +186,10 @@ pub mod roles {
 ///
 /// After the parameters comes one hash of which types they all have. Prebuilt files of version 1 lack it.
 pub mod words {
-    use super::ParamKind;
-
     /// Numbers before the first parameter: the fixed block size, or three zeros.
     pub const HEADER: usize = 3;
-    /// Numbers for each parameter: an index into [`KINDS`], size, alignment, and a hash of the field layout.
+    /// Numbers for each parameter: [`super::ParamKind::to_word`], size, alignment, and a hash of the field layout.
     pub const PER_PARAM: usize = 4;
-    /// The kinds that a Rust kernel can have.
-    pub const KINDS: [ParamKind; 8] = [
-        ParamKind::Value,
-        ParamKind::Slice,
-        ParamKind::Ref,
-        ParamKind::Out,
-        ParamKind::OutRows,
-        ParamKind::OutGrid,
-        ParamKind::Scatter,
-        ParamKind::Shared,
-    ];
+    /// In place of a kind: a parameter that is passed as several. Its size is their number.
+    pub const GROUP: u64 = 255;
 }

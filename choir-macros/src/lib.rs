@@ -4,6 +4,7 @@ mod device_copy;
 mod include;
 mod include_mlir;
 mod kernel;
+mod kernel_args;
 mod print;
 mod ptx;
 
@@ -44,6 +45,15 @@ pub fn include_kernel(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(DeviceCopy, attributes(device_copy))]
 pub fn derive_device_copy(item: TokenStream) -> TokenStream {
     finish(syn::parse(item).and_then(device_copy::expand))
+}
+
+/// Lets a struct of buffers, outputs and values be a kernel's parameter, or a field of another such struct.
+///
+/// For `Cache` it also declares `CacheArgs`, with the same visibility, generics and fields. Each field there has the
+/// launch argument's type: `&View<T>` for `&[T]`, and so on. It is `Copy` if the kernel can only read through it.
+#[proc_macro_derive(KernelArgs)]
+pub fn derive_kernel_args(item: TokenStream) -> TokenStream {
+    finish(syn::parse(item).and_then(kernel_args::expand))
 }
 
 /// Prints a line from a kernel, with the format syntax of `std::println!`.

@@ -23,7 +23,9 @@ pub mod gpu;
 mod host;
 mod kernel;
 
-pub use choir_macros::{DeviceCopy, include_kernel, kernel};
+pub use choir_macros::{DeviceCopy, KernelArgs, include_kernel, kernel};
+#[cfg(feature = "glam")]
+pub use glam;
 #[cfg(feature = "cudarc")]
 pub use host::cudarc;
 pub use host::ranks;
@@ -31,15 +33,18 @@ pub use host::{
     Backend, Buffer, Device, Error, ErrorKind, Event, Extent, Graph, KernelInfo, Loan, MemRef, MemRefMut, Occupancy,
     Pinned, Properties, Queue, Recorder, Result, Shaped, ShapedMut, Stream, View,
 };
-pub use kernel::{DeviceCopy, Kernel, Lanes, Out, Scatter, Shared, Vector};
+pub use kernel::{DeviceCopy, Kernel, Lanes, Out, Plain, Scatter, Shared, Tensor, TensorIter, Vector};
+#[cfg(feature = "num-complex")]
+pub use num_complex;
+pub use {bytemuck, half};
 
 /// How an [`Out`] is shared among threads, and its iterators.
 ///
 /// The layout is part of the type because every thread must use the same one: if threads could choose, two could own
 /// one element.
 pub mod layout {
-    pub use crate::kernel::layout::{Flat, Grid, Rows};
-    pub use crate::kernel::{Elements, GridElements, Outputs, Row, RowElements, RowIter, Zip};
+    pub use crate::kernel::layout::{Dims, Flat, Grid, Layout, Rows};
+    pub use crate::kernel::{DimsElements, Elements, GridElements, Outputs, Row, RowElements, RowIter, Zip};
 }
 
 /// What nearly every program needs. It never grows, so a glob import of it cannot clash later.
@@ -59,7 +64,7 @@ pub mod __private {
     #[cfg(not(choir_device))]
     pub use crate::host::backend::aie::sim as aie_sim;
     pub use crate::host::backend::executors;
-    pub use crate::host::{Arg, BuiltFor, Config, Image, info, launch, mlir, raw, targets};
+    pub use crate::host::{Arg, ArgList, BuiltFor, Config, Image, info, launch, mlir, raw, targets};
     pub use crate::kernel::glue::*;
     #[cfg(not(choir_device))]
     pub use inventory;

@@ -63,6 +63,14 @@ impl Spelling<'_> {
             ParamKind::Value if offset == slot.offset => name.clone(),
             ParamKind::Value => format!("{name}[byte {}]", offset - slot.offset),
             ParamKind::OutRows | ParamKind::OutGrid => format!("{name}.{}()", if is_last { "columns" } else { "rows" }),
+            &(ParamKind::Tensor { rank } | ParamKind::OutDims { rank }) => {
+                let address = slots.iter().find(|other| other.param == slot.param)?;
+                let word = ((slot.offset - address.offset) / 8).checked_sub(1)?;
+                match word.checked_sub(rank.into()) {
+                    None => format!("{name}.shape()[{word}]"),
+                    Some(axis) => format!("{name}.strides()[{axis}]"),
+                }
+            }
             _ => format!("{name}.len()"),
         })
     }

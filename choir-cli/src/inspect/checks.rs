@@ -30,7 +30,7 @@ pub fn describe(kernel: &Kernel<'_>) -> String {
 fn summary(site: &Site) -> String {
     let show = |piece: &Piece| match piece {
         Piece::Text(text) => text.clone(),
-        Piece::Value(..) => "{}".into(),
+        Piece::Value(..) | Piece::Sizes(_) => "{}".into(),
         Piece::BadRange => "range out of bounds".into(),
     };
     let message: String = site.message.iter().map(show).collect();

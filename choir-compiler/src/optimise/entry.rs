@@ -13,27 +13,30 @@ pub(crate) struct EntryPlan {
     /// How it shares out the elements of an `Out`: see [`partition`].
     pub partition: u32,
     pub chunk: u32,
+    /// Whether the last axis of every tensor has a stride of 1.
+    pub has_dense_rows: bool,
 }
 
 impl EntryPlan {
     /// The entry for any grid.
     pub fn general(unit: &Unit, symbol: String, partition: u32) -> Self {
-        Self { symbol, shape: LaunchShape { block: unit.block, grid_axes: 3 }, partition, chunk: 1 }
+        let shape = LaunchShape { block: unit.block, grid_axes: 3, is_default_grid: false };
+        Self { symbol, shape, partition, chunk: 1, has_dense_rows: false }
     }
 
     /// Its sibling for the default grid of an output of this kind.
     pub fn fast(&self, output: ParamKind, block: [u32; 3], partition: u32, chunk: u32) -> Self {
-        let shape = LaunchShape { block: Some(block), grid_axes: if output == ParamKind::OutGrid { 2 } else { 1 } };
-        Self { symbol: format!("{}_fast", self.symbol), shape, partition, chunk }
+        let shape = LaunchShape { block: Some(block), grid_axes: output.grid_axes(), is_default_grid: true };
+        Self { symbol: format!("{}_fast", self.symbol), shape, partition, chunk, has_dense_rows: true }
     }
 
-    /// Its sibling for the same grids, which gains only by what is proved of a launch.
+    /// Its sibling for the same grids, which gains only by what is known of the arguments.
     pub fn fast_on_any_grid(&self) -> Self {
-        Self { symbol: format!("{}_fast", self.symbol), ..*self }
+        Self { symbol: format!("{}_fast", self.symbol), has_dense_rows: true, ..*self }
     }
 
     pub fn as_fast(&self) -> FastEntry {
-        let default_block = self.shape.block.filter(|_| self.shape.grid_axes < 3);
+        let default_block = self.shape.block.filter(|_| self.shape.is_default_grid);
         FastEntry {
             entry: self.symbol.clone(),
             chunk: self.chunk,
@@ -114,6 +117,11 @@ pub(crate) fn add(
                         value = b.pointer_cast(value, generic);
                         b.assume(b.compare(Predicate::LLVMIntNE, value, generic.zero()));
                     }
+                    let is_last_stride =
+                        slot.kind == SlotKind::Length && param.kind.rank().is_some_and(|rank| word == 2 * rank);
+                    if is_last_stride && entry.has_dense_rows {
+                        value = b.i64(1);
+                    }
                     b.store(value, b.offset(place, 8 * word as u64));
                 }
                 place
@@ -159,7 +167,8 @@ fn describe(
             let mut all = vec![Number("align", align), Flag("nonnull"), Flag("noundef")];
             // Never `Scatter`: the optimiser would then forward its stores across barriers. Nor a memref, which
             // another may overlap.
-            if param.kind.is_out() || matches!(param.kind, ParamKind::Slice | ParamKind::Ref) {
+            if param.kind.is_out() || matches!(param.kind, ParamKind::Slice | ParamKind::Ref | ParamKind::Tensor { .. })
+            {
                 all.push(Flag("noalias"));
                 all.extend((!param.kind.writes()).then_some(Flag("readonly")));
             }

@@ -9,9 +9,10 @@ const MOST_BLOCK: [u32; 3] = [1024, 1024, 64];
 #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(crate) struct LaunchShape {
     pub block: Option<[u32; 3]>,
-    /// Past these axes, the grid has one block. With fewer than three it is a default grid, whose threads along x count
-    /// in 32 bits.
+    /// Past these axes, the grid has one block.
     pub grid_axes: usize,
+    /// Whether it is an output's default grid, whose threads along x count in 32 bits.
+    pub is_default_grid: bool,
 }
 
 impl LaunchShape {
@@ -24,7 +25,7 @@ impl LaunchShape {
         let block = self.block.map_or((1, MOST_BLOCK[axis]), |block| (block[axis], block[axis]));
         let grid = match axis {
             _ if axis >= self.grid_axes => 1,
-            0 if self.grid_axes < 3 => (u32::MAX / block.0).min(i32::MAX as u32),
+            0 if self.is_default_grid => (u32::MAX / block.0).min(i32::MAX as u32),
             _ => i32::MAX as u32,
         };
         match index {

@@ -1,8 +1,9 @@
 //! Reads what `#[kernel]` exports of each instance beside its code.
 
+use super::params;
 use crate::ir::{ConstAddress, Module};
 use crate::{Error, Result, Unit};
-use choir_abi::{Param, words};
+use choir_abi::words;
 use serde::{Deserialize, Serialize};
 
 /// A kernel instance, as far as its attribute and its signature tell.
@@ -49,21 +50,22 @@ pub(super) fn read(module: &Module<'_>, key: &str) -> Result<(About, Unit)> {
         .first_chunk::<{ words::HEADER }>()
         .filter(|block| block[0] != 0)
         .map(|block| block.map(|size| size as u32));
-    let mut layouts = words[words::HEADER..].as_chunks::<{ words::PER_PARAM }>().0.iter();
+    let descriptions = module.variable(&format!("choir.params:{key}")).map(|it| ConstAddress::at(module, it));
+    let mut written = 0;
     let mut about = About { key: key.to_owned(), words: words.clone(), targets: Vec::new() };
     let mut unit = Unit { block, ..Unit::default() };
     for line in text.lines() {
-        match (&line.split('\t').collect::<Vec<_>>()[..], layouts.as_slice().first()) {
-            (["arguments", arguments], _) => unit.name = format!("{}{arguments}", about.path()),
-            (["min_blocks", count], _) => unit.min_blocks = count.parse().map_err(Error::internal)?,
-            (["fast_math"], _) => unit.fast_math = true,
-            (["no_bounds_checks"], _) => unit.no_bounds_checks = true,
-            (["target", name], _) => about.targets.push((*name).to_owned()),
-            (["param", name, type_name], Some(&[kind, size, align, _])) => {
-                let (name, type_name) = ((*name).to_owned(), (*type_name).to_owned());
-                let kind = words::KINDS[kind as usize];
-                unit.params.push(Param { name, type_name, kind, size, align, overwrites: false });
-                layouts.next();
+        match &line.split('\t').collect::<Vec<_>>()[..] {
+            ["arguments", arguments] => unit.name = format!("{}{arguments}", about.path()),
+            ["min_blocks", count] => unit.min_blocks = count.parse().map_err(Error::internal)?,
+            ["fast_math"] => unit.fast_math = true,
+            ["no_bounds_checks"] => unit.no_bounds_checks = true,
+            ["target", name] => about.targets.push((*name).to_owned()),
+            ["param", name, type_name] => {
+                let leaves = descriptions.and_then(|all| params::leaves(module, all, written, name, type_name));
+                unit.params
+                    .extend(leaves.ok_or_else(|| Error::internal(format!("`{name}` of `{key}` is not described")))?);
+                written += 1;
             }
             _ => return Err(Error::internal(format!("`{line}` in the description of `{key}`"))),
         }

@@ -6,6 +6,7 @@ mod extract;
 mod flatten;
 mod no_bounds_checks;
 mod outputs;
+mod params;
 mod tables;
 
 pub use about::About;

@@ -135,7 +135,7 @@ impl<'a> Case<'a> {
             }
         };
         let mut state = Lowering::new(&self.unit, plans, target, machine.version, machine.llvm);
-        let shape = LaunchShape { block: self.unit.block, grid_axes: 3 };
+        let shape = LaunchShape { block: self.unit.block, grid_axes: 3, is_default_grid: false };
         for function in entries(module).into_iter().filter(|function| function.name() != BODY) {
             let fault = function.params().into_iter().find(|param| param.name() == "fault");
             state.entries.push(EntryPoint { function, shape, fault: fault.unwrap_or(module.pointer(0).poison()) });

@@ -1,9 +1,9 @@
 //! A kernel's handle: the type that takes the function's name.
 
 use super::KernelItem;
-use super::params::Param;
+use super::params::{self, Param};
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::{GenericParam, Generics, Ident, ItemFn, parse_quote};
 
 impl KernelItem {
@@ -12,7 +12,7 @@ impl KernelItem {
         let mut generics = self.function.sig.generics.clone();
         generics.params = generics.params.into_iter().filter(|it| !matches!(it, GenericParam::Lifetime(_))).collect();
         if !generics.params.is_empty() {
-            let bounds = self.params.iter().map(Param::bound);
+            let bounds = self.params.iter().flat_map(Param::bounds);
             generics
                 .make_where_clause()
                 .predicates
@@ -38,14 +38,14 @@ impl KernelItem {
         let types = generics.type_params().map(|parameter| &parameter.ident);
         let lifetimes = sig.generics.lifetimes();
 
-        let [frame, queue, image] = ["frame", "on", "image"].map(|name| Ident::new(name, Span::mixed_site()));
+        let [frame, queue, image, list] =
+            ["frame", "on", "image", "list"].map(|name| Ident::new(name, Span::mixed_site()));
         let names = self.params.iter().map(|param| &param.name);
         let host_types = self.params.iter().map(Param::host_type);
-        let host_arguments = self.params.iter().map(Param::host_argument);
-        let device_arguments =
-            self.params.iter().enumerate().map(|(index, param)| param.device_argument(&frame, index));
-        let words = self.params.iter().map(Param::words);
-        let identities = self.params.iter().filter_map(Param::identity);
+        let places = self.params.iter().map(|param| param.name.to_token_stream());
+        let host_arguments = params::list_arguments(&self.params, places, &list);
+        let device_arguments = params::take_all(&self.params, &frame, None);
+        let descriptions = self.params.iter().map(Param::description);
         let (word_count, sizes) = (self.word_count(), &self.options.block);
         let safety = unsafety.map(|_| quote!(#[doc = "\n\n# Safety\nThe kernel's own conditions must hold."]));
 
@@ -63,13 +63,15 @@ impl KernelItem {
                 /// Starts the kernel on a device, a stream or a graph recorder, and does not wait for it.
                 #safety
                 #[inline]
-                #[allow(dead_code)]
-                pub #unsafety fn launch(self, #queue: impl ::choir_rt::Queue, #(#names: #host_types),*) -> ::choir_rt::Result<()>
+                #[allow(dead_code, unused_mut)]
+                pub #unsafety fn launch(self, #queue: impl ::choir_rt::Queue, #(mut #names: #host_types),*) -> ::choir_rt::Result<()>
                 where
                     Self: ::choir_rt::Kernel,
                 {
                     let #image = <Self as ::choir_rt::Kernel>::__image();
-                    unsafe { ::choir_rt::__private::launch(#queue, #image, &self.config, &[#(#host_arguments),*]) }
+                    let #list = &mut ::choir_rt::__private::ArgList::empty();
+                    #host_arguments
+                    unsafe { ::choir_rt::__private::launch(#queue, #image, &self.config, #list.as_slice()) }
                 }
 
                 #(#attrs)*
@@ -83,10 +85,12 @@ impl KernelItem {
                 }
 
                 #[allow(dead_code)]
+                const __CHOIR_PARAMS: &'static [::choir_rt::__private::Description] = &[#(#descriptions),*];
+
+                #[allow(dead_code)]
                 const __CHOIR_WORDS: [u64; #word_count] = {
                     let block = ::choir_rt::__private::block_words(&[#(#sizes),*]);
-                    let identity = ::choir_rt::__private::identity_of("", &[#(#identities),*]);
-                    [block[0], block[1], block[2], #(#words,)* identity]
+                    ::choir_rt::__private::signature_words(block, Self::__CHOIR_PARAMS)
                 };
             }
         }

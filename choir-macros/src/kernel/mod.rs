@@ -4,7 +4,7 @@ mod built;
 mod handle;
 mod instances;
 mod options;
-mod params;
+pub mod params;
 mod recheck;
 
 use built::Built;
@@ -22,7 +22,8 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     let function: ItemFn = syn::parse2(item.clone())?;
     let options = Options::parse(options)?;
     check_signature(&function, &options)?;
-    let params = function.sig.inputs.iter().enumerate().map(|(index, input)| Param::parse(index, input));
+    let params =
+        function.sig.inputs.iter().enumerate().map(|(index, input)| Param::parse(index, input, &function.sig.generics));
     let kernel = KernelItem { params: params.collect::<syn::Result<_>>()?, function, options };
     let built = built::find(&kernel.name(), kernel.function.sig.ident.span(), &item);
     let (handle, instances) = (kernel.handle(), kernel.instances(&built));

@@ -4,7 +4,7 @@ use super::allocation::Allocation;
 use super::backend::{Access, Command, KernelLaunch, MemoryKind, Mode};
 use super::destination::Destination;
 use super::engine::Engine;
-use super::{Config, Error, Image, Queue, Result, ShapedMut, View};
+use super::{Config, Error, Image, MemRef, MemRefMut, Queue, Result, ShapedMut, View, strides};
 use choir_abi::{MAX_ARGUMENT_BYTES, MAX_PARAMS, OutputExtent, Param, ParamKind};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -13,7 +13,7 @@ use std::mem::MaybeUninit;
 #[derive(Clone, Copy)]
 pub struct Arg<'a> {
     kind: ArgKind<'a>,
-    /// A memref's dynamic sizes and strides.
+    /// A tensor's sizes and strides, or a memref's dynamic sizes and strides.
     words: &'a [u64],
 }
 
@@ -23,9 +23,39 @@ enum ArgKind<'a> {
     View { allocation: &'a Allocation, offset: usize, bytes: usize, shape: [usize; 2], writes: bool },
     Shared(usize),
     Address(u64),
+    Absent,
+}
+
+/// The arguments of a launch whose number the macro cannot count.
+pub struct ArgList<'a> {
+    args: [MaybeUninit<Arg<'a>>; MAX_PARAMS],
+    len: usize,
+}
+
+impl<'a> ArgList<'a> {
+    #[inline]
+    pub fn empty() -> Self {
+        Self { args: [const { MaybeUninit::uninit() }; MAX_PARAMS], len: 0 }
+    }
+
+    /// A kernel with too many leaves does not compile.
+    #[inline]
+    pub fn push(&mut self, arg: Arg<'a>) {
+        self.args[self.len].write(arg);
+        self.len += 1;
+    }
+
+    #[inline]
+    pub fn as_slice(&self) -> &[Arg<'a>] {
+        // SAFETY: this many were pushed.
+        unsafe { self.args[..self.len].assume_init_ref() }
+    }
 }
 
 impl<'a> Arg<'a> {
+    /// What stands for an optional buffer that is not given. The kernel must not use it.
+    pub const ABSENT: Self = Self { kind: ArgKind::Absent, words: &[] };
+
     #[inline]
     fn new(kind: ArgKind<'a>) -> Self {
         Self { kind, words: &[] }
@@ -66,6 +96,16 @@ impl<'a> Arg<'a> {
     pub fn shaped<T>(matrix: ShapedMut<'a, T>) -> Self {
         let shape = [matrix.rows(), matrix.columns()];
         Self::view(matrix.into_view(), shape, true)
+    }
+
+    #[inline]
+    pub fn tensor<T, const RANK: usize>(memref: &'a MemRef<'_, T, RANK>) -> Self {
+        Self::read(memref.view).with_words(memref.shape.words())
+    }
+
+    #[inline]
+    pub fn tensor_mut<T, const RANK: usize>(memref: &'a mut MemRefMut<'_, T, RANK>) -> Self {
+        Self::write(memref.view).with_words(memref.shape.words())
     }
 
     /// `len` elements of dynamic shared memory.
@@ -177,6 +217,13 @@ struct Packer<'a> {
     updates_other_memory: bool,
 }
 
+/// How much of a view, from its start, a kernel can get at.
+struct Reached {
+    bytes: usize,
+    /// Whether some of those belong to no index.
+    has_gaps: bool,
+}
+
 impl Packer<'_> {
     #[inline]
     fn next_slot(&mut self, size: usize) -> &mut [MaybeUninit<u8>] {
@@ -207,12 +254,17 @@ impl Packer<'_> {
                 let address = allocation.memory.start.address + offset as u64;
                 let [rows, columns] = shape.map(|size| size as u64);
                 self.word(address);
-                self.lengths(kind, param, arg, rows, columns)?;
-                self.outputs.note(kind, address, rows, columns);
-                self.elements = self.elements.max(rows * columns);
-                if let Some(region) = allocation.region(offset, bytes) {
+                let reached = if kind.rank().is_some() {
+                    self.axes(param, arg, address, rows * columns)?
+                } else {
+                    self.lengths(kind, param, arg, rows, columns)?;
+                    self.outputs.note(kind, address, rows, columns);
+                    self.elements = self.elements.max(rows * columns);
+                    Reached { bytes, has_gaps: false }
+                };
+                if let Some(region) = allocation.region(offset, reached.bytes) {
                     let mode = match kind {
-                        _ if kind.is_out() && param.overwrites => Mode::Overwrite,
+                        _ if kind.is_out() && param.overwrites && !reached.has_gaps => Mode::Overwrite,
                         _ if kind.writes() => Mode::Update,
                         _ => Mode::Read,
                     };
@@ -239,6 +291,14 @@ impl Packer<'_> {
                 self.outputs.note(kind, address, 1, 0);
                 self.updates_other_memory = true;
             }
+            ArgKind::Absent if kind.is_buffer() => {
+                // An entry may assume that an address is not null, and is aligned.
+                let address = param.align.max(16);
+                self.word(address);
+                (0..kind.lengths()).for_each(|_| self.word(0));
+                self.outputs.note(kind, address, 0, 0);
+            }
+            ArgKind::Absent => return Err(mismatch(param, "nothing")),
             ArgKind::Value { size, .. } => return Err(mismatch(param, format_args!("a value of {size} bytes"))),
             ArgKind::View { writes: false, .. } => return Err(mismatch(param, "a read-only view")),
             ArgKind::View { .. } => return Err(mismatch(param, "a view")),
@@ -260,6 +320,33 @@ impl Packer<'_> {
             _ => self.words(param, arg)?,
         }
         Ok(())
+    }
+
+    /// Packs a tensor's sizes and strides. Its view has `len` elements.
+    fn axes(&mut self, param: &Param, arg: &Arg<'_>, address: u64, len: u64) -> Result<Reached> {
+        let (sizes, strides) = arg.words.split_at(arg.words.len() / 2);
+        let refuse = |why: &dyn std::fmt::Display| {
+            Err(mismatch(param, format_args!("the shape {sizes:?} with the strides {strides:?}, {why}")))
+        };
+        if arg.words.len() != param.kind.lengths() {
+            return refuse(&"which has another number of axes");
+        }
+        let reach = strides::reach(sizes, strides);
+        let elements = sizes.iter().copied().fold(1, u64::saturating_mul);
+        if reach > len {
+            return refuse(&format_args!("which needs {reach} elements of a view that has {len}"));
+        } else if elements > i64::MAX as u64 {
+            return refuse(&"whose number of elements overflows");
+        } else if param.kind.is_out() && !strides::are_nested(sizes, strides) {
+            return refuse(&"whose axes overlap; each element of an output must have one index, and so one thread");
+        }
+        sizes.iter().for_each(|&size| self.word(size));
+        // A fast entry takes the last stride to be 1, and `strides()` must not tell the entries apart.
+        let is_moot = |axis: usize| axis + 1 == sizes.len() && sizes[axis] <= 1;
+        strides.iter().enumerate().for_each(|(axis, &stride)| self.word(if is_moot(axis) { 1 } else { stride }));
+        self.outputs.note_tensor(param.kind, address, sizes, strides);
+        self.elements = self.elements.max(elements);
+        Ok(Reached { bytes: (reach * param.size) as usize, has_gaps: elements != reach })
     }
 
     #[inline]

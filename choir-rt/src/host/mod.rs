@@ -33,6 +33,7 @@ pub mod ranks;
 pub mod raw;
 mod recording;
 mod stream;
+mod strides;
 mod view;
 
 pub use buffer::Buffer;
@@ -45,7 +46,7 @@ pub use graph::Graph;
 pub use image::Image;
 pub use info::{KernelInfo, Occupancy, info, targets};
 pub use interop::Loan;
-pub use launch::{Arg, launch};
+pub use launch::{Arg, ArgList, launch};
 pub use memref::{MemRef, MemRefMut};
 pub use pinned::Pinned;
 pub use properties::{Backend, Properties};

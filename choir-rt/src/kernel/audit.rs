@@ -8,6 +8,7 @@ super::supplied! {
     fn __choir_is_audited() -> bool;
     fn __choir_audit_advance(param: u32, is_in_row: bool, has_item: bool) -> bool;
     fn __choir_audit_element(param: u32, address: *mut u8, roles: &[u8; DESCRIBED]) -> *mut u8;
+    fn __choir_audit_walk(param: u32, is_borrowed: bool);
 }
 
 /// Which of a kernel's parameters an `Out` is.
@@ -30,6 +31,17 @@ impl Audit {
                 return item;
             }
             __choir_audit_advance(self.param, is_in_row, item.is_some()).then(|| item.unwrap_unchecked())
+        }
+    }
+
+    /// Tells that an iterator over a row is made.
+    #[inline]
+    pub fn start_walk(self, is_borrowed: bool) {
+        // SAFETY: the marker does nothing.
+        unsafe {
+            if __choir_is_audited() {
+                __choir_audit_walk(self.param, is_borrowed);
+            }
         }
     }
 

@@ -7,7 +7,8 @@ use core::mem::offset_of;
 /// A type whose bytes mean the same on the host and on a device.
 ///
 /// It covers numbers, `bool`, `char`, `half`'s types, arrays, tuples and `Option`. Derive it for structs and enums.
-/// A field of a foreign [`bytemuck::Pod`] type takes `#[device_copy(pod)]`.
+/// A field of a foreign [`bytemuck::Pod`] type takes `#[device_copy(pod)]`, and [`Plain`](crate::Plain) wraps such a type
+/// anywhere else. The features `num-complex` and `glam` add those crates' types.
 ///
 /// ```
 /// use choir_rt::DeviceCopy;
@@ -25,7 +26,8 @@ use core::mem::offset_of;
     message = "`{Self}` cannot be copied to a device",
     label = "not `DeviceCopy`",
     note = "a struct or an enum needs `#[derive(Clone, Copy, DeviceCopy)]`, and a foreign `Pod` field `#[device_copy(pod)]`",
-    note = "pass a collection in a buffer: `&[T]` to read it, `Out<T>` or `Scatter<T>` to write it"
+    note = "pass a collection in a buffer: `&[T]` to read it, `Out<T>` or `Scatter<T>` to write it",
+    note = "wrap another crate's `Pod` type in `choir_rt::Plain`; choir-rt's features `num-complex` and `glam` add those crates' types"
 )]
 pub unsafe trait DeviceCopy: Copy + Send + Sync + 'static {
     /// A hash of the layout. The host's and the device pass's must agree.

@@ -1,9 +1,10 @@
 //! Turns a launch's machine-level arguments into a kernel's parameters, on the device.
 
 use super::audit::Audit;
-use super::layout::Flat;
+use super::axes::Axes;
+use super::layout::{Dims, Flat, Grid, Rows};
 use super::partition::Plan;
-use super::{DeviceCopy, Out, Scatter, Shared};
+use super::{DeviceCopy, Out, Scatter, Shared, Tensor};
 use bytemuck::Pod;
 
 super::supplied! {
@@ -19,7 +20,7 @@ pub struct Frame {
 /// The slots of a parameter, as `choir_abi::ParamKind` lists them.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct BufferSlots<T, const LENGTHS: usize>(*mut T, [usize; LENGTHS]);
+struct BufferSlots<T, Lengths>(*mut T, Lengths);
 
 // Each method has one obligation: parameter `index` has that kind and type, and is taken once.
 #[allow(clippy::missing_safety_doc)]
@@ -33,11 +34,11 @@ impl Frame {
         unsafe { self.arguments.add(index).read().cast::<T>().read() }
     }
 
-    unsafe fn buffer<T, const LENGTHS: usize>(&self, index: usize) -> (*mut T, [usize; LENGTHS]) {
+    unsafe fn buffer<T, Lengths>(&self, index: usize) -> (*mut T, Lengths) {
         // SAFETY: the parameter has these slots, and no buffer's address is null. Unoptimised code does not say so
         // by itself, and every `Option` of a reference would keep a test for it.
         unsafe {
-            let BufferSlots(start, lengths) = self.read::<BufferSlots<T, LENGTHS>>(index);
+            let BufferSlots(start, lengths) = self.read::<BufferSlots<T, Lengths>>(index);
             core::hint::assert_unchecked(!start.is_null());
             (start, lengths)
         }
@@ -51,36 +52,63 @@ impl Frame {
     pub unsafe fn slice<T: DeviceCopy>(&self, index: usize) -> &[T] {
         // SAFETY: the launch borrows the view, so nothing writes it meanwhile.
         unsafe {
-            let (start, [len]) = self.buffer::<T, 1>(index);
+            let (start, [len]) = self.buffer::<T, [usize; 1]>(index);
             core::slice::from_raw_parts(start, len)
         }
     }
 
     pub unsafe fn reference<T: DeviceCopy>(&self, index: usize) -> &T {
         // SAFETY: as for a slice, and the launch checks that there is an element.
-        unsafe { &*self.buffer::<T, 0>(index).0 }
+        unsafe { &*self.buffer::<T, ()>(index).0 }
+    }
+
+    pub unsafe fn tensor<T: DeviceCopy, const N: usize>(&self, index: usize) -> Tensor<'_, T, N> {
+        // SAFETY: as for a slice, and the launch checks that the strides stay within the view.
+        unsafe {
+            let (start, axes) = self.buffer::<T, Axes<N>>(index);
+            Tensor::from_raw_parts(start, axes)
+        }
     }
 
     pub unsafe fn out<T: DeviceCopy>(&self, index: usize) -> Out<'_, T, Flat> {
         // SAFETY: the launch borrows the view mutably.
         unsafe {
-            let (start, [len]) = self.buffer::<T, 1>(index);
-            Out::new(start, 1, len, self.plan, Audit::of::<T>(index))
+            let (start, [len]) = self.buffer::<T, [usize; 1]>(index);
+            Out::new(start, 1, len, Flat(()), self.plan, Audit::of::<T>(index))
         }
     }
 
-    pub unsafe fn shaped_out<T: DeviceCopy, Layout>(&self, index: usize) -> Out<'_, T, Layout> {
+    unsafe fn shaped_out<T: DeviceCopy, Layout>(&self, index: usize, layout: Layout) -> Out<'_, T, Layout> {
         // SAFETY: the launch borrows the view mutably, and the shape was checked against its length.
         unsafe {
-            let (start, [rows, columns]) = self.buffer::<T, 2>(index);
-            Out::new(start, rows, columns, self.plan, Audit::of::<T>(index))
+            let (start, [rows, columns]) = self.buffer::<T, [usize; 2]>(index);
+            Out::new(start, rows, columns, layout, self.plan, Audit::of::<T>(index))
+        }
+    }
+
+    pub unsafe fn rows_out<T: DeviceCopy>(&self, index: usize) -> Out<'_, T, Rows> {
+        // SAFETY: the caller's promise.
+        unsafe { self.shaped_out(index, Rows(())) }
+    }
+
+    pub unsafe fn grid_out<T: DeviceCopy>(&self, index: usize) -> Out<'_, T, Grid> {
+        // SAFETY: the caller's promise.
+        unsafe { self.shaped_out(index, Grid(())) }
+    }
+
+    pub unsafe fn dims_out<T: DeviceCopy, const N: usize>(&self, index: usize) -> Out<'_, T, Dims<N>> {
+        // SAFETY: the launch borrows the view mutably, and checks that the strides stay within it and do not overlap.
+        unsafe {
+            let (start, axes) = self.buffer::<T, Axes<N>>(index);
+            let rows = axes.product_but_last(1);
+            Out::new(start, rows, axes.size_from_end(0), Dims(axes), self.plan, Audit::of::<T>(index))
         }
     }
 
     pub unsafe fn scatter<T: DeviceCopy + Pod>(&self, index: usize) -> Scatter<'_, T> {
         // SAFETY: the launch borrows the view mutably.
         unsafe {
-            let (start, [len]) = self.buffer::<T, 1>(index);
+            let (start, [len]) = self.buffer::<T, [usize; 1]>(index);
             Scatter::from_raw_parts(start, len)
         }
     }

@@ -183,6 +183,9 @@ macro_rules! __instance {
             #[unsafe(export_name = $crate::__key!("choir.words:", $name, $index))]
             static WORDS: [u64; $words] = <$kernel>::__CHOIR_WORDS;
 
+            #[unsafe(export_name = $crate::__key!("choir.params:", $name, $index))]
+            static PARAMS: &[$crate::__private::Description] = <$kernel>::__CHOIR_PARAMS;
+
             #[unsafe(export_name = $crate::__key!("choir.about:", $name, $index))]
             static ABOUT: [u8; $length] = *$about;
         };

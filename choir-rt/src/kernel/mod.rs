@@ -1,31 +1,41 @@
 //! The types that a kernel's signature is made of, and what the macros expand to.
 
 mod audit;
+mod axes;
 mod cells;
+mod description;
 mod device_copy;
+mod foreign;
 mod frame;
 mod handle;
 pub mod layout;
 mod out;
+mod parameter;
 mod partition;
+mod plain;
 mod roles;
+mod tensor;
 mod vector;
 
 pub use cells::{Scatter, Shared};
 pub use device_copy::DeviceCopy;
 pub use handle::Kernel;
-pub use out::{Elements, GridElements, Out, Outputs, Row, RowElements, RowIter, Zip};
+pub use out::{DimsElements, Elements, GridElements, Out, Outputs, Row, RowElements, RowIter, Zip};
+pub use plain::Plain;
+pub use tensor::{Tensor, TensorIter};
 pub use vector::{Lanes, Vector};
 
 /// Macro support, which `crate::__private` exports.
 pub mod glue {
     pub use super::cells::shared_site;
+    pub use super::description::{describe, describe_shared, group, signature_words};
     pub use super::device_copy::{Field, Opaque, identity_of, layout_of, mix_layout, pod_layout};
     pub use super::frame::Frame;
     pub use super::handle::{CompiledInstance, block_words, find_image, handle};
+    pub use super::parameter::Parameter;
     pub use super::roles::Roles;
     pub use bytemuck::Pod;
-    pub use choir_abi::CpuDims;
+    pub use choir_abi::{CpuDims, Description, Member, ParamKind};
 }
 
 /// Declares functions that the compiler supplies. On the host, each panics.

@@ -15,6 +15,8 @@ pub(super) struct Rank {
 }
 
 impl Rank {
+    pub const ALONE: Self = Self { index: 0, count: 1 };
+
     fn read(index: u32, count: u32) -> Self {
         // SAFETY: it only reads an index: three each of thread, block size, block and grid size.
         unsafe { Self { index: __choir_own_index(index) as usize, count: __choir_own_index(count) as usize } }
@@ -44,8 +46,12 @@ impl Rank {
         Self::thread_in_block().within(Self::block_in_grid())
     }
 
+    pub fn along(axis: u32) -> Self {
+        Self::thread(axis).within(Self::block(axis))
+    }
+
     pub fn across() -> Self {
-        Self::thread(0).within(Self::block(0))
+        Self::along(0)
     }
 
     pub fn down() -> Self {
@@ -124,7 +130,7 @@ impl Plan {
         Share { is_single: self.partition == BLOCK_ROWS, has_one: all.next < rows, ..all }
     }
 
-    /// Whether the grid has a thread for every row of a 2-D output.
+    /// Whether the grid has a thread for every row of an output of two or more axes.
     pub fn covers_rows(self) -> bool {
         !matches!(self.partition, STRIDED | RUNS)
     }

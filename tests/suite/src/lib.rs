@@ -14,6 +14,7 @@ mod code;
 mod copies;
 mod counters;
 mod crates;
+mod foreign_types;
 mod growth;
 mod halves;
 mod inline_ptx;
@@ -29,13 +30,17 @@ mod reduction;
 mod regular;
 mod reports;
 mod rows;
+mod stencils;
+mod structs;
 mod survivors;
 mod tables;
+mod tensors;
 #[cfg(test)]
 mod ulps;
 mod unchecked;
 mod unrolling;
 mod waits;
+mod walks;
 mod workarounds;
 
 use choir_rt::Device;

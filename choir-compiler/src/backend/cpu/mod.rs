@@ -29,7 +29,7 @@ use crate::optimise::{self, CANONICAL_LOOPS, Lowering, math_calls, record_panics
 use crate::steps::{IrStep::*, Steps};
 use crate::symbols::{self, LINE};
 use crate::{Error, Result, System, Unit, operations};
-use choir_abi::{Isa, ParamKind, Target, partition};
+use choir_abi::{Isa, Target, partition};
 use inkwell::targets::{self, InitializationConfig};
 
 pub(super) struct CpuBackend(pub Isa);
@@ -73,8 +73,11 @@ impl TargetBackend for CpuBackend {
                 let block = if block == [1, 1, 1] && unit.block.is_none() { [lockstep::LANES, 1, 1] } else { block };
                 return Some(general.fast(output, block, partition::CHUNK, 1));
             }
-            (output == ParamKind::OutGrid).then(|| general.fast(output, block, partition::ROW_RUNS, 0))
+            (output.grid_axes() > 1).then(|| general.fast(output, block, partition::ROW_RUNS, 0))
         });
+        // A loop along a tensor's last axis is vectorised only if its stride is known.
+        let has_strides = unit.params.iter().any(|param| param.kind.rank().is_some_and(|rank| rank > 0));
+        let fast = fast.or_else(|| has_strides.then(|| general.fast_on_any_grid()));
         [general].into_iter().chain(fast).collect()
     }
 

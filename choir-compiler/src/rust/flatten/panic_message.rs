@@ -1,15 +1,20 @@
 //! Works out a panic's message at compile time, but for a few numbers that the thread records.
 //!
-//! No formatting code reaches the device. Numbers, `bool`, `char` and constant strings are shown; any other argument
-//! is shown as `..`.
+//! No formatting code reaches the device. Numbers, `bool`, `char`, arrays of `usize` and constant strings are shown; any
+//! other argument is shown as `..`.
 
 use crate::ir::{Builder, ConstAddress, Module, Value};
 use choir_abi::print::{self, Tag};
-use choir_abi::{Piece, ValueKind};
+use choir_abi::{MAX_RANK, PackedSizes, Piece, ValueKind};
 
 /// What a `Fault` has room for.
 const MOST_VALUES: usize = 4;
 const UNKNOWN: &str = "..";
+
+/// `void (i64 index, i64 axis, i64 size, ptr location)`: what a tensor calls for an index that is out of bounds.
+pub(super) const AXIS_INDEX: &str = "__choir_axis_index_fail";
+/// `void (i64 start, i64 end, i64 axis, i64 size, ptr location)`: the same for a range.
+pub(super) const AXIS_RANGE: &str = "__choir_axis_range_fail";
 
 #[derive(Default)]
 pub(super) struct PanicText {
@@ -18,7 +23,7 @@ pub(super) struct PanicText {
     pub values: Vec<Value>,
     /// Whether some of it could not be worked out.
     pub has_gaps: bool,
-    /// Whether it is the language's own, for an index or a range that is out of bounds.
+    /// Whether it is the language's own or a tensor's, for an index or a range that is out of bounds.
     pub is_out_of_bounds: bool,
 }
 
@@ -78,8 +83,15 @@ impl TextWriter<'_, '_> {
     fn call(&mut self, function: &str, name: &str, generics: &str, arguments: &[Value]) {
         // A later `core` may give a function of the same name other parameters.
         let is_size = |value: Value| value.ty().int_bits() == Some(64);
-        self.message.is_out_of_bounds = matches!(name, "panic_bounds_check" | "slice_index_fail");
+        self.message.is_out_of_bounds =
+            matches!(name, "panic_bounds_check" | "slice_index_fail" | AXIS_INDEX | AXIS_RANGE);
         match (name, arguments) {
+            (AXIS_INDEX, [numbers @ .., _]) => {
+                self.numbers("index {} is out of bounds for axis {} of size {}", numbers)
+            }
+            (AXIS_RANGE, [numbers @ .., _]) => {
+                self.numbers("range {}..{} is out of bounds for axis {} of size {}", numbers)
+            }
             ("panic_bounds_check", &[index, length, _]) if is_size(index) && is_size(length) => {
                 self.numbers("index out of bounds: the len is {} but the index is {}", &[length, index]);
             }
@@ -139,10 +151,32 @@ impl TextWriter<'_, '_> {
         }
     }
 
+    /// Shows the `count` numbers of type `usize` that lie at `address`.
+    fn sizes(&mut self, count: &str, address: Value) {
+        let packing = count.parse().ok().filter(|&count| usize::from(count) <= MAX_RANK).map(PackedSizes);
+        let Some(packing) = packing.filter(|it| self.message.values.len() + it.values() <= MOST_VALUES) else {
+            return self.text(UNKNOWN);
+        };
+        let (b, word) = (self.builder, self.module.int(64));
+        let mut values = vec![b.i64(0); packing.values()];
+        for index in 0..packing.0.into() {
+            let size = b.load(word, b.offset(address, 8 * index as u64)).aligned(8);
+            let size = b.intrinsic("llvm.umin", &[word], &[size, b.i64(packing.greatest() as i64)]);
+            let (value, shift) = packing.place(index);
+            values[value] = b.or(values[value], b.shl(size, b.i64(shift.into())));
+        }
+        self.message.pieces.push(Piece::Sizes(packing));
+        self.message.values.extend(values);
+    }
+
     /// Shows the value of the type `name` that lies at `address`.
     fn typed(&mut self, name: &str, address: Option<Value>, field: &str) {
         let Some(address) = address.filter(|it| it.ty().address_space().is_some()) else { return self.text(UNKNOWN) };
         let memory = ConstAddress::at(self.module, address);
+        if let Some(count) = name.strip_prefix("[usize; ") {
+            return self
+                .sizes(count.trim_end_matches(']').trim_end_matches("usize").trim_end_matches([':', ' ']), address);
+        }
         let width = || name[1..].parse().unwrap_or(64);
         let (kind, bits) = match name {
             "&str" => {

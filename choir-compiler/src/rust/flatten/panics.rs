@@ -1,6 +1,6 @@
 //! Turns the calls of Rust's panic machinery into a record of a few numbers.
 
-use super::panic_message::{PanicText, fixed_text};
+use super::panic_message::{AXIS_INDEX, AXIS_RANGE, PanicText, fixed_text};
 use crate::Frame;
 use crate::analysis::kept;
 use crate::ir::{Attribute, Builder, ConstAddress, Module, Position, Value};
@@ -8,7 +8,7 @@ use crate::symbols::{self, BOUNDS_ATTRIBUTE, FAIL, PANIC};
 use choir_abi::{Piece, Site};
 
 /// Whether a function is one of the standard library's ways into a panic: any that does not return, unless it ends the
-/// process or is about the heap.
+/// process or is about the heap. A tensor's failed checks are such ways too.
 pub(crate) fn is_panic(function: Value) -> bool {
     function.has_attribute(Position::Function, "noreturn") && {
         let path = function.path();
@@ -16,7 +16,9 @@ pub(crate) fn is_panic(function: Value) -> bool {
         // One that takes only a location passes a fixed message on, which inlining it brings to light.
         let holds_message = function.params().len() == 1 && path.rsplit("::").next().and_then(fixed_text).is_none();
         let is_refused = is_in(&["std::process::", "std::alloc::", "__rustc::__r"]);
-        (is_in(&["core::"]) && !holds_message) || (is_in(&["std::", "__rustc::", "["]) && !is_refused)
+        [AXIS_INDEX, AXIS_RANGE].contains(&&*path)
+            || (is_in(&["core::"]) && !holds_message)
+            || (is_in(&["std::", "__rustc::", "["]) && !is_refused)
     }
 }
 

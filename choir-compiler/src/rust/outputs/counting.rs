@@ -20,11 +20,12 @@ const ADAPTERS: [(&str, &str); 6] = [
     ("zip", ZIP_OUTPUTS),
 ];
 const METHODS: [&str; 2] = ["nth", "last"];
-const ITERATORS: [&str; 4] = ["Elements", "GridElements", "RowIter", "RowElements"];
+const ITERATORS: [&str; 5] = ["Elements", "GridElements", "dims::DimsElements", "rows::RowIter", "rows::RowElements"];
 
 pub(super) fn check(kernel: Value, flow: &Flow) -> Result<()> {
     let marked = kernel.instructions().into_iter().filter_map(|call| Some((call, Marker::of(call)?)));
-    let (advances, elements): (Vec<_>, Vec<_>) = marked.partition(|it| matches!(it.1, Marker::Advance { .. }));
+    let (advances, others): (Vec<_>, Vec<_>) = marked.partition(|it| matches!(it.1, Marker::Advance { .. }));
+    let (walks, elements): (Vec<_>, Vec<_>) = others.into_iter().partition(|it| matches!(it.1, Marker::Walk { .. }));
     for (call, _) in advances {
         if let Some((method, help)) = call.frames().iter().find_map(counting_method) {
             let message = format!("`{method}` goes by one thread's elements of an output, which differ on each device");
@@ -35,14 +36,22 @@ pub(super) fn check(kernel: Value, flow: &Flow) -> Result<()> {
     let is_used = |call: Value| !call.users().is_empty();
     for &(call, marker) in elements.iter().filter(|(call, _)| !is_used(*call)) {
         let used = elements.iter().filter(|&&(other, its)| its.param() == marker.param() && is_used(other));
-        check_dropped(flow, [call], &used.map(|(other, _)| *other).collect::<Vec<_>>())?;
+        let own_walks = walks.iter().filter(|(_, its)| its.param() == marker.param());
+        check_dropped(flow, [call], &Vec::from_iter(used.map(|it| it.0)), &Vec::from_iter(own_walks.map(|it| it.0)))?;
     }
     Ok(())
 }
 
-/// A `next()` whose item is dropped, before one whose item is used, is `skip` by another name.
-pub(super) fn check_dropped(flow: &Flow, dropped: impl IntoIterator<Item = Value>, used: &[Value]) -> Result<()> {
-    let before_use = flow.reaching(used.iter().map(|call| call.block()), |_| false);
+/// A `next()` whose item is dropped, before one whose item is used, is `skip` by another name. After one of `walks`, the
+/// items are another iterator's.
+pub(super) fn check_dropped(
+    flow: &Flow,
+    dropped: impl IntoIterator<Item = Value>,
+    used: &[Value],
+    walks: &[Value],
+) -> Result<()> {
+    let before_use =
+        flow.reaching(used.iter().map(|call| call.block()), |block| walks.iter().any(|it| it.block() == block));
     let message = "this drops one element of an output in each thread, and those differ on each device";
     match dropped.into_iter().find(|call| before_use.contains(&call.block())) {
         Some(call) => Err(Error::kernel(message, USE_INDEX, users_frames(call))),

@@ -31,6 +31,14 @@ pub(in crate::rust) fn add(module: &Module<'_>, kernel: Value, sites: &mut Vec<S
         b.store(b.select(has_item, b.or(before, bit), b.and(before, b.not(bit))), running);
     }
 
+    for call in kernel.instructions() {
+        let Some(Marker::Walk { param, .. }) = Marker::of(call) else { continue };
+        let b = Builder::before(call);
+        let row = b.shl(b.i64(1 << MAX_PARAMS), b.widen(param));
+        let unfinished = b.and(b.load(module.int(64), running), row);
+        b.store(b.or(b.load(module.int(64), abandoned), unfinished), abandoned);
+    }
+
     let site = panics::add_site(sites, panics::users_line(first), vec![Piece::Text(MESSAGE.into())]);
     for block in kernel.blocks() {
         if block.instructions().iter().any(|it| it.callee_name() == PANIC) {

@@ -7,6 +7,7 @@ use crate::ir::{Module, Position, Value};
 const IS_AUDITED: &str = "__choir_is_audited";
 const ADVANCE: &str = "__choir_audit_advance";
 const ELEMENT: &str = "__choir_audit_element";
+const WALK: &str = "__choir_audit_walk";
 
 /// `param` is the index of the kernel's parameter.
 #[derive(Clone, Copy)]
@@ -15,6 +16,8 @@ pub(super) enum Marker {
     Advance { param: Value, is_in_row: Value, has_item: Value },
     /// An element is handed out. The call returns `address`. `roles` points to the role of each of its bytes.
     Element { param: Value, address: Value, roles: Value },
+    /// An iterator over a row is made. If it only borrows the row, another may follow.
+    Walk { param: Value, is_borrowed: Value },
 }
 
 impl Marker {
@@ -23,18 +26,21 @@ impl Marker {
         match (name.as_str(), &instruction.arguments()[..]) {
             (ADVANCE, &[param, is_in_row, has_item]) => Some(Self::Advance { param, is_in_row, has_item }),
             (ELEMENT, &[param, address, roles]) => Some(Self::Element { param, address, roles }),
+            (WALK, &[param, is_borrowed]) => Some(Self::Walk { param, is_borrowed }),
             _ => None,
         }
     }
 
     pub fn param(self) -> Value {
-        let (Self::Advance { param, .. } | Self::Element { param, .. }) = self;
+        let (Self::Advance { param, .. } | Self::Element { param, .. } | Self::Walk { param, .. }) = self;
         param
     }
 
-    fn result(self) -> Value {
-        let (Self::Advance { has_item: result, .. } | Self::Element { address: result, .. }) = self;
-        result
+    fn result(self) -> Option<Value> {
+        match self {
+            Self::Advance { has_item: result, .. } | Self::Element { address: result, .. } => Some(result),
+            Self::Walk { .. } => None,
+        }
     }
 }
 
@@ -43,7 +49,7 @@ pub(in crate::rust) fn switch(module: &Module<'_>, is_on: bool) {
     for call in module.calls(IS_AUDITED) {
         call.replace(call.ty().constant(is_on.into()));
     }
-    for marker in [ADVANCE, ELEMENT].into_iter().filter_map(|name| module.function(name)) {
+    for marker in [ADVANCE, ELEMENT, WALK].into_iter().filter_map(|name| module.function(name)) {
         // Each call stays where it is, with its own line.
         marker.add_flags(Position::Function, &["convergent", "nomerge", "nounwind", "willreturn"]);
     }
@@ -52,8 +58,10 @@ pub(in crate::rust) fn switch(module: &Module<'_>, is_on: bool) {
 /// Takes the markers out of a flattened kernel.
 pub(in crate::rust) fn erase(kernel: Value) {
     for instruction in kernel.instructions() {
-        if let Some(marker) = Marker::of(instruction) {
-            instruction.replace(marker.result());
+        match Marker::of(instruction).map(Marker::result) {
+            Some(Some(result)) => instruction.replace(result),
+            Some(None) => instruction.erase(),
+            None => {}
         }
     }
 }

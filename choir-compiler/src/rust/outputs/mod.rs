@@ -40,6 +40,7 @@ pub(super) fn audit(module: &Module<'_>, kernel: Value, params: &[Param]) -> Res
         };
         let runs_to_end = early_ends::check(&code, &paths, output)?;
         let is_never_skipped = skips::check(&code, &paths, params, output)?;
+        skips::check_each_walk(&code, params, index)?;
         findings.needs_guard |= !runs_to_end;
         findings.overwrites[index] = runs_to_end && is_never_skipped && overwrites::holds(module, kernel, index, param);
     }

@@ -37,17 +37,25 @@ pub(super) enum Level {
 pub(super) enum Followed<'a> {
     /// The parameter with this index.
     One(usize, &'a Param),
+    /// The same, but of the loops over its rows only the one that this [`Marker::Walk`] starts. That tells only
+    /// whether it starts.
+    Walk(usize, &'a Param, Value),
     /// All as if they were one. That tells only whether any loop starts.
     Any,
 }
 
-impl Followed<'_> {
+impl<'a> Followed<'a> {
+    /// The parameter's index, and the parameter.
+    pub fn param(self) -> Option<(usize, &'a Param)> {
+        if let Self::One(index, param) | Self::Walk(index, param, _) = self { Some((index, param)) } else { None }
+    }
+
     /// What the loop at `level` is over, for a message.
     pub fn name(self, level: Level) -> String {
-        match (self, level) {
-            (Self::One(_, param), Level::Whole) => format!("`{}`", param.name),
-            (Self::One(_, param), Level::Row) => format!("a row of `{}`", param.name),
-            (Self::Any, _) => "an output".into(),
+        match (self.param(), level) {
+            (Some((_, param)), Level::Whole) => format!("`{}`", param.name),
+            (Some((_, param)), Level::Row) => format!("a row of `{}`", param.name),
+            (None, _) => "an output".into(),
         }
     }
 }
@@ -146,6 +154,8 @@ pub(super) enum Ending {
     Branch,
     /// One of the output's iterators is asked for an item.
     Advance(Level),
+    /// A loop over the row starts, and the one before has not finished.
+    NextWalk,
     Return,
     Panic,
 }
@@ -201,7 +211,8 @@ impl Paths {
 impl Stretch {
     /// Whether the time for the loop at `level` is over when this stretch ends.
     pub fn closes(&self, level: Level) -> bool {
-        self.end == Ending::Return || (level == Level::Row && self.end == Ending::Advance(Level::Whole))
+        self.end == Ending::Return
+            || (level == Level::Row && matches!(self.end, Ending::Advance(Level::Whole) | Ending::NextWalk))
     }
 }
 
@@ -252,12 +263,24 @@ impl<W: Watcher> Explorer<'_, '_, W> {
             at.step += 1;
             self.watcher.see(&mut at.state, instruction, &facts)?;
             let marker = Marker::of(instruction);
-            let is_own = match (marker, self.output) {
-                (Some(marker), Followed::One(index, _)) => facts.number(marker.param())? == index as u64,
+            let is_own = match (marker, self.output.param()) {
+                (Some(marker), Some((index, _))) => facts.number(marker.param())? == index as u64,
                 (marker, _) => marker.is_some(),
             };
+            let only_walk = if let Followed::Walk(.., start) = self.output { Some(start) } else { None };
             let known = match marker {
-                Some(Marker::Advance { is_in_row, .. }) if is_own => {
+                Some(Marker::Walk { .. }) if only_walk == Some(instruction) => {
+                    self.leave_row(index, instruction, Ending::Advance(Level::Row), at, facts);
+                    return Some(());
+                }
+                Some(Marker::Walk { .. }) if is_own && at.progress.row == Stage::Running => {
+                    self.leave_row(index, instruction, Ending::NextWalk, at, facts);
+                    return Some(());
+                }
+                Some(Marker::Walk { .. }) => None,
+                Some(Marker::Advance { is_in_row, .. })
+                    if is_own && (only_walk.is_none() || facts.number(is_in_row)? == 0) =>
+                {
                     let level = if facts.number(is_in_row)? == 0 { Level::Whole } else { Level::Row };
                     self.advance(index, instruction, level, &at, &facts);
                     return Some(());
@@ -293,13 +316,21 @@ impl<W: Watcher> Explorer<'_, '_, W> {
         Some(())
     }
 
+    /// Ends a stretch at `call`, and goes on with no loop over a row running or waiting.
+    fn leave_row(&mut self, index: usize, call: Value, end: Ending, at: Start<W::State>, facts: Facts) {
+        self.stretches[index].last = call;
+        self.stretches[index].end = end;
+        let progress = Progress { row: Stage::Finished, ..at.progress };
+        self.reach(Some(index), Start { progress, ..at }, facts);
+    }
+
     fn advance(&mut self, index: usize, call: Value, level: Level, at: &Start<W::State>, facts: &Facts) {
         self.stretches[index].last = call;
         self.stretches[index].end = Ending::Advance(level);
         let Some(Marker::Advance { has_item, .. }) = Marker::of(call) else { return };
         // An output that has run out stays so. A row may be another than the one that has.
         let has_run_out = level == Level::Whole && at.progress.whole == Stage::Finished;
-        let has_rows = matches!(self.output, Followed::One(_, param) if param.kind == ParamKind::OutRows);
+        let has_rows = self.output.param().is_some_and(|(_, param)| param.kind == ParamKind::OutRows);
         let decided = facts.number(has_item).or(has_run_out.then_some(0));
         for has_item in [false, true].into_iter().filter(|&it| decided.is_none_or(|known| known == u64::from(it))) {
             let stage = if has_item { Stage::Running } else { Stage::Finished };

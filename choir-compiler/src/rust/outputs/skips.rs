@@ -3,7 +3,7 @@
 
 use super::counting;
 use super::facts::is_followed;
-use super::markers::users_frames;
+use super::markers::{Marker, users_frames};
 use super::paths::{Ending, Followed, Level, Paths, Relevant, Stage, Stretch};
 use super::variance::{Among, Variance};
 use crate::analysis::closure;
@@ -27,30 +27,68 @@ struct Outlook {
 /// Says whether every path starts the loop over the output, and over each of its rows.
 pub(super) fn check(code: &Relevant<'_, '_>, paths: &Paths, params: &[Param], output: Followed<'_>) -> Result<bool> {
     let mut is_never_skipped = true;
-    for (level, who) in [(Level::Whole, Among::GRID), (Level::Row, Among::BLOCK)] {
+    for level in [Level::Whole, Level::Row] {
         let outlooks = outlooks(paths, level);
         is_never_skipped &= !outlooks.iter().any(|outlook| outlook.is_skipped);
-        if code.hides_state || !outlooks.iter().any(|outlook| outlook.is_really_skipped) {
+        if !is_really_skipped(code, &outlooks) {
             continue;
         }
-        let variance = Variance::of(code, params, output);
-        if let Some(branch) = parting_branch(code, paths, &outlooks, |branch| variance.differs(branch, who)) {
-            let message = format!(
-                "only some threads may reach the loop over {}, which would drop other elements on each device",
-                output.name(level)
-            );
-            return Err(Error::kernel(message, HELP, users_frames(branch)));
-        }
+        check_skipped_alike(code, paths, &outlooks, params, output, level)?;
         if level == Level::Row {
             let advances = paths.stretches.iter().filter(|stretch| stretch.end == Ending::Advance(Level::Whole));
             let starts_row = |stretch: &Stretch| stretch.next.iter().any(|&next| outlooks[next].starts);
             let drops_row = |stretch: &Stretch| stretch.next.iter().any(|&next| outlooks[next].is_really_skipped);
             let used: Vec<Value> = advances.clone().filter(|it| starts_row(it)).map(|it| it.last).collect();
             let unused = advances.filter(|it| drops_row(it) && !used.contains(&it.last)).map(|it| it.last);
-            counting::check_dropped(&code.flow, unused, &used)?;
+            counting::check_dropped(&code.flow, unused, &used, &[])?;
         }
     }
     Ok(is_never_skipped)
+}
+
+/// Where the rows of the parameter `index` may be walked more than once, each walk must be for all threads or for none.
+pub(super) fn check_each_walk(code: &Relevant<'_, '_>, params: &[Param], index: usize) -> Result<()> {
+    let as_own_walk = |call: Value| match Marker::of(call)? {
+        Marker::Walk { param, is_borrowed } if param.as_int()? as usize == index => Some((call, is_borrowed)),
+        _ => None,
+    };
+    let walks: Vec<(Value, Value)> = code.kernel.instructions().into_iter().filter_map(as_own_walk).collect();
+    if walks.iter().all(|(_, is_borrowed)| is_borrowed.as_int() == Some(0)) {
+        return Ok(());
+    }
+    for (start, _) in walks {
+        let output = Followed::Walk(index, &params[index], start);
+        let Some(paths) = Paths::explore(code, output, &()) else { continue };
+        let outlooks = outlooks(&paths, Level::Row);
+        if is_really_skipped(code, &outlooks) {
+            check_skipped_alike(code, &paths, &outlooks, params, output, Level::Row)?;
+        }
+    }
+    Ok(())
+}
+
+fn is_really_skipped(code: &Relevant<'_, '_>, outlooks: &[Outlook]) -> bool {
+    !code.hides_state && outlooks.iter().any(|outlook| outlook.is_really_skipped)
+}
+
+fn check_skipped_alike(
+    code: &Relevant<'_, '_>,
+    paths: &Paths,
+    outlooks: &[Outlook],
+    params: &[Param],
+    output: Followed<'_>,
+    level: Level,
+) -> Result<()> {
+    let who = if level == Level::Whole { Among::GRID } else { Among::BLOCK };
+    let variance = Variance::of(code, params, output);
+    let Some(branch) = parting_branch(code, paths, outlooks, |branch| variance.differs(branch, who)) else {
+        return Ok(());
+    };
+    let message = format!(
+        "only some threads may reach the loop over {}, which would drop other elements on each device",
+        output.name(level)
+    );
+    Err(Error::kernel(message, HELP, users_frames(branch)))
 }
 
 /// The last branch at which some threads may go towards the loop, and others past it.

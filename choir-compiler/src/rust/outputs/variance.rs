@@ -132,7 +132,7 @@ fn of_function(function: Value, known: &mut HashMap<Value, Among>) -> Among {
 /// How long another output's loop runs differs among threads, and so does all that it computes. The indices that an
 /// `Out` reads would tell the same, but they also fill the fields in which rustc keeps the tags of `Option`s.
 fn of_other_loop(instruction: Value, params: &[Param], output: Followed<'_>) -> Option<Among> {
-    let (Marker::Advance { param, is_in_row, .. }, Followed::One(own, _)) = (Marker::of(instruction)?, output) else {
+    let (Marker::Advance { param, is_in_row, .. }, Some((own, _))) = (Marker::of(instruction)?, output.param()) else {
         return None;
     };
     let index = Some(param.as_int()? as usize).filter(|&index| index != own)?;

@@ -60,7 +60,8 @@ impl LastVerdict {
         }
         let reason = match obstacle {
             Obstacle::Shape => {
-                "it lacks its output's default grid and block, or a view is not aligned to 16 bytes".into()
+                "it lacks its output's usual grid and block, a view is not aligned to 16 bytes, or the last stride of a \
+                 tensor is not 1".into()
             }
             Obstacle::Memory => "it updates memory that is not the device's own".into(),
             Obstacle::Condition(condition, arguments, dims) => {

@@ -1,10 +1,12 @@
-//! Views with a shape of any rank, as kernels from `.mlir` files take them.
+//! Views with a shape of any rank, as tensors and kernels from `.mlir` files take them.
+
+mod parts;
 
 use super::ranks::Symmetric;
 use super::{Buffer, Error, Result, Shaped, ShapedMut, View};
-use choir_abi::mlir::{Layout, row_major};
+use choir_abi::mlir::Layout;
 
-/// A view as the argument for a `memref` that the kernel only reads.
+/// A view as the argument for a [`Tensor`](crate::Tensor), or for a `memref` that the kernel only reads.
 ///
 /// [`View::memref`] and [`View::strided`] make one. A `&View` or a `&Buffer` converts to rank 1 or 0, and a
 /// [`Shaped`] to rank 2.
@@ -13,6 +15,8 @@ use choir_abi::mlir::{Layout, row_major};
 /// # let dev = choir_rt::Device::open("cpu")?;
 /// let values = dev.zeros::<f32>(6)?;
 /// let (matrix, transposed) = (values.memref([2, 3])?, values.strided([3, 2], [1, 3])?);
+/// assert_eq!(matrix.transpose().strides(), transposed.strides());
+/// assert_eq!(matrix.slice([0..2, 1..3])?.row(1)?.broadcast([5, 2])?.shape(), [5, 2]);
 /// assert!(values.memref([3, 3]).is_err());
 /// # Ok::<(), choir_rt::Error>(())
 /// ```
@@ -22,7 +26,7 @@ pub struct MemRef<'a, T, const RANK: usize> {
     pub(super) shape: Strided<RANK>,
 }
 
-/// As [`MemRef`], for a `memref` that the kernel may write.
+/// As [`MemRef`], for an `Out<T, Dims<N>>` or a `memref` that the kernel may write.
 ///
 /// ```
 /// # let dev = choir_rt::Device::open("cpu")?;
@@ -37,16 +41,23 @@ pub struct MemRefMut<'a, T, const RANK: usize> {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub(super) struct Strided<const RANK: usize> {
     pub sizes: [u64; RANK],
     pub strides: [u64; RANK],
 }
 
 impl<const RANK: usize> Strided<RANK> {
+    /// The sizes and then the strides.
+    pub fn words(&self) -> &[u64] {
+        // SAFETY: the two arrays lie one after the other.
+        unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), 2 * RANK) }
+    }
+
     fn dense(sizes: [usize; RANK]) -> Self {
         let sizes = sizes.map(|size| size as u64);
-        let strides = row_major(&sizes);
-        Self { sizes, strides: std::array::from_fn(|dim| strides[dim]) }
+        let stride = |axis: usize| sizes[axis + 1..].iter().copied().fold(1, u64::saturating_mul);
+        Self { sizes, strides: std::array::from_fn(stride) }
     }
 
     fn exactly(sizes: [usize; RANK], len: usize) -> Result<Self> {

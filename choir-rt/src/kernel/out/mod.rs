@@ -1,7 +1,14 @@
 //! Outputs whose elements each belong to one thread.
 
+mod dims;
+mod rows;
+
+pub use dims::DimsElements;
+pub use rows::{Row, RowElements, RowIter};
+
 use super::audit::Audit;
-use super::layout::{Flat, Grid, Rows};
+use super::layout::sealed::Sealed as _;
+use super::layout::{self, Flat, Grid, Rows};
 use super::partition::{Plan, Rank, Share};
 use core::marker::PhantomData;
 
@@ -9,7 +16,7 @@ use core::marker::PhantomData;
 ///
 /// Which thread gets it is unspecified, so that each target can take its fastest order: use the index that comes
 /// with the element. For the same reason every loop over it must run to its end, so write `continue` in place of
-/// `return` or `break`. See [`layout`](crate::layout) for rows and 2-D.
+/// `return` or `break`. See [`layout`](crate::layout) for rows, 2-D and tensors.
 ///
 /// ```
 /// # use choir_rt::prelude::*;
@@ -25,15 +32,23 @@ pub struct Out<'a, T, Layout = Flat> {
     columns: usize,
     plan: Plan,
     audit: Audit,
-    launch: PhantomData<(&'a mut T, Layout)>,
+    layout: Layout,
+    launch: PhantomData<&'a mut T>,
 }
 
 impl<T, Layout> Out<'_, T, Layout> {
     /// # Safety
-    /// `start` holds `rows * columns` elements that only this parameter reaches, and this is the calling thread's
-    /// only `Out` for it. Every thread has the same `plan`, but for the two forms of a chunk.
-    pub(super) unsafe fn new(start: *mut T, rows: usize, columns: usize, plan: Plan, audit: Audit) -> Self {
-        Self { start, rows, columns, plan, audit, launch: PhantomData }
+    /// `start` holds `rows * columns` elements, placed as `layout` says, that only this parameter reaches, and this is the
+    /// calling thread's only `Out` for it. Every thread has the same `plan`, but for the two forms of a chunk.
+    pub(super) unsafe fn new(
+        start: *mut T,
+        rows: usize,
+        columns: usize,
+        layout: Layout,
+        plan: Plan,
+        audit: Audit,
+    ) -> Self {
+        Self { start, rows, columns, plan, audit, layout, launch: PhantomData }
     }
 
     /// The number of elements in the whole output, across all threads.
@@ -46,7 +61,7 @@ impl<T, Layout> Out<'_, T, Layout> {
         self.len() == 0
     }
 
-    /// The number of rows. A flat output has one.
+    /// The number of rows. A flat output has one, and one of many axes has the product of all sizes but the last.
     pub fn rows(&self) -> usize {
         self.rows
     }
@@ -55,7 +70,9 @@ impl<T, Layout> Out<'_, T, Layout> {
     pub fn columns(&self) -> usize {
         self.columns
     }
+}
 
+impl<T, Layout: layout::Layout> Out<'_, T, Layout> {
     /// Walks two outputs together, and yields `(index, (&mut T, &mut U))`. It panics if their shapes differ.
     #[track_caller]
     pub fn zip<B: Outputs<Layout = Layout>>(self, other: B) -> Zip<Self, B> {
@@ -74,11 +91,17 @@ mod sealed {
     }
 
     pub trait Storage {
-        type Layout;
+        type Layout: super::layout::Layout;
         /// `&mut T`, or a pair of such.
         type Item;
 
-        fn shape(&self) -> Shape;
+        fn extent(&self) -> Shape;
+
+        /// The first output's.
+        fn layout(&self) -> &Self::Layout;
+
+        /// Every walk of a row starts here.
+        fn start_walk(&self, is_borrowed: bool);
 
         /// Every step of an iterator passes its outcome through here.
         fn advance<I>(&self, is_in_row: bool, item: Option<I>) -> Option<I>;
@@ -87,6 +110,15 @@ mod sealed {
         /// `index` is in bounds and belongs to this thread, which has not taken it before.
         unsafe fn take(&self, index: usize) -> Self::Item;
 
+        /// As `take`, where each output's layout tells where the element is.
+        ///
+        /// # Safety
+        /// As for `take`.
+        unsafe fn take_at(&self, offset: impl Fn(&Self::Layout) -> usize + Copy) -> Self::Item {
+            // SAFETY: passed on to the caller.
+            unsafe { self.take(offset(self.layout())) }
+        }
+
         /// # Safety
         /// The copy and the original take different indices.
         unsafe fn duplicate(&self) -> Self;
@@ -94,14 +126,22 @@ mod sealed {
 }
 use sealed::{Shape, Storage};
 
-impl<T, Layout> Outputs for Out<'_, T, Layout> {}
+impl<T, Layout: layout::Layout> Outputs for Out<'_, T, Layout> {}
 
-impl<'a, T, Layout> Storage for Out<'a, T, Layout> {
+impl<'a, T, Layout: layout::Layout> Storage for Out<'a, T, Layout> {
     type Layout = Layout;
     type Item = &'a mut T;
 
-    fn shape(&self) -> Shape {
+    fn extent(&self) -> Shape {
         Shape { rows: self.rows, columns: self.columns, plan: self.plan }
+    }
+
+    fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    fn start_walk(&self, is_borrowed: bool) {
+        self.audit.start_walk(is_borrowed);
     }
 
     fn advance<I>(&self, is_in_row: bool, item: Option<I>) -> Option<I> {
@@ -136,22 +176,28 @@ impl<A: Outputs, B: Outputs<Layout = A::Layout>> Zip<A, B> {
 }
 
 #[track_caller]
-fn check_same_shape(first: &impl Outputs, second: &impl Outputs) {
-    let (first, second) = (first.shape(), second.shape());
-    let (a, b) = (first.rows, second.rows);
-    assert!(a == b, "zipped outputs must have as many rows, but they have {a} and {b}");
-    let (a, b) = (first.columns, second.columns);
-    assert!(a == b, "zipped outputs must have one length, but they have {a} and {b}");
+fn check_same_shape<A: Outputs>(first: &A, second: &impl Outputs<Layout = A::Layout>) {
+    let (a, b) = (first.extent(), second.extent());
+    first.layout().check_same_shape(second.layout(), [a.rows, b.rows], [a.columns, b.columns]);
 }
 
-impl<A: Outputs, B: Outputs> Outputs for Zip<A, B> {}
+impl<A: Outputs, B: Outputs<Layout = A::Layout>> Outputs for Zip<A, B> {}
 
-impl<A: Outputs, B: Outputs> Storage for Zip<A, B> {
+impl<A: Outputs, B: Outputs<Layout = A::Layout>> Storage for Zip<A, B> {
     type Layout = A::Layout;
     type Item = (A::Item, B::Item);
 
-    fn shape(&self) -> Shape {
-        self.0.shape()
+    fn extent(&self) -> Shape {
+        self.0.extent()
+    }
+
+    fn layout(&self) -> &Self::Layout {
+        self.0.layout()
+    }
+
+    fn start_walk(&self, is_borrowed: bool) {
+        self.0.start_walk(is_borrowed);
+        self.1.start_walk(is_borrowed);
     }
 
     fn advance<I>(&self, is_in_row: bool, item: Option<I>) -> Option<I> {
@@ -161,6 +207,11 @@ impl<A: Outputs, B: Outputs> Storage for Zip<A, B> {
     unsafe fn take(&self, index: usize) -> Self::Item {
         // SAFETY: both have one shape, so the caller's index is this thread's in each.
         unsafe { (self.0.take(index), self.1.take(index)) }
+    }
+
+    unsafe fn take_at(&self, offset: impl Fn(&Self::Layout) -> usize + Copy) -> Self::Item {
+        // SAFETY: as above.
+        unsafe { (self.0.take_at(offset), self.1.take_at(offset)) }
     }
 
     unsafe fn duplicate(&self) -> Self {
@@ -177,13 +228,13 @@ pub struct Elements<O> {
 
 impl<O: Outputs> Elements<O> {
     fn new(outputs: O) -> Self {
-        let Shape { columns, plan, .. } = outputs.shape();
+        let Shape { columns, plan, .. } = outputs.extent();
         Self { outputs, share: plan.share(columns, Rank::thread_in_grid()) }
     }
 
     /// As [`Iterator::zip`], but it panics if the outputs' lengths differ, where the indices would too.
     #[track_caller]
-    pub fn zip<P: Outputs>(
+    pub fn zip<P: Outputs<Layout = O::Layout>>(
         mut self,
         other: impl IntoIterator<IntoIter = Elements<P>>,
     ) -> impl Iterator<Item = ((usize, O::Item), (usize, P::Item))> {
@@ -220,7 +271,7 @@ pub struct GridElements<O> {
 
 impl<O: Outputs> GridElements<O> {
     fn new(outputs: O) -> Self {
-        let Shape { rows, columns, plan } = outputs.shape();
+        let Shape { rows, columns, plan } = outputs.extent();
         let mut later_rows = Share::strided(rows, Rank::down());
         let whole_row = plan.share(if later_rows.next().is_some() { columns } else { 0 }, Rank::across());
         Self { outputs, row: Rank::down().index, later_rows, columns: whole_row, whole_row }
@@ -230,7 +281,7 @@ impl<O: Outputs> GridElements<O> {
     fn next_column(&mut self) -> Option<usize> {
         match self.columns.next() {
             Some(column) => Some(column),
-            None if self.outputs.shape().plan.covers_rows() => None,
+            None if self.outputs.extent().plan.covers_rows() => None,
             None => {
                 self.row = self.later_rows.next()?;
                 self.columns = self.whole_row;
@@ -244,71 +295,11 @@ impl<O: Outputs> Iterator for GridElements<O> {
     type Item = ((usize, usize), O::Item);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let columns = self.outputs.shape().columns;
+        let columns = self.outputs.extent().columns;
         let column = self.next_column();
         let column = self.outputs.advance(false, column)?;
         // SAFETY: the row and the column are both this thread's, and each pair comes once.
         Some(((self.row, column), unsafe { self.outputs.take(self.row.unchecked_mul(columns).unchecked_add(column)) }))
-    }
-}
-
-/// This block's rows of an output.
-pub struct RowIter<O> {
-    outputs: O,
-    rows: Share,
-}
-
-impl<O: Outputs> RowIter<O> {
-    fn new(outputs: O) -> Self {
-        let Shape { rows, plan, .. } = outputs.shape();
-        Self { rows: plan.rows_of_block(rows), outputs }
-    }
-}
-
-impl<O: Outputs> Iterator for RowIter<O> {
-    type Item = (usize, Row<O>);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let row = self.outputs.advance(false, self.rows.next())?;
-        // SAFETY: each row comes once, and takes only its own indices.
-        Some((row, Row { outputs: unsafe { self.outputs.duplicate() }, row }))
-    }
-}
-
-/// One row, which belongs to this block. Iterating yields this thread's `(column, &mut T)`.
-pub struct Row<O> {
-    outputs: O,
-    row: usize,
-}
-
-impl<O: Outputs> IntoIterator for Row<O> {
-    type Item = (usize, O::Item);
-    type IntoIter = RowElements<O>;
-
-    fn into_iter(self) -> RowElements<O> {
-        let Shape { columns, plan, .. } = self.outputs.shape();
-        RowElements {
-            first: self.row * columns,
-            share: plan.share(columns, Rank::thread_in_block()),
-            outputs: self.outputs,
-        }
-    }
-}
-
-/// This thread's elements of a [`Row`].
-pub struct RowElements<O> {
-    outputs: O,
-    first: usize,
-    share: Share,
-}
-
-impl<O: Outputs> Iterator for RowElements<O> {
-    type Item = (usize, O::Item);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let column = self.outputs.advance(true, self.share.next())?;
-        // SAFETY: the row is this block's, and a share yields only this thread's columns, each once.
-        Some((column, unsafe { self.outputs.take(self.first.unchecked_add(column)) }))
     }
 }
 
