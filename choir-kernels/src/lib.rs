@@ -51,9 +51,11 @@ mod matmul;
 mod matvec;
 mod staging;
 mod tile;
+mod tuner;
 #[doc(hidden)]
 pub mod tuning;
 
 pub use attention::{Attention, attention};
-pub use matmul::{MatmulElement, matmul};
+pub use matmul::{Activation, Factor, Matmul, MatmulElement, Target, matmul};
 pub use matvec::matvec_int4;
+pub use tuner::Tuner;

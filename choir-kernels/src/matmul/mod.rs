@@ -1,25 +1,43 @@
-//! Matrix products: the checks, and the choice of a kernel.
+//! Matrix products: what a caller asks for, and its checks.
 
+mod choice;
+mod cpu;
+mod dense;
+mod epilogue;
+mod job;
+mod operand;
 mod plain;
+mod plan;
+mod quads;
+mod side;
 mod single;
+mod split;
+mod thin;
 mod warp;
 mod warpgroup;
 mod wave;
 
+pub use choice::{Choice, Family};
+pub use operand::{Factor, Target};
+pub use plan::Activation;
+
 use crate::check::require;
-use crate::method::{FASTEST_FIRST, Method};
-use crate::tile::{MOST_ROWS, is_chunked};
-use bytemuck::Pod;
-use choir_rt::{Backend, DeviceCopy, Error, ErrorKind, Queue, Result, Shaped, ShapedMut, View};
+use crate::float::Float;
+use crate::method::Method;
+use choir_rt::{Queue, Result, Shaped, ShapedMut, View};
+use dense::Product;
 use half::{bf16, f16};
+use job::Job;
+use plan::Scaling;
 
 /// The elements that [`matmul`] takes: `f32`, `f16` and `bf16`.
-pub trait MatmulElement: sealed::Element {}
+pub trait MatmulElement: Float {}
 
-/// The matrix product `c = a × b`. Sums are kept in `f32`, and rounded once.
-///
-/// `f16` and `bf16` use tensor cores where the device has them. `f32` never does, so it keeps all its bits. The fastest
-/// kernels need each row of each matrix to start on a multiple of 16 bytes.
+impl MatmulElement for f32 {}
+impl MatmulElement for f16 {}
+impl MatmulElement for bf16 {}
+
+/// The matrix product `c = a × b`. It is short for `Matmul::new(a, b).run(on, c)`: see [`Matmul`].
 ///
 /// It fails unless the shapes are m×k, k×n and m×n.
 ///
@@ -32,9 +50,111 @@ pub trait MatmulElement: sealed::Element {}
 /// # Ok::<(), choir_rt::Error>(())
 /// ```
 pub fn matmul<T: MatmulElement>(on: impl Queue, a: Shaped<'_, T>, b: Shaped<'_, T>, c: ShapedMut<'_, T>) -> Result<()> {
-    // A large tile would be mostly padding.
-    let is_thin = c.rows() < 32 || c.columns() < 32;
-    matmul_by(if is_thin { &[Method::SmallTiles, Method::Plain] } else { FASTEST_FIRST }, on, a, b, c)
+    Matmul::new(a, b).run(on, c)
+}
+
+/// The general product `c = activation(alpha · a × b + beta · c + bias)`.
+///
+/// Each matrix is a [`Shaped`], or a [`MemRef`](choir_rt::MemRef) with any strides. One of rank 3 is a batch of matrices,
+/// and a side that has only one matrix is shared by the whole batch. Each of `a`, `b`, `c` and the bias is `f32`, `f16`
+/// or `bf16`, in any mix. Sums are kept in `f32` and rounded once, and equal calls on one device give equal bits.
+///
+/// Two sides of the same 16-bit type use tensor cores where the device has them. `f32` never does, so it keeps all its
+/// bits. A GPU's fastest kernels need the rows, or else the columns, of each side to be whole and aligned runs of 16 bytes.
+///
+/// ```
+/// use choir_kernels::{Activation, Matmul};
+/// # let dev = choir_rt::Device::best()?;
+/// // A layer with two inputs and three outputs, whose weights are stored as `[outputs, inputs]`.
+/// let weights = dev.upload(&[1.0, 0.0, 0.0, 1.0, -1.0, -1.0].map(half::bf16::from_f32))?;
+/// let (x, bias) = (dev.upload(&[2.0f32, 3.0])?, dev.upload(&[0.5f32; 3])?);
+/// let mut y = dev.zeros::<f32>(3)?;
+/// Matmul::new(x.shaped(1, 2)?, weights.shaped(3, 2)?)
+///     .transpose_b()
+///     .bias(&bias)
+///     .activation(Activation::Relu)
+///     .run(&dev, y.shaped_mut(1, 3)?)?;
+/// assert_eq!(y.to_vec()?, [2.5, 3.5, 0.0]);
+/// # Ok::<(), choir_rt::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use = "it does nothing until it is run"]
+pub struct Matmul<'a> {
+    a: Factor<'a>,
+    b: Factor<'a>,
+    bias: Option<Factor<'a>>,
+    scaling: Scaling,
+}
+
+impl<'a> Matmul<'a> {
+    /// The plain product `a × b`.
+    pub fn new(a: impl Into<Factor<'a>>, b: impl Into<Factor<'a>>) -> Self {
+        Self { a: a.into(), b: b.into(), bias: None, scaling: Scaling::NONE }
+    }
+
+    /// Takes the transpose of each matrix of `a`. Nothing is copied.
+    pub fn transpose_a(self) -> Self {
+        Self { a: self.a.transposed(), ..self }
+    }
+
+    /// Takes the transpose of each matrix of `b`, as for weights that are stored as `[outputs, inputs]`.
+    pub fn transpose_b(self) -> Self {
+        Self { b: self.b.transposed(), ..self }
+    }
+
+    /// Scales the product. The default is 1. With 0, neither side is read.
+    pub fn alpha(self, alpha: f32) -> Self {
+        Self { scaling: Scaling { alpha, ..self.scaling }, ..self }
+    }
+
+    /// Adds `beta` times what `c` holds. With 0, the default, `c` is not read.
+    pub fn beta(self, beta: f32) -> Self {
+        Self { scaling: Scaling { beta, ..self.scaling }, ..self }
+    }
+
+    /// Adds `bias` to each row of the result. It has an element for each column.
+    pub fn bias<T: Float>(self, bias: &'a View<T>) -> Self {
+        Self { bias: Some(Factor::row(bias)), ..self }
+    }
+
+    /// Applies a function to each element, last of all.
+    pub fn activation(self, activation: Activation) -> Self {
+        Self { scaling: Scaling { activation, ..self.scaling }, ..self }
+    }
+
+    /// Queues the product.
+    ///
+    /// It fails unless the matrices, once transposed, are m×k, k×n and m×n, the bias has n elements, and each side has
+    /// one matrix or as many as `c`. It also fails if the strides of `c` interleave or repeat its elements.
+    pub fn run<'c>(self, on: impl Queue, c: impl Into<Target<'c>>) -> Result<()> {
+        self.check(c.into())?.map_or(Ok(()), |mut job| choice::launch_best(&on, &mut job))
+    }
+
+    /// Gives `None` if there is nothing to compute.
+    fn check<'c: 'job, 'job>(self, c: Target<'c>) -> Result<Option<Job<'job>>>
+    where
+        'a: 'job,
+    {
+        let (a, b, out) = (self.a.shape, self.b.shape, c.shape);
+        let (m, n, k) = (a.rows.size, b.columns.size, a.columns.size);
+        let expect = |holds, reason: std::fmt::Arguments<'_>| require(holds, "matmul", reason);
+        expect(b.rows.size == k, format_args!("`a` is {a}, so `b` must have {k} rows, but it is {b}"))?;
+        expect((out.rows.size, out.columns.size) == (m, n), format_args!("the product is {m}×{n}, but `c` is {out}"))?;
+        for (name, side) in [("a", a), ("b", b)] {
+            let reason =
+                format_args!("`{name}` is {side} and `c` is {out}, but a side has one matrix or as many as `c`");
+            expect([1, out.batches.size].contains(&side.batches.size), reason)?;
+        }
+        let biases = self.bias.map_or(n, |bias| bias.shape.columns.size);
+        expect(biases == n, format_args!("`c` is {out}, so the bias must have {n} elements, but it has {biases}"))?;
+        if out.reach() == 0 {
+            return Ok(None);
+        }
+        let strides = out.axes().map(|axis| axis.stride);
+        let reason = format_args!("`c` is {out}, and its elements could overlap with the strides {strides:?}");
+        expect(out.is_nested(), reason)?;
+        Job::new(self.a, self.b, self.bias, c, self.scaling).map(Some)
+    }
 }
 
 /// As [`matmul`], by the first of `methods` that suits the device and the matrices.
@@ -45,106 +165,15 @@ pub fn matmul_by<T: MatmulElement>(
     b: Shaped<'_, T>,
     c: ShapedMut<'_, T>,
 ) -> Result<()> {
-    let [m, k, b_rows, n, c_rows, c_columns] = [a.rows(), a.columns(), b.rows(), b.columns(), c.rows(), c.columns()];
-    require(k == b_rows, "matmul", format_args!("`a` is {m}×{k}, so `b` must have {k} rows, but it is {b_rows}×{n}"))?;
-    let reason = format_args!("the product is {m}×{n}, but `c` is {c_rows}×{c_columns}");
-    require((m, n) == (c_rows, c_columns), "matmul", reason)?;
-    if m == 0 || n == 0 {
-        return Ok(());
-    }
-    let mut product = Product { a: a.view(), b: b.view(), c: c.into_view(), m, n, k };
-    for &method in methods {
-        if T::launch(method, &on, &mut product)? {
-            return Ok(());
-        }
-    }
-    let reason = format_args!("matmul: none of {methods:?} runs on {} for these matrices", on.device().name());
-    Err(Error::new(ErrorKind::Unsupported, reason))
+    run_by(methods, Matmul::new(a, b), on, c)
 }
 
-/// Matrices whose shapes agree, and whose product is not empty.
-pub struct Product<'a, T> {
-    a: &'a View<T>,
-    b: &'a View<T>,
-    c: &'a mut View<T>,
-    m: usize,
-    n: usize,
-    k: usize,
+/// As [`Matmul::run`], by the first of `methods` that suits the device and the matrices.
+pub fn run_by<'c>(methods: &[Method], product: Matmul<'_>, on: impl Queue, c: impl Into<Target<'c>>) -> Result<()> {
+    product.check(c.into())?.map_or(Ok(()), |mut job| choice::launch_by(methods, &on, &mut job))
 }
 
-impl<T> Product<'_, T> {
-    /// m, n and k, if they suit the kernels that count in 32 bits.
-    fn short_sizes(&self) -> Option<[u32; 3]> {
-        let sizes = [self.m, self.n, self.k];
-        sizes.iter().all(|size| (1..=MOST_ROWS).contains(size)).then(|| sizes.map(|size| size as u32))
-    }
-
-    /// As [`Self::short_sizes`], if every row is whole chunks too.
-    fn chunked_sizes(&self) -> Option<[u32; 3]> {
-        self.short_sizes()
-            .filter(|_| is_chunked(self.a, self.k) && is_chunked(self.b, self.n) && is_chunked(self.c, self.n))
-    }
-
-    fn tiles(&self, rows: usize, columns: usize) -> usize {
-        self.m.div_ceil(rows) * self.n.div_ceil(columns)
-    }
+/// As [`Matmul::run`], in one way. It gives `false` if that does not suit the device and the matrices.
+pub fn run_as<'c>(choice: Choice, product: Matmul<'_>, on: impl Queue, c: impl Into<Target<'c>>) -> Result<bool> {
+    product.check(c.into())?.map_or(Ok(true), |mut job| choice.launch(&on, &mut job))
 }
-
-mod sealed {
-    use super::*;
-
-    pub trait Element: DeviceCopy + Pod {
-        fn widen(self) -> f32;
-        fn round(sum: f32) -> Self;
-
-        /// Queues the product, or gives `false` if the method does not suit it.
-        fn launch(method: Method, on: impl Queue, product: &mut Product<'_, Self>) -> Result<bool>;
-    }
-}
-
-impl MatmulElement for f32 {}
-
-impl sealed::Element for f32 {
-    fn widen(self) -> f32 {
-        self
-    }
-
-    fn round(sum: f32) -> Self {
-        sum
-    }
-
-    fn launch(method: Method, on: impl Queue, product: &mut Product<'_, Self>) -> Result<bool> {
-        match method {
-            Method::Plain => plain::launch(on, product),
-            Method::Pipelined => single::launch::<8, 4, 4, 1, 4>(on, product),
-            _ => Ok(false),
-        }
-    }
-}
-
-macro_rules! halves {
-    ($($half:ty),*) => {$(
-        impl MatmulElement for $half {}
-
-        impl sealed::Element for $half {
-            fn widen(self) -> f32 {
-                self.to_f32()
-            }
-
-            fn round(sum: f32) -> Self {
-                Self::from_f32(sum)
-            }
-
-            fn launch(method: Method, on: impl Queue, product: &mut Product<'_, Self>) -> Result<bool> {
-                match method {
-                    Method::Plain => plain::launch(on, product),
-                    Method::SmallTiles if on.device().backend() == Backend::Hip => wave::launch(on, product),
-                    Method::SmallTiles => warp::launch_small(on, product),
-                    Method::Pipelined => warp::launch::<Self, 2, 2, 64, 3>(on, product),
-                    Method::Warpgroup => warpgroup::launch(on, product),
-                }
-            }
-        }
-    )*};
-}
-halves!(f16, bf16);

@@ -1,65 +1,165 @@
-//! A product in ordinary arithmetic, for any device, size and alignment.
+//! A product in ordinary arithmetic, for any GPU, types, strides and alignment.
 
-use super::{MatmulElement, Product};
+use super::epilogue::{Output, SumTile};
+use super::job::Job;
+use super::plan::{Corner, Plan};
+use super::quads::{Quad, Quads};
+use super::split::{self, Cover, Extent, Launch};
 use choir_rt::prelude::*;
 use choir_rt::{Kernel, Queue, Result};
-use half::{bf16, f16};
+use core::array::from_fn;
 
-/// A block has `SIDE × SIDE` threads, and takes `SIDE` steps along k at a time.
-const SIDE: usize = 16;
-/// A thread has `PART × PART` sums.
-const PART: usize = 4;
-const TILE: usize = SIDE * PART;
+/// The threads stand in a square, and each has 4×4 of a square of sums with this side.
+const SIDE: usize = 64;
+const ABREAST: usize = SIDE / 4;
+const THREADS: usize = ABREAST * ABREAST;
+/// How much of k a stage holds, so that each thread fetches one quad for each `SIDE` lines.
+const DEPTH: usize = 16;
 
-pub fn launch<T: MatmulElement>(on: impl Queue, product: &mut Product<'_, T>) -> Result<bool>
-where
-    plain_product<T>: Kernel,
-{
-    let kernel = include_kernel!(plain_product<T>).grid(product.tiles(TILE, TILE));
-    kernel.launch(on, product.a, product.b, product.c, [product.m, product.n, product.k]).map(|()| true)
+const fn extent(squares: usize) -> Extent {
+    Extent { rows: squares * SIDE, columns: squares * SIDE, least_depth: 128 }
 }
 
-#[kernel(block = (SIDE, SIDE), instances(<f32>, <f16>, <bf16>))]
-pub fn plain_product<T: MatmulElement>(a: &[T], b: &[T], c: Scatter<T>, sizes: [usize; 3]) {
-    let [m, n, k] = sizes;
-    let (a_tile, b_tile) = (shared!([f32; TILE * SIDE]), shared!([f32; SIDE * TILE]));
-    let (x, y) = (gpu::thread_idx().x, gpu::thread_idx().y);
-    let (block, across) = (gpu::block_idx().x, n.div_ceil(TILE).max(1));
-    let (top, left) = (block / across * TILE, block % across * TILE);
-    let element = |matrix: &[T], [rows, columns]: [usize; 2], row: usize, column: usize| {
-        if row < rows && column < columns { matrix[row * columns + column].widen() } else { 0.0 }
+pub fn launch<const SQUARES: usize>(on: &impl Queue, job: Job<'_>, fill: usize) -> Result<()>
+where
+    plain_product<SQUARES>: Kernel,
+{
+    let (a, b) = (job.a.halfwords, job.b.halfwords);
+    split::launch(on, job, extent(SQUARES), fill, |Launch { grid, bias, c, plan, cover }| {
+        include_kernel!(plain_product<SQUARES>).grid(grid).launch(on, a, b, bias, c, plan, cover)
+    })
+}
+
+/// A block makes `SQUARES × SQUARES` squares.
+#[kernel(block = THREADS, targets(nvidia, amd), instances(<1>, <2>))]
+pub fn plain_product<const SQUARES: usize>(
+    a: &[u16],
+    b: &[u16],
+    bias: &[u16],
+    c: Scatter<u16>,
+    plan: Plan,
+    cover: Cover,
+) {
+    let share = cover.share(extent(SQUARES), plan.k);
+    let Corner { top, left, .. } = share.corner;
+    let memory = shared!([f32; SIDE * SIDE]);
+    let len = SQUARES * SIDE * DEPTH;
+    let a = Stage::<SQUARES> {
+        from: Quads::in_order(a, plan.a, share.batch, plan.m, share.end),
+        is_along_k: plan.a.is_row_major(),
+        first_line: top,
+        tile: memory.slice(0..len),
+    };
+    let b = Stage::<SQUARES> {
+        from: Quads::in_order(b, plan.b, share.batch, plan.n, share.end),
+        is_along_k: plan.b.is_row_major(),
+        first_line: left,
+        tile: memory.slice(len..2 * len),
     };
 
-    let mut sums = [[0.0f32; PART]; PART];
-    for stage in 0..k.div_ceil(SIDE) {
-        for part in 0..PART {
-            let (row, column) = (part * SIDE + y, part * SIDE + x);
-            a_tile.store(row * SIDE + x, element(a, [m, k], top + row, stage * SIDE + x));
-            b_tile.store(y * TILE + column, element(b, [k, n], stage * SIDE + y, left + column));
-        }
+    let (y, x) = (gpu::thread_idx().x / ABREAST, gpu::thread_idx().x % ABREAST);
+    let mut sums = [[[[0.0f32; 4]; 4]; SQUARES]; SQUARES];
+    let mut fetched = [[[0.0; 4]; SQUARES]; 2];
+    // Each round fetches one stage while it multiplies the one before.
+    for round in 0..(share.end - share.first).div_ceil(DEPTH) + 1 {
+        gpu::unroll_by::<1>();
         gpu::barrier();
-        for step in 0..SIDE {
-            for (i, sums) in sums.iter_mut().enumerate() {
-                let a = a_tile.load((i * SIDE + y) * SIDE + step);
-                for (j, sum) in sums.iter_mut().enumerate() {
-                    *sum = multiply_add(a, b_tile.load(step * TILE + j * SIDE + x), *sum);
+        a.store(fetched[0]);
+        b.store(fetched[1]);
+        gpu::barrier();
+        let first = share.first + round * DEPTH;
+        fetched = [a.fetch(first), b.fetch(first)];
+        if round == 0 {
+            continue;
+        }
+        for step in 0..DEPTH {
+            gpu::unroll_by::<4>();
+            add_outer_product(&mut sums, a.quads(step, y), b.quads(step, x));
+        }
+    }
+
+    let tile = SumTile::new(memory, SIDE, SIDE, 0);
+    for square in 0..SQUARES * SQUARES {
+        gpu::unroll_by::<1>();
+        gpu::barrier();
+        // The sums stay in registers only if each index is a constant.
+        for (index, sums) in sums.as_flattened().iter().enumerate() {
+            gpu::unroll();
+            for (row, &sums) in sums.iter().enumerate() {
+                gpu::unroll();
+                if index == square {
+                    tile.store(4 * y + row, 4 * x, Quad::new(sums));
                 }
             }
         }
         gpu::barrier();
-    }
-
-    for (i, sums) in sums.iter().enumerate() {
-        for (j, &sum) in sums.iter().enumerate() {
-            let (row, column) = (top + i * SIDE + y, left + j * SIDE + x);
-            if row < m && column < n {
-                c.store(row * n + column, T::round(sum));
-            }
-        }
+        let corner =
+            Corner { top: top + square / SQUARES * SIDE, left: left + square % SQUARES * SIDE, ..share.corner };
+        Output { ending: plan.ending, bias, c }.write_tile(tile, corner, [plan.m, plan.n], THREADS);
     }
 }
 
-/// A CPU may lack the fused instruction, and would then call a slow function.
-fn multiply_add(a: f32, b: f32, sum: f32) -> f32 {
-    if gpu::target::is_cpu() { a * b + sum } else { a.mul_add(b, sum) }
+fn add_outer_product<const SQUARES: usize>(
+    sums: &mut [[[[f32; 4]; 4]; SQUARES]; SQUARES],
+    a: [Quad; SQUARES],
+    b: [Quad; SQUARES],
+) {
+    for index in 0..SQUARES * SQUARES * 16 {
+        gpu::unroll();
+        let (down, across, row, column) = (index / 16 / SQUARES, index / 16 % SQUARES, index / 4 % 4, index % 4);
+        let sum = &mut sums[down][across][row][column];
+        *sum = a[down][row].mul_add(b[across][column], *sum);
+    }
+}
+
+/// One side's way into shared memory, where its lines lie side by side.
+#[derive(Clone, Copy)]
+struct Stage<'a, const SQUARES: usize> {
+    from: Quads<'a>,
+    is_along_k: bool,
+    first_line: usize,
+    tile: Shared<'a, f32>,
+}
+
+impl<const SQUARES: usize> Stage<'_, SQUARES> {
+    /// The line and the step at which this thread's quad of a square starts.
+    fn place(is_along_k: bool, square: usize) -> (usize, usize) {
+        let thread = gpu::thread_idx().x;
+        let (line, step) =
+            if is_along_k { (thread / 4, thread % 4 * 4) } else { (thread % ABREAST * 4, thread / ABREAST) };
+        (square * SIDE + line, step)
+    }
+
+    /// The index of the quad of lines `4 * quad..` at a step. Quads trade places, so that no transposing store has a conflict.
+    fn index(step: usize, quad: usize) -> usize {
+        step * SQUARES * ABREAST + quad / ABREAST * ABREAST + ((quad % ABREAST) ^ (step / 4 % 4 * 2))
+    }
+
+    fn fetch(self, first_step: usize) -> [[f32; 4]; SQUARES] {
+        self.from.load(from_fn(|square| {
+            let (line, step) = Self::place(self.is_along_k, square);
+            let (line, step) = (self.first_line + line, first_step + step);
+            if self.is_along_k { (line, step) } else { (step, line) }
+        }))
+    }
+
+    fn store(self, quads: [[f32; 4]; SQUARES]) {
+        for (square, &quad) in quads.iter().enumerate() {
+            gpu::unroll();
+            if self.is_along_k {
+                let (line, step) = Self::place(true, square);
+                for (lane, &value) in quad.iter().enumerate() {
+                    gpu::unroll();
+                    self.tile.store(4 * (Self::index(step, line / 4) + lane * SQUARES * ABREAST) + line % 4, value);
+                }
+            } else {
+                let (line, step) = Self::place(false, square);
+                self.tile.cast().store(Self::index(step, line / 4), Quad::new(quad));
+            }
+        }
+    }
+
+    fn quads(self, step: usize, own: usize) -> [Quad; SQUARES] {
+        from_fn(|square| self.tile.cast().load(Self::index(step, own) + square * ABREAST))
+    }
 }

@@ -1,76 +1,139 @@
-//! The `f32` product, from a pipeline of asynchronous copies.
+//! The product in `f32` arithmetic, from a pipeline of asynchronous copies.
 //!
-//! A warp is 4 lanes down and 8 across. Each lane has `ROWS` rows, four apart, of `QUADS` runs of four columns.
+//! A warp is 4 lanes down and 8 across, and each lane has 8×16 sums. Which rows and columns those are depends on the
+//! order of each side, so that every load from shared memory takes four elements.
 
-use super::Product;
-use crate::tile::{Chunk, Source, Tile, can_run, place_of};
+use super::epilogue::{Output, SumTile};
+use super::job::Job;
+use super::plan::Plan;
+use super::quads::Quad;
+use super::side::{self, Reach, Side};
+use super::split::{self, Cover, Extent, Launch};
+use crate::float::{Element, Kind, Pack};
+use crate::tile::{Chunk, Tile, can_run};
 use choir_rt::prelude::*;
-use choir_rt::{Kernel, Queue, Result, Vector};
+use choir_rt::{Kernel, Queue, Result};
 use core::array::from_fn;
+use half::{bf16, f16};
 
-type Quad = Vector<f32, 4>;
-
+const SIDE: usize = 128;
+const EXTENT: Extent = Extent { rows: SIDE, columns: SIDE, least_depth: 128 };
+const THREADS: usize = 128;
+const ROWS: usize = 8;
+const COLUMNS: usize = 16;
 const STAGES: usize = 4;
+/// How much of k a stage holds.
+const DEPTH: usize = 16;
+/// The quads of `b` that a lane takes from a stage, and how many of them are loaded ahead of their use.
+const QUADS: usize = DEPTH * COLUMNS / 4;
+const AHEAD: usize = 2;
 
-pub fn launch<const ROWS: usize, const QUADS: usize, const DOWN: usize, const ACROSS: usize, const DEPTH: usize>(
-    on: impl Queue,
-    product: &mut Product<'_, f32>,
-) -> Result<bool>
-where
-    single_product<ROWS, QUADS, DOWN, ACROSS, DEPTH>: Kernel,
-{
-    let (height, width) = (DOWN * 4 * ROWS, ACROSS * 8 * QUADS);
-    let kernel = include_kernel!(single_product<ROWS, QUADS, DOWN, ACROSS, DEPTH>);
-    let chunks = STAGES * (height + 4 * width) * DEPTH;
-    let Some([m, n, k]) = product.chunked_sizes() else { return Ok(false) };
-    if !can_run(kernel.info(on.device()), on.device(), chunks)? {
+const TILE_LEN: usize = SIDE * DEPTH / 4;
+/// The sums take more room than the stages.
+const CHUNKS: usize = SIDE * (SIDE + 16) / 4;
+
+pub fn launch(on: &impl Queue, job: Job<'_>, fill: usize) -> Result<bool> {
+    if job.a.shape.kind != Kind::F32 || !side::suits(&job, size_of::<Chunk>()) {
         return Ok(false);
     }
-    let kernel = kernel.grid(product.tiles(height, 4 * width));
-    kernel.launch(on, product.a.cast()?, product.b.cast()?, product.c.cast_mut()?, [m, n, k], chunks).map(|()| true)
+    match (job.b.shape.kind, job.a.shape.is_row_major(), job.b.shape.is_row_major()) {
+        (Kind::F32, true, true) => launch_with::<f32, true, true>(on, job, fill),
+        (Kind::F32, true, false) => launch_with::<f32, true, false>(on, job, fill),
+        (Kind::F32, false, true) => launch_with::<f32, false, true>(on, job, fill),
+        (Kind::F32, false, false) => launch_with::<f32, false, false>(on, job, fill),
+        (Kind::F16, true, true) => launch_with::<f16, true, true>(on, job, fill),
+        (Kind::Bf16, true, true) => launch_with::<bf16, true, true>(on, job, fill),
+        _ => Ok(false),
+    }
 }
 
-/// A stage holds `DEPTH` runs of four along k.
-#[kernel(block = 32 * DOWN * ACROSS, targets(sm_80), instances(<8, 4, 4, 1, 4>))]
-pub fn single_product<
-    const ROWS: usize,
-    const QUADS: usize,
-    const DOWN: usize,
-    const ACROSS: usize,
-    const DEPTH: usize,
->(
+fn launch_with<T, const A_ALONG_K: bool, const B_ALONG_K: bool>(
+    on: &impl Queue,
+    job: Job<'_>,
+    fill: usize,
+) -> Result<bool>
+where
+    T: Element,
+    single_product<T, A_ALONG_K, B_ALONG_K>: Kernel,
+{
+    let kernel = include_kernel!(single_product<T, A_ALONG_K, B_ALONG_K>);
+    if !can_run(kernel.info(on.device()), on.device(), CHUNKS)? {
+        return Ok(false);
+    }
+    let (a, b) = (job.a.halfwords.cast()?, job.b.halfwords.cast()?);
+    split::launch(on, job, EXTENT, fill, |Launch { grid, bias, c, plan, cover }| {
+        kernel.grid(grid).launch(on, a, b, bias, c, plan, cover, CHUNKS)
+    })?;
+    Ok(true)
+}
+
+/// `b` holds `T`s.
+#[kernel(
+    block = THREADS,
+    targets(sm_80),
+    instances(
+        <f32, true, true>, <f32, true, false>, <f32, false, true>, <f32, false, false>,
+        <f16, true, true>, <bf16, true, true>
+    )
+)]
+pub fn single_product<T: Element, const A_ALONG_K: bool, const B_ALONG_K: bool>(
     a: &[Chunk],
     b: &[Chunk],
-    c: Scatter<Quad>,
-    sizes: [u32; 3],
+    bias: &[u16],
+    c: Scatter<u16>,
+    plan: Plan,
+    cover: Cover,
     memory: Shared<Chunk>,
 ) {
-    let [m, n, k] = sizes;
-    let (height, width, threads) = (DOWN * 4 * ROWS, ACROSS * 8 * QUADS, 32 * DOWN * ACROSS);
-    let (a, b) = (Source::new(a, m, k / 4, threads), Source::new(b, k, n / 4, threads));
-    let place = place_of(gpu::block_idx().x as u32, m.div_ceil(height as u32), (n / 4).div_ceil(width as u32));
-    let (top, left) = (place.0 * height as u32, place.1 * width as u32);
+    let share = cover.share(EXTENT, plan.k);
+    let a =
+        Side::new::<f32>(a, plan.a, A_ALONG_K, Reach { lines: plan.m, first_line: share.corner.top }, share, THREADS);
+    let b =
+        Side::new::<T>(b, plan.b, B_ALONG_K, Reach { lines: plan.n, first_line: share.corner.left }, share, THREADS);
 
-    let stage_len = (height + 4 * width) * DEPTH;
-    let memory = memory.slice(0..STAGES * stage_len);
-    let tiles = |stage: u32| {
-        let start = stage as usize % STAGES * stage_len;
-        (Tile::plain(memory, start, height, DEPTH), Tile::plain(memory, start + height * DEPTH, 4 * DEPTH, width))
+    let memory = memory.slice(0..CHUNKS);
+    let quads_in_chunk = size_of::<Chunk>() / size_of::<[T; 4]>();
+    let start = |stage: u32| stage as usize % STAGES * 2 * TILE_LEN;
+    let a_tile = |stage| match A_ALONG_K {
+        true => Tile::plain(memory, start(stage), SIDE, DEPTH / 4),
+        false => Tile::plain(memory, start(stage), DEPTH, SIDE / 4),
+    };
+    let b_tile = |stage| match B_ALONG_K {
+        true => Tile::swizzled(memory, start(stage) + TILE_LEN, SIDE, DEPTH / 4 / quads_in_chunk),
+        false => Tile::plain(memory, start(stage) + TILE_LEN, DEPTH, SIDE / 4),
     };
     let fetch = |stage: u32| {
-        let (a_tile, b_tile) = tiles(stage);
-        a.copy(a_tile, (top, stage * DEPTH as u32));
-        b.copy(b_tile, (stage * 4 * DEPTH as u32, left));
+        a.fetch(a_tile(stage), A_ALONG_K, stage * DEPTH as u32, 0, 1);
+        b.fetch(b_tile(stage), B_ALONG_K, stage * DEPTH as u32, 0, 1);
         gpu::copy::commit();
     };
 
     // Lanes that differ in bit 0 read the same B, and in bit 1 the same A, so half a warp's loads go at once.
     let (warp, lane) = (gpu::thread_idx().x / 32, gpu::thread_idx().x % 32);
-    let row = warp / ACROSS * 4 * ROWS + lane / 16 * 2 + lane % 2;
-    let column = warp % ACROSS * 8 * QUADS + lane / 2 % 8;
-    let load = |tile: Tile<'_>, row, column| tile.chunks.cast::<Quad>().load(tile.chunk(row, column));
-    let load_a = |stage, run| -> [Quad; ROWS] { from_fn(|i| load(tiles(stage).0, row + 4 * i, run)) };
-    let load_b = |stage, step| -> [Quad; QUADS] { from_fn(|j| load(tiles(stage).1, step, column + 8 * j)) };
+    let (down, across) = (lane / 16 * 2 + lane % 2, lane / 2 % 8);
+    let row_of = |i: usize| 4 * ROWS * warp + if A_ALONG_K { down + 4 * i } else { 4 * down + i / 4 * 16 + i % 4 };
+    let column_of = |j: usize| if B_ALONG_K { across + 8 * j } else { 4 * across + j / 4 * 32 + j % 4 };
+    // Four steps of each of the lane's rows.
+    let load_a = |stage: u32, run: usize| -> [[f32; 4]; ROWS] {
+        let tile = a_tile(stage);
+        let load = |row, column| *tile.chunks.cast::<Quad>().load(tile.chunk(row, column));
+        if A_ALONG_K {
+            return from_fn(|i| load(row_of(i), run));
+        }
+        let quads: [[f32; 4]; ROWS] = from_fn(|index| load(4 * run + index / 2, ROWS * warp + down + index % 2 * 4));
+        from_fn(|i| from_fn(|step| quads[2 * step + i / 4][i % 4]))
+    };
+    // Four steps of one column, or one step of four.
+    let load_b = |stage: u32, quad: usize| -> T::Four {
+        let (tile, run) = (b_tile(stage), quad / COLUMNS);
+        let index = if B_ALONG_K {
+            let chunk = tile.chunk(across, run / quads_in_chunk) + tile.chunk(8 * (quad % COLUMNS), 0);
+            chunk * quads_in_chunk + run % quads_in_chunk
+        } else {
+            tile.chunk(quad / 4, across + 8 * (quad % 4))
+        };
+        tile.chunks.cast().load(index)
+    };
 
     for stage in 0..STAGES as u32 - 1 {
         gpu::unroll();
@@ -78,76 +141,64 @@ pub fn single_product<
     }
     gpu::copy::wait::<{ STAGES - 2 }>();
     gpu::barrier();
-    let mut sums = [[[0.0f32; 4]; QUADS]; ROWS];
-    let (mut next_a, mut next_b) = (load_a(0, 0), load_b(0, 0));
-    for stage in 0..k.div_ceil(4 * DEPTH as u32) {
-        // The next stage must be in too, since each step loads the operands of the one after it.
+    let mut sums = [[0.0f32; COLUMNS]; ROWS];
+    let mut next_a = load_a(0, 0);
+    let mut next_b: [T::Four; AHEAD] = from_fn(|quad| load_b(0, quad));
+    for stage in 0..((share.end - share.first) as u32).div_ceil(DEPTH as u32) {
+        // The next stage must be in too, since the last loads of this one are from there.
         gpu::copy::wait::<{ STAGES - 3 }>();
         gpu::barrier();
         fetch(stage + STAGES as u32 - 1);
-        for run in 0..DEPTH {
+        let mut a = next_a;
+        for quad in 0..QUADS {
             gpu::unroll();
-            let a = next_a;
-            #[expect(clippy::needless_range_loop, reason = "it indexes each element of `a`")]
-            for within in 0..4 {
-                gpu::unroll();
-                let (b, next) = (next_b, 4 * run + within + 1);
-                let (next_stage, next) = (stage + (next / (4 * DEPTH)) as u32, next % (4 * DEPTH));
-                next_b = load_b(next_stage, next);
-                if within == 3 {
-                    next_a = load_a(next_stage, next / 4);
-                }
-                add_outer_product(&mut sums, from_fn(|i| a[i][within]), b);
+            let (b, next) = (next_b[quad % AHEAD], quad + AHEAD);
+            let (next_stage, next) = (stage + (next / QUADS) as u32, next % QUADS);
+            next_b[quad % AHEAD] = load_b(next_stage, next);
+            if next % COLUMNS == 0 {
+                next_a = load_a(next_stage, next / COLUMNS);
             }
+            if quad % COLUMNS == 0 {
+                a = next_a;
+            }
+            add_quad::<B_ALONG_K>(&mut sums, &a, from_fn(|lane| b.get(lane)), quad % COLUMNS);
         }
     }
-    gpu::copy::wait::<0>();
 
-    let (rows, columns) = (m as usize, n as usize / 4);
-    for (i, sums) in sums.iter().enumerate() {
+    gpu::copy::wait::<0>();
+    gpu::barrier();
+    let padding = match (A_ALONG_K, B_ALONG_K) {
+        (true, true) => 8,
+        (true, false) => 16,
+        (false, _) => 4,
+    };
+    let tile = SumTile::new(memory.cast(), SIDE, SIDE, padding);
+    for index in 0..ROWS * COLUMNS {
         gpu::unroll();
-        for (j, &sums) in sums.iter().enumerate() {
-            gpu::unroll();
-            let (row, column) = (top as usize + row + 4 * i, left as usize + column + 8 * j);
-            if row < rows && column < columns {
-                c.store(row * columns + column, Quad::new(sums));
-            }
+        let (i, j) = (index / COLUMNS, index % COLUMNS);
+        if B_ALONG_K {
+            tile.store(row_of(i), column_of(j), [sums[i][j]]);
+        } else if j % 4 == 0 {
+            tile.store(
+                row_of(i),
+                column_of(j),
+                Quad::new([sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]]),
+            );
         }
     }
+    gpu::barrier();
+    Output { ending: plan.ending, bias, c }.write_tile(tile, share.corner, [plan.m, plan.n], THREADS);
 }
 
-fn add_outer_product<const ROWS: usize, const QUADS: usize>(
-    sums: &mut [[[f32; 4]; QUADS]; ROWS],
-    a: [f32; ROWS],
-    b: [Quad; QUADS],
-) {
-    for (i, sums) in sums.iter_mut().enumerate() {
+/// Adds the products of one of the 16 quads of `b` that go with four steps of `a`.
+fn add_quad<const ALONG_K: bool>(sums: &mut [[f32; COLUMNS]; ROWS], a: &[[f32; 4]; ROWS], b: [f32; 4], quad: usize) {
+    for index in 0..4 * ROWS {
         // The sums stay in registers only if each index is a constant.
         gpu::unroll();
-        for column in 0..4 * QUADS {
-            gpu::unroll();
-            // Going back and forth, each instruction shares an operand with the last, and reads it from no bank.
-            let column = if i % 2 == 0 { column } else { 4 * QUADS - 1 - column };
-            let sum = &mut sums[column / 4][column % 4];
-            *sum = a[i].mul_add(b[column / 4][column % 4], *sum);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::single_product;
-    use choir_rt::Kernel;
-
-    #[test]
-    fn the_sums_stay_in_registers() {
-        let kernel = <single_product<8, 4, 4, 1, 4> as Kernel>::__image().kernel().unwrap();
-        for code in kernel.code.iter().filter(|code| code.target.to_string().starts_with("sm_")) {
-            let ptx = String::from_utf8_lossy(code.bytes);
-            assert!(!ptx.contains(".local"), "it uses local memory on {}", code.target);
-            // Each of a stage's 16 steps has 8 × 16 sums.
-            let counts: Vec<usize> = ptx.split(".entry ").skip(1).map(|it| it.matches("fma.rn.f32").count()).collect();
-            assert_eq!(counts, [16 * 8 * 16; 2], "on {}", code.target);
-        }
+        // Each instruction shares an operand with the last, and reads it from no bank.
+        let (lane, i) = (index / ROWS, index % ROWS);
+        let i = if ALONG_K || lane % 2 == 0 { i } else { ROWS - 1 - i };
+        let (step, j) = if ALONG_K { (lane, quad) } else { (quad / 4, quad % 4 * 4 + lane) };
+        sums[i][j] = a[i][step].mul_add(b[lane], sums[i][j]);
     }
 }

@@ -1,135 +1,202 @@
 //! The product of halves by `gpu::mma`, from a pipeline of asynchronous copies.
 
-use super::Product;
-use crate::tile::{Chunk, Source, Tile, can_run, place_of};
+use super::epilogue::{Output, SumTile};
+use super::job::Job;
+use super::plan::Plan;
+use super::side::{self, Reach, Side};
+use super::split::{self, Cover, Extent, Launch};
+use crate::float::Kind;
+use crate::tile::{Chunk, Tile, can_run};
 use bytemuck::Pod;
-use choir_rt::gpu::mma::{A, Accumulator, B, Half, Unit};
+use choir_rt::gpu::mma::{A, Accumulator, B, Half, Unit, positions};
 use choir_rt::prelude::*;
-use choir_rt::{Kernel, Queue, Result};
+use choir_rt::{Kernel, Queue, Result, Vector};
 use core::array::from_fn;
 use half::{bf16, f16};
 
-/// How a block shares out its tile. Each warp has a square of it.
+/// Four warps stand in a square.
+const THREADS: usize = 128;
+/// With it, the four rows of sums that half a warp stores lie in different banks.
+const PADDING: usize = 8;
+
 #[derive(Clone, Copy)]
 struct Tiling {
-    /// The side of a warp's square.
+    /// The side of a block's square.
     side: usize,
-    warps_down: usize,
-    warps_across: usize,
     /// How much of k a stage holds: 32 or more.
     depth: usize,
     stages: usize,
 }
 
 impl Tiling {
-    const SMALL: Self = Self { side: 32, warps_down: 2, warps_across: 2, depth: 32, stages: 2 };
+    const SMALL: Self = Self { side: 64, depth: 32, stages: 2 };
+    const LARGE: Self = Self { side: 128, depth: 64, stages: 3 };
 
-    const fn large(warps_down: usize, warps_across: usize, depth: usize, stages: usize) -> Self {
-        Self { side: 64, warps_down, warps_across, depth, stages }
+    const fn extent(self) -> Extent {
+        Extent { rows: self.side, columns: self.side, least_depth: 256 }
     }
 
-    const fn threads(self) -> usize {
-        32 * self.warps_down * self.warps_across
+    const fn tile_len(self) -> usize {
+        self.side * self.depth / 8
     }
 
-    const fn rows(self) -> usize {
-        self.side * self.warps_down
-    }
-
-    const fn columns(self) -> usize {
-        self.side * self.warps_across
-    }
-
-    const fn stage_len(self) -> usize {
-        (self.rows() + self.columns()) * self.depth / 8
-    }
-
+    /// The room for the stages, and later for the sums.
     const fn chunks(self) -> usize {
-        self.stages * self.stage_len()
+        let (stages, sums) = (self.stages * 2 * self.tile_len(), self.side * (self.side + PADDING) / 4);
+        if stages > sums { stages } else { sums }
+    }
+
+    /// The tile of side 0 or 1 of a stage. Its rows are those of the side as it is stored.
+    fn tile(self, memory: Shared<'_, Chunk>, stage: u32, side: usize, is_along_k: bool) -> Tile<'_> {
+        let start = (2 * (stage % self.stages as u32) as usize + side) * self.tile_len();
+        let (rows, columns) = if is_along_k { (self.side, self.depth) } else { (self.depth, self.side) };
+        Tile::swizzled(memory, start, rows, columns / 8)
     }
 }
 
-pub fn launch<T: Half + DeviceCopy, const DOWN: usize, const ACROSS: usize, const DEPTH: usize, const STAGES: usize>(
-    on: impl Queue,
-    product: &mut Product<'_, T>,
-) -> Result<bool>
-where
-    large_product<T, DOWN, ACROSS, DEPTH, STAGES>: Kernel,
-{
-    let tiling = Tiling::large(DOWN, ACROSS, DEPTH, STAGES);
-    let kernel = include_kernel!(large_product<T, DOWN, ACROSS, DEPTH, STAGES>);
-    let Some(sizes) = product.chunked_sizes() else { return Ok(false) };
-    if !can_run(kernel.info(on.device()), on.device(), tiling.chunks())? {
+/// Both sides have the same type of half.
+pub fn launch_large(on: &impl Queue, job: Job<'_>, fill: usize) -> Result<bool> {
+    if !side::suits(&job, size_of::<Chunk>()) {
         return Ok(false);
     }
-    let kernel = kernel.grid(product.tiles(tiling.rows(), tiling.columns()));
-    kernel.launch(on, product.a.cast()?, product.b.cast()?, product.c.cast_mut()?, sizes, tiling.chunks())?;
+    macro_rules! by_order {
+        ($half:ty) => {
+            match (job.a.shape.is_row_major(), job.b.shape.is_row_major()) {
+                (true, true) => launch_with::<$half, true, true>(on, job, fill),
+                (true, false) => launch_with::<$half, true, false>(on, job, fill),
+                (false, true) => launch_with::<$half, false, true>(on, job, fill),
+                (false, false) => launch_with::<$half, false, false>(on, job, fill),
+            }
+        };
+    }
+    if job.a.shape.kind == Kind::F16 { by_order!(f16) } else { by_order!(bf16) }
+}
+
+fn launch_with<T: Half, const A_ALONG_K: bool, const B_ALONG_K: bool>(
+    on: &impl Queue,
+    job: Job<'_>,
+    fill: usize,
+) -> Result<bool>
+where
+    large_product<T, A_ALONG_K, B_ALONG_K>: Kernel,
+{
+    let (kernel, chunks) = (include_kernel!(large_product<T, A_ALONG_K, B_ALONG_K>), Tiling::LARGE.chunks());
+    if !can_run(kernel.info(on.device()), on.device(), chunks)? {
+        return Ok(false);
+    }
+    let (a, b) = (job.a.halfwords.cast()?, job.b.halfwords.cast()?);
+    split::launch(on, job, Tiling::LARGE.extent(), fill, |Launch { grid, bias, c, plan, cover }| {
+        kernel.grid(grid).launch(on, a, b, bias, c, plan, cover, chunks)
+    })?;
     Ok(true)
 }
 
-pub fn launch_small<T: Half + DeviceCopy>(on: impl Queue, product: &mut Product<'_, T>) -> Result<bool>
+/// Both sides hold `T`s.
+pub fn launch_small<T: Half>(on: &impl Queue, job: Job<'_>, fill: usize) -> Result<bool>
 where
     small_product<T>: Kernel,
 {
     let kernel = include_kernel!(small_product<T>);
-    let Some(sizes) = product.short_sizes() else { return Ok(false) };
-    if !can_run(kernel.info(on.device()), on.device(), 0)? {
+    if !side::suits(&job, 0) || !can_run(kernel.info(on.device()), on.device(), 0)? {
         return Ok(false);
     }
-    let kernel = kernel.grid(product.tiles(Tiling::SMALL.rows(), Tiling::SMALL.columns()));
-    kernel.launch(on, product.a, product.b, product.c, sizes).map(|()| true)
+    let (a, b) = (job.a.halfwords, job.b.halfwords);
+    split::launch(on, job, Tiling::SMALL.extent(), fill, |Launch { grid, bias, c, plan, cover }| {
+        kernel.grid(grid).launch(on, a, b, bias, c, plan, cover)
+    })?;
+    Ok(true)
 }
 
-#[kernel(block = 32 * DOWN * ACROSS, targets(sm_80), instances(<f16, 2, 2, 64, 3>, <bf16, 2, 2, 64, 3>))]
-pub fn large_product<T: Half, const DOWN: usize, const ACROSS: usize, const DEPTH: usize, const STAGES: usize>(
+#[kernel(
+    block = THREADS,
+    targets(sm_80),
+    instances(
+        <f16, true, true>, <f16, true, false>, <f16, false, true>, <f16, false, false>,
+        <bf16, true, true>, <bf16, true, false>, <bf16, false, true>, <bf16, false, false>
+    )
+)]
+pub fn large_product<T: Half, const A_ALONG_K: bool, const B_ALONG_K: bool>(
     a: &[Chunk],
     b: &[Chunk],
-    c: Scatter<Chunk>,
-    sizes: [u32; 3],
+    bias: &[u16],
+    c: Scatter<u16>,
+    plan: Plan,
+    cover: Cover,
     memory: Shared<Chunk>,
 ) {
-    multiply::<T, Chunk, 4>(Tiling::large(DOWN, ACROSS, DEPTH, STAGES), a, b, c, sizes, memory);
+    let sides = Sides { a, b, is_a_along_k: A_ALONG_K, is_b_along_k: B_ALONG_K };
+    multiply::<T, Chunk, 4>(Tiling::LARGE, sides, Output { ending: plan.ending, bias, c }, plan, cover, memory);
 }
 
-#[kernel(block = Tiling::SMALL.threads(), targets(sm_80), instances(<f16>, <bf16>))]
-pub fn small_product<T: Half>(a: &[T], b: &[T], c: Scatter<T>, sizes: [u32; 3]) {
-    multiply::<T, T, 2>(Tiling::SMALL, a, b, c, sizes, shared!([Chunk; Tiling::SMALL.chunks()]));
+#[kernel(block = THREADS, targets(sm_80), instances(<f16>, <bf16>))]
+pub fn small_product<T: Half>(a: &[u16], b: &[u16], bias: &[u16], c: Scatter<u16>, plan: Plan, cover: Cover) {
+    let sides = Sides { a, b, is_a_along_k: plan.a.is_row_major(), is_b_along_k: plan.b.is_row_major() };
+    let memory = shared!([Chunk; Tiling::SMALL.chunks()]);
+    multiply::<T, u16, 2>(Tiling::SMALL, sides, Output { ending: plan.ending, bias, c }, plan, cover, memory);
 }
 
-/// A block's whole work. The matrices hold `T`s, stored as `S`. `BLOCKS` is a sixteenth of the tiling's side.
+struct Sides<'a, S> {
+    a: &'a [S],
+    b: &'a [S],
+    is_a_along_k: bool,
+    is_b_along_k: bool,
+}
+
+/// A block's whole work. The sides hold `T`s, stored as `S`. `BLOCKS` is a sixteenth of the side of a warp's square.
 fn multiply<T: Half, S: Pod, const BLOCKS: usize>(
     tiling: Tiling,
-    a: &[S],
-    b: &[S],
-    c: Scatter<'_, S>,
-    [m, n, k]: [u32; 3],
+    Sides { a, b, is_a_along_k, is_b_along_k }: Sides<'_, S>,
+    output: Output<'_>,
+    plan: Plan,
+    cover: Cover,
     memory: Shared<'_, Chunk>,
 ) {
-    let (rows, columns, depth, threads) = (tiling.rows(), tiling.columns(), tiling.depth, tiling.threads());
-    let packed = (size_of::<S>() / size_of::<T>()) as u32;
-    let (a, b) = (Source::new(a, m, k / packed, threads), Source::new(b, k, n / packed, threads));
-    let place = place_of(gpu::block_idx().x as u32, m.div_ceil(rows as u32), n.div_ceil(columns as u32));
-    let (top, left) = (place.0 * rows as u32, place.1 * columns as u32 / 8);
+    let share = cover.share(tiling.extent(), plan.k);
+    let a =
+        Side::new::<T>(a, plan.a, is_a_along_k, Reach { lines: plan.m, first_line: share.corner.top }, share, THREADS);
+    let b =
+        Side::new::<T>(b, plan.b, is_b_along_k, Reach { lines: plan.n, first_line: share.corner.left }, share, THREADS);
 
     let memory = memory.slice(0..tiling.chunks());
-    let tiles = |stage: u32| {
-        let start = (stage % tiling.stages as u32) as usize * tiling.stage_len();
-        let a_tile = Tile::swizzled(memory, start, rows, depth / 8);
-        (a_tile, Tile::swizzled(memory, start + rows * depth / 8, depth, columns / 8))
-    };
     let fetch = |stage: u32, part: usize, parts: usize| {
-        let (a_tile, b_tile) = tiles(stage);
-        a.copy_part(a_tile, (top, stage * (depth / 8) as u32), part, parts);
-        b.copy_part(b_tile, (stage * depth as u32, left), part, parts);
+        let copy = |from: Side<'_, S>, side: usize, is_along_k: bool| {
+            from.fetch(
+                tiling.tile(memory, stage, side, is_along_k),
+                is_along_k,
+                stage * tiling.depth as u32,
+                part,
+                parts,
+            );
+        };
+        // In each arm the tile's shape is a constant.
+        if is_a_along_k {
+            copy(a, 0, true)
+        } else {
+            copy(a, 0, false)
+        }
+        if is_b_along_k { copy(b, 1, true) } else { copy(b, 1, false) }
     };
 
     let (unit, warp) = (Unit::new(), gpu::thread_idx().x / 32);
-    let (row, column) = (warp / tiling.warps_across * tiling.side, warp % tiling.warps_across * tiling.side);
+    let (row, column) = (warp / 2 * 16 * BLOCKS, warp % 2 * 16 * BLOCKS);
     let operands = |stage: u32, step: usize| -> ([A<T>; BLOCKS], [[B<T>; 2]; BLOCKS]) {
-        let (a, b) = tiles(stage);
-        let load_a = |i| unit.load_a(a.chunks.cast(), |r, k| a.half(row + 16 * i + r, 16 * step + k));
-        let load_b = |j| unit.load_b_transposed(b.chunks.cast(), |k, c| b.half(16 * step + k, column + 16 * j + c));
-        (from_fn(load_a), from_fn(load_b))
+        let a = if is_a_along_k {
+            let tile = tiling.tile(memory, stage, 0, true);
+            from_fn(|i| unit.load_a(tile.chunks.cast(), |r, k| tile.half(row + 16 * i + r, 16 * step + k)))
+        } else {
+            let tile = tiling.tile(memory, stage, 0, false);
+            from_fn(|i| unit.load_a_transposed(tile.chunks.cast(), |k, r| tile.half(16 * step + k, row + 16 * i + r)))
+        };
+        let b = if is_b_along_k {
+            let tile = tiling.tile(memory, stage, 1, true);
+            from_fn(|j| unit.load_b(tile.chunks.cast(), |c, k| tile.half(column + 16 * j + c, 16 * step + k)))
+        } else {
+            let tile = tiling.tile(memory, stage, 1, false);
+            from_fn(|j| {
+                unit.load_b_transposed(tile.chunks.cast(), |k, c| tile.half(16 * step + k, column + 16 * j + c))
+            })
+        };
+        (a, b)
     };
 
     for stage in 0..tiling.stages as u32 - 1 {
@@ -140,8 +207,8 @@ fn multiply<T: Half, S: Pod, const BLOCKS: usize>(
     wait_for_oldest(tiling.stages);
     let mut sums = [[[Accumulator::default(); 2]; BLOCKS]; BLOCKS];
     let mut next = operands(0, 0);
-    let last = depth / 16 - 1;
-    for stage in 0..k.div_ceil(depth as u32) {
+    let last = tiling.depth / 16 - 1;
+    for stage in 0..((share.end - share.first) as u32).div_ceil(tiling.depth as u32) {
         for step in 0..last + 1 {
             gpu::unroll();
             let (a, b) = next;
@@ -161,26 +228,25 @@ fn multiply<T: Half, S: Pod, const BLOCKS: usize>(
         }
     }
 
-    // By way of shared memory, so that each store fills whole sectors.
     gpu::copy::wait::<0>();
     gpu::barrier();
-    let result = Tile::swizzled(memory, 0, rows, columns / 8);
-    for (i, sums) in sums.iter().enumerate() {
-        for (j, &sums) in sums.iter().enumerate() {
-            result.store_sums::<T>((row + 16 * i, column + 16 * j), sums);
-        }
+    let tile = SumTile::new(memory.cast(), tiling.side, tiling.side, PADDING);
+    let (own_row, own_column) = positions()[0];
+    for (index, sums) in sums.as_flattened().as_flattened().iter().enumerate() {
+        gpu::unroll();
+        let (row, column) = (row + index / (2 * BLOCKS) * 16 + own_row, column + index % (2 * BLOCKS) * 8 + own_column);
+        tile.store(row, column, Vector::new([sums[0], sums[1]]));
+        tile.store(row + 8, column, Vector::new([sums[2], sums[3]]));
     }
     gpu::barrier();
-    result.write(c, [m as usize, (n / packed) as usize], (top as usize, left as usize), threads);
+    output.write_tile(tile, share.corner, [plan.m, plan.n], THREADS);
 }
 
 /// Waits for the oldest stage in flight, and for all warps to be done with the one before it.
 fn wait_for_oldest(stages: usize) {
     match stages {
         2 => gpu::copy::wait::<0>(),
-        3 => gpu::copy::wait::<1>(),
-        4 => gpu::copy::wait::<2>(),
-        _ => gpu::copy::wait::<3>(),
+        _ => gpu::copy::wait::<1>(),
     }
     gpu::barrier();
 }

@@ -22,10 +22,10 @@ fn a_failed_load_is_an_error() {
         let report = String::from_utf8_lossy(&output.stdout);
         return assert!(report.contains("ok. 1 passed"), "{report}");
     }
-    let square = dev.upload(&[1.0f32; 32 * 32]).unwrap();
-    let mut product = dev.upload(&[0.0f32; 32 * 32]).unwrap();
-    let factor = || square.shaped(32, 32).unwrap();
-    let error = matmul(&dev, factor(), factor(), product.shaped_mut(32, 32).unwrap()).unwrap_err();
+    let square = dev.upload(&[1.0f32; 72 * 72]).unwrap();
+    let mut product = dev.upload(&[0.0f32; 72 * 72]).unwrap();
+    let factor = || square.shaped(72, 72).unwrap();
+    let error = matmul(&dev, factor(), factor(), product.shaped_mut(72, 72).unwrap()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Driver);
     assert!(error.to_string().contains("single_product"), "{error}");
 }

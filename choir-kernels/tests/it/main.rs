@@ -10,9 +10,13 @@ mod matvec;
 mod norms;
 mod ordering;
 mod placed;
+mod product_cases;
+mod products;
 mod queues;
 mod rows;
 mod sampling;
+mod spills;
+mod tuner;
 
 use choir_rt::Device;
 

@@ -26,6 +26,11 @@ pub trait Queue: sealed::Sealed {
         self.destination().device
     }
 
+    /// Whether work that this thread gives it now would be recorded in a graph, and not run.
+    fn is_recording(&self) -> bool {
+        self.destination().find_recorder().is_some()
+    }
+
     /// A buffer of zeros, for scratch space in code that takes any queue.
     ///
     /// In a graph, each replay starts from zeros.
