@@ -64,6 +64,16 @@ impl OutputExtent {
         })
     }
 
+    /// A CPU's grid that gives each block many rows, if they are so short that to start a block costs more than one does.
+    fn runs_of_rows(&self, workers: u64) -> Option<[u64; 3]> {
+        let Self { kind: Some(ParamKind::OutDims { rank: 2.. }), planes, rows, columns, .. } = *self else { return None };
+        let blocks = workers * BLOCKS_PER_WORKER;
+        ((1..SHORT_ROW).contains(&columns) && planes.saturating_mul(rows) > blocks).then(|| {
+            let deep = planes.min(blocks).max(1);
+            [1, rows.min(blocks / deep).max(1), deep]
+        })
+    }
+
     #[inline]
     fn note_planes(&mut self, kind: ParamKind, address: u64, [planes, rows, columns]: [u64; 3]) {
         self.address_bits |= address;
@@ -106,6 +116,8 @@ const LARGE_OUTPUT: u64 = 1 << 16;
 const BLOCKS_PER_WORKER: u64 = 64;
 /// Elements that keep a CPU thread in its vector loop.
 const SHORTEST_RUN: u64 = 64;
+/// From this many elements on, a row is worth a CPU's block of its own.
+const SHORT_ROW: u64 = 7;
 
 impl Geometry {
     /// The block size of a launch that names none. `out` is the kind of the first `Out`; `in_runs` says that the
@@ -157,6 +169,9 @@ impl Geometry {
         } else {
             chunk.max(1)
         };
+        if in_runs && chunk == 0 && block == [1; 3] && let Some(grid) = request.outputs.runs_of_rows(request.workers) {
+            return Some(Self { grid, block, fast: serves_any_grid });
+        }
         let across = columns.div_ceil(each);
         let wanted = match kind? {
             ParamKind::OutRows => [rows, 1, 1],

@@ -27,6 +27,6 @@ pub use envelope::{BundleError, Envelope, Payload};
 pub use function_mark::FunctionMark;
 pub use geometry::{Geometry, GridRequest, OutputExtent, partition};
 pub use report::{Fault, PackedSizes, Piece, RemainingCheck, Site, ValueKind};
-pub use signature::{MAX_ARGUMENT_BYTES, MAX_PARAMS, MAX_RANK, Param, ParamKind, Slot, SlotKind, Slots, roles, words};
+pub use signature::{MAX_ARGUMENT_BYTES, MAX_PARAMS, MAX_RANK, MAX_REACH, Param, ParamKind, Slot, SlotKind, Slots, roles, words};
 pub use table::Table;
 pub use target::{CodeTarget, Gfx, Isa, Sm, Target};

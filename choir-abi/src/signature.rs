@@ -4,6 +4,8 @@
 pub const MAX_PARAMS: usize = 32;
 /// The most axes that a tensor may have.
 pub const MAX_RANK: usize = 32;
+/// The most elements that a tensor may span. No memory is as large, and sums of its strides cannot overflow.
+pub const MAX_REACH: u64 = 1 << 56;
 /// The most bytes of arguments that every driver takes.
 pub const MAX_ARGUMENT_BYTES: usize = 4096;
 

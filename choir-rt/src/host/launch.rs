@@ -5,7 +5,7 @@ use super::backend::{Access, Command, KernelLaunch, MemoryKind, Mode};
 use super::destination::Destination;
 use super::engine::Engine;
 use super::{Config, Error, Image, MemRef, MemRefMut, Queue, Result, ShapedMut, View, strides};
-use choir_abi::{MAX_ARGUMENT_BYTES, MAX_PARAMS, OutputExtent, Param, ParamKind};
+use choir_abi::{MAX_ARGUMENT_BYTES, MAX_PARAMS, MAX_REACH, OutputExtent, Param, ParamKind};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
@@ -335,15 +335,18 @@ impl Packer<'_> {
         let elements = sizes.iter().copied().fold(1, u64::saturating_mul);
         if reach > len {
             return refuse(&format_args!("which needs {reach} elements of a view that has {len}"));
-        } else if elements > i64::MAX as u64 {
+        } else if elements.max(reach) > MAX_REACH {
             return refuse(&"whose number of elements overflows");
         } else if param.kind.is_out() && !strides::are_nested(sizes, strides) {
             return refuse(&"whose axes overlap; each element of an output must have one index, and so one thread");
         }
         sizes.iter().for_each(|&size| self.word(size));
-        // A fast entry takes the last stride to be 1, and `strides()` must not tell the entries apart.
-        let is_moot = |axis: usize| axis + 1 == sizes.len() && sizes[axis] <= 1;
-        strides.iter().enumerate().for_each(|(axis, &stride)| self.word(if is_moot(axis) { 1 } else { stride }));
+        for (axis, &stride) in strides.iter().enumerate() {
+            // A stride that leads to no element may be anything. A fast entry takes the last to be 1, and a kernel's
+            // sums of the others must not overflow.
+            let is_moot = sizes[axis] == 1 || reach == 0;
+            self.word(if is_moot && axis + 1 == sizes.len() { 1 } else { stride.min(reach) });
+        }
         self.outputs.note_tensor(param.kind, address, sizes, strides);
         self.elements = self.elements.max(elements);
         Ok(Reached { bytes: (reach * param.size) as usize, has_gaps: elements != reach })

@@ -22,6 +22,8 @@ macro_rules! for_each_axis {
 pub(super) use for_each_axis;
 
 /// The sizes of some axes, and how many elements apart the neighbours along each are.
+///
+/// The sum of each size times its stride does not overflow, even if there is no element.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Axes<const N: usize> {
@@ -37,10 +39,14 @@ impl<const N: usize> Axes<N> {
         is_same
     }
 
-    /// How many elements from the first the one at `index` lies.
-    pub fn offset(&self, index: [usize; N]) -> usize {
+    /// How many elements from the first the one at `index` lies, or would lie.
+    ///
+    /// # Safety
+    /// No index is greater than its axis's size.
+    pub unsafe fn offset(&self, index: [usize; N]) -> usize {
         let mut offset = 0usize;
-        for_each_axis!(axis in N => { offset = offset.wrapping_add(index[axis].wrapping_mul(self.strides[axis])) });
+        // SAFETY: the type's promise. If the sum could wrap, LLVM would test every element's address for null.
+        for_each_axis!(axis in N => { offset = unsafe { offset.unchecked_add(index[axis].unchecked_mul(self.strides[axis])) } });
         offset
     }
 

@@ -78,6 +78,11 @@ impl Share {
         Self { next: rank.index, end: len, len: None, step: rank.count, is_single: false, has_one: false }
     }
 
+    /// The next index, if there is one.
+    pub fn upcoming(&self) -> usize {
+        self.next
+    }
+
     #[inline]
     pub fn next(&mut self) -> Option<usize> {
         let index = self.next;
@@ -122,6 +127,11 @@ impl Plan {
             is_single: is_chunk && self.chunk == 1,
             has_one: next < len,
         }
+    }
+
+    /// The same for the rows or the planes of an output. On a CPU, neighbours stay with one thread.
+    pub fn outer_share(self, len: usize, rank: Rank) -> Share {
+        if self.partition == RUNS { self.share(len, rank) } else { Share::strided(len, rank) }
     }
 
     /// The rows that the calling thread's block works on.

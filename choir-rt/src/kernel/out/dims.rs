@@ -39,15 +39,16 @@ impl<O: Outputs<Layout = Dims<N>>, const N: usize> DimsElements<O, N> {
             2 => [Rank::ALONE, Rank::down(), Rank::across()],
             _ => [Rank::along(2), Rank::along(1), Rank::across()],
         };
-        let mut later_planes = Share::strided(axes.product_but_last(2), deep);
-        let whole_plane = Share::strided(axes.size_from_end(1), down);
+        let mut later_planes = plan.outer_share(axes.product_but_last(2), deep);
+        let whole_plane = plan.outer_share(axes.size_from_end(1), down);
         let mut later_rows = whole_plane;
+        let first_plane = later_planes.upcoming();
         let has_row = later_planes.next().is_some() & later_rows.next().is_some();
         let whole_row = plan.share(if has_row { columns } else { 0 }, across);
         let mut this =
             Self { outputs, index: [0; N], later_planes, later_rows, whole_plane, columns: whole_row, whole_row };
-        this.enter_plane(deep.index);
-        this.set_index(1, down.index);
+        this.enter_plane(first_plane);
+        this.set_index(1, whole_plane.upcoming());
         this
     }
 

@@ -6,6 +6,7 @@ mod parts;
 pub use iter::TensorIter;
 
 use super::axes::{Axes, check_index, for_each_axis};
+use choir_abi::{MAX_RANK, MAX_REACH};
 use core::marker::PhantomData;
 use core::ops::Index;
 
@@ -28,8 +29,9 @@ use core::ops::Index;
 /// assert_eq!(matrix.get([0, 3]), None);
 /// ```
 pub struct Tensor<'a, T, const N: usize> {
-    /// Of the element whose indices are all zero. If there is none, it may point anywhere.
     start: *const T,
+    /// Where the element whose indices are all zero lies. It is kept apart, since an empty tensor's may be out of bounds.
+    first: usize,
     axes: Axes<N>,
     borrow: PhantomData<&'a [T]>,
 }
@@ -46,12 +48,13 @@ impl<'a, T, const N: usize> Tensor<'a, T, N> {
     /// # Safety
     /// Each index within the sizes gives an element that can be borrowed for `'a`.
     pub(super) unsafe fn from_raw_parts(start: *const T, axes: Axes<N>) -> Self {
-        Self { start, axes, borrow: PhantomData }
+        Self { start, first: 0, axes, borrow: PhantomData }
     }
 
     /// A slice as a row-major array. It panics unless the elements number the product of `shape`.
     #[track_caller]
     pub fn new(elements: &'a [T], shape: [usize; N]) -> Self {
+        const { assert!(N <= MAX_RANK, "a tensor has at most 32 axes") };
         let mut strides = [0; N];
         let mut product = 1usize;
         let mut has_overflowed = false;
@@ -65,6 +68,10 @@ impl<'a, T, const N: usize> Tensor<'a, T, N> {
         });
         let len = elements.len();
         assert!(product == len && (is_empty || !has_overflowed), "{len} elements do not make the shape {shape:?}");
+        assert!(size_of::<T>() > 0 || len as u64 <= MAX_REACH, "a tensor cannot have {len} elements");
+        if is_empty && N > 1 {
+            for_each_axis!(axis in N => { strides[axis] = usize::from(axis == N - 1) });
+        }
         // SAFETY: the indices reach exactly the slice's elements.
         unsafe { Self::from_raw_parts(elements.as_ptr(), Axes { sizes: shape, strides }) }
     }
@@ -110,7 +117,7 @@ impl<'a, T, const N: usize> Tensor<'a, T, N> {
     /// Each index is less than the size of its axis.
     pub unsafe fn get_unchecked(self, index: [usize; N]) -> &'a T {
         // SAFETY: the caller checked the index.
-        unsafe { &*self.start.add(self.axes.offset(index)) }
+        unsafe { &*self.start.add(self.first).add(self.axes.offset(index)) }
     }
 }
 
@@ -140,7 +147,7 @@ impl<'a, T> Tensor<'a, T, 1> {
         match (self.axes.sizes, self.axes.strides) {
             ([0], _) => Some(&[]),
             // SAFETY: these are the elements that the indices reach.
-            ([len @ 1], _) | ([len], [1]) => Some(unsafe { core::slice::from_raw_parts(self.start, len) }),
+            ([len @ 1], _) | ([len], [1]) => Some(unsafe { core::slice::from_raw_parts(self.start.add(self.first), len) }),
             _ => None,
         }
     }

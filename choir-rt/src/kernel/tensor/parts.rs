@@ -8,8 +8,9 @@ impl<'a, T, const N: usize> Tensor<'a, T, N> {
     /// # Safety
     /// Each index within `axes` gives one of this tensor's elements, counted from `offset`.
     unsafe fn part<const M: usize>(self, offset: usize, axes: Axes<M>) -> Tensor<'a, T, M> {
-        // SAFETY: the caller's promise. An empty part may start past the end, so the sum must be one that may wrap.
-        unsafe { Tensor::from_raw_parts(self.start.wrapping_add(offset), axes) }
+        // SAFETY: what a part adds here it takes from its sizes, so the sum stays within what `Axes` promises.
+        let first = unsafe { self.first.unchecked_add(offset) };
+        Tensor { start: self.start, first, axes, borrow: self.borrow }
     }
 
     #[track_caller]
@@ -30,7 +31,7 @@ impl<'a, T, const N: usize> Tensor<'a, T, N> {
             first[axis] = start;
         });
         // SAFETY: the ranges were checked.
-        unsafe { self.part(axes.offset(first), axes) }
+        unsafe { self.part(self.axes.offset(first), axes) }
     }
 
     /// The part that lies in a range of one axis, such as `2..`. It panics if that is out of bounds.
@@ -51,7 +52,7 @@ impl<'a, T, const N: usize> Tensor<'a, T, N> {
         check_range(start, end, axis, axes.sizes[axis]);
         axes.sizes[axis] = end - start;
         // SAFETY: the range was checked.
-        unsafe { self.part(start.wrapping_mul(axes.strides[axis]), axes) }
+        unsafe { self.part(start.unchecked_mul(axes.strides[axis]), axes) }
     }
 
     /// The elements along one axis, whose other indices are those of `through`. It panics if one is out of bounds.
@@ -120,7 +121,7 @@ impl<'a, T, const N: usize> Tensor<'a, T, N> {
             axes.strides[kept] = self.axes.strides[from];
         });
         // SAFETY: the index was checked.
-        unsafe { self.part(index.wrapping_mul(self.axes.strides[axis]), axes) }
+        unsafe { self.part(index.unchecked_mul(self.axes.strides[axis]), axes) }
     }
 }
 
