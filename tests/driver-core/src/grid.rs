@@ -20,6 +20,11 @@ pub enum Progress {
 /// A kernel with its grid and its arguments.
 pub trait Launch: Send + Sync {
     fn start(self: Arc<Self>) -> Box<dyn Run>;
+
+    fn blocks(&self) -> u64;
+
+    /// How many of its blocks the pretended device holds at once.
+    fn room(&self) -> u32;
 }
 
 /// A launch that has begun.

@@ -5,6 +5,7 @@ pub mod calls;
 pub mod driver;
 pub mod failure;
 pub mod float;
+pub mod float8;
 pub mod global;
 pub mod grid;
 pub mod memory;

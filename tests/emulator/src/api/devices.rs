@@ -45,11 +45,11 @@ fn attribute(device: usize, attribute: u32) -> Result<u32> {
         10 => 32,               // warp size
         13 | 36 => 1_000_000,   // core and memory clocks, in kHz
         16 => MULTIPROCESSORS,
-        17 | 18 | 20 | 32 | 34 | 50 | 86 | 88 | 95 => 0, // a watchdog, ECC, cooperative launches and the like
-        19 | 31 | 40 | 41 | 83 | 89 | 91 | 99 => 1,      // mapped, managed and registered memory; concurrency
-        33 => device as u32,                             // PCI bus
-        37 => 64,                                        // memory bus width
-        38 => 1 << 20,                                   // L2 cache
+        17 | 18 | 20 | 32 | 34 | 50 | 86 | 88 => 0, // a watchdog, ECC and the like
+        19 | 31 | 40 | 41 | 83 | 89 | 91 | 95 | 99 => 1, // mapped, managed and registered memory; concurrency
+        33 => device as u32,                        // PCI bus
+        37 => 64,                                   // memory bus width
+        38 => 1 << 20,                              // L2 cache
         39 => max_resident(device).0,
         75 => CUDA.devices[device] / 10,
         76 => CUDA.devices[device] % 10,

@@ -4,6 +4,7 @@ use super::launches::{Geometry, launch_work};
 use super::{Array, Out};
 use crate::driver::{Driver, Handle, Work};
 use crate::failure::{Result, violation};
+use choir_driver_core::calls::cooperative::{self, AttributeValue};
 use choir_driver_core::calls::copies::{Side, inspect};
 use choir_driver_core::calls::graphs::{self, Params, Place, add, expect_one_row, graph};
 
@@ -94,6 +95,10 @@ api! {
         let work = unsafe { launch_work(driver, *function, geometry, params, extra)? };
         let context = driver.current()?.context;
         add(driver, &Place { node: &node, graph, after: &after, count }, context, work)
+    }
+
+    fn cuGraphKernelNodeSetAttribute(driver, node: Handle, attribute: u32, value: Params<AttributeValue>) {
+        cooperative::set_node_attribute(driver, node, attribute, &value)
     }
 
     fn cuGraphAddMemcpyNode(

@@ -8,6 +8,7 @@ use crate::failure::{Result, refusal, violation};
 use crate::machine::Launch;
 use crate::machine::program::Program;
 use crate::settings::CUDA;
+use choir_driver_core::calls::cooperative;
 use choir_driver_core::calls::graphs::Params;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -154,7 +155,8 @@ pub(super) unsafe fn launch_work(
     let Geometry { grid, block, dynamic_shared, .. } = geometry;
     // SAFETY: the caller's promise.
     let params = unsafe { read_params(&program, params, extra)? };
-    Ok(Work::Launch(Arc::new(Launch { program, grid, block, cluster, dynamic_shared, params })))
+    let room = resident_blocks(function, device, block.iter().product(), dynamic_shared.into()) * MULTIPROCESSORS;
+    Ok(Work::Launch(Arc::new(Launch { program, grid, block, cluster, dynamic_shared, params, room })))
 }
 
 #[unsafe(no_mangle)]
@@ -190,6 +192,28 @@ api! {
         let stream = driver.own_stream(config.stream)?;
         // SAFETY: these are the caller's arguments for this kernel.
         let work = unsafe { launch_work(driver, function, config.geometry()?, &params, &extra)? };
+        driver.enqueue(stream, work, Vec::new()).map(drop)
+    }
+
+    fn cuLaunchCooperativeKernel(
+        driver,
+        function: Handle,
+        grid_x: u32,
+        grid_y: u32,
+        grid_z: u32,
+        block_x: u32,
+        block_y: u32,
+        block_z: u32,
+        dynamic_shared: u32,
+        stream: Handle,
+        params: Array<Array<u8>>,
+    ) {
+        let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
+        let geometry = Geometry { grid, block, dynamic_shared, cluster: None };
+        let stream = driver.own_stream(stream)?;
+        // SAFETY: these are the caller's arguments for this kernel.
+        let work = unsafe { launch_work(driver, function, geometry, &params, &Array(std::ptr::null_mut()))? };
+        cooperative::check(&work)?;
         driver.enqueue(stream, work, Vec::new()).map(drop)
     }
 

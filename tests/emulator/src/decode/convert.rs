@@ -3,11 +3,23 @@
 use super::Decoder;
 use super::real::Finish;
 use crate::failure::{Result, invalid};
-use crate::float::{BF16, F32, F64, Format, Rounding, TF32};
+use crate::float::{BF16, F16, F32, F64, Format, Rounding, TF32};
 use crate::ptx::Type;
+use choir_driver_core::float8::Float8;
+
+fn float8_pair(name: &str) -> Option<Float8> {
+    match name {
+        "e4m3x2" => Some(Float8::E4M3),
+        "e5m2x2" => Some(Float8::E5M2),
+        _ => None,
+    }
+}
 
 impl Decoder<'_, '_> {
     pub(super) fn convert(&mut self) -> Result {
+        if let Some(position) = self.modifiers.iter().position(|name| float8_pair(name).is_some()) {
+            return self.convert_float8(position + 1 == self.modifiers.len());
+        }
         let (to, from) = (self.ty()?, self.ty()?);
         if from.packed || to.packed && from.format() != Some(F32) {
             return Err(invalid!("the emulator does not know this conversion"));
@@ -30,6 +42,22 @@ impl Decoder<'_, '_> {
                 })
             }
             (Some(target), Some(source)) => self.between_floats(to, target, from, source),
+        }
+    }
+
+    fn convert_float8(&mut self, widens: bool) -> Result {
+        self.needs_target(89)?;
+        let pair = Type::bits(16);
+        match (self.modifier(float8_pair), self.flag("rn"), self.flag("satfinite"), self.choice(&["f16x2", "f32"])) {
+            (Some(format), true, false, Some("f16x2")) if widens => {
+                let widen = move |bits: u64| F16.nearest(format.value(bits as u8));
+                self.map(Type::B32, [pair], move |[a]| widen(a >> 8) << 16 | widen(a))
+            }
+            (Some(format), true, true, Some("f32")) if !widens => {
+                let narrow = move |bits| u64::from(format.saturated(F32.value(bits)));
+                self.map(pair, [Type::B32; 2], move |[upper, lower]| narrow(upper) << 8 | narrow(lower))
+            }
+            _ => Err(invalid!("the emulator does not know this conversion")),
         }
     }
 

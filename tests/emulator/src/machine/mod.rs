@@ -35,6 +35,7 @@ pub struct Launch {
     pub cluster: Option<[u32; 3]>,
     pub dynamic_shared: u32,
     pub params: Vec<u8>,
+    pub room: u32,
 }
 
 impl Launch {
@@ -74,6 +75,14 @@ pub fn each_lane(mask: u32, mut action: impl FnMut(usize) -> Result) -> Result {
 }
 
 impl grid::Launch for Launch {
+    fn blocks(&self) -> u64 {
+        self.grid.into_iter().map(u64::from).product()
+    }
+
+    fn room(&self) -> u32 {
+        self.room
+    }
+
     fn start(self: Arc<Self>) -> Box<dyn grid::Run> {
         Box::new(Run {
             params: self.params.clone(),

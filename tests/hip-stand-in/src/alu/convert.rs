@@ -3,6 +3,7 @@
 use super::lane::{Brain, Float, Half, Lane};
 use super::operation::{Operation, binary, ternary, unary};
 use choir_driver_core::float::{F16, Rounding};
+use choir_driver_core::float8::Float8;
 
 /// Converts two sources, and packs the results into a word.
 fn packed<A: Lane, R: Lane>(convert: impl Fn(A) -> R + Send + Sync + 'static) -> Operation {
@@ -28,6 +29,11 @@ fn shifted_bytes(least: i32, most: i32) -> Operation {
     })
 }
 
+/// In the formats of gfx950 and gfx12. Those of gfx942, which has the same mnemonics, differ.
+fn pack_float8(format: Float8) -> Operation {
+    binary(move |low: f32, high: f32| u16::from_le_bytes([low, high].map(|it| format.unsaturated(it.into()))))
+}
+
 fn insert_byte(value: f32, index: u32, word: u32) -> u32 {
     let mut bytes = word.to_le_bytes();
     bytes[index as usize % 4] = value.round_ties_even() as u8;
@@ -38,6 +44,8 @@ pub fn find(name: &str) -> Option<Operation> {
     Some(match name {
         "cvt_f32_f16" => unary(|a: Half| a.wide() as f32),
         "cvt_f32_bf16" => unary(|a: Brain| f32::from_word(a.word() << 16)),
+        "cvt_f32_fp8" => unary(|a: u32| Float8::E4M3.value(a as u8) as f32),
+        "cvt_f32_bf8" => unary(|a: u32| Float8::E5M2.value(a as u8) as f32),
         "cvt_f32_f64" => unary(|a: f64| a as f32),
         "cvt_f16_f32" => unary(|a: f32| Half::nearest(a.into())),
         "cvt_f64_f32" => unary(|a: f32| f64::from(a)),
@@ -71,6 +79,8 @@ pub fn find(name: &str) -> Option<Operation> {
         "cvt_pk_f16_f32" => packed(|a: f32| Half::nearest(a.into())),
         "cvt_pk_bf16_f32" => packed(|a: f32| Brain::nearest(a.into())),
         "cvt_pkrtz_f16_f32" | "cvt_pk_rtz_f16_f32" => packed(half_towards_zero),
+        "cvt_pk_fp8_f32" => pack_float8(Float8::E4M3),
+        "cvt_pk_bf8_f32" => pack_float8(Float8::E5M2),
         "cvt_pk_i16_f32" => packed(|a: f32| a as i16),
         "cvt_pk_u16_f32" => packed(|a: f32| a as u16),
         "cvt_pk_i16_i32" => packed(|a: i32| a.clamp(i16::MIN.into(), i16::MAX.into()) as i16),

@@ -26,6 +26,7 @@ const NAMES: &[(u32, &CStr)] = &[
     (HOST_MEMORY_ALREADY_REGISTERED, c"hipErrorHostMemoryAlreadyRegistered"),
     (HOST_MEMORY_NOT_REGISTERED, c"hipErrorHostMemoryNotRegistered"),
     (LAUNCH_FAILED, c"hipErrorLaunchFailure"),
+    (COOPERATIVE_LAUNCH_TOO_LARGE, c"hipErrorCooperativeLaunchTooLarge"),
     (NOT_SUPPORTED, c"hipErrorNotSupported"),
     (STREAM_CAPTURE_UNSUPPORTED, c"hipErrorStreamCaptureUnsupported"),
     (STREAM_CAPTURE_INVALIDATED, c"hipErrorStreamCaptureInvalidated"),

@@ -2,6 +2,7 @@
 
 use super::kernels::{Arguments, launch_work};
 use super::memory::Direction;
+use choir_driver_core::calls::cooperative::{self, AttributeValue};
 use choir_driver_core::calls::copies::inspect;
 use choir_driver_core::calls::graphs::{self, Params, Place, expect_one_row};
 use choir_driver_core::driver::{Driver, Handle, Work};
@@ -52,6 +53,10 @@ api! {
         // SAFETY: these are the caller's arguments for this kernel.
         let work = unsafe { launch_work(driver, *function, [*grid, *block], *shared, &Arguments { params, extra })? };
         add(driver, &Place { node: &node, graph, after: &after, count }, work)
+    }
+
+    fn hipGraphKernelNodeSetAttribute(driver, node: Handle, attribute: u32, value: Params<AttributeValue>) {
+        cooperative::set_node_attribute(driver, node, attribute, &value)
     }
 
     fn hipGraphAddMemcpyNode1D(

@@ -6,7 +6,8 @@ use crate::code_object::{self, Metadata};
 use crate::machine::{Launch, Program};
 use crate::module;
 use crate::settings::HIP;
-use choir_driver_core::driver::{Driver, Function, Handle, Work};
+use choir_driver_core::calls::cooperative;
+use choir_driver_core::driver::{Driver, Function, Handle, MULTIPROCESSORS, Work};
 use choir_driver_core::failure::{Failure, Result, refusal, violation};
 use choir_driver_core::pointers::{Array, Out, Text};
 use std::sync::Arc;
@@ -64,6 +65,14 @@ fn check_geometry(function: &Function, grid: [u32; 3], block: [u32; 3], shared: 
     }
 }
 
+/// On one compute unit.
+fn resident_blocks(function: &Function, device: usize, threads: u32, dynamic_shared: u64) -> u32 {
+    let chip = &HIP.devices[device];
+    let shared = dynamic_shared.saturating_add(function.program::<Program>().kernel.descriptor.shared.into());
+    let by_threads = MAX_RESIDENT_THREADS / chip.wave_size() / threads.div_ceil(chip.wave_size());
+    by_threads.min((chip.max_shared() / shared.max(1)) as u32)
+}
+
 /// A checked launch.
 ///
 /// # Safety
@@ -83,7 +92,8 @@ pub unsafe fn launch_work(
     }
     // SAFETY: the caller's promise.
     let arguments = unsafe { arguments.read(&program.kernel.metadata)? };
-    Ok(Work::Launch(Arc::new(Launch { program, grid, block, dynamic_shared, arguments })))
+    let room = resident_blocks(function, device, block.iter().product(), dynamic_shared.into()) * MULTIPROCESSORS;
+    Ok(Work::Launch(Arc::new(Launch { program, grid, block, dynamic_shared, arguments, room })))
 }
 
 api! {
@@ -121,13 +131,32 @@ api! {
 
     fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(driver, blocks: Out<u32>, of: Handle, size: u32, extra: u64) {
         let (function, device) = driver.own_function(of)?;
-        let chip = &HIP.devices[device];
         if size == 0 {
             return Err(violation!(INVALID_VALUE, "a block of no threads"));
         }
-        let shared = extra.saturating_add(function.program::<Program>().kernel.descriptor.shared.into());
-        let by_threads = MAX_RESIDENT_THREADS / chip.wave_size() / size.div_ceil(chip.wave_size());
-        blocks.set(by_threads.min((chip.max_shared() / shared.max(1)) as u32))
+        blocks.set(resident_blocks(function, device, size, extra))
+    }
+
+    fn hipModuleLaunchCooperativeKernel(
+        driver,
+        function: Handle,
+        grid_x: u32,
+        grid_y: u32,
+        grid_z: u32,
+        block_x: u32,
+        block_y: u32,
+        block_z: u32,
+        shared: u32,
+        stream: Handle,
+        params: Array<Array<u8>>,
+    ) {
+        let sizes = [[grid_x, grid_y, grid_z], [block_x, block_y, block_z]];
+        let stream = driver.own_stream(stream)?;
+        let arguments = Arguments { params: &params, extra: &Array(std::ptr::null_mut()) };
+        // SAFETY: these are the caller's arguments for this kernel.
+        let work = unsafe { launch_work(driver, function, sizes, shared, &arguments)? };
+        cooperative::check(&work)?;
+        driver.enqueue(stream, work, Vec::new()).map(drop)
     }
 
     fn hipModuleLaunchKernel(

@@ -23,6 +23,7 @@ pub struct Launch {
     pub dynamic_shared: u32,
     /// With zeros for the hidden ones.
     pub arguments: Vec<u8>,
+    pub room: u32,
 }
 
 impl Launch {

@@ -20,6 +20,14 @@ use spaces::Spaces;
 use std::sync::Arc;
 
 impl grid::Launch for Launch {
+    fn blocks(&self) -> u64 {
+        self.grid.into_iter().map(u64::from).product()
+    }
+
+    fn room(&self) -> u32 {
+        self.room
+    }
+
     fn start(self: Arc<Self>) -> Box<dyn grid::Run> {
         Box::new(Run { arguments: self.segment(), packet: self.packet(), grid: Grid::new(self.grid), launch: self })
     }
