@@ -28,6 +28,11 @@ pub struct CpuTurn {
     pub block: u64,
     /// Of what the waiting threads have counted, read and written. It repeats if they get nowhere.
     pub digest: u64,
+    /// Whether it stopped not in a wait but at the barrier of its grid or cluster. It goes past that when it resumes.
+    pub is_at_meeting: bool,
+    /// The block's rank in its cluster, and the bytes from one rank's scratch memory to the next's.
+    pub rank: u32,
+    pub cluster_stride: u64,
 }
 
 impl CpuTurn {
@@ -43,6 +48,9 @@ impl CpuTurn {
             thread: [0; 3],
             block: 0,
             digest: 0,
+            is_at_meeting: false,
+            rank: 0,
+            cluster_stride: 0,
         }
     }
 }

@@ -66,7 +66,9 @@ impl OutputExtent {
 
     /// A CPU's grid that gives each block many rows, if they are so short that to start a block costs more than one does.
     fn runs_of_rows(&self, workers: u64) -> Option<[u64; 3]> {
-        let Self { kind: Some(ParamKind::OutDims { rank: 2.. }), planes, rows, columns, .. } = *self else { return None };
+        let Self { kind: Some(ParamKind::OutDims { rank: 2.. }), planes, rows, columns, .. } = *self else {
+            return None;
+        };
         let blocks = workers * BLOCKS_PER_WORKER;
         ((1..SHORT_ROW).contains(&columns) && planes.saturating_mul(rows) > blocks).then(|| {
             let deep = planes.min(blocks).max(1);
@@ -169,7 +171,11 @@ impl Geometry {
         } else {
             chunk.max(1)
         };
-        if in_runs && chunk == 0 && block == [1; 3] && let Some(grid) = request.outputs.runs_of_rows(request.workers) {
+        if in_runs
+            && chunk == 0
+            && block == [1; 3]
+            && let Some(grid) = request.outputs.runs_of_rows(request.workers)
+        {
             return Some(Self { grid, block, fast: serves_any_grid });
         }
         let across = columns.div_ceil(each);
@@ -227,9 +233,7 @@ mod tests {
         };
         let target = Target::all().map(CodeTarget::Llvm).find(|target| !target.is_cpu()).unwrap();
         let code = Code { fast: Some(fast), ..Code::for_npu(target, &[]) };
-        let (name, params, sites, tables) = Default::default();
-        let kernel =
-            Kernel { name, params, block: None, observes_grid: true, prints: false, sites, tables, code: Vec::new() };
+        let kernel = Kernel { observes_grid: true, ..Kernel::default() };
         let mut outputs = OutputExtent::default();
         outputs.note(kind, 0, if kind == ParamKind::Out { 1 } else { 20 }, 1000);
         let request = GridRequest { grid: Some(grid), block: None, outputs, max_block: 1024, workers: 0 };

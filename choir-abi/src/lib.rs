@@ -7,6 +7,7 @@ pub mod ascend;
 mod bundle;
 mod codec;
 pub mod condition;
+mod cooperation;
 mod cpu_call;
 mod description;
 mod envelope;
@@ -21,12 +22,15 @@ mod target;
 
 pub use bundle::{Code, FORMAT_VERSION, FastEntry, Kernel, MAGIC};
 pub use condition::Condition;
+pub use cooperation::Cooperation;
 pub use cpu_call::{CpuDims, CpuEntry, CpuTurn};
 pub use description::{Description, Member};
 pub use envelope::{BundleError, Envelope, Payload};
 pub use function_mark::FunctionMark;
 pub use geometry::{Geometry, GridRequest, OutputExtent, partition};
 pub use report::{Fault, PackedSizes, Piece, RemainingCheck, Site, ValueKind};
-pub use signature::{MAX_ARGUMENT_BYTES, MAX_PARAMS, MAX_RANK, MAX_REACH, Param, ParamKind, Slot, SlotKind, Slots, roles, words};
+pub use signature::{
+    MAX_ARGUMENT_BYTES, MAX_PARAMS, MAX_RANK, MAX_REACH, Param, ParamKind, Slot, SlotKind, Slots, roles, words,
+};
 pub use table::Table;
 pub use target::{CodeTarget, Gfx, Isa, Sm, Target};

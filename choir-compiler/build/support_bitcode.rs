@@ -58,7 +58,7 @@ pub fn finish(raw: &Path, out: &Path) {
     optimise(&module, c"globaldce,strip-dead-prototypes,verify");
     for function in module.get_functions().filter(|function| function.count_basic_blocks() == 0) {
         let name = name(function);
-        let provided = name.starts_with("llvm.") || name.starts_with("__choir_op_pure_");
+        let provided = name.starts_with("llvm.") || name.starts_with("__choir_op_");
         assert!(provided, "the support library needs `{name}`, which no device has");
     }
     let exported = module.get_functions().filter(|it| it.count_basic_blocks() > 0 && is_exported(*it));

@@ -1,8 +1,8 @@
 //! The device support library: math functions, and the few routines that LLVM expects of a C library.
 //!
 //! It defines `__choir_math_NAME` for C's and compiler-rt's names, `__choir_fast_NAME` where there is an approximate
-//! form, `memcmp` and `bcmp`. It leaves undefined only LLVM's intrinsics and `__choir_op_pure_*`. A function that is
-//! marked `noinline` is a long, rare path. The source is in `support/`.
+//! form, `memcmp`, `bcmp`, and the barriers across blocks. It leaves undefined only LLVM's intrinsics and device
+//! operations. A function that is marked `noinline` is a long, rare path. The source is in `support/`.
 
 use crate::ir::Module;
 use crate::{Error, Result};

@@ -29,6 +29,20 @@ pub const WHOLE_WARP: &str = "__choir_op_whole_warp";
 pub const WAIT_LINE: &str = "__choir_wait_line";
 /// `void ()`: waits for the block.
 pub const BARRIER: &str = "__choir_op_barrier";
+/// `i64 ()`: reads the clock.
+pub const CLOCK: &str = "__choir_op_clock";
+/// `void ()`: the barrier of the grid, and the halves of a cluster's. They start with [`MEET`].
+pub const GRID_BARRIER: &str = "__choir_meet_grid";
+pub const CLUSTER_ARRIVE: &str = "__choir_meet_arrive";
+pub const CLUSTER_WAIT: &str = "__choir_meet_wait";
+/// `ptr (ptr, i32 rank)`: on a GPU, the same place in the shared memory of another block of the cluster.
+pub const CLUSTER_MAP: &str = "__choir_op_pure_cluster_map";
+/// `i64 ()`: on the CPU, the bytes from one block's shared memory to that of the next in its cluster.
+pub const CLUSTER_STRIDE: &str = "__choir_op_pure_cluster_stride";
+/// `void ()`: the block stops until the others of its grid or its cluster have too.
+pub const CPU_MEET: &str = "__choir_cpu_meet";
+/// What [`CLUSTER_STRIDE`] becomes before the operations are linked.
+pub const CPU_STRIDE: &str = "__choir_cpu_cluster_stride";
 /// `void ()`: what `spin_loop` becomes.
 pub const SPIN: &str = "__choir_op_spin";
 /// `void ()`: the block's other threads run before this one goes on.
@@ -46,6 +60,7 @@ pub const MISMATCH: &str = "threads wait here for others, which wait at another 
 pub const OP: &str = "__choir_op_";
 pub const PURE_OP: &str = "__choir_op_pure_";
 pub const ATOMIC: &str = "__choir_op_atomic_";
+pub const MEET: &str = "__choir_meet_";
 pub const CPU: &str = "__choir_cpu_";
 
 /// The address space of shared memory, on every target.
@@ -78,6 +93,7 @@ pub fn describe(function: Value) {
     let cpu = name.strip_prefix(CPU);
     if name.starts_with(PURE_OP)
         || name == OWN_INDEX
+        || name == CPU_STRIDE
         || cpu.is_some_and(|it| it.ends_with("_id") || it.ends_with("_dim"))
     {
         function.remove_attributes(&["convergent"]);
@@ -96,12 +112,19 @@ pub fn describe(function: Value) {
         add(if name == PANIC { &["cold"] } else { &[] });
     } else if name == FAIL {
         add(&["noreturn", "nounwind", "nomerge", "cold"]);
-    } else if name.starts_with(ATOMIC) || name == RECORD {
+    } else if name.starts_with(ATOMIC) || name == RECORD || matches!(name.strip_prefix(OP), Some("clock" | "sleep")) {
+        add(&["nounwind", "willreturn"]);
+    } else if name.strip_prefix(OP) == Some("prefetch") {
+        function.add_attribute(Position::Function, Attribute::HIDDEN_MEMORY);
+        function.add_attribute(Position::Param(0), Attribute::Number("captures", 0));
         add(&["nounwind", "willreturn"]);
     } else if name == WHOLE_WARP {
         function.add_attribute(Position::Function, Attribute::HIDDEN_MEMORY);
         add(&["nounwind", "willreturn", "convergent", "nomerge"]);
-    } else if name.starts_with(OP) || matches!(cpu, Some("barrier" | "warp_sync" | "pause")) {
+    } else if name.starts_with(OP)
+        || name.starts_with(MEET)
+        || matches!(cpu, Some("barrier" | "warp_sync" | "pause" | "meet"))
+    {
         add(&["nounwind", "convergent", "nomerge"]);
     }
     if takes_tensor_map(&name) {

@@ -1,7 +1,7 @@
 //! What goes into a back end, and what comes out.
 
 use crate::ProvedChecks;
-use choir_abi::{Code, CodeTarget, FastEntry, Kernel, Param, RemainingCheck, Site, Sm, Table, Target};
+use choir_abi::{Code, CodeTarget, Cooperation, FastEntry, Kernel, Param, RemainingCheck, Site, Sm, Table, Target};
 use serde::{Deserialize, Serialize};
 
 /// One instance of a kernel, ready for any target.
@@ -13,6 +13,7 @@ pub struct Unit {
     pub symbol: String,
     pub params: Vec<Param>,
     pub block: Option<[u32; 3]>,
+    pub cooperation: Cooperation,
     pub fast_math: bool,
     /// Whether its author has promised that no index or range is out of bounds.
     pub no_bounds_checks: bool,
@@ -37,11 +38,12 @@ impl Unit {
     /// The kernel as a bundle stores it.
     pub fn kernel<'a>(&self, mut code: Vec<Code<'a>>) -> Kernel<'a> {
         share_ptx(&mut code);
-        let Self { block, observes_grid, prints, .. } = *self;
+        let Self { block, cooperation, observes_grid, prints, .. } = *self;
         Kernel {
             name: self.name.clone(),
             params: self.params.clone(),
             block,
+            cooperation,
             observes_grid,
             prints,
             sites: self.sites.clone(),

@@ -14,6 +14,7 @@ mod inverse_hyperbolic;
 mod inverse_trigonometric;
 mod log;
 mod logarithm;
+mod meetings;
 mod memory;
 mod pair;
 mod polynomials;

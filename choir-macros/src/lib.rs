@@ -24,6 +24,8 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// | `instances(<f32, 4>, <u32, 8>)` | the generic arguments to compile for |
 /// | `fast_math` | allows fused and reordered arithmetic, and approximate functions |
 /// | `targets(cpu, sm_80, amd)` | limits the kernel to some of the build's targets |
+/// | `cooperative` | runs all blocks at once, so that they can meet at `gpu::grid_barrier()` |
+/// | `cluster = 2`, `cluster = (2, 2)` | runs blocks in clusters of that size, on sm_90 and later and on the CPU; see `gpu::cluster` |
 /// | `min_blocks = 2` | keeps register use low enough for that many blocks on an NVIDIA multiprocessor |
 /// | `unsafe(no_bounds_checks)` | removes the checks of indices and ranges; one out of bounds is undefined behaviour |
 #[proc_macro_attribute]

@@ -26,6 +26,7 @@ mod kernel;
 pub use choir_macros::{DeviceCopy, KernelArgs, include_kernel, kernel};
 #[cfg(feature = "glam")]
 pub use glam;
+pub use gpu::float8::{F8E4M3, F8E5M2};
 #[cfg(feature = "cudarc")]
 pub use host::cudarc;
 pub use host::ranks;
@@ -56,6 +57,7 @@ pub mod prelude {
 /// What the macros expand to. It is no part of the public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::gpu::cooperation::{declare_cluster, declare_cooperative};
     pub use crate::gpu::hopper::tensor_map::{EncodeMap, EncodedMap};
     pub use crate::gpu::print::{End, ON_DEVICE, Then, print, print_on_host, printable, ptx_on_host};
     pub mod ranks {

@@ -45,7 +45,7 @@ impl<'a> From<KernelV1<'a>> for Kernel<'a> {
     fn from(KernelV1 { name, params, block, observes_grid, prints, sites, code }: KernelV1<'a>) -> Self {
         let params = params.into_iter().map(Param::from).collect();
         let code = code.into_iter().map(Code::from).collect();
-        Self { name, params, block, observes_grid, prints, sites, tables: Vec::new(), code }
+        Self { name, params, block, observes_grid, prints, sites, code, ..Self::default() }
     }
 }
 

@@ -3,7 +3,7 @@
 mod format_1;
 mod stored;
 
-use crate::{BundleError, CodeTarget, Condition, Envelope, Param, RemainingCheck, Site, Table};
+use crate::{BundleError, CodeTarget, Condition, Cooperation, Envelope, Param, RemainingCheck, Site, Table};
 use stored::Stored;
 
 /// The first bytes of every bundle.
@@ -21,6 +21,7 @@ pub struct Kernel<'a> {
     pub params: Vec<Param>,
     /// The block size that the kernel was compiled for.
     pub block: Option<[u32; 3]>,
+    pub cooperation: Cooperation,
     /// Whether it reads thread or block indices, shares memory or synchronises. If not, the grid cannot be observed.
     pub observes_grid: bool,
     /// Whether it prints. If so, a [`crate::print`] log must follow its [`crate::Fault`].

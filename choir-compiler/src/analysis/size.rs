@@ -19,7 +19,7 @@ const MATH_FUNCTION: u64 = 64;
 pub(crate) fn weight(instruction: Value) -> u64 {
     match instruction.callee() {
         Some(callee) if !callee.is_declaration() => CALL,
-        Some(callee) if callee.name() == symbols::BARRIER => BARRIER,
+        Some(callee) if callee.name() == symbols::BARRIER || callee.name().starts_with(symbols::MEET) => BARRIER,
         Some(_) if instruction.is_convergent() => WARP_OPERATION,
         _ if math_calls::is_library_call(instruction) => MATH_FUNCTION,
         // A check against a constant length mostly folds away.

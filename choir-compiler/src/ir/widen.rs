@@ -81,6 +81,11 @@ impl Builder {
 }
 
 impl Value {
+    /// Which lane of its operands, laid end to end, a `shufflevector` puts in `lane`. `None` is any.
+    pub fn picked_lane(self, lane: u32) -> Option<u32> {
+        llvm!(LLVMGetMaskValue(self.0, lane)).try_into().ok()
+    }
+
     /// Whether it is a sum or a product that is marked `nuw`.
     pub fn has_no_unsigned_wrap(self) -> bool {
         let can_say = matches!(self.opcode(), Some(Opcode::LLVMAdd | Opcode::LLVMMul | Opcode::LLVMShl));

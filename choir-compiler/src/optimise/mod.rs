@@ -17,6 +17,7 @@ pub(crate) mod shared_memory;
 mod single_rounds;
 pub(crate) mod unroll;
 pub(crate) mod version_loops;
+pub(crate) mod whole_blocks;
 pub(crate) mod whole_warps;
 
 use crate::analysis::kept;

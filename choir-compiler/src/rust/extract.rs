@@ -1,16 +1,18 @@
 //! Cuts one kernel out of its crate's module.
 
-use super::flatten::{Flattening, kept_calls};
+use super::flatten::{Flattening, cooperation, kept_calls};
 use super::no_bounds_checks;
 use crate::analysis::kept;
 use crate::ir::{Attribute, Context, Module, Position, Value};
 use crate::steps::{self, IrStep::*, Steps};
 use crate::symbols::{self, BODY, FAIL, OP, PANIC, PRINT, SHARED, SITE_ATTRIBUTE, WAIT_LINE};
 use crate::{Error, Result, Unit};
+use choir_abi::Cooperation;
 use std::collections::HashMap;
 
 pub(crate) const STEPS: Steps<Flattening> = &[
     If(|_, state| state.unit.no_bounds_checks, UNCHECKED),
+    Try("cooperation", |module, state| cooperation::read(module, &mut state.unit)),
     Try("extract.renumber_sites", renumber_sites),
     OnEntries("kept_calls", |module, state, body| kept_calls::lower(module, body, &state.unit.symbol)),
     WithState("extract.name_variables", name_variables),
@@ -37,10 +39,11 @@ pub(super) fn fill(unit: Unit, all: &[u8], name: &str, state: &mut Flattening) -
     state.unit = unit;
     steps::run(STEPS, &module, state)?;
     let shares = module.variables().iter().any(|it| it.ty().address_space() == Some(SHARED));
+    let cooperates = state.unit.cooperation != Cooperation::None;
     let tables = state.tables.iter().map(|(table, _)| table).filter(|it| module.variable(&it.symbol).is_some());
     Ok(Unit {
         tables: tables.cloned().collect(),
-        observes_grid: shares || module.declarations().into_iter().any(|it| observes_grid(&it.name())),
+        observes_grid: shares || cooperates || module.declarations().into_iter().any(|it| observes_grid(&it.name())),
         prints: module.function(PRINT).is_some(),
         bitcode: module.to_bitcode(),
         ..std::mem::take(&mut state.unit)
@@ -78,6 +81,6 @@ fn name_variables(module: &Module<'_>, state: &mut Flattening) {
 }
 
 fn observes_grid(name: &str) -> bool {
-    let blind = ["pure_math_", "pure_target_", "atomic_", "spin"];
+    let blind = ["pure_math_", "pure_target_", "atomic_", "spin", "clock", "sleep", "prefetch"];
     name.strip_prefix(OP).is_some_and(|op| !blind.iter().any(|kind| op.starts_with(kind)))
 }

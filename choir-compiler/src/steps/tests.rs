@@ -13,7 +13,7 @@ use crate::optimise::indices::LaunchShape;
 use crate::rust::{self, Flattening};
 use crate::symbols::BODY;
 use crate::{Emitted, Error, ProvedChecks, Result, Unit};
-use choir_abi::{Param, ParamKind, Piece, Site, Table, Target};
+use choir_abi::{Cooperation, Param, ParamKind, Piece, Site, Table, Target};
 use choir_file_check::{TARGETS, file_check, target};
 use inkwell::targets::FileType;
 use std::collections::BTreeSet;
@@ -75,6 +75,8 @@ impl<'a> Case<'a> {
             match option {
                 "assembly" => case.wants_assembly = true,
                 "block" => unit.block = Some([value.parse().unwrap(), 1, 1]),
+                "cluster" => unit.cooperation = Cooperation::Cluster([value.parse().unwrap(), 1, 1]),
+                "cooperative" => unit.cooperation = Cooperation::Grid { meets_in_output_loop: false },
                 "fast" => case.has_fast = true,
                 "fast_math" => unit.fast_math = true,
                 "min_blocks" => unit.min_blocks = value.parse().unwrap(),
@@ -119,8 +121,11 @@ impl<'a> Case<'a> {
             };
             (1..).zip(sites).map(line).collect()
         };
-        let tables: String = state.tables.iter().map(|(table, _)| format!("; {table:?}\n")).collect();
-        Ok(tables + &list("site", &state.sites) + &list("unit's site", &state.unit.sites) + &module.inner.to_string())
+        let mut notes: String = state.tables.iter().map(|(table, _)| format!("; {table:?}\n")).collect();
+        if state.unit.cooperation != Cooperation::None {
+            notes += &format!("; {:?}, with {} parameters\n", state.unit.cooperation, state.unit.params.len());
+        }
+        Ok(notes + &list("site", &state.sites) + &list("unit's site", &state.unit.sites) + &module.inner.to_string())
     }
 
     fn lower(&self, module: &Module<'_>, target: Target) -> Result<String> {

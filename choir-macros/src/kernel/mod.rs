@@ -19,9 +19,10 @@ use syn::{Error, GenericParam, ItemFn, ReturnType};
 const MAX_PARAMS: usize = 32;
 
 pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let function: ItemFn = syn::parse2(item.clone())?;
+    let mut function: ItemFn = syn::parse2(item.clone())?;
     let options = Options::parse(options)?;
     check_signature(&function, &options)?;
+    function.block.stmts.splice(..0, options.cooperation.clone());
     let params =
         function.sig.inputs.iter().enumerate().map(|(index, input)| Param::parse(index, input, &function.sig.generics));
     let kernel = KernelItem { params: params.collect::<syn::Result<_>>()?, function, options };

@@ -1,15 +1,18 @@
 //! The options inside `#[kernel(...)]`.
 
 use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote_spanned};
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, Parser};
 use syn::spanned::Spanned;
-use syn::{AngleBracketedGenericArguments, Expr, Ident, LitInt, Token, parenthesized};
+use syn::{AngleBracketedGenericArguments, Expr, Ident, LitInt, Stmt, Token, parenthesized};
 
 #[derive(Default)]
 pub struct Options {
     /// One to three sizes, or none.
     pub block: Vec<Expr>,
+    /// The statement that tells the compiler of `cooperative` or `cluster`.
+    pub cooperation: Option<Stmt>,
     pub instances: Vec<AngleBracketedGenericArguments>,
     pub fast_math: bool,
     pub targets: Vec<Ident>,
@@ -23,6 +26,33 @@ fn list<T: Parse>(option: &ParseNestedMeta<'_>) -> syn::Result<Vec<T>> {
     parenthesized!(inside in option.input);
     let items: Vec<T> = inside.parse_terminated(T::parse, Token![,])?.into_iter().collect();
     if items.is_empty() { Err(option.error("this list is empty")) } else { Ok(items) }
+}
+
+fn sizes(option: &ParseNestedMeta<'_>, of: &str) -> syn::Result<Vec<Expr>> {
+    if !option.input.peek(Token![=]) {
+        return Err(option.error(format!("give its size, as in `{of} = 4` or `{of} = (2, 2)`")));
+    }
+    let sizes = match option.value()?.parse()? {
+        Expr::Tuple(sizes) => sizes.elems.into_iter().collect(),
+        size => vec![size],
+    };
+    if !(1..=3).contains(&sizes.len()) {
+        return Err(option.error(format!("a {of} size is a number, a pair or a triple")));
+    }
+    Ok(sizes)
+}
+
+fn cooperative(option: &ParseNestedMeta<'_>) -> syn::Result<Stmt> {
+    if !option.input.is_empty() && !option.input.peek(Token![,]) {
+        return Err(option.error("this option takes no value; write `cooperative` alone"));
+    }
+    syn::parse2(quote_spanned!(option.path.span()=> ::choir_rt::__private::declare_cooperative();))
+}
+
+fn cluster(option: &ParseNestedMeta<'_>) -> syn::Result<Stmt> {
+    let mut sizes: Vec<TokenStream> = sizes(option, "cluster")?.iter().map(Expr::to_token_stream).collect();
+    sizes.resize(3, quote_spanned!(option.path.span()=> 1));
+    syn::parse2(quote_spanned!(option.path.span()=> ::choir_rt::__private::declare_cluster(#(const { #sizes }),*);))
 }
 
 /// Reads what follows `unsafe`.
@@ -39,15 +69,12 @@ impl Options {
         let mut all = Self::default();
         let parser = syn::meta::parser(|option| {
             match option.path.require_ident()?.to_string().as_str() {
-                "block" => {
-                    all.block = match option.value()?.parse()? {
-                        Expr::Tuple(sizes) => sizes.elems.into_iter().collect(),
-                        size => vec![size],
-                    };
-                    if !(1..=3).contains(&all.block.len()) {
-                        return Err(option.error("a block size is a number, a pair or a triple"));
-                    }
+                "block" => all.block = sizes(&option, "block")?,
+                "cooperative" | "cluster" if all.cooperation.is_some() => {
+                    return Err(option.error("a kernel has one `cluster` or is `cooperative`; keep only one of them"));
                 }
+                "cooperative" => all.cooperation = Some(cooperative(&option)?),
+                "cluster" => all.cooperation = Some(cluster(&option)?),
                 "instances" => all.instances.extend(list(&option)?),
                 "targets" => all.targets.extend(list(&option)?),
                 "fast_math" => all.fast_math = true,
@@ -60,8 +87,8 @@ impl Options {
                     ));
                 }
                 _ => {
-                    let known = "`block = N`, `instances(<T>, ..)`, `fast_math`, `targets(..)`, `min_blocks = N` and \
-                                 `unsafe(no_bounds_checks)`";
+                    let known = "`block = N`, `instances(<T>, ..)`, `fast_math`, `targets(..)`, `min_blocks = N`, \
+                                 `cooperative`, `cluster = N` and `unsafe(no_bounds_checks)`";
                     return Err(option.error(format!("unknown option; a kernel takes {known}")));
                 }
             }

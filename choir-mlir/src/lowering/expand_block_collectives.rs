@@ -3,6 +3,7 @@
 //! Whole warps may have finished, and nothing clears shared memory. So each warp that takes part flips its bit of one
 //! word between two barriers, and the bits that changed are the warps whose partial results count.
 
+use super::cpu;
 use super::expand_warp_collectives::{Warp, named_combiner};
 use super::lanes::{Combiner, all_lanes, below, highest, lane_id, live_lanes};
 use crate::ir::{Builder, New, Op, Type, TypeExt, TypeLike, Value, ValueLike, function_type, rewrite};
@@ -34,17 +35,45 @@ pub(super) fn expand_block_collectives(module: Op<'_>, target: Target) -> Result
         // The warp stage follows the first barrier, or else a CPU would carry its 32 inputs across it for each thread.
         let before = read_flags(s);
         s.op("gpu.barrier", &[]).add();
+        let count = s.narrow_index(s.ask("gpu.num_subgroups"));
         if op.is("gpu.all_reduce") {
             let (partial, members) = warp.reduce(value);
             let warps = exchange(s, before, partial, members.unwrap_or_else(|| live_lanes(s, warp.mask)));
-            return Ok(Some(vec![fold_partials(s, combiner, ty, warps)]));
+            return Ok(Some(vec![fold_partials(s, combiner, ty, warps, count)]));
         }
         let exclusive = op.has("exclusive");
         let (within, members) = warp.scan(value, exclusive);
         let warps = exchange(s, before, if exclusive { combiner.apply(s, within, value) } else { within }, members);
         let earlier = s.arith("andi", warps, below(s, warp_id(s), false));
-        Ok(Some(vec![combiner.apply(s, fold_partials(s, combiner, ty, earlier), within)]))
+        Ok(Some(vec![combiner.apply(s, fold_partials(s, combiner, ty, earlier, count), within)]))
     })
+}
+
+/// Gives the same bits as `gpu.all_reduce`, for a block of so many `warps` that has lost no thread.
+pub(crate) fn reduce_whole_block<'c>(
+    s: &Builder<'c>,
+    target: Target,
+    combiner: &str,
+    value: Value<'c>,
+    warps: Value<'c>,
+) -> Value<'c> {
+    let combiner = &Combiner::Named(combiner.into());
+    let warp = Warp { s, target, combiner, mask: all_lanes(s, target) };
+    let is_first = s.compare_to("eq", lane_id(s), 0);
+    match target {
+        // All threads run from a barrier to their next stop before any goes on, so the last results have been read.
+        Target::Cpu(_) => {
+            cpu::meet(s, warp.mask, &s.words(value));
+            s.when(is_first, || store_partial(s, warp.fold_published(value, s.int("i32", -1))));
+        }
+        Target::Nvptx(_) | Target::Amdgpu(_) => {
+            let partial = warp.reduce_whole(value);
+            s.op("gpu.barrier", &[]).add();
+            s.when(is_first, || store_partial(s, partial));
+        }
+    }
+    s.op("gpu.barrier", &[]).add();
+    fold_partials(s, combiner, value.r#type(), below(s, s.arith_by("subi", warps, 1), true), warps)
 }
 
 fn warp_id<'c>(s: &Builder<'c>) -> Value<'c> {
@@ -76,21 +105,31 @@ fn stored<'c>(s: &Builder<'c>, ty: Type<'c>) -> Type<'c> {
     s.ty(&format!("i{}", ty.bits().max(8)))
 }
 
+fn store_partial<'c>(s: &Builder<'c>, partial: Value<'c>) {
+    let ty = partial.r#type();
+    let stored = stored(s, ty);
+    let word = s.resize(s.bitcast(partial, &format!("i{}", ty.bits())), stored);
+    s.store(s.offset(partials(s), stored, warp_id(s)), word, stored.bits() / 8);
+}
+
 /// Stores the `partial` of each warp's last lane, and gives the warps whose flags are not as `before`.
 fn exchange<'c>(s: &Builder<'c>, before: Value<'c>, partial: Value<'c>, members: Value<'c>) -> Value<'c> {
     s.when(s.compare("eq", lane_id(s), highest(s, members)), || {
-        let (warp, ty) = (warp_id(s), partial.r#type());
-        let stored = stored(s, ty);
-        let word = s.resize(s.bitcast(partial, &format!("i{}", ty.bits())), stored);
-        s.store(s.offset(partials(s), stored, warp), word, stored.bits() / 8);
-        s.update("xor", flags(s), s.arith("shli", s.int("i32", 1), warp), Some("block"));
+        store_partial(s, partial);
+        s.update("xor", flags(s), s.arith("shli", s.int("i32", 1), warp_id(s)), Some("block"));
     });
     s.op("gpu.barrier", &[]).add();
     s.arith("xori", before, read_flags(s))
 }
 
-/// Combines the partial results of `warps`, in the same order in every thread.
-fn fold_partials<'c>(s: &Builder<'c>, combiner: &Combiner, ty: Type<'c>, warps: Value<'c>) -> Value<'c> {
+/// Combines the partial results of `warps`, which are among the first `count`, in the same order in every thread.
+fn fold_partials<'c>(
+    s: &Builder<'c>,
+    combiner: &Combiner,
+    ty: Type<'c>,
+    warps: Value<'c>,
+    count: Value<'c>,
+) -> Value<'c> {
     let word = stored(s, ty);
     let size = word.bits() / 8;
     let address = |warp| s.offset(partials(s), word, warp);
@@ -100,7 +139,6 @@ fn fold_partials<'c>(s: &Builder<'c>, combiner: &Combiner, ty: Type<'c>, warps: 
     let Some(neutral) = combiner.neutral(s, ty) else {
         return combiner.fold_set(s, warps, |warp| decode(s.load(address(warp), word, size), ty));
     };
-    let count = s.narrow_index(s.ask("gpu.num_subgroups"));
     let step = |[first, total]: [Value<'c>; 2]| {
         let group = s.load(address(first), &format!("vector<{GROUP}x{word}>"), (size * GROUP as u32).min(16));
         let group = decode(group, group.r#type().with_element(ty));

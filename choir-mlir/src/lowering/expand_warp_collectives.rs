@@ -50,17 +50,22 @@ impl<'c> Warp<'_, 'c> {
             return (total, None);
         }
         let members = live_lanes(s, mask);
-        let steps = (0..target.warp_size().ilog2()).rev().map(|bit| 1 << bit);
         let total = s.either(
             s.compare("eq", members, all_lanes(s, target)),
             value.r#type(),
-            || match target {
-                Target::Amdgpu(gfx) => amd_rows::reduce(s, gfx, combiner, value),
-                Target::Nvptx(_) | Target::Cpu(_) => self.butterfly(value, steps),
-            },
+            || self.reduce_whole(value),
             || combiner.fold_set(s, self.narrow(members), |lane| self.read(value, lane)),
         );
         (total, Some(members))
+    }
+
+    /// The total of a GPU's warp, every lane of which is there.
+    pub fn reduce_whole(&self, value: Value<'c>) -> Value<'c> {
+        let steps = (0..self.target.warp_size().ilog2()).rev().map(|bit| 1 << bit);
+        match self.target {
+            Target::Amdgpu(gfx) => amd_rows::reduce(self.s, gfx, self.combiner, value),
+            Target::Nvptx(_) | Target::Cpu(_) => self.redux(value).unwrap_or_else(|| self.butterfly(value, steps)),
+        }
     }
 
     /// Combines across each of the distances `steps`. Every lane of the warp must be there.
@@ -119,7 +124,7 @@ impl<'c> Warp<'_, 'c> {
     }
 
     /// Combines what the lanes of `set` published on a CPU, each a value like `like`.
-    fn fold_published(&self, like: Value<'c>, set: Value<'c>) -> Value<'c> {
+    pub fn fold_published(&self, like: Value<'c>, set: Value<'c>) -> Value<'c> {
         let (s, ty) = (self.s, like.r#type());
         let count = ty.bits().div_ceil(32) as usize;
         let read = |lane| s.join_words(&(0..count).map(|slot| cpu::peek(s, slot, lane)).collect::<Vec<_>>(), ty);

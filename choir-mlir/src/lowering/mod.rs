@@ -17,11 +17,15 @@ pub(crate) mod lanes;
 mod lower_barriers;
 mod lower_indices;
 mod lower_lanes;
+mod matches;
 mod requirements;
 mod scope_atomics;
 #[cfg(test)]
 mod tests;
 mod tidy_symbols;
+
+pub(crate) use expand_block_collectives::reduce_whole_block;
+pub(crate) use matches::match_any;
 
 use crate::ir::Op;
 use choir_abi::Target;

@@ -1,11 +1,12 @@
-//! Asynchronous copies from global to shared memory.
+//! Asynchronous copies from global to shared memory, and prefetches.
 
 use super::{Function, Group};
+use choir_abi::Target;
 use choir_compiler::operations::Requirement;
 
 pub(super) const GROUP: Group = Group {
     define,
-    names: &["copy_start_4|8|16", "copy_commit", "copy_wait_0|1|2|3|4|5|6|7", "pure_target_copies_from"],
+    names: &["copy_start_4|8|16", "copy_commit", "copy_wait_0|1|2|3|4|5|6|7", "pure_target_copies_from", "prefetch"],
 };
 
 fn define(f: &mut Function<'_>, name: &[&str]) -> Option<()> {
@@ -31,6 +32,13 @@ fn define(f: &mut Function<'_>, name: &[&str]) -> Option<()> {
                 true => s.resize(s.intrinsic("i1", "nvvm.isspacep.global", &[from]), "i32"),
                 false => s.int("i32", 0),
             });
+        }
+        ["prefetch"] => {
+            let [address] = f.takes(["!llvm.ptr"]);
+            if let Target::Cpu(_) = f.target {
+                // To read, into every level of the cache, as data.
+                f.code.op("llvm.intr.prefetch", &[address]).i32("rw", 0).i32("hint", 3).i32("cache", 1).add();
+            }
         }
         _ => return None,
     }

@@ -1,7 +1,7 @@
 //! Indices, block barriers, and questions about the target.
 
-use super::{Function, Group};
-use choir_abi::Target;
+use super::{Function, Group, float8};
+use choir_abi::{Isa, Target};
 use choir_compiler::operations::Requirement;
 
 pub(super) const GROUP: Group = Group {
@@ -13,7 +13,8 @@ pub(super) const GROUP: Group = Group {
         "pure_target_warp_size",
         "pure_target_is_cpu|amd",
         "pure_target_sm",
-        "pure_target_has_wgmma",
+        "pure_target_has_wgmma|fma|float8",
+        "pure_target_vector_bytes",
         "barrier|spin",
     ],
 };
@@ -48,6 +49,14 @@ fn answer(question: &[&str], target: Target) -> Option<u32> {
             Target::Cpu(_) | Target::Amdgpu(_) => 0,
         },
         ["has", "wgmma"] => has(Requirement::WGMMA),
+        ["has", "fma"] => (target != Target::Cpu(Isa::X86_64)).into(),
+        ["has", "float8"] => float8::is_native(target).into(),
+        ["vector", "bytes"] => match target {
+            Target::Cpu(Isa::X86_64 | Isa::Aarch64) => 16,
+            Target::Cpu(Isa::X86_64V3) => 32,
+            Target::Cpu(Isa::X86_64V4) => 64,
+            Target::Nvptx(_) | Target::Amdgpu(_) => 4,
+        },
         _ => return None,
     })
 }

@@ -1,4 +1,4 @@
-//! Hopper's asynchronous units: `mbarrier`, tensor-map copies and `wgmma`.
+//! Hopper's asynchronous units: `mbarrier`, tensor-map copies and `wgmma`; and its clusters.
 //!
 //! These are PTX, because `nvvm` takes as attributes what our callers pass as constants, and its `wgmma` has neither
 //! an A in registers nor a run-time choice of whether to accumulate.
@@ -11,10 +11,11 @@ use choir_compiler::operations::Requirement;
 /// An operation's symbol, its name for users, what it needs, its operands, and its PTX.
 ///
 /// Operands are LLVM's constraints, with `s` for a pointer to shared memory and `p` for any other pointer. `=` first
-/// is an `i32` result.
+/// is an `i32` result. Every number is passed as an `i32`.
 type Row = (&'static str, &'static str, Requirement, &'static str, &'static str);
 
 const HOPPER: Requirement = Requirement::HOPPER;
+const CLUSTERS: Requirement = Requirement::Since(90, 78);
 
 #[rustfmt::skip]
 const ROWS: &[Row] = &[
@@ -27,6 +28,11 @@ const ROWS: &[Row] = &[
     ("stmatrix", "hopper::store_fragment", HOPPER, "srrrr", "stmatrix.sync.aligned.m8n8.x4.shared.b16 [$0], {$1, $2, $3, $4};"),
     ("mbarrier_init", "hopper::Barrier::init", HOPPER, "sr", "mbarrier.init.shared::cta.b64 [$0], $1;"),
     ("mbarrier_arrive", "hopper::Barrier::arrive", HOPPER, "s", "mbarrier.arrive.shared::cta.b64 _, [$0];"),
+    ("mbarrier_arrive_at", "hopper::Barrier::arrive_at", HOPPER, "sr",
+     "{ .reg .b32 r; mapa.shared::cluster.u32 r, $0, $1; mbarrier.arrive.shared::cluster.b64 _, [r]; }"),
+    ("mbarrier_fence", "hopper::fence_barrier_init", HOPPER, "", "fence.mbarrier_init.release.cluster;"),
+    ("cluster_arrive", "cluster::arrive", CLUSTERS, "", "barrier.cluster.arrive;"),
+    ("cluster_wait", "cluster::wait", CLUSTERS, "", "barrier.cluster.wait;"),
     ("mbarrier_expect", "hopper::Barrier::arrive_expecting", HOPPER, "sr", "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], $1;"),
     ("mbarrier_try_wait", "hopper::Barrier::wait", HOPPER, "=sr",
      "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [$1], $2; selp.u32 $0, 1, 0, p; }"),
@@ -48,11 +54,15 @@ pub(super) const GROUP: Group = Group {
         "elect|stmatrix",
         "registers_grow|shrink",
         "fence_async",
-        "mbarrier_init|arrive|expect",
+        "mbarrier_init|arrive|expect|fence",
+        "mbarrier_arrive_at",
+        "cluster_arrive|wait",
+        "pure_cluster_map",
         "mbarrier_try_wait",
         "tma_acquire|prefetch|commit|wait",
         "tma_wait_read",
         "tma_load|store_1|2|3|4|5",
+        "tma_load_multicast_1|2|3|4|5",
         "pure_target_shared_address",
         "wgmma_fence|commit|wait",
         "wgmma_pin_f32_16|32|48|64|96|128",
@@ -82,6 +92,22 @@ fn define(f: &mut Function<'_>, name: &[&str]) -> Option<()> {
             };
             f.requirement = Some((HOPPER, known_as));
             instruction(f, &(fixed.to_owned() + &"r".repeat(count)), &format!("cp.async.bulk.tensor.{rank}d.{rest};"));
+        }
+        ["tma", "load", "multicast", rank] => {
+            let count: usize = rank.parse().ok()?;
+            let ptx = format!(
+                "cp.async.bulk.tensor.{rank}d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster \
+                 [$1], [$0, {{{}}}], [$2], $3;",
+                placeholders(4, count)
+            );
+            f.requirement = Some((HOPPER, "hopper::TensorMap::load_multicast"));
+            instruction(f, &format!("pssh{}", "r".repeat(count)), &ptx);
+        }
+        // LLVM takes it that its own intrinsic's result never points at the argument.
+        ["pure", "cluster", "map"] => {
+            f.requirement = Some((CLUSTERS, "cluster::shared"));
+            let operands = f.takes(["!llvm.ptr", "i32"]);
+            f.result = Some(f.code.begin_assembly("mapa.u64 $0, $1, $2;", "=l,l,r", &operands).value("!llvm.ptr"));
         }
         ["pure", "target", "shared", "address"] => {
             f.requirement = Some((Requirement::WGMMA, "hopper::wgmma::Descriptor::new"));
@@ -123,13 +149,18 @@ fn instruction(f: &mut Function<'_>, operands: &str, ptx: &str) {
             '=' => ("=r", None),
             's' => ("r", Some("!llvm.ptr")),
             'p' => ("l", Some("!llvm.ptr")),
+            'h' => ("h", Some("i32")),
             'n' => ("n", Some("i32")),
             _ => ("r", Some("i32")),
         };
         constraints.push(constraint);
         if let Some(ty) = ty {
             let [value] = f.takes([ty]);
-            values.push(if operand == 's' { shared_address(&f.code, value) } else { value });
+            values.push(match operand {
+                's' => shared_address(&f.code, value),
+                'h' => f.code.resize(value, "i16"),
+                _ => value,
+            });
         }
     }
     let result = operands.starts_with('=').then_some("i32");

@@ -6,6 +6,7 @@ mod approximate;
 mod atomics;
 mod catalogue;
 mod copies;
+mod float8;
 mod grid;
 mod halves;
 mod hopper;
@@ -13,6 +14,7 @@ mod matrix;
 mod mma;
 #[cfg(test)]
 mod tests;
+mod time;
 mod warp;
 
 pub use catalogue::catalogue;
@@ -56,11 +58,13 @@ struct Group {
     define: fn(&mut Function<'_>, &[&str]) -> Option<()>,
 }
 
-const GROUPS: [Group; 9] = [
+const GROUPS: [Group; 11] = [
     grid::GROUP,
     atomics::GROUP,
     approximate::GROUP,
     halves::GROUP,
+    float8::GROUP,
+    time::GROUP,
     warp::GROUP,
     copies::GROUP,
     matrix::GROUP,

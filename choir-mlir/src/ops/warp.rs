@@ -1,6 +1,7 @@
-//! Votes, shuffles, reductions and scans.
+//! Votes, matches, shuffles, reductions and scans.
 
 use super::{Function, Group};
+use crate::lowering::{match_any, reduce_whole_block};
 
 pub(super) const GROUP: Group = Group {
     define,
@@ -8,6 +9,7 @@ pub(super) const GROUP: Group = Group {
         "sync_warp",
         "active_mask",
         "ballot",
+        "match_any_i32|i64",
         "shuffle_idx|up|down|xor_i32|i64",
         "warp|block_reduce|inclusive|exclusive_add|mul|min|max_i32|u32|i64|u64|isize|usize|f32|f64",
         "warp|block_reduce|inclusive|exclusive_and|or|xor_i32|u32|i64|u64|isize|usize",
@@ -30,17 +32,28 @@ fn define(f: &mut Function<'_>, name: &[&str]) -> Option<()> {
             let operands = f.takes(["i64", ty, "i32", "i32"]);
             f.result = Some(f.code.op("choir.shuffle", &operands).string("mode", mode).value(ty));
         }
+        ["match", "any", ty] => {
+            let [mask, value] = f.takes(["i64", ty]);
+            f.result = Some(match_any(&f.code, f.target, mask, value));
+        }
+        // `warps` is zero, unless the compiler knows that the block has so many, and all their lanes are here.
+        ["block", "reduce", operation, rust_type] => {
+            let (combiner, ty) = combiner(operation, rust_type)?;
+            let [value, warps] = f.takes([ty, "i32"]);
+            let s = &f.code;
+            let of_any_threads = || {
+                let reduce = s.op("gpu.all_reduce", &[value]).set("uniform", "unit").empty_region();
+                reduce.set("op", &format!("#gpu<all_reduce_op {combiner}>")).value(ty)
+            };
+            let of_all_threads = || reduce_whole_block(s, f.target, &combiner, value, warps);
+            f.result = Some(s.either(s.compare_to("eq", warps, 0), ty, of_any_threads, of_all_threads));
+        }
         [over @ ("warp" | "block"), kind @ ("reduce" | "inclusive" | "exclusive"), operation, rust_type] => {
             let (combiner, ty) = combiner(operation, rust_type)?;
             let operands = if over == "warp" { f.takes(["i64", ty]).to_vec() } else { f.takes([ty]).to_vec() };
-            let collective = if (over, kind) == ("block", "reduce") {
-                let reduce = f.code.op("gpu.all_reduce", &operands).set("uniform", "unit").empty_region();
-                reduce.set("op", &format!("#gpu<all_reduce_op {combiner}>"))
-            } else {
-                let name = format!("choir.{over}_{}", if kind == "reduce" { kind } else { "scan" });
-                let exclusive = (kind == "exclusive").then_some("unit");
-                f.code.op(&name, &operands).string("op", &combiner).set_some("exclusive", exclusive)
-            };
+            let name = format!("choir.{over}_{}", if kind == "reduce" { kind } else { "scan" });
+            let exclusive = (kind == "exclusive").then_some("unit");
+            let collective = f.code.op(&name, &operands).string("op", &combiner).set_some("exclusive", exclusive);
             f.result = Some(collective.value(ty));
         }
         _ => return None,

@@ -15,7 +15,7 @@ use super::combine::{Add, Combine, Max, Min};
 
 /// Combines every thread's `value`, and gives each thread the same result.
 pub fn reduce<T, C: Combine<T>>(_operation: C, value: T) -> T {
-    C::block_reduce(value)
+    C::block_reduce(value, 0)
 }
 
 /// Combines the values of the threads up to and including this one.

@@ -19,7 +19,8 @@ mod sealed {
         unsafe fn warp_reduce(mask: u64, value: T) -> T;
         unsafe fn warp_inclusive(mask: u64, value: T) -> T;
         unsafe fn warp_exclusive(mask: u64, value: T) -> T;
-        fn block_reduce(value: T) -> T;
+        /// `warps` is zero. The compiler puts their count there if it knows that no thread is missing.
+        fn block_reduce(value: T, warps: u32) -> T;
         fn block_inclusive(value: T) -> T;
         fn block_exclusive(value: T) -> T;
     }
@@ -45,7 +46,7 @@ macro_rules! combiners {
                 method!($name $ty unsafe, warp_reduce(mask: u64, value: $ty));
                 method!($name $ty unsafe, warp_inclusive(mask: u64, value: $ty));
                 method!($name $ty unsafe, warp_exclusive(mask: u64, value: $ty));
-                method!($name $ty, block_reduce(value: $ty));
+                method!($name $ty, block_reduce(value: $ty, warps: u32));
                 method!($name $ty, block_inclusive(value: $ty));
                 method!($name $ty, block_exclusive(value: $ty));
             }

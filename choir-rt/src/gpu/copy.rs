@@ -24,6 +24,7 @@ mod op {
         unsafe fn copy_start_8(to: *mut u8, from: *const u8, length: u32);
         unsafe fn copy_start_16(to: *mut u8, from: *const u8, length: u32);
         safe fn pure_target_copies_from(from: *const u8) -> u32;
+        safe fn prefetch(address: *const u8);
         safe fn copy_commit();
         safe fn copy_wait_0();
         safe fn copy_wait_1();
@@ -122,4 +123,9 @@ pub fn wait<const PENDING: usize>() {
         6 => op::copy_wait_6(),
         _ => op::copy_wait_7(),
     }
+}
+
+/// Starts bringing the memory at `address` into a CPU's caches. Any address will do, and on a GPU nothing happens.
+pub fn prefetch<T>(address: *const T) {
+    op::prefetch(address.cast());
 }

@@ -61,8 +61,8 @@ pub fn global_idx() -> Dim3 {
 
 /// Waits for every thread of the block, and makes their earlier writes visible to each other.
 ///
-/// A thread that has finished counts as having arrived. There is no barrier wider than a block: end the kernel and
-/// launch another.
+/// A thread that has finished counts as having arrived. [`grid_barrier`](super::grid_barrier) and
+/// [`cluster::barrier`](super::cluster::barrier) wait for other blocks too.
 pub fn barrier() {
     op::barrier();
 }

@@ -37,6 +37,17 @@ macro_rules! operations {
     };
 }
 
+/// Declares functions that one of the compiler's passes replaces. On the host, each panics.
+macro_rules! markers {
+    ($(fn $name:ident($($argument:ident: $ty:ty),*);)*) => {
+        #[cfg(choir_device)]
+        unsafe extern "C" {
+            $(pub(super) safe fn $name($($argument: $ty),*);)*
+        }
+        $(operations!(@host safe $name($($ty),*));)*
+    };
+}
+
 /// Wraps functions of the compiler's support library. On the host, each panics.
 macro_rules! library {
     ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $ty:ty),*) -> $result:ty = $symbol:literal;)*) => {$(
@@ -94,9 +105,12 @@ macro_rules! short_reductions {
 
 mod atomic;
 pub mod block;
+pub mod cluster;
 pub mod combine;
+pub(crate) mod cooperation;
 pub mod copy;
 pub mod fast;
+pub(crate) mod float8;
 mod grid;
 pub mod hopper;
 pub mod math;
@@ -105,12 +119,16 @@ pub mod mma;
 mod packed;
 pub(crate) mod print;
 pub mod target;
+mod time;
 pub mod warp;
 
 pub use atomic::{Atomic, AtomicInteger, AtomicNumber, Scope, fence};
 pub use choir_macros::{print, println, ptx};
+pub use cooperation::grid_barrier;
+pub use copy::prefetch;
 pub use core::sync::atomic::Ordering;
 pub use grid::{Dim3, barrier, block_dim, block_idx, global_idx, grid_dim, thread_idx};
+pub use time::{clock, nanosleep};
 
 #[cfg(not(choir_device))]
 fn on_host() -> ! {

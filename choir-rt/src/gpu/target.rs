@@ -15,6 +15,8 @@ mod op {
         safe fn pure_target_is_amd() -> u32;
         safe fn pure_target_sm() -> u32;
         safe fn pure_target_has_wgmma() -> u32;
+        safe fn pure_target_has_fma() -> u32;
+        safe fn pure_target_vector_bytes() -> u32;
     }
 }
 
@@ -41,4 +43,14 @@ pub fn sm() -> u32 {
 /// Whether the target is `sm_90a`, which has all of `gpu::hopper`.
 pub fn has_wgmma() -> bool {
     op::pure_target_has_wgmma() != 0
+}
+
+/// Whether `mul_add` is one instruction, as it is on every target but plain `x86-64`.
+pub fn has_fma() -> bool {
+    op::pure_target_has_fma() != 0
+}
+
+/// The bytes in a CPU's widest vector register: 16, 32 or 64. On a GPU it is 4.
+pub fn vector_bytes() -> usize {
+    op::pure_target_vector_bytes() as usize
 }

@@ -1,4 +1,4 @@
-//! Votes, shuffles, reductions and scans among the lanes of a warp.
+//! Votes, matches, shuffles, reductions and scans among the lanes of a warp.
 //!
 //! Every lane of the warp that has not finished must make the same call; a [`Group`] narrows that to some lanes.
 //! Lanes that have finished, or that a short block never had, are left out of votes, reductions and scans, and a
@@ -16,6 +16,7 @@
 
 use super::combine::{Add, Combine, Max, Min};
 use bytemuck::Pod;
+use core::cell::Cell;
 
 mod op {
     operations! {
@@ -25,6 +26,8 @@ mod op {
         safe fn active_mask() -> u64;
         unsafe fn sync_warp(mask: u64);
         unsafe fn ballot(mask: u64, vote: u32) -> u64;
+        unsafe fn match_any_i32(mask: u64, value: u32) -> u64;
+        unsafe fn match_any_i64(mask: u64, value: u64) -> u64;
     }
 
     macro_rules! shuffles {
@@ -192,6 +195,25 @@ methods! {
     /// Whether every lane's `vote` is true.
     fn all[](self, vote: bool) -> bool {
         self.ballot(!vote) == 0
+    }
+
+    /// A bit for each lane whose `value` has the same bits as this lane's.
+    fn match_any[T: Pod](self, value: T) -> u64 {
+        let equal = Cell::new(self.mask());
+        let keep = |lanes: u64| equal.set(equal.get() & lanes);
+        // SAFETY: the mask holds this lane.
+        unsafe {
+            let narrow = |word| {
+                keep(op::match_any_i32(self.mask, word));
+                word
+            };
+            let wide = |word| {
+                keep(op::match_any_i64(self.mask, word));
+                word
+            };
+            in_pieces(value, narrow, wide);
+        }
+        if size_of::<T>() == 0 { self.ballot(true) } else { equal.get() }
     }
 
     /// The `value` of lane `source`, which wraps at the width.

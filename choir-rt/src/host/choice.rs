@@ -69,6 +69,12 @@ pub(super) fn code<'a>(kernel: &'a Kernel<'static>, engine: &Engine) -> Result<&
             (None, false) => {}
         }
     }
+    let runs = |target: Target| engine.driver.runs(CodeTarget::Llvm(target));
+    if !Target::all().any(|target| kernel.cooperation.is_possible_on(target) && runs(target)) && Target::all().any(runs)
+    {
+        let device = &engine.properties.architecture;
+        return Err(format!("its clusters need sm_90 or later, or the CPU, and the device is {device}"));
+    }
     let built = kernel.code.iter().map(|code| Candidate { target: code.target, version: code.version });
     Ok(&kernel.code[best(&Vec::from_iter(built), engine)?])
 }

@@ -1,8 +1,9 @@
 //! The grid and the block that a user asks for, and their limits.
 
 use super::backend::{LoadedKernel, workers};
+use super::cooperation::{self, Wanted};
 use super::{Error, Result};
-use choir_abi::{CpuDims, Geometry, GridRequest, OutputExtent};
+use choir_abi::{Cooperation, CpuDims, Geometry, GridRequest, OutputExtent};
 
 /// The size of a grid or a block: a `usize`, a pair or a triple.
 ///
@@ -69,9 +70,15 @@ impl Config {
         Self { shared: bytes, ..self }
     }
 
-    /// The launch's sizes, and whether the fast entry serves them. `None` is an empty grid.
+    /// The launch's sizes, and whether the fast entry serves them. `None` is an empty grid. A block has `shared`
+    /// bytes of dynamic shared memory.
     #[inline]
-    pub(super) fn resolve(&self, loaded: &LoadedKernel, outputs: OutputExtent) -> Result<Option<(CpuDims, bool)>> {
+    pub(super) fn resolve(
+        &self,
+        loaded: &LoadedKernel,
+        outputs: OutputExtent,
+        shared: usize,
+    ) -> Result<Option<(CpuDims, bool)>> {
         let fixed = loaded.kernel.block.map(|block| block.map(u64::from));
         if let (Some(asked), Some(fixed)) = (self.block, fixed)
             && asked != fixed
@@ -104,6 +111,13 @@ impl Config {
         }
         if (grid[0] * grid[1]).checked_mul(grid[2]).is_none() {
             return Err(Error::invalid(format_args!("the number of blocks in the grid {} overflows", show(grid))));
+        }
+        if loaded.kernel.cooperation != Cooperation::None {
+            let threads = block.iter().product::<u64>() as usize;
+            let fitted = cooperation::fit(loaded, &Wanted { grid, is_default: self.grid.is_none(), threads, shared })?;
+            if fitted != grid {
+                return Self { grid: Some(fitted), block: Some(block), ..*self }.resolve(loaded, outputs, shared);
+            }
         }
         Ok(Some((CpuDims { grid: grid.map(|size| size as u32), block: block.map(|size| size as u32) }, fast)))
     }

@@ -2,7 +2,7 @@
 
 use super::backend::LoadedKernel;
 use super::engine::Engine;
-use super::{Device, Error, Image, Result};
+use super::{Device, Error, Image, Result, cooperation};
 use std::fmt;
 
 /// A kernel's resources on one device.
@@ -79,13 +79,26 @@ impl KernelInfo {
         Ok(Occupancy { blocks_per_multiprocessor: blocks, fraction })
     }
 
+    /// The most blocks of `threads` with `dynamic_shared_bytes` that a GPU runs at once, in whole clusters if the kernel
+    /// has those. That is the largest grid of a `cooperative` kernel. The CPU takes any grid, and gives one that keeps
+    /// it busy.
+    pub fn max_resident_blocks(&self, threads: usize, dynamic_shared_bytes: usize) -> Result<usize> {
+        let blocks = self.check_block(threads, dynamic_shared_bytes);
+        let blocks = blocks.and_then(|()| cooperation::full_grid(self.loaded, threads, dynamic_shared_bytes));
+        blocks.map_err(|error| error.during(format_args!("count the resident blocks of `{}`", self.name), self.engine))
+    }
+
     fn resident_blocks(&self, threads: usize, shared: usize) -> Result<Option<usize>> {
+        self.check_block(threads, shared)?;
+        self.engine.enter().and_then(|_| self.loaded.executable.resident_blocks(threads, shared))
+    }
+
+    fn check_block(&self, threads: usize, shared: usize) -> Result<()> {
         let most = self.loaded.limits.threads_per_block;
         if !(1..=most).contains(&threads) {
             return Err(Error::invalid(format_args!("a block has from 1 to {most} threads, not {threads}")));
         }
-        self.loaded.reserve_shared(shared)?;
-        self.engine.enter().and_then(|_| self.loaded.executable.resident_blocks(threads, shared))
+        self.loaded.reserve_shared(shared)
     }
 }
 

@@ -1,10 +1,10 @@
 //! Checks a launch's arguments against the kernel's parameters, packs them, and submits the launch.
 
 use super::allocation::Allocation;
-use super::backend::{Access, Command, KernelLaunch, MemoryKind, Mode};
+use super::backend::{Access, Command, KernelLaunch, LoadedKernel, MemoryKind, Mode};
 use super::destination::Destination;
 use super::engine::Engine;
-use super::{Config, Error, Image, MemRef, MemRefMut, Queue, Result, ShapedMut, View, strides};
+use super::{Config, Error, Image, MemRef, MemRefMut, Queue, Result, ShapedMut, View, cooperation, strides};
 use choir_abi::{MAX_ARGUMENT_BYTES, MAX_PARAMS, MAX_REACH, OutputExtent, Param, ParamKind};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -146,15 +146,40 @@ pub unsafe fn launch(on: impl Queue, image: &'static Image, config: &Config, arg
 /// As for [`launch`].
 unsafe fn launch_on(on: Destination<'_>, image: &'static Image, config: &Config, args: &[Arg<'_>]) -> Result<()> {
     // SAFETY: the caller's promise.
-    let launched = unsafe { pack_and_submit(on, image, config, args) };
+    let launched = image.on(on.device.engine()).and_then(|loaded| unsafe {
+        if loaded.kernel.cooperation.is_grid() {
+            submit_with_barrier(on, loaded, config, args)
+        } else {
+            pack_and_submit(on, loaded, config, args)
+        }
+    });
     launched.map_err(|error| on.failed(format_args!("launch {}", image.describe()), error))
+}
+
+/// # Safety
+/// As for [`launch`]. `args` lacks the kernel's last parameter, which is the word of the grid's barrier.
+#[cold]
+unsafe fn submit_with_barrier(
+    on: Destination<'_>,
+    loaded: &'static LoadedKernel,
+    config: &Config,
+    args: &[Arg<'_>],
+) -> Result<()> {
+    let allocation = &*cooperation::barrier_word(on)?;
+    let word = ArgKind::View { allocation, offset: 0, bytes: size_of::<u64>(), shape: [1, 1], writes: true };
+    // SAFETY: the caller's promise, and nothing else has the word.
+    unsafe { pack_and_submit(on, loaded, config, &[args, &[Arg::new(word)]].concat()) }
 }
 
 /// # Safety
 /// As for [`launch`].
 #[inline]
-unsafe fn pack_and_submit(on: Destination<'_>, image: &'static Image, config: &Config, args: &[Arg<'_>]) -> Result<()> {
-    let loaded = image.on(on.device.engine())?;
+unsafe fn pack_and_submit(
+    on: Destination<'_>,
+    loaded: &'static LoadedKernel,
+    config: &Config,
+    args: &[Arg<'_>],
+) -> Result<()> {
     let params = &loaded.kernel.params;
     if args.len() != params.len() {
         return Err(Error::invalid(format_args!("it takes {} arguments, not {}", params.len(), args.len())));
@@ -184,7 +209,7 @@ unsafe fn pack_and_submit(on: Destination<'_>, image: &'static Image, config: &C
     }
     let Packer { slot, accessed, outputs, shared, elements, updates_other_memory, .. } = packer;
     loaded.reserve_shared(shared)?;
-    let Some((dims, has_fast_shape)) = config.resolve(loaded, outputs)? else { return Ok(()) };
+    let Some((dims, has_fast_shape)) = config.resolve(loaded, outputs, shared)? else { return Ok(()) };
     let arguments = &mut block[..usize::from(loaded.offsets[slot]) + 8];
     let fast = loaded.may_go_fast(arguments, &dims, has_fast_shape, updates_other_memory);
 

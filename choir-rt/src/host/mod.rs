@@ -11,6 +11,7 @@ pub mod backend;
 mod buffer;
 mod choice;
 mod config;
+mod cooperation;
 #[cfg(feature = "cudarc")]
 pub mod cudarc;
 mod destination;

@@ -41,7 +41,7 @@ macro_rules! lanes {
         impl Lanes for [$ty; $n] {}
     )*};
 }
-lanes!(u8, i8 => [1 u8, 2 u16, 4 u32, 8 u64, 16 u128]);
+lanes!(u8, i8, crate::F8E4M3, crate::F8E5M2 => [1 u8, 2 u16, 4 u32, 8 u64, 16 u128]);
 lanes!(u16, i16, half::f16, half::bf16 => [1 u16, 2 u32, 4 u64, 8 u128]);
 lanes!(u32, i32, f32 => [1 u32, 2 u64, 4 u128]);
 lanes!(u64, i64, f64 => [1 u64, 2 u128]);

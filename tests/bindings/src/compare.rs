@@ -19,6 +19,9 @@ const SIGN_MEANS_NOTHING: &str = "hipMemsetD32Async";
 /// HIP 6 forgets the `const` of this one's source.
 const ONLY_READ: &str = "hipMemcpyHtoDAsync";
 
+/// It only reads its union, which HIP 6 has shorter than CUDA and later releases do.
+const MAY_BE_SHORTER: &str = "hipGraphKernelNodeSetAttribute";
+
 #[derive(Default)]
 pub struct Findings {
     pub differences: Vec<String>,
@@ -127,7 +130,8 @@ impl Comparison<'_> {
             same(&format!("the offset of `{}`", leaf.name), leaf.offset, twin.offset)?;
             self.shapes(&leaf.shape, &twin.shape).map_err(|why| format!("`{}`: {why}", leaf.name))?;
         }
-        same("the size", ours.size, theirs.size)?;
+        let theirs_at_least = if self.claim.name == MAY_BE_SHORTER { ours.size } else { 0 };
+        same("the size", ours.size, theirs.size.max(theirs_at_least))?;
         same("the alignment", ours.alignment, theirs.alignment)
     }
 }

@@ -9,8 +9,10 @@ mod arithmetic;
 mod barriers;
 mod basics;
 mod bounds_checks;
+mod clusters;
 #[cfg(test)]
 mod code;
+mod cooperative;
 mod copies;
 mod counters;
 mod crates;

@@ -34,7 +34,9 @@ pub(super) fn emit_all(
             let emit = |family: &Vec<Target>| {
                 cache.emit(if CodeFormat::of(family[0]).is_linked_in { &linked } else { &unit }, family)
             };
-            let results: Vec<_> = families(&admitted(&about, targets)?).par_iter().map(emit).collect();
+            let mut targets = admitted(&about, targets)?;
+            targets.retain(|&target| unit.cooperation.is_possible_on(target));
+            let results: Vec<_> = families(&targets).par_iter().map(emit).collect();
             let by_family = results.into_iter().collect::<choir_compiler::Result<Vec<_>>>()?;
             let mut emitted: Vec<Emitted> = by_family.into_iter().flatten().collect();
             emitted.sort_by_key(|emitted| emitted.target);

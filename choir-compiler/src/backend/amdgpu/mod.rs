@@ -3,6 +3,7 @@
 mod address_spaces;
 mod critical_sections;
 mod device_atomics;
+mod dot4;
 mod fixed_shuffles;
 mod whole_waves;
 mod workarounds;
@@ -96,6 +97,7 @@ const STEPS: Steps<Lowering> = &[
     gpu::UNROLL_TINY,
     All(optimise::HOIST_CHECKS),
     gpu::ANSWER_VOTES,
+    gpu::COUNT_WARPS,
     All(optimise::CONNECT),
     optimise::LINK_OPERATIONS,
     ASSIGN_SPACES,
@@ -107,6 +109,7 @@ const STEPS: Steps<Lowering> = &[
     IfChanges("fixed_shuffles", fixed_shuffles::run, &[LlvmOnFunctions("drop_addresses", &["adce"])]),
     optimise::LIST_CHECKS,
     If(gpu::has_panics, PANICS),
+    gpu::MEETINGS,
     optimise::MEASURE_SHARED,
     optimise::SETTLE,
     If(gpu::has_tables, &[LOAD_TABLE_ADDRESSES]),
@@ -114,7 +117,11 @@ const STEPS: Steps<Lowering> = &[
     Llvm("drop_hidden_arguments", "amdgpu-attributor"),
 ];
 
-const OWN_STEPS: Steps<Lowering> = &[WithState("device_atomics", device_atomics::promise), All(workarounds::STEPS)];
+const OWN_STEPS: Steps<Lowering> = &[
+    WithState("device_atomics", device_atomics::promise),
+    IfChanges("dot4", dot4::run, &[LlvmOnFunctions("drop_products", &["adce"])]),
+    All(workarounds::STEPS),
+];
 
 const ASSIGN_SPACES: IrStep<Lowering> = OnModule("address_spaces", address_spaces::assign);
 

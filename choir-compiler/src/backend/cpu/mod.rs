@@ -11,6 +11,7 @@ mod joined_blocks;
 mod lockstep;
 mod loop_marks;
 mod marks;
+mod meetings;
 mod pauses;
 mod pieces;
 mod plain_counters;
@@ -25,7 +26,7 @@ use super::{CodeFormat, Generator, TargetBackend, Tools};
 use crate::analysis::{Flow, kept};
 use crate::ir::{Attribute, Builder, Linkage, Module, Position, Value};
 use crate::optimise::entry::{self, EntryPlan, EntryPoint};
-use crate::optimise::{self, CANONICAL_LOOPS, Lowering, math_calls, record_panics, whole_warps};
+use crate::optimise::{self, CANONICAL_LOOPS, Lowering, math_calls, record_panics, whole_blocks, whole_warps};
 use crate::steps::{IrStep::*, Steps};
 use crate::symbols::{self, LINE};
 use crate::{Error, Result, System, Unit, operations};
@@ -118,6 +119,8 @@ const STEPS: Steps<Lowering> = &[
     All(optimise::FOLD_TESTS),
     OnEntries("cpu.note_lines", |module, _, entry| note_lines(module, entry.function)),
     OnEntries("whole_warps", |_, state, entry| whole_warps::answer(entry, state.emitted.target.warp_size(), true)),
+    OnEntries("whole_blocks", |_, state, entry| whole_blocks::count(entry, state.emitted.target.warp_size(), true)),
+    OnModule("meetings", meetings::lower),
     OnEntries("pauses", |module, _, entry| pauses::insert(module, entry)),
     All(optimise::CONNECT),
     optimise::LINK_OPERATIONS,

@@ -8,7 +8,7 @@ use super::thread_loops::TurnRef;
 use crate::analysis::{AtomicKind, Flow, Loop, Waits, causes, exits};
 use crate::ir::{Block, Builder, Module, Opcode, Predicate, Value};
 use crate::optimise::entry::EntryPoint;
-use crate::symbols::{self, CPU_PAUSE, SPIN, WAIT_LINE};
+use crate::symbols::{self, CLOCK, CPU_PAUSE, SPIN, WAIT_LINE};
 use choir_abi::CpuTurn;
 use std::mem::offset_of;
 
@@ -140,7 +140,8 @@ fn telling_values(waits: &Waits, flow: &Flow, nest: &[&Loop]) -> Option<Vec<Valu
         if waits.writes(instruction) && (is_inside_other || !is_access) {
             return None;
         }
-        let is_read = (is_access || waits.polls(instruction)) && !instruction.users().is_empty();
+        let brings_news = is_access || waits.polls(instruction) || instruction.callee_name() == CLOCK;
+        let is_read = brings_news && !instruction.users().is_empty();
         if !is_inside_other && (is_read || instruction.is(Opcode::LLVMStore)) {
             telling.push(instruction);
         }

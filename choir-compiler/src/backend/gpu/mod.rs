@@ -1,7 +1,9 @@
 //! What the back ends for GPUs share. It is no back end itself.
 
+pub(super) mod byte_dots;
 mod check;
 mod gather_checks;
+mod meetings;
 mod merge_checks;
 mod short_loops;
 pub(super) mod tables;
@@ -13,16 +15,21 @@ use crate::Unit;
 use crate::analysis::Flow;
 use crate::ir::{Module, Value};
 use crate::optimise::entry::{self, EntryPlan};
-use crate::optimise::{INFER_SPACES, Lowering, UNROLL_MARKED, record_panics, unroll, whole_warps};
+use crate::optimise::{INFER_SPACES, Lowering, UNROLL_MARKED, record_panics, unroll, whole_blocks, whole_warps};
 use crate::steps::{IrStep, IrStep::*, Steps};
 use crate::symbols::{LINE, RECORD, WAIT_LINE};
-use choir_abi::{Geometry, ParamKind, partition};
+use choir_abi::{Cooperation, Geometry, ParamKind, partition};
 
 /// A heavier body hides the latency of memory by itself, and needs every thread that it can get.
 const MOST_INSTRUCTIONS_FOR_CHUNKS: usize = 400;
 
 pub(super) fn plan(unit: &Unit, body: Value) -> Vec<EntryPlan> {
     let general = EntryPlan::general(unit, unit.symbol.clone(), partition::STRIDED);
+    // Its default grid is cut to what the device holds.
+    if unit.cooperation.is_grid() {
+        let fast = general.fast_on_any_grid();
+        return vec![general, fast];
+    }
     let Some((output, block)) = entry::default_grid(unit, false) else {
         let fast = without_elements(unit, &general);
         return [general].into_iter().chain(fast).collect();
@@ -62,6 +69,9 @@ pub(super) const DROP_LINES: IrStep<Lowering> = OnModule("gpu.drop_lines", |modu
 
 pub(super) const ANSWER_VOTES: IrStep<Lowering> =
     OnEntries("whole_warps", |_, state, entry| whole_warps::answer(entry, state.emitted.target.warp_size(), false));
+
+pub(super) const COUNT_WARPS: IrStep<Lowering> =
+    OnEntries("whole_blocks", |_, state, entry| whole_blocks::count(entry, state.emitted.target.warp_size(), false));
 
 /// The entry that an ordinary launch takes. Only that one is worth the time and the size that unrolling costs.
 fn usual_entry(state: &Lowering) -> Value {
@@ -131,3 +141,14 @@ pub(super) const GATHER_PANICS: Steps<Lowering> = &[
 /// A call would cost a kernel registers, even where it is not made.
 pub(super) const INLINE_PANICS: IrStep<Lowering> =
     Llvm("inline_panics", "always-inline,globaldce,function(instsimplify,simplifycfg)");
+
+/// It follows [`INLINE_PANICS`].
+pub(super) const MEETINGS: IrStep<Lowering> = If(
+    |_, state| state.unit.cooperation != Cooperation::None,
+    &[
+        Try("meetings", meetings::run),
+        Llvm("inline_meetings", "always-inline,globaldce,function(sroa,sccp,simplifycfg)"),
+        INFER_SPACES,
+        LlvmOnFunctions("tidy_meetings", &["early-cse,instsimplify,simplifycfg,adce"]),
+    ],
+);

@@ -3,6 +3,7 @@
 
 use crate::analysis::{Flow, Uniformity};
 use crate::ir::{Builder, Value};
+use crate::symbols::GRID_BARRIER;
 
 const BARRIER: &str = "llvm.nvvm.barrier.cta.sync.all";
 const ALIGNED: &str = "llvm.nvvm.barrier.cta.sync.aligned.all";
@@ -16,6 +17,14 @@ pub(crate) fn substitute(function: Value) {
     }
     let flow = Flow::of(function);
     let uniformity = Uniformity::of(function, &flow);
+    // The grid's barrier holds two of the block's. If only some threads reach those, any other may stand in for them.
+    if function
+        .instructions()
+        .iter()
+        .any(|it| it.callee_name() == GRID_BARRIER && !uniformity.runs_together(it.block()))
+    {
+        return;
+    }
     let losing = flow.order.iter().copied().filter(|&block| !uniformity.early_exits(block).is_empty());
     let depleted = flow.after(losing, |_| false);
     for barrier in barriers {

@@ -2,6 +2,7 @@
 
 mod aligned_barriers;
 mod cyclic_constants;
+mod dp4a;
 mod fixed_blocks;
 mod fresh_places;
 mod saturating_casts;
@@ -16,7 +17,7 @@ use crate::optimise::{self, Lowering, record_panics};
 use crate::steps::{IrStep, IrStep::*, Steps};
 use crate::symbols::{SPIN, WHOLE_WARP};
 use crate::{Result, Unit};
-use choir_abi::{Sm, Target};
+use choir_abi::{Cooperation, Sm, Target};
 use inkwell::llvm_sys::{LLVMCallConv, support::LLVMParseCommandLineOptions};
 use inkwell::targets::{self, InitializationConfig};
 use std::sync::Once;
@@ -97,6 +98,7 @@ const STEPS: Steps<Lowering> = &[
     All(optimise::HOIST_CHECKS),
     TryOnEntries("tensor_maps", |module, entry| tensor_maps::keep_in_place(module, entry.function)),
     gpu::ANSWER_VOTES,
+    gpu::COUNT_WARPS,
     All(optimise::CONNECT),
     Try("nvptx.link_all_but_votes", link_all_but_votes),
     optimise::INLINE,
@@ -105,9 +107,11 @@ const STEPS: Steps<Lowering> = &[
     If(|module, _| !module.calls(WHOLE_WARP).is_empty(), LATE_VOTES),
     IfChanges("wide_copies", |module, _| gpu::wide_copies::expand_all(module), &[gpu::TIDY]),
     All(gpu::UNROLL_TRIPS),
+    IfChanges("dp4a", |module, _| dp4a::run(module), &[LlvmOnFunctions("drop_products", &["adce"])]),
     optimise::LIST_CHECKS,
     If(gpu::has_panics, PANICS),
     OnEntries("aligned_barriers", |_, _, entry| aligned_barriers::substitute(entry.function)),
+    gpu::MEETINGS,
     Try("cyclic_constants", |module, _| cyclic_constants::check(module)),
     optimise::MEASURE_SHARED,
     optimise::SETTLE,
@@ -146,6 +150,9 @@ fn add_kernels(module: &Module<'_>, Lowering { unit, plans, entries, .. }: &mut 
             if unit.min_blocks > 0 {
                 set("nvvm.minctasm", &unit.min_blocks.to_string());
             }
+        }
+        if let Cooperation::Cluster([x, y, z]) = unit.cooperation {
+            set("nvvm.cluster_dim", &format!("{x},{y},{z}"));
         }
         entries.push(entry);
     }

@@ -1,6 +1,6 @@
 //! Refuses what no device can do, at the line that asks for it.
 
-use super::{indirect_calls, inlining};
+use super::{cooperation, indirect_calls, inlining};
 use crate::analysis::{Waits, kept};
 use crate::ir::Value;
 use crate::optimise::math_calls;
@@ -21,6 +21,8 @@ fn check_function(waits: &Waits, function: Value, calls: &mut Vec<Value>, checke
         let unchecked = kept.filter(|&callee| checked.insert(callee));
         let operands = if instruction.is_call() { instruction.arguments() } else { instruction.operands() };
         let of_call = if kept.is_some() { None } else { refuse_call(instruction) };
+        let kernel = calls.first().map_or(function, |call| call.block().function());
+        let of_call = of_call.or_else(|| cooperation::refuse(kernel, instruction));
         let of_static = refuse_statics(operands, checked);
         let of_growth = || Some(refuse_growth(unchecked?, inlining::obstacle(waits, unchecked?)?));
         calls.push(instruction);

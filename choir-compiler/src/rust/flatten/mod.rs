@@ -1,6 +1,7 @@
 //! The passes that make a kernel and all that it reaches one piece of code, free of the host.
 
 mod byte_offsets;
+pub(super) mod cooperation;
 mod cpu_features;
 pub(super) mod forbid;
 mod host_attributes;

@@ -7,6 +7,7 @@ mod op {
     operations! {
         unsafe fn mbarrier_init(at: *mut u64, count: u32);
         unsafe fn mbarrier_arrive(at: *mut u64);
+        unsafe fn mbarrier_arrive_at(at: *mut u64, rank: u32);
         unsafe fn mbarrier_expect(at: *mut u64, bytes: u32);
         unsafe fn mbarrier_try_wait(at: *mut u64, parity: u32) -> u32;
     }
@@ -43,6 +44,17 @@ impl<'a> Barrier<'a> {
     pub unsafe fn arrive(self) {
         // SAFETY: the caller's promise.
         unsafe { op::mbarrier_arrive(self.at) }
+    }
+
+    /// Arrives at the same barrier in block `rank` of the cluster. That shows none of this thread's writes to the other
+    /// block, so it suits telling that a tile has been read.
+    ///
+    /// # Safety
+    /// As for [`Self::arrive`], of that block's barrier. A [cluster barrier](crate::gpu::cluster::barrier) has followed
+    /// its start, and the block does not end before this has arrived.
+    pub unsafe fn arrive_at(self, rank: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { op::mbarrier_arrive_at(self.at, rank as u32) }
     }
 
     /// Arrives, and makes the phase wait for `bytes` more bytes of tensor copies.

@@ -46,6 +46,7 @@ mod op {
         unsafe fn registers_grow(count: u32);
         unsafe fn registers_shrink(count: u32);
         safe fn fence_async();
+        safe fn mbarrier_fence();
         unsafe fn stmatrix(row: *mut u8, a: u32, b: u32, c: u32, d: u32);
     }
 }
@@ -111,6 +112,13 @@ pub unsafe fn shrink_registers<const COUNT: u32>() {
 /// Call it after the writes, and before the barrier that tells another thread of them.
 pub fn fence_async() {
     op::fence_async();
+}
+
+/// Shows the [`Barrier`]s that this thread has started to the cluster's other blocks: `fence.mbarrier_init`.
+///
+/// Call it after [`Barrier::init`], and before the cluster's barrier.
+pub fn fence_barrier_init() {
+    op::mbarrier_fence();
 }
 
 /// Stores 16×16 elements, such as two rounded accumulators: `stmatrix`. `index` takes the row and the column, as in

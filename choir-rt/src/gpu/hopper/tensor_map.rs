@@ -14,6 +14,11 @@ mod op {
         unsafe fn tma_load_3(map: *const u8, to: *mut u8, barrier: *mut u64, a: i32, b: i32, c: i32);
         unsafe fn tma_load_4(map: *const u8, to: *mut u8, barrier: *mut u64, a: i32, b: i32, c: i32, d: i32);
         unsafe fn tma_load_5(map: *const u8, to: *mut u8, barrier: *mut u64, a: i32, b: i32, c: i32, d: i32, e: i32);
+        unsafe fn tma_load_multicast_1(map: *const u8, to: *mut u8, barrier: *mut u64, blocks: u32, a: i32);
+        unsafe fn tma_load_multicast_2(map: *const u8, to: *mut u8, barrier: *mut u64, blocks: u32, a: i32, b: i32);
+        unsafe fn tma_load_multicast_3(map: *const u8, to: *mut u8, barrier: *mut u64, blocks: u32, a: i32, b: i32, c: i32);
+        unsafe fn tma_load_multicast_4(map: *const u8, to: *mut u8, barrier: *mut u64, blocks: u32, a: i32, b: i32, c: i32, d: i32);
+        unsafe fn tma_load_multicast_5(map: *const u8, to: *mut u8, barrier: *mut u64, blocks: u32, a: i32, b: i32, c: i32, d: i32, e: i32);
         unsafe fn tma_store_1(map: *const u8, from: *const u8, a: i32);
         unsafe fn tma_store_2(map: *const u8, from: *const u8, a: i32, b: i32);
         unsafe fn tma_store_3(map: *const u8, from: *const u8, a: i32, b: i32, c: i32);
@@ -202,6 +207,27 @@ impl<T: DeviceCopy + Pod, const RANK: usize> TensorMap<T, RANK> {
                 [c, b, a] => op::tma_load_3(map, to, barrier, a, b, c),
                 [d, c, b, a] => op::tma_load_4(map, to, barrier, a, b, c, d),
                 [e, d, c, b, a] => op::tma_load_5(map, to, barrier, a, b, c, d, e),
+                _ => unreachable!(),
+            }
+        }
+    }
+
+    /// As [`Self::load`], to the same place in each block of the cluster whose rank's bit is set in `blocks`. The tile's
+    /// bytes count towards the same barrier in each.
+    ///
+    /// # Safety
+    /// As for [`Self::load`], in each of those blocks. A [cluster barrier](crate::gpu::cluster::barrier) has followed the
+    /// start of their barriers, and none of them ends before its copy is in.
+    pub unsafe fn load_multicast(&self, to: *mut T, at: [i32; RANK], barrier: Barrier<'_>, blocks: u16) {
+        let (map, to, barrier, blocks) = ((&raw const *self).cast(), to.cast(), barrier.at, blocks.into());
+        // SAFETY: the caller's promise.
+        unsafe {
+            match at[..] {
+                [a] => op::tma_load_multicast_1(map, to, barrier, blocks, a),
+                [b, a] => op::tma_load_multicast_2(map, to, barrier, blocks, a, b),
+                [c, b, a] => op::tma_load_multicast_3(map, to, barrier, blocks, a, b, c),
+                [d, c, b, a] => op::tma_load_multicast_4(map, to, barrier, blocks, a, b, c, d),
+                [e, d, c, b, a] => op::tma_load_multicast_5(map, to, barrier, blocks, a, b, c, d, e),
                 _ => unreachable!(),
             }
         }

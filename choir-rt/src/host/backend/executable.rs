@@ -4,7 +4,7 @@ use super::failures::FailureTexts;
 use super::verdict::{LastVerdict, Obstacle};
 use super::{Access, Handle, Pointer};
 use crate::host::{Error, Properties, Result};
-use choir_abi::{Code, CpuDims, CpuEntry, Kernel};
+use choir_abi::{Code, Cooperation, CpuDims, CpuEntry, Kernel};
 use std::any::Any;
 use std::borrow::Cow;
 use std::mem::MaybeUninit;
@@ -32,6 +32,17 @@ pub(crate) trait Executable: Any + Send + Sync + RefUnwindSafe {
 
     /// `None` if one block of any size keeps a multiprocessor busy.
     fn resident_blocks(&self, threads: usize, shared: usize) -> Result<Option<usize>> {
+        Ok(None)
+    }
+
+    /// The blocks that the whole device runs at once, whichever entry they take. `None` is any number.
+    fn most_resident(
+        &self,
+        threads: usize,
+        shared: usize,
+        cooperation: Cooperation,
+        multiprocessors: usize,
+    ) -> Result<Option<usize>> {
         Ok(None)
     }
 }

@@ -147,7 +147,9 @@ impl<'a, T> Tensor<'a, T, 1> {
         match (self.axes.sizes, self.axes.strides) {
             ([0], _) => Some(&[]),
             // SAFETY: these are the elements that the indices reach.
-            ([len @ 1], _) | ([len], [1]) => Some(unsafe { core::slice::from_raw_parts(self.start.add(self.first), len) }),
+            ([len @ 1], _) | ([len], [1]) => {
+                Some(unsafe { core::slice::from_raw_parts(self.start.add(self.first), len) })
+            }
             _ => None,
         }
     }

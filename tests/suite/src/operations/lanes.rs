@@ -248,3 +248,35 @@ fn a_group_has_its_own_sum_and_extremes() -> Result<()> {
     assert_eq!([out[3], out[7], out[20]], [[30, 3, 20]; 3]);
     Ok(())
 }
+
+#[kernel]
+fn matches(stays: &[u32], values: &[[u32; 3]], out: Scatter<[u64; 3]>) {
+    let t = gpu::thread_idx().x;
+    if stays[t] != 0 {
+        let value = values[t];
+        out.store(t, [warp::match_any(value[0] as u8), warp::match_any(fold(value) << 31), warp::match_any(value)]);
+    }
+}
+
+#[test]
+fn lanes_find_those_with_the_same_value() -> Result<()> {
+    let dev = crate::device();
+    let lanes = dev.properties().warp_size;
+    for stays in attendances() {
+        let len = stays.len();
+        let values = Vec::from_iter((0..len).map(|t| triple(noise(t)).map(|part| part % 3)));
+        let mut out = dev.zeros(len)?;
+        let kernel = include_kernel!(matches).grid(1).block(len);
+        kernel.launch(&dev, &dev.upload(&stays)?, &dev.upload(&values)?, &mut out)?;
+        for (t, masks) in out.to_vec()?.into_iter().enumerate().filter(|&(t, _)| stays[t] != 0) {
+            let peers = (0..len).filter(|&peer| peer / lanes == t / lanes && stays[peer] != 0);
+            let same = |key: fn([u32; 3]) -> u64| {
+                let equal = peers.clone().filter(|&peer| key(values[peer]) == key(values[t]));
+                equal.map(|peer| 1 << (peer % lanes)).sum::<u64>()
+            };
+            let all = |[a, b, c]: [u32; 3]| u64::from(9 * a + 3 * b + c);
+            assert_eq!(masks, [same(|value| value[0].into()), same(fold), same(all)], "thread {t} of {len}");
+        }
+    }
+    Ok(())
+}

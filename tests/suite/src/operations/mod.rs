@@ -1,14 +1,17 @@
 //! The results of `gpu`'s operations, against plain references.
 
 mod atomics;
+mod byte_dots;
 #[cfg(test)]
 mod code;
 mod collectives;
 mod copies;
+mod float8;
 mod hopper;
 mod lanes;
 mod matrix;
 mod tiles;
+mod time;
 
 /// Blocks to try, as which of their threads stay to the end. Those cover whole warps, a short last warp, holes, a
 /// warp that has wholly gone, and a lone thread.

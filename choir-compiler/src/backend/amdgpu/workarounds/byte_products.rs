@@ -11,7 +11,10 @@ pub(super) fn run(function: Value) {
     let is_candidate = |it: &Value| it.is(Opcode::LLVMMul) && integer_width(*it) <= 32 && !it.operand(1).is_constant();
     let is_term = |product: Value| product.operands().into_iter().all(is_byte) && is_only_added(product);
     if !function.instructions().into_iter().filter(is_candidate).all(is_term) {
-        function.add_attribute(Position::Function, Attribute::Text("target-features", "-dot7-insts"));
+        // The match needs both the signed and the unsigned instruction, so the function can keep the one that it calls.
+        let calls_unsigned = function.instructions().iter().any(|it| it.callee_name() == "llvm.amdgcn.udot4");
+        let lacked = if calls_unsigned { "-dot1-insts" } else { "-dot7-insts" };
+        function.add_attribute(Position::Function, Attribute::Text("target-features", lacked));
     }
 }
 

@@ -4,7 +4,7 @@ use super::region::ThreadLoop;
 use super::{LINEAR_ID, ScratchMap, THREAD_ID};
 use crate::analysis::{Flow, Uniformity, is_arithmetic, uses};
 use crate::backend::cpu::loop_marks;
-use crate::ir::{Block, Builder, Module, Value};
+use crate::ir::{Block, Builder, Module, Type, Value};
 use std::collections::HashMap;
 
 /// Past this depth, loading a value is cheaper than computing it again.
@@ -102,6 +102,12 @@ impl Carried {
     fn needed(&self, region: usize) -> impl Iterator<Item = (&Kept, Value, Value)> {
         let kept = self.needs[region].iter().map(|&position| &self.kept[position]);
         kept.filter_map(|kept| kept.places.map(|(variable, home)| (kept, variable, home)))
+    }
+
+    /// What `region` starts with that lies on the stack, and so would not outlast a return.
+    pub fn uniform_variables(&self, region: usize) -> impl Iterator<Item = (Value, Type)> {
+        let uniform = self.needed(region).filter(|(kept, ..)| kept.kind == Keeping::Uniform);
+        uniform.map(|(kept, _, home)| (home, kept.value.ty()))
     }
 
     /// Sets the variables at the start of a thread's turn in `region`, which has `blocks`.

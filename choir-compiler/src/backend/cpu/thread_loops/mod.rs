@@ -6,10 +6,11 @@
 //! whole block.
 //!
 //! All of a scheduled block's state lies in its scratch space. So when only paused threads can run, the function
-//! returns, and the runtime can run other blocks before it calls again.
+//! returns, and the runtime can run other blocks before it calls again. It does so too at a barrier across blocks.
 
 mod carried;
 mod exchange;
+mod meeting;
 mod own_order;
 mod region;
 mod turn;
@@ -24,17 +25,18 @@ use crate::ir::{Attribute, Block, Builder, Module, Opcode, Position, Predicate, 
 use crate::optimise::entry::{self, EntryPoint};
 use crate::optimise::indices::LaunchShape;
 use crate::optimise::{Lowering, record_panics, shared_memory};
-use crate::symbols::{CPU_PAUSE as PAUSE, LINE, RECORD};
+use crate::symbols::{CPU_MEET as MEET, CPU_PAUSE as PAUSE, CPU_STRIDE, LINE, RECORD};
 use carried::Carried;
 use choir_abi::{CpuTurn, Slot, SlotKind, Slots};
 use exchange::WarpTables;
+use meeting::Meetings;
 use region::ThreadLoop;
 use std::mem::offset_of;
 
 const BARRIER: &str = "__choir_cpu_barrier";
 const WARP_SYNC: &str = "__choir_cpu_warp_sync";
 /// The kinds of stop, in the order in which the scheduler has them numbered.
-const STOPS: [&str; 3] = [WARP_SYNC, BARRIER, PAUSE];
+const STOPS: [&str; 4] = [WARP_SYNC, BARRIER, MEET, PAUSE];
 pub(super) const SCHEDULE: &str = "__choir_cpu_schedule";
 /// On a block's function: see [`can_pause`].
 const PAUSES: &str = "choir-pauses";
@@ -141,9 +143,12 @@ fn form(module: &Module<'_>, function: Value, params: &BlockParams) -> Result<u6
     let mut scratch = ScratchMap { base: params.scratch, used: 0, threads: most_threads };
     let starts: Vec<Block> = [first].into_iter().chain(stops.iter().map(|stop| stop.resume)).collect();
     own_order::mark(module, function, &starts);
-    if pauses {
+    if [PAUSE, MEET, CPU_STRIDE].iter().any(|name| !module.calls_in(function, name).is_empty()) {
         function.add_attribute(Position::Function, Attribute::Text(PAUSES, ""));
         outlast_call(&setup, params, &mut scratch);
+    }
+    for call in module.calls_in(function, CPU_STRIDE) {
+        call.replace(TurnRef::at(&setup, params.scratch).get(offset_of!(CpuTurn, cluster_stride), call.ty()));
     }
     let has_locals = place_locals(module, function, &setup, (!stops.is_empty()).then_some(&mut scratch));
     let exchange = WarpTables::lower(module, function, &setup, &mut scratch, threads, &stops, together);
@@ -162,8 +167,9 @@ fn form(module: &Module<'_>, function: Value, params: &BlockParams) -> Result<u6
 
     let done = function.append_block();
     Builder::at_end(done).ret(None);
+    let meetings = Meetings::add(module, &setup, &mut scratch, &carried, &stops, &loops);
     let scheduler = states.map(|states| {
-        schedule(module, params, &stops, &loops, done, [states, exchange.masks, exchange.arrived, threads])
+        schedule(module, params, &stops, &meetings.ways_in, done, [states, exchange.masks, exchange.arrived, threads])
     });
     for (index, each) in loops.iter().enumerate() {
         if index > 0 && stops[index - 1].call.callee_name() == WARP_SYNC {
@@ -188,7 +194,7 @@ fn form(module: &Module<'_>, function: Value, params: &BlockParams) -> Result<u6
         let after = Builder::at_end(each.after);
         outcomes.sort_unstable();
         outcomes.dedup();
-        let start_of = |outcome: u32| if outcome == FINISHED { done } else { loops[outcome as usize].before };
+        let start_of = |outcome: u32| if outcome == FINISHED { done } else { meetings.ways_in[outcome as usize] };
         match (scheduler, &outcomes[..]) {
             (Some(scheduler), _) => _ = after.jump(scheduler),
             (None, &[only]) => _ = after.jump(start_of(only)),
@@ -201,8 +207,8 @@ fn form(module: &Module<'_>, function: Value, params: &BlockParams) -> Result<u6
     entry.redirect(first, loops[0].before);
     place_shared(module, &setup, &mut scratch);
     drop(setup);
-    if let Some(scheduler) = scheduler.filter(|_| pauses) {
-        add_resumption(entry, params.scratch, scheduler);
+    if let Some(onwards) = meetings.resumption(scheduler.filter(|_| pauses)) {
+        add_resumption(entry, params.scratch, onwards);
     }
     module.run("function(unreachableblockelim)", None)?;
     STOPS.into_iter().flat_map(|name| module.calls_in(function, name)).for_each(Value::erase);
@@ -219,13 +225,13 @@ fn outlast_call(setup: &Builder, params: &BlockParams, scratch: &mut ScratchMap)
     }
 }
 
-/// Sends a block that has paused before from the end of `entry` straight to its scheduler.
-fn add_resumption(entry: Block, scratch: Value, scheduler: Block) {
+/// Sends a block that has paused before from the end of `entry` straight `onwards`.
+fn add_resumption(entry: Block, scratch: Value, onwards: Block) {
     let jump = entry.terminator();
     let b = Builder::before(jump);
     let start = entry.successors()[0];
     let resumes = TurnRef::at(&b, scratch).is_raised(offset_of!(CpuTurn, resumes));
-    b.branch(resumes, scheduler, start);
+    b.branch(resumes, onwards, start);
     jump.erase();
 }
 
@@ -240,7 +246,7 @@ fn cut_at_stops(module: &Module<'_>, function: Value) -> Vec<SyncPoint> {
                 site = Some(instruction.operand(0)).filter(|site| site.is_constant()).unwrap_or(site);
                 instruction.erase();
             }
-            BARRIER | WARP_SYNC | PAUSE => calls.push((instruction, site)),
+            BARRIER | WARP_SYNC | MEET | PAUSE => calls.push((instruction, site)),
             _ => {}
         }
     }
@@ -300,7 +306,7 @@ fn schedule(
     module: &Module<'_>,
     params: &BlockParams,
     stops: &[SyncPoint],
-    loops: &[ThreadLoop],
+    regions: &[Block],
     done: Block,
     tables: [Value; 4],
 ) -> Block {
@@ -312,7 +318,7 @@ fn schedule(
     let choice = b.call_named(SCHEDULE, module.int(32), &arguments);
     let switch = b.switch(choice, stuck);
     switch.add_case(b.i32(FINISHED), done);
-    (1..loops.len()).for_each(|index| switch.add_case(b.i32(index as u32), loops[index].before));
+    (1..regions.len()).for_each(|index| switch.add_case(b.i32(index as u32), regions[index]));
 
     if first_pause != 0 {
         b.move_to(done.function().append_block());

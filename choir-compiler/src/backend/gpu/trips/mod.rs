@@ -9,6 +9,7 @@ mod counter;
 mod limits;
 mod look_ahead;
 
+use super::byte_dots;
 use super::check::Check;
 use crate::analysis::{Flow, Loop, check_condition};
 use crate::ir::{Block, Builder, Cloned, Opcode, Predicate, Value, clone_blocks};
@@ -28,6 +29,9 @@ const NOT_AT_RUN_TIME: &str = "llvm.loop.unroll.runtime.disable";
 const MOST_GROWTH: usize = 3_000;
 /// A constant count up to this is one trip.
 const MOST_IN_ONE_TRIP: u32 = 16;
+
+/// A small loop that multiplies bytes makes two words of each side a trip, on any GPU.
+const ROUNDS_OF_BYTES: u32 = 8;
 
 /// The rounds that a trip may have, unasked.
 #[derive(Clone, Copy)]
@@ -109,6 +113,11 @@ pub(super) fn run(function: Value, most: MostRounds) -> bool {
         };
         let asked = back_edge(&this).loop_number(RESERVED).filter(|&rounds| rounds > 0);
         let most = if candidate.stages.is_empty() { most.plain } else { most.gathering };
+        let fills_words = size(&this) <= 24
+            && size(&this) * ROUNDS_OF_BYTES as usize <= room
+            && rounds.as_int().is_none_or(|rounds| rounds as u32 >= ROUNDS_OF_BYTES)
+            && byte_dots::is_in(&this);
+        let asked = asked.or(fills_words.then_some(ROUNDS_OF_BYTES));
         let factor = asked.unwrap_or_else(|| candidate.factor(rounds.as_int().map(|it| it as u32), room).min(most));
         if factor > 1 {
             room = room.saturating_sub(size(&this) * factor as usize);

@@ -1,6 +1,7 @@
 //! Runs a kernel's blocks on the CPU.
 
-use super::grid::{LaunchedGrid, Scratch};
+use super::grid::LaunchedGrid;
+use super::scratch::Scratch;
 use super::waiting::{Failure, Waiting};
 use crate::host::backend::workers::share;
 use crate::host::backend::{Executable, Handle, KernelLaunch, LoadRequest, Pointer};
@@ -9,7 +10,7 @@ use choir_abi::{Code, CpuEntry, CpuTurn, Fault, MAX_ARGUMENT_BYTES};
 use std::cell::RefCell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::Instant;
 
 /// Work of fewer nanoseconds than this is over before a sleeping worker could join in.
@@ -36,7 +37,7 @@ pub(crate) struct Entries {
 
 impl Executable for Entries {
     unsafe fn launch(&self, launch: &KernelLaunch<'_>, _: Handle, fault: Pointer) -> Result<()> {
-        let KernelLaunch { fast, dims, shared, elements, ref arguments, .. } = *launch;
+        let KernelLaunch { loaded, fast, dims, shared, elements, ref arguments, .. } = *launch;
         let entry = self.fast.filter(|_| fast).unwrap_or(self.general);
         let threads = dims.grid.iter().chain(&dims.block).fold(1, |all: u64, &size| all.saturating_mul(size.into()));
         let fault = fault.host().cast::<Fault>();
@@ -45,12 +46,19 @@ impl Executable for Entries {
         // SAFETY: the caller's promise. The last slot has eight bytes, and the scratch is what the entry asks.
         unsafe {
             block.as_mut_ptr().add(arguments.len() - 8).cast::<*mut Fault>().write_unaligned(fault);
-            let grid = LaunchedGrid::new(entry, block.as_ptr().cast(), dims, self.scratch + shared as usize);
-            if let Some(stuck) = self.run(&grid, threads.max(elements))? {
-                fault.write(stuck);
+            let scratch = self.scratch + shared as usize;
+            let grid = LaunchedGrid::new(entry, block.as_ptr().cast(), dims, scratch, loaded.kernel.cooperation);
+            let mut grid =
+                grid.ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "there is no room for all its blocks"))?;
+            loop {
+                if let Some(stuck) = self.run(&grid, threads.max(elements))? {
+                    fault.write(stuck);
+                    return Ok(());
+                } else if !grid.next_round() {
+                    return Ok(());
+                }
             }
         }
-        Ok(())
     }
 }
 
@@ -66,22 +74,22 @@ impl Entries {
         Ok(Self { general: *general, fast: fast.first().copied(), scratch: code.scratch as usize, cost })
     }
 
-    /// Runs the blocks, and gives the fault of a wait that never ends. `size` is any measure that grows with the work.
+    /// Runs the blocks for one round, and gives the fault of a wait that never ends. `size` is any measure that grows with the work.
     fn run(&self, grid: &LaunchedGrid, size: u64) -> Result<Option<Fault>> {
         let waiting = Waiting::default();
-        let starved = AtomicBool::new(false);
         let run = |blocks: Range<u64>| {
             if !with_scratch(grid.scratch_bytes, |scratch| waiting.run(grid, blocks.clone(), scratch)) {
-                starved.store(true, Ordering::Relaxed);
+                grid.is_starved.store(true, Ordering::Relaxed);
             }
         };
-        match grid.dims.grid.iter().map(|&blocks| u64::from(blocks)).product() {
+        match grid.blocks {
             1 => run(0..1),
             blocks => self.spread(blocks, size.max(blocks) as f32, &run),
         }
-        match if starved.into_inner() { Err(Failure::OutOfMemory) } else { waiting.finish(grid) } {
+        let is_fed = || if grid.is_starved.load(Ordering::Relaxed) { Err(Failure::OutOfMemory) } else { Ok(()) };
+        match is_fed().and_then(|()| waiting.finish(grid)).and_then(|()| is_fed()) {
             Ok(()) => Ok(None),
-            Err(Failure::Stuck(turn)) => endless_wait(&turn).map(Some),
+            Err(Failure::Stuck(turn)) => endless_wait(&CpuTurn { block: grid.block_of(&turn), ..turn }).map(Some),
             Err(Failure::OutOfMemory) => {
                 let message = format_args!("a worker has no room for a block's {} bytes", grid.scratch_bytes);
                 Err(Error::new(ErrorKind::OutOfMemory, message))

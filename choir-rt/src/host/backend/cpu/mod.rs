@@ -1,7 +1,10 @@
 //! The CPU back end. Its work is complete when a call returns, so it has no queues.
 
+mod clusters;
 mod grid;
 mod kernel;
+mod parked;
+mod scratch;
 mod waiting;
 
 use super::{Devices, Driver, Executable, LoadRequest, Registration, workers};

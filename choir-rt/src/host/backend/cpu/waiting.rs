@@ -3,7 +3,8 @@
 //! Paused blocks take turns on the workers. When all have had a turn and none has finished, more of the grid starts,
 //! since they may be waiting for it. When all only repeat themselves and no more can start, the launch is stuck.
 
-use super::grid::{LaunchedGrid, Paused, Scratch};
+use super::grid::{LaunchedGrid, Paused};
+use super::scratch::Scratch;
 use crate::host::backend::workers::{count, share};
 use crate::host::{launcher, lock};
 use choir_abi::CpuTurn;

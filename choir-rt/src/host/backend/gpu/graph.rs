@@ -2,6 +2,7 @@
 //!
 //! Capturing a stream would be shorter, but a device-wide wait on any thread of the process ruins a capture.
 
+use super::constants::COOPERATIVE;
 use super::module::Module;
 use super::sys::call;
 use super::{Gpu, Handle, Vendor, nodes};
@@ -59,7 +60,14 @@ impl Chain<'_> {
                 Vendor::Cuda => append!(self, cuda_add_kernel(&nodes::CudaKernel::new(call))),
                 Vendor::Hip => append!(self, hip_add_kernel(&nodes::HipKernel::new(call))),
             }
-        })
+        })?;
+        match self.last.filter(|_| launch.loaded.kernel.cooperation.is_grid()) {
+            // SAFETY: the node is a kernel's, and the driver copies the value at once.
+            Some(node) => unsafe {
+                call!(self.gpu.api, set_node_attribute(node, COOPERATIVE, &nodes::AttributeValue::COOPERATIVE))
+            },
+            None => Ok(()),
+        }
     }
 
     fn copy(&mut self, to: Region, from: Region) -> Result<()> {

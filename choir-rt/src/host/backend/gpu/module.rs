@@ -1,13 +1,14 @@
 //! Loads a kernel's code on the current GPU, and launches it.
 
 use super::constants::*;
+use super::nodes::CudaLaunch;
 use super::open::text;
 use super::sys::call;
 use super::{Gpu, Handle, KernelCall, Vendor};
 use crate::host::backend::executable::ThreadResources;
 use crate::host::backend::{Driver, Executable, KernelLaunch, KernelLimits, LoadRequest, Pointer};
 use crate::host::{Error, Result};
-use choir_abi::{MAX_ARGUMENT_BYTES, MAX_PARAMS};
+use choir_abi::{Cooperation, MAX_ARGUMENT_BYTES, MAX_PARAMS};
 use once_cell::sync::OnceCell;
 use std::ffi::{CString, c_void};
 use std::mem::MaybeUninit;
@@ -85,6 +86,19 @@ impl Gpu {
         Ok(KernelFunction { handle, max_threads, static_shared: self.attribute(handle, STATIC_SHARED_BYTES)? })
     }
 
+    fn blocks_per_multiprocessor(&self, function: Handle, threads: usize, shared: usize) -> Result<usize> {
+        let mut blocks = 0;
+        // SAFETY: the function is live, and the pointer is to a local.
+        unsafe { call!(self.api, occupancy(&mut blocks, function, threads as i32, shared)).map(|()| blocks as usize) }
+    }
+
+    fn blocks_in_clusters(&self, function: Handle, cluster: [u32; 3], threads: usize, shared: usize) -> Result<usize> {
+        let (mut clusters, launch) = (0, CudaLaunch::new(cluster, [threads as u32, 1, 1], shared as u32));
+        // SAFETY: the function is live, and the pointers are to locals.
+        unsafe { call!(self.api, cuda_resident_clusters(&mut clusters, function, &launch))? };
+        Ok(clusters as usize * cluster.iter().product::<u32>() as usize)
+    }
+
     fn attribute(&self, function: Handle, attribute: i32) -> Result<usize> {
         let mut value = 0;
         // SAFETY: the function is live, and the pointer is to a local.
@@ -124,7 +138,13 @@ impl Executable for Module {
         self.as_call(launch, fault, |call| {
             let KernelCall { function, grid: [x, y, z], block: [u, v, w], shared_bytes, arguments } = call;
             // SAFETY: the caller's promise. The pointers are to the launch's slots, which the driver copies at once.
-            unsafe { call!(api, launch(function, x, y, z, u, v, w, shared_bytes, stream, arguments, null_mut())) }
+            unsafe {
+                if launch.loaded.kernel.cooperation.is_grid() {
+                    call!(api, launch_cooperative(function, x, y, z, u, v, w, shared_bytes, stream, arguments))
+                } else {
+                    call!(api, launch(function, x, y, z, u, v, w, shared_bytes, stream, arguments, null_mut()))
+                }
+            }
         })
     }
 
@@ -153,9 +173,26 @@ impl Executable for Module {
     }
 
     fn resident_blocks(&self, threads: usize, shared: usize) -> Result<Option<usize>> {
-        let mut blocks = 0;
-        // SAFETY: the function is live, and the pointer is to a local.
-        unsafe { call!(self.gpu.api, occupancy(&mut blocks, self.function(true, threads), threads as i32, shared))? };
-        Ok(Some(blocks as usize))
+        self.gpu.blocks_per_multiprocessor(self.function(true, threads), threads, shared).map(Some)
+    }
+
+    fn most_resident(
+        &self,
+        threads: usize,
+        shared: usize,
+        cooperation: Cooperation,
+        multiprocessors: usize,
+    ) -> Result<Option<usize>> {
+        self.gpu.make_current()?;
+        let most = |fast: bool| {
+            let function = self.function(fast, threads);
+            match cooperation {
+                Cooperation::Cluster(size) => self.gpu.blocks_in_clusters(function, size, threads, shared),
+                Cooperation::None | Cooperation::Grid { .. } => {
+                    self.gpu.blocks_per_multiprocessor(function, threads, shared).map(|each| each * multiprocessors)
+                }
+            }
+        };
+        Ok(Some(most(false)?.min(most(true)?)))
     }
 }

@@ -1,4 +1,4 @@
-//! The parameters of a graph's nodes, named and laid out as in `cuda.h` and `hip_runtime_api.h`.
+//! The parameters of launches and of a graph's nodes, named and laid out as in `cuda.h` and `hip_runtime_api.h`.
 
 use super::Handle;
 use super::constants::*;
@@ -15,6 +15,32 @@ pub(crate) struct KernelCall {
     pub shared_bytes: u32,
     /// A pointer to each argument.
     pub arguments: *mut *mut c_void,
+}
+
+/// `CUlaunchConfig`, with no attributes.
+#[repr(C)]
+pub(crate) struct CudaLaunch {
+    grid_dim: [c_uint; 3],
+    block_dim: [c_uint; 3],
+    shared_mem_bytes: c_uint,
+    _stream_and_attributes: [usize; 3],
+}
+
+impl CudaLaunch {
+    pub fn new(grid_dim: [u32; 3], block_dim: [u32; 3], shared_mem_bytes: u32) -> Self {
+        Self { grid_dim, block_dim, shared_mem_bytes, _stream_and_attributes: [0; 3] }
+    }
+}
+
+/// `CUlaunchAttributeValue` and `hipLaunchAttributeValue`, which are unions. HIP's was shorter at first.
+#[repr(C)]
+pub(crate) struct AttributeValue {
+    cooperative: c_int,
+    _rest: [u64; 7],
+}
+
+impl AttributeValue {
+    pub const COOPERATIVE: Self = Self { cooperative: 1, _rest: [0; 7] };
 }
 
 /// `CUDA_KERNEL_NODE_PARAMS_v1`. The later versions, which need CUDA 12, add nothing for a module's function.

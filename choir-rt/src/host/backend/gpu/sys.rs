@@ -4,7 +4,7 @@
 use super::Handle;
 use super::constants::{CUDA_CRASHES, OUT_OF_MEMORY};
 use super::library::{Library, Symbol, Vendor};
-use super::nodes::{CudaCopy, CudaFill, CudaKernel, HipFill, HipKernel};
+use super::nodes::{AttributeValue, CudaCopy, CudaFill, CudaKernel, CudaLaunch, HipFill, HipKernel};
 use crate::host::{Error, ErrorKind, Result};
 use once_cell::sync::OnceCell;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
@@ -137,6 +137,9 @@ functions! {
     cuda_set_function_attribute = "cuFuncSetAttribute" | "" (Handle, c_int, c_int);
     occupancy = "cuOccupancyMaxActiveBlocksPerMultiprocessor" | "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor"
         (*mut c_int, Handle, c_int, usize);
+    cuda_resident_clusters = "cuOccupancyMaxActiveClusters" | "" (*mut c_int, Handle, *const CudaLaunch);
+    launch_cooperative = "cuLaunchCooperativeKernel" | "hipModuleLaunchCooperativeKernel"
+        (Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle, *mut *mut c_void);
     launch = "cuLaunchKernel" | "hipModuleLaunchKernel"
         (Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle, *mut *mut c_void, *mut *mut c_void);
 
@@ -147,6 +150,8 @@ functions! {
     hip_add_kernel = "" | "hipGraphAddKernelNode" (*mut Handle, Handle, *const Handle, usize, *const HipKernel);
     hip_add_copy = "" | "hipGraphAddMemcpyNode1D" (*mut Handle, Handle, *const Handle, usize, u64, u64, usize, c_int);
     hip_add_fill = "" | "hipGraphAddMemsetNode" (*mut Handle, Handle, *const Handle, usize, *const HipFill);
+    set_node_attribute = "cuGraphKernelNodeSetAttribute" | "hipGraphKernelNodeSetAttribute"
+        (Handle, c_int, *const AttributeValue);
     graph_instantiate = "cuGraphInstantiateWithFlags" | "hipGraphInstantiateWithFlags" (*mut Handle, Handle, u64);
     graph_destroy = "cuGraphDestroy" | "hipGraphDestroy" (Handle);
     graph_launch = "cuGraphLaunch" | "hipGraphLaunch" (Handle, Handle);

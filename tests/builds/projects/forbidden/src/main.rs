@@ -46,6 +46,33 @@ fn in_a_call(n: u32, out: Scatter<u32>) {
 }
 
 #[kernel]
+fn not_cooperative() {
+    gpu::grid_barrier(); //~ may run one after another | `#[kernel(cooperative)]`
+}
+
+fn meets() {
+    gpu::grid_barrier();
+}
+
+#[kernel(cluster = 2)]
+fn only_a_cluster() {
+    meets(); //~ `#[kernel(cooperative)]` | in `forbidden::meets`
+}
+
+#[kernel(cooperative)]
+fn no_cluster(out: Scatter<usize>) {
+    out.store(0, gpu::cluster::rank()); //~ the kernel has none | `#[kernel(cluster = 2)]`
+}
+
+#[kernel]
+fn no_cluster_to_wait_for() {
+    gpu::cluster::barrier(); //~ the kernel has none
+}
+
+#[kernel(cluster = (4, 4))]
+fn large_cluster() {} //~ from 1 to 8 blocks | (4, 4, 1)
+
+#[kernel]
 fn tree_of_barriers() {
     helpers::barriers(); //~ too large to compile | a barrier | call it from a loop
 }
