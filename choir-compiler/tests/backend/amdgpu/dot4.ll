@@ -2,8 +2,8 @@
 ; RUN: dot4
 
 ; CHECK-LABEL: @unsigned(
-; GFX9: @llvm.amdgcn.udot4(i32 %a, i32 %b, i32 0, i1 false)
-; GFX11: @llvm.amdgcn.sudot4(i1 false, i32 %a, i1 false, i32 %b, i32 0, i1 false)
+; GFX9: @llvm.amdgcn.udot4(i32 %{{[0-9]+}}, i32 %{{[0-9]+}}, i32 0, i1 false)
+; GFX11: @llvm.amdgcn.sudot4(i1 false, i32 %{{[0-9]+}}, i1 false, i32 %{{[0-9]+}}, i32 0, i1 false)
 define i32 @unsigned(i32 %a, i32 %b) {
   %a_bytes = bitcast i32 %a to <4 x i8>
   %b_bytes = bitcast i32 %b to <4 x i8>
@@ -15,10 +15,10 @@ define i32 @unsigned(i32 %a, i32 %b) {
 }
 
 ; CHECK-LABEL: @mixed(
-; GFX9: xor i32 %b, -2139062144
+; GFX9: xor i32 %{{[0-9]+}}, -2139062144
 ; GFX9-COUNT-2: @llvm.amdgcn.sdot4(
 ; GFX9-NEXT: sub i32
-; GFX11: @llvm.amdgcn.sudot4(i1 true, i32 %a, i1 false, i32 %b, i32 0, i1 false)
+; GFX11: @llvm.amdgcn.sudot4(i1 true, i32 %{{[0-9]+}}, i1 false, i32 %{{[0-9]+}}, i32 0, i1 false)
 define i32 @mixed(i32 %a, i32 %b) {
   %a_bytes = bitcast i32 %a to <4 x i8>
   %b_bytes = bitcast i32 %b to <4 x i8>

@@ -2,7 +2,7 @@
 ; RUN: dp4a
 
 ; CHECK-LABEL: @of_words(
-; CHECK: [[SUM:%[0-9]+]] = call i32 @llvm.nvvm.idp4a.s.u(i32 %a, i32 %b, i32 0)
+; CHECK: [[SUM:%[0-9]+]] = call i32 @llvm.nvvm.idp4a.s.u({{.*}}, i32 0)
 ; CHECK: ret i32 [[SUM]]
 define i32 @of_words(i32 %a, i32 %b) {
   %a_bytes = bitcast i32 %a to <4 x i8>
@@ -15,7 +15,7 @@ define i32 @of_words(i32 %a, i32 %b) {
 }
 
 ; CHECK-LABEL: @of_loads(
-; CHECK: load i32, ptr %a, align 4
+; CHECK: load i32, {{.*}} align 4
 ; CHECK: [[SUM:%[0-9]+]] = call i32 @llvm.nvvm.idp4a.s.s(i32 {{.*}}, i32 %start)
 ; CHECK: ret i32 [[SUM]]
 define i32 @of_loads(ptr %a, i32 %start) {

@@ -1,7 +1,7 @@
 ; RUN: cooperation params=scatter
 
 ; CHECK: Grid { meets_in_output_loop: false }, with 2 parameters
-; CHECK-LABEL: @kernel(
+; CHECK: @kernel(
 ; CHECK-NEXT: call void @__choir_meet_grid()
 define void @kernel() {
   call void @__choir_cooperative()
@@ -37,7 +37,7 @@ declare void @__choir_meet_grid()
 ; RUN: cooperation
 
 ; CHECK: Cluster([2, 3, 1]), with 0 parameters
-; CHECK-LABEL: @kernel(
+; CHECK: @kernel(
 ; CHECK-NEXT: ret i32 3
 define i32 @kernel() {
   call void @__choir_cluster(i64 2, i64 3, i64 1)
