@@ -38,7 +38,10 @@ fn serve() -> std::io::Result<()> {
 
     loop {
         match receive(stdin(), &mut Vec::new()) {
-            Ok(Request::Read { library, options }) => send(stdout(), &choir_compiler::rust::read(library, &options))?,
+            Ok(Request::Read { files, options }) => {
+                let files: Vec<&[u8]> = files.iter().map(|file| &file[..]).collect();
+                send(stdout(), &choir_compiler::rust::read(&files, &options))?;
+            }
             Ok(Request::Prepare { unit, family }) => send(stdout(), &choir_compiler::prepare(&unit, &family))?,
             Ok(Request::Finish { unit, prepared, target, tools }) => {
                 send(stdout(), &choir_compiler::finish(&unit, &prepared, target, &tools))?;

@@ -13,6 +13,7 @@ mod description;
 mod envelope;
 mod function_mark;
 mod geometry;
+pub mod instances;
 pub mod mlir;
 pub mod print;
 mod report;

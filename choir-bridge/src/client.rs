@@ -15,8 +15,9 @@ const LIBRARY_PATH: &str = if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY
 static IDLE: Mutex<Vec<Child>> = Mutex::new(Vec::new());
 
 /// As [`choir_compiler::rust::read`].
-pub fn read(library: &[u8], options: &Options<'_>) -> Result<CrateKernels> {
-    call(&Request::Read { library, options: *options }, &format!("the kernels of `{}`", options.crate_name))
+pub fn read(files: &[&[u8]], options: &Options) -> Result<CrateKernels> {
+    let files = files.iter().map(|file| serde_bytes::Bytes::new(file)).collect();
+    call(&Request::Read { files, options: options.clone() }, &format!("the kernels of `{}`", options.crate_name))
 }
 
 /// As [`choir_compiler::prepare`].

@@ -13,10 +13,9 @@ pub const SERVE: &str = "serve";
 #[derive(Serialize, Deserialize)]
 pub enum Request<'a> {
     Read {
-        #[serde(with = "serde_bytes")]
-        library: &'a [u8],
         #[serde(borrow)]
-        options: Options<'a>,
+        files: Vec<&'a serde_bytes::Bytes>,
+        options: Options,
     },
     Prepare {
         unit: Unit,

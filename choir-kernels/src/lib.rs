@@ -8,6 +8,7 @@
 mod activation;
 mod attention;
 mod check;
+mod closures;
 mod elementwise;
 mod embedding;
 mod float;
@@ -31,6 +32,7 @@ mod word;
 mod worker;
 
 pub use activation::{Gelu, gelu, gelu_in_place, swiglu, swiglu_packed};
+pub use closures::{map, map_in_place, map_reduce, reduce, zip_map};
 pub use elementwise::{advance, axpby, cast};
 pub use embedding::{embedding, scatter_rows};
 pub use float::Float;

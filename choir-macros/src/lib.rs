@@ -1,5 +1,7 @@
 //! The macros that `choir-rt` exports. This crate is internal to choir: use them through `choir_rt`.
 
+mod built;
+mod closure;
 mod device_copy;
 mod include;
 mod include_mlir;
@@ -21,7 +23,7 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// | option | meaning |
 /// | --- | --- |
 /// | `block = 256`, `block = (16, 16)` | fixes the block size; any constant expression of the generics |
-/// | `instances(<f32, 4>, <u32, 8>)` | the generic arguments to compile for |
+/// | `instances(<f32, 4>, <u32, 8>)` | the only generic arguments to compile for; with no list, or with `..` at its end, the launches decide |
 /// | `fast_math` | allows fused and reordered arithmetic, and approximate functions |
 /// | `targets(cpu, sm_80, amd)` | limits the kernel to some of the build's targets |
 /// | `cooperative` | runs all blocks at once, so that they can meet at `gpu::grid_barrier()` |
@@ -40,6 +42,15 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn include_kernel(input: TokenStream) -> TokenStream {
     finish(include::expand(input.into()))
+}
+
+/// A closure for a kernel's `impl Fn` parameter: `closure!([scale] |v: f32| v * scale)`.
+///
+/// The brackets list all that it captures, each as a variable's name or as `name = value`. The values are copied, and
+/// must be `DeviceCopy`. With no captures, the brackets may be left out. The package needs `choir_build::compile()`.
+#[proc_macro]
+pub fn closure(input: TokenStream) -> TokenStream {
+    finish(closure::expand(input.into()))
 }
 
 /// Implements `DeviceCopy` for a struct or an enum whose fields have it. Mark a field of a foreign `bytemuck::Pod`

@@ -23,7 +23,7 @@ pub mod gpu;
 mod host;
 mod kernel;
 
-pub use choir_macros::{DeviceCopy, KernelArgs, include_kernel, kernel};
+pub use choir_macros::{DeviceCopy, KernelArgs, closure, include_kernel, kernel};
 #[cfg(feature = "glam")]
 pub use glam;
 pub use gpu::float8::{F8E4M3, F8E5M2};
@@ -34,7 +34,9 @@ pub use host::{
     Backend, Buffer, Device, Error, ErrorKind, Event, Extent, Graph, KernelInfo, Loan, MemRef, MemRefMut, Occupancy,
     Pinned, Properties, Queue, Recorder, Result, Shaped, ShapedMut, Stream, View,
 };
-pub use kernel::{DeviceCopy, Kernel, Lanes, Out, Plain, Scatter, Shared, Tensor, TensorIter, Vector};
+pub use kernel::{
+    Captures, Closure, DeviceCopy, Kernel, Lanes, Out, Plain, Scatter, Shared, Tensor, TensorIter, Vector,
+};
 #[cfg(feature = "num-complex")]
 pub use num_complex;
 pub use {bytemuck, half};
@@ -66,6 +68,7 @@ pub mod __private {
     #[cfg(not(choir_device))]
     pub use crate::host::backend::aie::sim as aie_sim;
     pub use crate::host::backend::executors;
+    pub use crate::host::instances::section::Entry as SectionEntry;
     pub use crate::host::{Arg, ArgList, BuiltFor, Config, Image, info, launch, mlir, raw, targets};
     pub use crate::kernel::glue::*;
     #[cfg(not(choir_device))]

@@ -65,7 +65,7 @@ fn fill(build: &Build, folder: &Path) -> Result<()> {
         && !prebuilt::is_asked_for()?
         && let Ok(products) = prebuilt::load(build)
     {
-        return bindings::write_all(folder, &products);
+        return bindings::write_all(folder, &products, Default::default());
     }
     compiler::fill(build, folder)
 }
@@ -76,7 +76,7 @@ fn fill(build: &Build, folder: &Path) -> Result<()> {
         return Err(Error::Setup("CHOIR_PREBUILD needs the compiler: add `--features choir-build/compiler`".into()));
     }
     match prebuilt::load(build) {
-        Ok(products) => bindings::write_all(folder, &products),
+        Ok(products) => bindings::write_all(folder, &products, Default::default()),
         Err(_) if needs_no_code() && kernel_files::find()?.is_empty() => write(&folder.join("skipped"), ""),
         Err(error) => Err(error),
     }

@@ -1,6 +1,6 @@
 //! Kernels that a package ships compiled: a file in `prebuilt/` for each host and set of features.
 //!
-//! A file is an [`Envelope`] around a [`Prebuilt`], and then its products' tables.
+//! A file is an [`Envelope`] around a [`Prebuilt`], and then its products' tables and instances.
 
 use super::products::Products;
 use super::{Error, Result, enabled_features, kernel_files, package_folder, setting, targets, variable, watch};
@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Version 1 has the same types, and no tables. Its bundles have a version of their own, and its `words` lack the last.
+/// Version 1 has the same types, and nothing after them. Its bundles have a version of their own, and its `words` lack the last.
 const ENVELOPE: Envelope = Envelope { magic: *b"\x89choir+\n", version: 2 };
 /// Features that say how to build, and not what.
 const NEUTRAL_FEATURES: [&str; 2] = ["default", "from-source"];
@@ -20,18 +20,19 @@ const MANIFEST: &str = "Cargo.toml";
 const ORIGINAL_MANIFEST: &str = "Cargo.toml.orig";
 
 #[derive(Serialize, Deserialize)]
-struct Prebuilt {
+struct Prebuilt<P = Products> {
     targets: Vec<String>,
     /// The checksum of each source, by its path from the package's folder.
     sources: BTreeMap<String, u32>,
-    products: Products,
+    products: P,
 }
 
 fn open(bytes: &[u8]) -> std::result::Result<Prebuilt, BundleError> {
     let payload = ENVELOPE.open(bytes)?;
-    let (mut prebuilt, tables): (Prebuilt, _) =
-        if payload.version == 1 { (payload.decode()?, Vec::new()) } else { payload.decode()? };
+    let (mut prebuilt, (tables, instances)): (Prebuilt, _) =
+        if payload.version == 1 { (payload.decode()?, Default::default()) } else { payload.decode()? };
     prebuilt.products.tables = tables;
+    prebuilt.products.instances = instances;
     Ok(prebuilt)
 }
 
@@ -101,7 +102,7 @@ pub(super) fn entries_of(package: &Path, file: &Path) -> Option<Vec<super::produ
 }
 
 #[cfg(feature = "compiler")]
-pub(super) fn store(build: &Build, products: Products, rust_sources: &[PathBuf]) -> Result<()> {
+pub(super) fn store(build: &Build, products: &Products, rust_sources: &[PathBuf]) -> Result<()> {
     let root = package_folder()?;
     let others = kernel_files::find()?.into_iter().chain([root.join(MANIFEST)]);
     let sources = rust_sources.iter().cloned().chain(others).filter(|path| path.is_file());
@@ -110,7 +111,7 @@ pub(super) fn store(build: &Build, products: Products, rust_sources: &[PathBuf])
         (Prebuilt { targets: target_names(build)?, sources, products }, root.join(file_name(build)?));
     // If the file is deleted, the same command must write it again.
     watch(&path);
-    super::write(&path, ENVELOPE.seal(&(&prebuilt, &prebuilt.products.tables)))
+    super::write(&path, ENVELOPE.seal(&(&prebuilt, (&products.tables, &products.instances))))
 }
 
 fn file_name(build: &Build) -> Result<String> {
@@ -125,7 +126,7 @@ fn target_names(build: &Build) -> Result<Vec<String>> {
 }
 
 /// With `/` between its parts, since another system may read it.
-fn relative(path: &Path, root: &Path) -> String {
+pub(super) fn relative(path: &Path, root: &Path) -> String {
     let path: PathBuf = pathdiff::diff_paths(path, root).unwrap_or_else(|| path.into());
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }

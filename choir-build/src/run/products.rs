@@ -10,9 +10,31 @@ use serde_bytes::ByteBuf;
 pub(super) struct Products {
     pub kernels: Vec<RustKernel>,
     pub files: Vec<KernelFile>,
-    /// Version 1 had none, so a prebuilt file has them after all the rest.
+    /// Version 1 had neither these nor the next, so a prebuilt file has them after all the rest.
     #[serde(skip)]
     pub tables: Vec<TableFile>,
+    #[serde(skip)]
+    pub instances: Vec<CrateInstances>,
+}
+
+impl Products {
+    pub fn rust_kernels(&self) -> impl Iterator<Item = &RustKernel> {
+        self.kernels.iter().chain(self.instances.iter().flat_map(|it| &it.kernels))
+    }
+}
+
+/// The instances that one crate launches, of kernels that do not list theirs.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct CrateInstances {
+    /// The crate's first file, by its path in the package.
+    pub root: String,
+    pub kernels: Vec<RustKernel>,
+    /// The fields of each [`choir_abi::instances::ClosurePlace`] that the device pass saw.
+    pub closures: Vec<(u32, u32, u64)>,
+    /// Whether the crate calls a macro, which can link these.
+    pub has_macros: bool,
+    /// Why the device pass did not compile, or nothing.
+    pub failure: String,
 }
 
 /// The object file of a [`choir_abi::Table`].

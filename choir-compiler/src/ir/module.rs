@@ -92,15 +92,26 @@ impl<'c> Module<'c> {
         linked
     }
 
-    /// Links `bitcode`, once `linkage` has said which of its definitions are to change theirs.
-    pub fn link_as(&self, bitcode: &[u8], linkage: impl Fn(Value) -> Option<Linkage>) -> Result<()> {
+    /// What `bitcode` defines for other modules. No function's body is read.
+    pub fn exported_names(context: &'c Context, bitcode: &[u8]) -> Result<Vec<String>> {
+        let module = Self::new(context).read_lazily(bitcode)?;
+        Ok(module.symbols().into_iter().filter(|it| !it.is_declaration() && !it.is_local()).map(Value::name).collect())
+    }
+
+    /// Another module in this one's context. It reads bodies from `bitcode` later, so it must not outlive that.
+    fn read_lazily(&self, bitcode: &[u8]) -> Result<Self> {
         let mut raw = null_mut();
         let buffer =
             llvm!(LLVMCreateMemoryBufferWithMemoryRange(bitcode.as_ptr().cast(), bitcode.len(), c"".as_ptr(), 0));
         if llvm!(bit_reader::LLVMGetBitcodeModuleInContext2(self.context.raw(), buffer, &mut raw)) != 0 {
             return Err(unreadable());
         }
-        let source = Self { inner: llvm!(inkwell::module::Module::new(raw)), context: self.context };
+        Ok(Self { inner: llvm!(inkwell::module::Module::new(raw)), context: self.context })
+    }
+
+    /// Links `bitcode`, once `linkage` has said which of its definitions are to change theirs.
+    pub fn link_as(&self, bitcode: &[u8], linkage: impl Fn(Value) -> Option<Linkage>) -> Result<()> {
+        let source = self.read_lazily(bitcode)?;
         for symbol in source.symbols().into_iter().filter(|it| !it.is_declaration()) {
             if let Some(linkage) = linkage(symbol).filter(|_| !symbol.name().starts_with("llvm.")) {
                 symbol.set_linkage(linkage);

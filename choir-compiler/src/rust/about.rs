@@ -3,6 +3,7 @@
 use super::params;
 use crate::ir::{ConstAddress, Module};
 use crate::{Error, Result, Unit};
+use choir_abi::instances::plain_name;
 use choir_abi::words;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,29 @@ pub struct About {
     pub words: Vec<u64>,
     /// The names in `targets(..)`.
     pub targets: Vec<String>,
+    /// How a launch names it, if no list does. `key` is then for this run only.
+    pub instance: Option<InstanceName>,
 }
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InstanceName {
+    /// `path#line#version`.
+    pub kernel: String,
+    /// That of its handle.
+    pub type_name: String,
+}
+
+/// The constants that go with an entry.
+pub(super) struct Exports<'a, 'c> {
+    pub words: Vec<u8>,
+    pub text: String,
+    /// Of a `&[Description]`.
+    pub params: ConstAddress<'a, 'c>,
+    pub instance: Option<InstanceName>,
+}
+
+/// A closure's name holds its function's generic arguments, and can be very long.
+const MOST_SYMBOL_BYTES: usize = 160;
 
 impl About {
     /// The kernel's path, without generic arguments.
@@ -35,34 +58,31 @@ impl About {
 }
 
 /// The unit has everything but what the code tells.
-pub(super) fn read(module: &Module<'_>, key: &str) -> Result<(About, Unit)> {
-    let exported = |prefix: &str| {
-        let variable = module.variable(&format!("{prefix}{key}"));
-        let bytes = variable.and_then(|variable| ConstAddress::at(module, variable).all_bytes());
-        bytes.ok_or_else(|| {
-            Error::Toolchain(format!("`{key}` is incomplete: choir-rt and choir-build must be of one version"))
-        })
-    };
-    let words: Vec<u64> = exported("choir.words:")?.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
-    let text = String::from_utf8(exported("choir.about:")?).map_err(Error::internal)?;
+pub(super) fn read(module: &Module<'_>, key: &str, exports: Option<Exports<'_, '_>>) -> Result<(About, Unit)> {
+    let incomplete =
+        || Error::Toolchain(format!("`{key}` is incomplete: choir-rt and choir-build must be of one version"));
+    let Exports { words, text, params, instance } = exports.ok_or_else(incomplete)?;
+    let words: Vec<u64> = words.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
 
     let block = words
         .first_chunk::<{ words::HEADER }>()
         .filter(|block| block[0] != 0)
         .map(|block| block.map(|size| size as u32));
-    let descriptions = module.variable(&format!("choir.params:{key}")).map(|it| ConstAddress::at(module, it));
     let mut written = 0;
-    let mut about = About { key: key.to_owned(), words: words.clone(), targets: Vec::new() };
+    let mut about = About { key: key.to_owned(), words: words.clone(), targets: Vec::new(), instance };
     let mut unit = Unit { block, ..Unit::default() };
     for line in text.lines() {
         match &line.split('\t').collect::<Vec<_>>()[..] {
-            ["arguments", arguments] => unit.name = format!("{}{arguments}", about.path()),
+            ["arguments", arguments] => {
+                let launched = about.instance.as_ref().map(|it| plain_name(&it.type_name));
+                unit.name = launched.unwrap_or_else(|| format!("{}{arguments}", about.path()));
+            }
             ["min_blocks", count] => unit.min_blocks = count.parse().map_err(Error::internal)?,
             ["fast_math"] => unit.fast_math = true,
             ["no_bounds_checks"] => unit.no_bounds_checks = true,
             ["target", name] => about.targets.push((*name).to_owned()),
             ["param", name, type_name] => {
-                let leaves = descriptions.and_then(|all| params::leaves(module, all, written, name, type_name));
+                let leaves = params::leaves(module, params, written, name, type_name);
                 unit.params
                     .extend(leaves.ok_or_else(|| Error::internal(format!("`{name}` of `{key}` is not described")))?);
                 written += 1;
@@ -76,5 +96,6 @@ pub(super) fn read(module: &Module<'_>, key: &str) -> Result<(About, Unit)> {
         .filter(|word| !word.is_empty());
     // The prefix keeps it from being a word of PTX, or starting with a digit.
     unit.symbol = ["choir"].into_iter().chain(words).collect::<Vec<_>>().join("_");
+    unit.symbol.truncate(MOST_SYMBOL_BYTES);
     Ok((about, unit))
 }

@@ -1,9 +1,10 @@
-//! The static library that the device pass makes: a crate, its dependencies and the standard library.
+//! What the device pass makes: a crate, its dependencies and the standard library.
 
-use crate::ir::{Module, Value};
+use crate::ir::{Context, Module, Value};
 use crate::{Error, Result};
 use object::read::archive::{ArchiveFile, ArchiveKind};
 use object::{Object, ObjectSection};
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// Bitcode for Apple's systems comes in a wrapper.
@@ -20,7 +21,7 @@ struct ArchivedFile<'a> {
 pub(super) struct Archive<'a> {
     members: Vec<ArchivedFile<'a>>,
     /// The member that defines each symbol.
-    symbols: HashMap<&'a [u8], usize>,
+    symbols: HashMap<Cow<'a, [u8]>, usize>,
 }
 
 fn unreadable(error: object::Error) -> Error {
@@ -36,31 +37,49 @@ fn is_generic_code_of_core(path: &str) -> bool {
 }
 
 impl<'a> Archive<'a> {
-    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
-        let file = ArchiveFile::parse(bytes).map_err(unreadable)?;
-        let symbols = file.symbols().map_err(unreadable)?.into_iter().flatten();
-        let symbols = symbols.collect::<object::Result<Vec<_>>>().map_err(unreadable)?;
-        let mut this = Self { members: Vec::new(), symbols: HashMap::with_capacity(symbols.len()) };
-        let mut indices = BTreeMap::new();
-        for symbol in symbols {
-            let index = *indices.entry(symbol.offset().0).or_insert(this.members.len());
-            if index == this.members.len() {
-                let member = file.member(symbol.offset()).map_err(unreadable)?;
-                let owner = member.name().split(|&byte| byte == b'.').next().unwrap_or_default();
-                this.members.push(ArchivedFile { owner, bytes: member.data(bytes).map_err(unreadable)? });
-            }
-            // Mach-O puts an underscore before each name.
-            let is_mach_o = matches!(file.kind(), ArchiveKind::Bsd | ArchiveKind::Bsd64);
-            let name = symbol.name().strip_prefix(b"_").filter(|_| is_mach_o).unwrap_or(symbol.name());
-            this.symbols.entry(name).or_insert(index);
+    /// Each file is an archive, or one crate's bitcode. The first to define a symbol counts.
+    pub fn parse(files: &[&'a [u8]]) -> Result<Self> {
+        let mut this = Self { members: Vec::new(), symbols: HashMap::new() };
+        for &bytes in files {
+            if is_bitcode(bytes) { this.add_bitcode(bytes) } else { this.add_archive(bytes) }?;
         }
         Ok(this)
     }
 
-    /// What follows `prefix` in each symbol that starts with it, in order.
-    pub fn symbols_after(&self, prefix: &str) -> BTreeSet<&'a str> {
-        let rests = self.symbols.keys().filter_map(|symbol| symbol.strip_prefix(prefix.as_bytes()));
-        rests.filter_map(|rest| str::from_utf8(rest).ok()).collect()
+    fn add_bitcode(&mut self, bytes: &'a [u8]) -> Result<()> {
+        for name in Module::exported_names(&Context::create(), bytes)? {
+            self.symbols.entry(name.into_bytes().into()).or_insert(self.members.len());
+        }
+        self.members.push(ArchivedFile { owner: &[], bytes });
+        Ok(())
+    }
+
+    fn add_archive(&mut self, bytes: &'a [u8]) -> Result<()> {
+        let file = ArchiveFile::parse(bytes).map_err(unreadable)?;
+        let symbols = file.symbols().map_err(unreadable)?.into_iter().flatten();
+        let symbols = symbols.collect::<object::Result<Vec<_>>>().map_err(unreadable)?;
+        self.symbols.reserve(symbols.len());
+        let mut indices = BTreeMap::new();
+        for symbol in symbols {
+            let index = *indices.entry(symbol.offset().0).or_insert(self.members.len());
+            if index == self.members.len() {
+                let member = file.member(symbol.offset()).map_err(unreadable)?;
+                let owner = member.name().split(|&byte| byte == b'.').next().unwrap_or_default();
+                self.members.push(ArchivedFile { owner, bytes: member.data(bytes).map_err(unreadable)? });
+            }
+            // Mach-O puts an underscore before each name.
+            let is_mach_o = matches!(file.kind(), ArchiveKind::Bsd | ArchiveKind::Bsd64);
+            let name = symbol.name().strip_prefix(b"_").filter(|_| is_mach_o).unwrap_or(symbol.name());
+            self.symbols.entry(name.into()).or_insert(index);
+        }
+        Ok(())
+    }
+
+    /// The symbols of the crates that were compiled for the device, each with its crate as `name-hash`, in no order.
+    pub fn device_symbols(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let symbols = self.symbols.iter().map(|(name, &index)| (name, &self.members[index]));
+        let symbols = symbols.filter(|(_, member)| is_bitcode(member.bytes));
+        symbols.filter_map(|(name, member)| Some((str::from_utf8(name).ok()?, member.owner)))
     }
 
     /// Links the whole crate that defines `symbol`. rustc kept only what its kernels reach.

@@ -7,9 +7,10 @@ mod flatten;
 mod no_bounds_checks;
 mod outputs;
 mod params;
+mod roots;
 mod tables;
 
-pub use about::About;
+pub use about::{About, InstanceName};
 pub(crate) use flatten::Flattening;
 pub use tables::TableObject;
 
@@ -18,14 +19,14 @@ use crate::steps::{self, IrStep::*, Steps};
 use crate::{Error, Machine, Result, STACK_BYTES, System, Unit};
 use archive::Archive;
 use choir_abi::Target;
+use choir_abi::instances::MacroCall;
 use flatten::inlining;
 use outputs::{Findings, guard, markers};
+use roots::Roots;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{panic, thread};
-
-const ENTRY: &str = "choir.entry:";
 
 /// What comes before flattening, in the copy that is compiled and in the one that is audited.
 const PLAIN: Steps<Flattening> = &[OnModule("markers.switch_off", |module| markers::switch(module, false))];
@@ -44,18 +45,23 @@ pub(crate) const PIPELINES: [Steps<Flattening>; 9] =
     [PLAIN, AUDITED, flatten::ROUND, flatten::PROMOTE, GUARD, UNMARK, flatten::FINISH, TABLES, extract::STEPS];
 
 /// How to read a crate.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Options<'a> {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Options {
     /// The crate whose kernels are wanted; its dependencies compile their own.
-    pub crate_name: &'a str,
+    pub crate_name: String,
     /// Files under this folder are named relative to it in panics, as rustc names them.
-    #[serde(borrow)]
-    pub root: &'a Path,
+    pub root: PathBuf,
     /// Whether the code keeps its source lines, for profilers.
     pub line_tables: bool,
     /// The program's system, and a CPU of its architecture. With no such target, large constants stay in the code.
     pub system: System,
     pub cpu: Option<Target>,
+    /// Whether rustc kept more of the crate than its kernels reach.
+    pub has_host_code: bool,
+    /// The dependencies that compile the instances which they launch, each as `name-hash`.
+    pub self_compiled: Vec<String>,
+    /// The keys of listed instances that are not wanted.
+    pub known: Vec<String>,
 }
 
 /// What a crate has for devices.
@@ -65,30 +71,32 @@ pub struct CrateKernels {
     pub units: Vec<(About, Result<Unit>)>,
     /// All that the units name, and perhaps some twice.
     pub tables: Vec<TableObject>,
+    /// Those of its dependencies too.
+    pub macro_calls: Vec<MacroCall>,
 }
 
-/// Reads the device pass's static library.
-pub fn read(library: &[u8], options: &Options<'_>) -> Result<CrateKernels> {
+/// Reads the device pass's files: archives, or the bitcode of a crate.
+pub fn read(files: &[&[u8]], options: &Options) -> Result<CrateKernels> {
     let subject = format!("the kernels of `{}`", options.crate_name);
     let _subject = Subject::new(subject.clone());
-    let archive = Archive::parse(library)?;
-    let prefix = format!("{}::", options.crate_name);
-    let keys: Vec<&str> = archive.symbols_after(ENTRY).into_iter().filter(|key| key.starts_with(&prefix)).collect();
-    if keys.is_empty() {
-        return Ok(CrateKernels::default());
+    let archive = Archive::parse(files)?;
+    let roots = Roots::find(&archive, &options.crate_name, &options.self_compiled, &options.known);
+    let macro_calls = roots::macro_calls(&archive);
+    if roots.is_empty() {
+        return Ok(CrateKernels { macro_calls, ..CrateKernels::default() });
     }
 
     // The audit has its own copy of the crate, and takes as long as all the rest.
     let (plain, audited) = thread::scope(|scope| {
         let auditor = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
             let _subject = Subject::new(subject.clone());
-            audit(&archive, &keys, options)
+            audit(&archive, &roots, options)
         });
-        let plain = read_plain(&archive, &keys, options);
+        let plain = read_plain(&archive, &roots, options);
         let auditor = auditor.map_err(|error| Error::Toolchain(format!("cannot start a thread: {error}")));
         (plain, auditor.and_then(|it| it.join().unwrap_or_else(|panic| panic::resume_unwind(panic))))
     });
-    let mut kernels = plain?;
+    let mut kernels = CrateKernels { macro_calls, ..plain? };
     let Audit { mut verdicts, tables } = audited?;
     kernels.tables.extend(tables);
     for (about, unit) in &mut kernels.units {
@@ -102,14 +110,15 @@ pub fn read(library: &[u8], options: &Options<'_>) -> Result<CrateKernels> {
     Ok(kernels)
 }
 
-/// The kernels `keys` as they are without the audit.
-fn read_plain(archive: &Archive<'_>, keys: &[&str], options: &Options<'_>) -> Result<CrateKernels> {
+/// The kernels as they are without the audit.
+fn read_plain(archive: &Archive<'_>, roots: &Roots<'_>, options: &Options) -> Result<CrateKernels> {
     let context = Context::create();
     let module = Module::new(&context);
-    let (abouts, blanks): (Vec<About>, Vec<Unit>) = link_crate(&module, archive, keys)?.into_iter().unzip();
-    let state = flattened(&module, archive, keys, PLAIN)?;
+    let (abouts, blanks): (Vec<About>, Vec<Unit>) =
+        roots.link(&module, archive, options.has_host_code)?.into_iter().unzip();
+    let state = flattened(&module, archive, &Vec::from_iter(abouts.iter().map(|it| &*it.key)), PLAIN)?;
     let (units, tables) = into_units(module, state, blanks.into_iter().map(Some).collect(), options)?;
-    Ok(CrateKernels { units: abouts.into_iter().zip(units).collect(), tables })
+    Ok(CrateKernels { units: abouts.into_iter().zip(units).collect(), tables, macro_calls: Vec::new() })
 }
 
 /// What [`outputs`] finds in a kernel, with the unit that must take the plain one's place, if any.
@@ -122,11 +131,11 @@ struct Audit {
     tables: Vec<TableObject>,
 }
 
-/// Audits those of the kernels `keys` that have an `Out`.
-fn audit(archive: &Archive<'_>, keys: &[&str], options: &Options<'_>) -> Result<Audit> {
+/// Audits those of the kernels that have an `Out`.
+fn audit(archive: &Archive<'_>, roots: &Roots<'_>, options: &Options) -> Result<Audit> {
     let context = Context::create();
     let module = Module::new(&context);
-    let mut described = link_crate(&module, archive, keys)?;
+    let mut described = roots.link(&module, archive, options.has_host_code)?;
     described.retain(|(_, unit)| unit.params.iter().any(|param| param.kind.is_out()));
     if described.is_empty() {
         return Ok(Audit::default());
@@ -156,12 +165,6 @@ fn audit(archive: &Archive<'_>, keys: &[&str], options: &Options<'_>) -> Result<
     Ok(Audit { verdicts: keys.into_iter().zip(verdicts).collect(), tables })
 }
 
-/// Links the crate that has the kernels `keys`, and describes those.
-fn link_crate(module: &Module<'_>, archive: &Archive<'_>, keys: &[&str]) -> Result<Vec<(About, Unit)>> {
-    archive.link_crate(module, &format!("{ENTRY}{}", keys[0]))?;
-    keys.iter().map(|key| about::read(module, key)).collect()
-}
-
 /// Links the crate's dependencies, runs the steps `first`, and then inlines into the kernels `keys` all that will be.
 fn flattened(
     module: &Module<'_>,
@@ -171,8 +174,7 @@ fn flattened(
 ) -> Result<Flattening> {
     // A crate's own definitions stay visible until its dependencies are in: generic code there may call back.
     archive.link_dependencies(module)?;
-    let kernels = keys.iter().map(|key| module.function(&format!("{ENTRY}{key}"))).collect::<Option<_>>();
-    let kernels = kernels.ok_or_else(|| Error::internal("a kernel's entry is missing"))?;
+    let kernels = keys.iter().map(|key| roots::entry(module, key)).collect::<Result<_>>()?;
     let mut state = Flattening { kernels, ..Flattening::default() };
     steps::run(first, module, &mut state)?;
     flatten::run(module, archive, &mut state)?;
@@ -184,7 +186,7 @@ fn into_units(
     module: Module<'_>,
     mut state: Flattening,
     blanks: Vec<Option<Unit>>,
-    options: &Options<'_>,
+    options: &Options,
 ) -> Result<(Vec<Result<Unit>>, Vec<TableObject>)> {
     if blanks.iter().all(Option::is_none) {
         return Ok(Default::default());
@@ -200,7 +202,7 @@ fn into_units(
     let all = module.to_bitcode();
 
     for site in &mut state.sites {
-        if let Ok(relative) = Path::new(&site.file).strip_prefix(options.root) {
+        if let Ok(relative) = Path::new(&site.file).strip_prefix(&options.root) {
             site.file = relative.to_string_lossy().into_owned();
         }
     }

@@ -35,6 +35,13 @@ impl KernelItem {
                 GenericParam::Lifetime(_) => quote!(),
             })
             .collect();
+        let (written, inferred) = unbounded.split_at(unbounded.len() - self.inferred.parameters.len());
+        let written_arguments = generics.params.iter().take(written.len()).map(|parameter| match parameter {
+            GenericParam::Const(syn::ConstParam { ident, .. }) | GenericParam::Type(syn::TypeParam { ident, .. }) => {
+                Some(ident)
+            }
+            GenericParam::Lifetime(_) => None,
+        });
         let types = generics.type_params().map(|parameter| &parameter.ident);
         let lifetimes = sig.generics.lifetimes();
 
@@ -52,11 +59,20 @@ impl KernelItem {
         quote! {
             #(#docs)*
             #[allow(non_camel_case_types, dead_code)]
-            #vis struct #name<#(#unbounded),*> {
+            #vis struct #name<#(#written,)* #(#inferred = ::choir_rt::__private::Inferred),*> {
                 config: ::choir_rt::__private::Config,
                 types: ::core::marker::PhantomData<fn() -> (#(#types,)*)>,
             }
             ::choir_rt::__handle_methods!(#name [#(#unbounded),*] [#arguments]);
+
+            // With the defaults as its only type, a path needs only the arguments that the user wrote.
+            impl<#(#written),*> #name<#(#written_arguments),*> {
+                #[doc(hidden)]
+                #[allow(dead_code)]
+                pub const fn __handle<#(#inferred),*>() -> #name #arguments {
+                    #name { config: ::choir_rt::__private::Config::NEW, types: ::core::marker::PhantomData }
+                }
+            }
 
             #[allow(clippy::too_many_arguments, private_interfaces, private_bounds)]
             impl #parameters #name #arguments #bounds {
@@ -66,9 +82,9 @@ impl KernelItem {
                 #[allow(dead_code, unused_mut)]
                 pub #unsafety fn launch(self, #queue: impl ::choir_rt::Queue, #(mut #names: #host_types),*) -> ::choir_rt::Result<()>
                 where
-                    Self: ::choir_rt::Kernel,
+                    Self: ::choir_rt::__private::Compiled,
                 {
-                    let #image = <Self as ::choir_rt::Kernel>::__image();
+                    let #image = <Self as ::choir_rt::__private::Compiled>::__image();
                     let #list = &mut ::choir_rt::__private::ArgList::empty();
                     #host_arguments
                     unsafe { ::choir_rt::__private::launch(#queue, #image, &self.config, #list.as_slice()) }

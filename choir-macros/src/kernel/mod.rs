@@ -1,13 +1,12 @@
 //! `#[kernel]`.
 
-mod built;
 mod handle;
+mod inferred;
 mod instances;
 mod options;
 pub mod params;
-mod recheck;
 
-use built::Built;
+use inferred::Inferred;
 use options::Options;
 use params::Param;
 use proc_macro2::{Span, TokenStream};
@@ -21,16 +20,19 @@ const MAX_PARAMS: usize = 32;
 pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let mut function: ItemFn = syn::parse2(item.clone())?;
     let options = Options::parse(options)?;
-    check_signature(&function, &options)?;
+    let written = function.sig.inputs.clone();
+    let inferred = Inferred::add_to(&mut function.sig)?;
+    check_signature(&function, &options, &inferred)?;
     function.block.stmts.splice(..0, options.cooperation.clone());
-    let params =
-        function.sig.inputs.iter().enumerate().map(|(index, input)| Param::parse(index, input, &function.sig.generics));
-    let kernel = KernelItem { params: params.collect::<syn::Result<_>>()?, function, options };
-    let built = built::find(&kernel.name(), kernel.function.sig.ident.span(), &item);
-    let (handle, instances) = (kernel.handle(), kernel.instances(&built));
-    let error = if let Built::Refused(error) = built { Some(error.into_compile_error()) } else { None };
+    let parse = |(index, input)| {
+        let param = Param::parse(index, input, &function.sig.generics)?;
+        Ok(param.as_written(&written[index], inferred.closures[index].clone()))
+    };
+    let params = function.sig.inputs.iter().enumerate().map(parse).collect::<syn::Result<_>>()?;
+    let kernel = KernelItem { function, options, params, inferred };
+    let (handle, instances) = (kernel.handle(), kernel.instances(&item));
     let promise = kernel.options.no_bounds_checks.map(unsafe_code_at);
-    Ok(quote!(#handle #instances #promise #error))
+    Ok(quote!(#handle #instances #promise))
 }
 
 /// An item that does nothing, but that the lint `unsafe_code` takes for the user's own.
@@ -42,7 +44,7 @@ fn unsafe_code_at(span: Span) -> TokenStream {
     }
 }
 
-fn check_signature(function: &ItemFn, options: &Options) -> syn::Result<()> {
+fn check_signature(function: &ItemFn, options: &Options, inferred: &Inferred) -> syn::Result<()> {
     let signature = &function.sig;
     if let ReturnType::Type(_, ty) = &signature.output {
         return Err(Error::new_spanned(ty, "a kernel returns nothing; write results to an `Out<T>` or a `Scatter<T>`"));
@@ -57,21 +59,26 @@ fn check_signature(function: &ItemFn, options: &Options) -> syn::Result<()> {
         let message = format!("a kernel takes at most {MAX_PARAMS} parameters; gather values in a `DeviceCopy` struct");
         return Err(Error::new_spanned(&signature.ident, message));
     }
-    let is_generic = signature.generics.params.iter().any(|it| !matches!(it, GenericParam::Lifetime(_)));
-    match (is_generic, options.instances.first()) {
-        (true, None) => Err(Error::new_spanned(
-            &signature.generics,
-            "list the instances to compile, as in `#[kernel(instances(<f32>, <u32>))]`",
-        )),
-        (false, Some(instance)) => Err(Error::new_spanned(instance, "this kernel is not generic; remove `instances`")),
+    match options.instances.first() {
+        Some(instance) if !inferred.parameters.is_empty() => {
+            Err(Error::new_spanned(instance, "only a launch can name a closure or an `impl Trait`; remove `instances`"))
+        }
+        Some(instance) if !is_generic(function) => {
+            Err(Error::new_spanned(instance, "this kernel is not generic; remove `instances`"))
+        }
         _ => Ok(()),
     }
+}
+
+fn is_generic(function: &ItemFn) -> bool {
+    function.sig.generics.params.iter().any(|it| !matches!(it, GenericParam::Lifetime(_)))
 }
 
 struct KernelItem {
     function: ItemFn,
     options: Options,
     params: Vec<Param>,
+    inferred: Inferred,
 }
 
 impl KernelItem {

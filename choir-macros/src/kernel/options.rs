@@ -14,11 +14,25 @@ pub struct Options {
     /// The statement that tells the compiler of `cooperative` or `cluster`.
     pub cooperation: Option<Stmt>,
     pub instances: Vec<AngleBracketedGenericArguments>,
+    /// Whether that list ends in `..`.
+    pub allows_more: bool,
     pub fast_math: bool,
     pub targets: Vec<Ident>,
     pub min_blocks: u32,
     /// Where the `unsafe` of `unsafe(no_bounds_checks)` stands.
     pub no_bounds_checks: Option<Span>,
+}
+
+enum Instance {
+    Listed(AngleBracketedGenericArguments),
+    /// `..`
+    Others,
+}
+
+impl Parse for Instance {
+    fn parse(input: syn::parse::ParseStream<'_>) -> syn::Result<Self> {
+        if input.parse::<Option<Token![..]>>()?.is_some() { Ok(Self::Others) } else { input.parse().map(Self::Listed) }
+    }
 }
 
 fn list<T: Parse>(option: &ParseNestedMeta<'_>) -> syn::Result<Vec<T>> {
@@ -75,7 +89,14 @@ impl Options {
                 }
                 "cooperative" => all.cooperation = Some(cooperative(&option)?),
                 "cluster" => all.cooperation = Some(cluster(&option)?),
-                "instances" => all.instances.extend(list(&option)?),
+                "instances" => {
+                    for instance in list(&option)? {
+                        match instance {
+                            Instance::Listed(arguments) => all.instances.push(arguments),
+                            Instance::Others => all.allows_more = true,
+                        }
+                    }
+                }
                 "targets" => all.targets.extend(list(&option)?),
                 "fast_math" => all.fast_math = true,
                 "min_blocks" => all.min_blocks = option.value()?.parse::<LitInt>()?.base10_parse()?,

@@ -13,9 +13,16 @@ pub struct Image {
     cpu: &'static [CpuEntry],
     tables: &'static [&'static [u8]],
     executors: Executors,
+    absence: Option<&'static Absence>,
     kernel: OnceCell<Box<Kernel<'static>>>,
     /// The head of a list that only grows, so that a launch walks it without a lock.
     devices: OnceCell<Box<OnDevice>>,
+}
+
+/// Why the program has no code for an instance.
+struct Absence {
+    name: String,
+    reason: String,
 }
 
 struct OnDevice {
@@ -32,7 +39,7 @@ impl Image {
 
     /// An image whose code is for an NPU needs that one's executors.
     pub const fn with_executors(bundle: &'static [u8], cpu: &'static [CpuEntry], executors: Executors) -> Self {
-        Self { bundle, cpu, tables: &[], executors, kernel: OnceCell::new(), devices: OnceCell::new() }
+        Self { bundle, cpu, tables: &[], executors, absence: None, kernel: OnceCell::new(), devices: OnceCell::new() }
     }
 
     /// Adds the symbol of each of the kernel's tables, in the bundle's order.
@@ -46,20 +53,27 @@ impl Image {
         Box::leak(Box::new(Self::with_executors(bundle.leak(), cpu.leak(), executors::ALL.concat().leak())))
     }
 
+    /// An image with no code, every use of which fails with `reason`.
+    pub(super) fn missing(name: String, reason: String) -> Self {
+        Self { absence: Some(Box::leak(Box::new(Absence { name, reason }))), ..Self::new(&[], &[]) }
+    }
+
     /// What its bundle holds.
     pub fn kernel(&'static self) -> Result<&'static Kernel<'static>> {
-        let read = || match self.bundle {
-            [] => {
+        let read = || match (self.bundle, self.absence) {
+            (_, Some(absence)) => Err(Error::unsupported(&absence.reason)),
+            ([], None) => {
                 Err(Error::unsupported("this build has no kernel code; is `choir_build::compile()` in its build.rs?"))
             }
-            bundle => Kernel::from_bundle(bundle).map(Box::new).map_err(Error::unsupported),
+            (bundle, None) => Kernel::from_bundle(bundle).map(Box::new).map_err(Error::unsupported),
         };
         Ok(self.kernel.get_or_try_init(read)?)
     }
 
     /// The kernel's name, for a message.
     pub(super) fn describe(&'static self) -> String {
-        self.kernel().map_or("a kernel".into(), |kernel| format!("`{}`", kernel.name))
+        let name = self.kernel().map(|kernel| &*kernel.name).ok().or(self.absence.map(|it| &*it.name));
+        name.map_or("a kernel".into(), |name| format!("`{name}`"))
     }
 
     #[inline]

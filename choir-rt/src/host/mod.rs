@@ -22,6 +22,7 @@ mod event;
 mod graph;
 mod image;
 mod info;
+pub mod instances;
 mod interop;
 mod launch;
 mod launcher;

@@ -1,37 +1,48 @@
 //! What `#[kernel]` expands to: a handle's methods, and the tie between an instance and its code.
 
 use crate::host::Image;
-use choir_abi::CpuEntry;
+use choir_abi::instances::CompiledInstance;
 
-/// A kernel that was compiled. `#[kernel]` implements it for each listed instance, so generic host code can ask for
-/// `where reduce<T>: Kernel`.
+/// A kernel's handle. Generic host code asks for `where reduce<T>: Kernel` if that kernel lists its instances.
+pub trait Kernel: Compiled + Copy + Send + Sync + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<K: Compiled + Copy + Send + Sync + 'static> Kernel for K {}
+
+/// `#[kernel]` implements it for each listed instance, or for all if there is no list.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a compiled kernel",
     label = "no such instance",
-    note = "list these generic arguments on the kernel, as in `#[kernel(instances(<f32>, <u32>))]`"
+    note = "add these generic arguments to the kernel's `instances(..)`, or remove that list so that the launches decide"
 )]
-pub trait Kernel: Copy + Send + Sync + 'static {
-    #[doc(hidden)]
+pub trait Compiled: Sized {
+    /// Whether only the packages that launch it compile it.
+    const __IS_UNLISTED: bool = false;
+
     fn __image() -> &'static Image;
 
-    #[doc(hidden)]
-    const __HANDLE: Self;
+    /// For a handle that is a type parameter. Any other has a `const fn` of this name.
+    fn __handle() -> Self;
 }
+
+/// The default of a handle's type parameters that only a launch can name.
+pub enum Inferred {}
 
 /// What `include_kernel!` expands to.
-pub const fn handle<K: Kernel>() -> K {
-    K::__HANDLE
+pub const fn handle<K: Compiled>(handle: K) -> K {
+    handle
 }
 
-/// One instance, as the build script lists it.
-pub struct CompiledInstance {
-    pub key: &'static str,
-    /// Why it did not compile, or nothing.
-    pub error: &'static str,
-    pub words: &'static [u64],
-    pub bundle: &'static [u8],
-    pub cpu: &'static [CpuEntry],
-    pub tables: &'static [&'static [u8]],
+/// The same, in a package with no build script.
+pub const fn compiled_handle<K: Compiled>(handle: K) -> K {
+    const {
+        assert!(
+            !K::__IS_UNLISTED,
+            "nothing compiles this instance; add `choir-build` to `[build-dependencies]`, and a `build.rs` with \
+             `fn main() {{ choir_build::compile(); }}`"
+        );
+    }
+    handle
 }
 
 macro_rules! same {
@@ -61,8 +72,8 @@ pub const fn find_image(mut entries: &[CompiledInstance], key: &str, words: &[u6
         entries = rest;
     }
     panic!(
-        "this kernel was not compiled: the build script does not see kernels under `cfg(test)` or in documentation; \
-         move it to the library, a binary, an example or an integration test"
+        "this kernel was not compiled: the device pass does not see documentation, nor what is under \
+         `cfg(not(choir_device))` or `cfg(debug_assertions)`; move it out of there"
     )
 }
 
@@ -100,17 +111,17 @@ macro_rules! __handle_methods {
             /// The resources that the kernel takes on `device`.
             pub fn info(self, device: &$crate::Device) -> $crate::Result<$crate::KernelInfo>
             where
-                Self: $crate::Kernel,
+                Self: $crate::__private::Compiled,
             {
-                $crate::__private::info(<Self as $crate::Kernel>::__image(), device)
+                $crate::__private::info(<Self as $crate::__private::Compiled>::__image(), device)
             }
 
             /// The targets whose code is embedded in this program.
             pub fn targets(self) -> ::std::vec::Vec<::std::string::String>
             where
-                Self: $crate::Kernel,
+                Self: $crate::__private::Compiled,
             {
-                $crate::__private::targets(<Self as $crate::Kernel>::__image())
+                $crate::__private::targets(<Self as $crate::__private::Compiled>::__image())
             }
         }
 
@@ -135,12 +146,14 @@ macro_rules! __handle_methods {
 #[macro_export]
 macro_rules! __impl_kernel {
     ($kernel:ty, $image:expr) => {
-        impl $crate::Kernel for $kernel {
+        impl $crate::__private::Compiled for $kernel {
             fn __image() -> &'static $crate::__private::Image {
                 $image
             }
 
-            const __HANDLE: Self = Self { config: $crate::__private::Config::NEW, types: ::core::marker::PhantomData };
+            fn __handle() -> Self {
+                Self { config: $crate::__private::Config::NEW, types: ::core::marker::PhantomData }
+            }
         }
     };
 }
@@ -216,15 +229,43 @@ macro_rules! __instance {
             &IMAGE
         });
     };
-    // The error comes only when code is generated, so that rustc's own errors come first and alone.
     ($kernel:ty, $name:literal, $index:literal, $w:literal, $l:literal, $a:literal, never $reason:literal) => {
-        $crate::__impl_kernel!($kernel, {
-            fn refuse<K>() -> &'static $crate::__private::Image {
+        $crate::__impl_kernel!($kernel, ::core::unreachable!());
+        $crate::__never!($reason);
+    };
+}
+
+/// An error that comes only when code is generated, so that rustc's own errors come first and alone.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __never {
+    ($reason:literal) => {
+        const _: () = {
+            fn refuse<T>() {
                 const { ::core::panic!("{}", $reason) }
             }
             #[used]
-            static REFUSE: fn() -> &'static $crate::__private::Image = refuse::<$kernel>;
-            REFUSE()
-        });
+            static REFUSE: fn() = refuse::<()>;
+        };
     };
+}
+
+/// Exports a `choir_abi::instances::MacroCall`.
+#[cfg(choir_device)]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __macro_call {
+    ($start:literal) => {
+        const _: () = {
+            #[unsafe(export_name = ::core::concat!($start, ":", ::core::line!(), ":", ::core::column!()))]
+            static CALL: u8 = 0;
+        };
+    };
+}
+
+#[cfg(not(choir_device))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __macro_call {
+    ($start:literal) => {};
 }

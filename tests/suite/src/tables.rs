@@ -104,7 +104,7 @@ fn kernels_share_one_copy_and_their_code_has_none() {
     assert!((0..LEN).all(|i| first[i] == [address, PLAIN[i].into()]));
     assert!((0..LEN).all(|i| second[i] == [address, (PLAIN[i] ^ BY_VALUE[i]).into()]));
 
-    let kernel = <find_plain_again as choir_rt::Kernel>::__image().kernel().unwrap();
+    let kernel = <find_plain_again as choir_rt::__private::Compiled>::__image().kernel().unwrap();
     assert_eq!(Vec::from_iter(kernel.tables.iter().map(|table| table.size)), [size_of_val(&PLAIN) as u64; 2]);
     assert!(kernel.code.iter().all(|code| code.bytes.len() < size_of_val(&PLAIN)));
 }

@@ -26,6 +26,15 @@ pub(super) fn embed<'a>(
     folder: &Path,
     libraries: &Path,
 ) -> Result<(Vec<Embedded>, String)> {
+    let (embedded, objects) = split(bundles, folder)?;
+    Ok((embedded, archive(libraries, objects, tables)?))
+}
+
+/// Writes the bundles into `folder`, without their CPU objects, and returns those.
+pub(super) fn split<'a>(
+    bundles: impl IntoIterator<Item = &'a Bundle>,
+    folder: &Path,
+) -> Result<(Vec<Embedded>, Vec<&'a [u8]>)> {
     let (mut embedded, mut objects) = (Vec::new(), Vec::new());
     for (index, bundle) in bundles.into_iter().enumerate() {
         let mut kernel = Kernel::from_bundle(bundle).map_err(|error| Error::Setup(error.to_string()))?;
@@ -47,24 +56,41 @@ pub(super) fn embed<'a>(
     }
     // The sequences of one design have the same cores.
     objects.dedup();
-    Ok((embedded, archive(libraries, objects, tables)?))
+    Ok((embedded, objects))
+}
+
+/// What some kernels need of their library.
+#[derive(Default)]
+pub(super) struct Symbols<'a> {
+    pub entries: BTreeSet<&'a str>,
+    /// With their sizes.
+    pub tables: BTreeSet<(&'a str, u64)>,
+}
+
+impl<'a> Symbols<'a> {
+    pub fn of(kernels: impl IntoIterator<Item = &'a Embedded>) -> Self {
+        let mut all = Self::default();
+        for kernel in kernels {
+            all.entries.extend(kernel.symbols.iter().map(String::as_str));
+            all.tables.extend(kernel.tables.iter().map(|table| (&*table.symbol, table.stored_size())));
+        }
+        all
+    }
 }
 
 /// The macro links the library into whichever crate has the kernel; a build script could name only the first.
 pub(super) fn declare<'a>(library: &str, kernels: impl IntoIterator<Item = &'a Embedded>) -> String {
-    let (mut entries, mut tables) = (BTreeSet::new(), BTreeSet::new());
-    for kernel in kernels {
-        entries.extend(kernel.symbols.iter().map(String::as_str));
-        tables.extend(kernel.tables.iter().map(|table| format!("{} {}", table.symbol, table.stored_size())));
-    }
+    let Symbols { entries, tables } = Symbols::of(kernels);
+    let tables: Vec<String> = tables.iter().map(|(symbol, size)| format!("{symbol} {size}")).collect();
     if entries.is_empty() && tables.is_empty() {
         return String::new();
     }
-    let (entries, tables) = (Vec::from_iter(entries).join(" "), Vec::from_iter(tables).join(" "));
+    let (entries, tables) = (Vec::from_iter(entries).join(" "), tables.join(" "));
     format!("::choir_rt::__linked_symbols!({library:?} [{entries}] [{tables}]);\n")
 }
 
-fn archive<'a>(folder: &Path, mut objects: Vec<&'a [u8]>, tables: &'a [TableFile]) -> Result<String> {
+/// Returns the library's name.
+pub(super) fn archive<'a>(folder: &Path, mut objects: Vec<&'a [u8]>, tables: &'a [TableFile]) -> Result<String> {
     let symbols: Vec<&String> = tables.iter().map(|table| &table.symbol).collect();
     let name = format!("choir_{:016x}", hash(&(&objects, symbols)));
     objects.extend(tables.iter().map(|table| &table.object[..]));

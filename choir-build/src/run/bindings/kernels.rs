@@ -16,23 +16,16 @@ struct Lists<'a> {
 pub(super) fn write_lists(folder: &Path, kernels: &[RustKernel], tables: &[TableFile]) -> Result<()> {
     let (embedded, library) = embed(kernels.iter().flat_map(|kernel| &kernel.bundle), tables, folder, folder)?;
     let (mut embedded, mut lists) = (embedded.iter(), BTreeMap::<&str, Lists<'_>>::new());
-    for RustKernel { name, key, words, bundle } in kernels {
-        let list = lists.entry(name).or_default();
-        let fields = match bundle.as_ref().map(|_| embedded.next().expect("every bundle was embedded")) {
-            _ if kernels.iter().filter(|other| other.key == *key).count() > 1 => {
-                refused("two kernels have this path and line; rename one")
-            }
-            Ok(code) => {
-                list.embedded.push(code);
-                let (bundle, cpu, tables) = (&code.bytes, code.symbols.join(", "), table_list(code));
-                format!("error: \"\", bundle: {bundle}, cpu: &[{cpu}], tables: {tables}")
-            }
-            Err(Refusal { file, line, column, message }) => {
-                list.errors += &format!("{file}\0{line}\0{column}\0{}\0", message.replace('\0', ""));
-                refused(message)
-            }
-        };
-        list.entries += &format!("CompiledInstance {{ key: {key:?}, words: &{words:?}, {fields} }},\n");
+    for kernel in kernels {
+        let list = lists.entry(&kernel.name).or_default();
+        let code = kernel.bundle.as_ref().map(|_| embedded.next().expect("every bundle was embedded"));
+        if kernels.iter().filter(|other| other.key == kernel.key).count() > 1 {
+            list.entries += &entry(kernel, Err("two kernels have this path and line; rename one"));
+            continue;
+        }
+        list.embedded.extend(code);
+        list.errors.extend(code.err().map(error_entry));
+        list.entries += &entry(kernel, code.map_err(|refusal| &*refusal.message));
     }
     for (name, Lists { embedded, entries, errors }) in lists {
         let declarations = declare(&library, embedded);
@@ -42,8 +35,21 @@ pub(super) fn write_lists(folder: &Path, kernels: &[RustKernel], tables: &[Table
     Ok(())
 }
 
-fn refused(message: &str) -> String {
-    format!("error: {message:?}, bundle: &[], cpu: &[], tables: &[]")
+/// An expression for an instance, with a comma after it.
+pub(super) fn entry(RustKernel { key, words, .. }: &RustKernel, code: std::result::Result<&Embedded, &str>) -> String {
+    let fields = match code {
+        Ok(code) => {
+            let (bundle, cpu, tables) = (&code.bytes, code.symbols.join(", "), table_list(code));
+            format!("error: \"\", bundle: {bundle}, cpu: &[{cpu}], tables: {tables}")
+        }
+        Err(message) => format!("error: {message:?}, bundle: &[], cpu: &[], tables: &[]"),
+    };
+    format!("CompiledInstance {{ key: {key:?}, words: &{words:?}, {fields} }},\n")
+}
+
+/// A refusal as the macros read it.
+pub(super) fn error_entry(Refusal { file, line, column, message }: &Refusal) -> String {
+    format!("{file}\0{line}\0{column}\0{}\0", message.replace('\0', ""))
 }
 
 /// An expression for the bytes of a kernel's tables. rustc does not promote a list of foreign statics by itself.

@@ -33,10 +33,11 @@ pub(super) struct Cache {
 }
 
 impl Cache {
-    /// Every run of one build script takes the same folder under `root`, whatever its profile.
-    pub fn new(root: &Path, project: &Project, tools: Tools) -> Result<Self> {
+    /// Every run of one build script takes the same folder under `root`, whatever its profile. A run for the `tests`
+    /// of one crate has its own, since each run drops what it did not use.
+    pub fn new(root: &Path, project: &Project, tests: Option<u64>, tools: Tools) -> Result<Self> {
         let path = env::current_exe().map_err(at(Path::new("the build script")))?;
-        let folder = root.join(format!("{:016x}", hash(&(&path, &project.package.manifest_path))));
+        let folder = root.join(format!("{:016x}", hash(&(&path, &project.package.manifest_path, tests))));
         fs::create_dir_all(&folder).map_err(at(&folder))?;
         let script = fs::metadata(&path).map_err(at(&path))?;
         let traps = setting("CHOIR_INTERNAL_TRAPS").is_some_and(|value| value != "0");
@@ -81,8 +82,8 @@ impl Cache {
         served.into_iter().chain(others?.into_iter().map(Ok)).collect()
     }
 
-    pub fn drop_unused(self) {
-        let used = self.used.into_inner().unwrap_or_else(PoisonError::into_inner);
+    pub fn drop_unused(&self) {
+        let used = self.used.lock().unwrap_or_else(PoisonError::into_inner);
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
         entries.filter(|path| !used.contains(path)).for_each(|path| drop(fs::remove_file(path)));
     }

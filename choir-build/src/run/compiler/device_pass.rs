@@ -2,12 +2,12 @@
 
 use super::features::{self, DeviceFeatures, HostFeatures};
 use super::project::{Project, is_library, is_shipped};
+use super::report::{Dependency, Report};
 use super::signatures::SignatureServer;
 use super::toolchain::Toolchain;
 use super::{manifest, recheck};
 use crate::run::{Error, REPLAY, Result, at, hash, variable, watch, write};
-use cargo_metadata::diagnostic::DiagnosticLevel;
-use cargo_metadata::{Message, Target};
+use cargo_metadata::Target;
 use choir_abi::mlir::SIGNATURE_SOCKET;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -44,13 +44,32 @@ const LEAKS: &[&str] = &[
 /// The folder of a `choir-build` that does nothing, for the build scripts of dependencies.
 const STUB: &str = concat!("choir-build-", env!("CARGO_PKG_VERSION"));
 
+/// What that one sets, to show which packages call it.
+const HAS_SCRIPT: &str = "CHOIR_HAS_SCRIPT";
+
+/// How much of a crate is compiled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    /// What its kernels reach.
+    Kernels,
+    /// The host's code too, whose launches name the instances of generic kernels.
+    Launches,
+    /// That, with `cfg(test)` and the tests.
+    Tests,
+}
+
 pub(super) enum Outcome {
-    Library {
-        bytes: Vec<u8>,
-        sources: Vec<PathBuf>,
-    },
+    Library(Library),
     /// rustc's errors. It will most likely report them again, in place, when it compiles for the host.
     Failed(String),
+}
+
+pub(super) struct Library {
+    /// The crate's own file, and then archives of what it may need.
+    pub files: Vec<Vec<u8>>,
+    /// The dependencies that compile their own instances, each as `name-hash`.
+    pub self_compiled: Vec<String>,
+    pub sources: Vec<PathBuf>,
 }
 
 pub(super) struct DevicePass<'a> {
@@ -72,7 +91,8 @@ impl<'a> DevicePass<'a> {
         write(&stub.join("Cargo.toml"), manifest::stub().to_string())?;
         write(&stub.join("kernels/skipped"), "")?;
         write(&stub.join("src/lib.rs"), include_str!("../../lib.rs"))?;
-        write(&stub.join("src/run.rs"), "pub(crate) fn run(_: &crate::Build) {}\n")?;
+        let run = format!("pub(crate) fn run(_: &crate::Build) {{ println!(\"cargo::rustc-env={HAS_SCRIPT}=1\"); }}\n");
+        write(&stub.join("src/run.rs"), run)?;
         for file in [
             project.consumer.join("Cargo.lock"),
             project.consumer.join("Cargo.toml"),
@@ -85,54 +105,76 @@ impl<'a> DevicePass<'a> {
     }
 
     /// Writes the packages that [`Self::compile`] builds, with the host's features.
-    pub fn configure(&self, target: &Target, host: &HostFeatures) -> Result<DeviceFeatures> {
+    pub fn configure(&self, target: &Target, reach: Reach, host: &HostFeatures) -> Result<DeviceFeatures> {
+        let for_development = is_for_development(target, reach);
         if !features::can_matter(self.project) {
-            return self.write_packages(target, toml::Table::new()).map(|()| DeviceFeatures::default());
+            return self
+                .write_packages(target, for_development, toml::Table::new())
+                .map(|()| DeviceFeatures::default());
         }
-        host.impose(target, |additions| {
-            self.write_packages(target, additions.to_tables())?;
+        host.impose(target, for_development, |additions| {
+            self.write_packages(target, for_development, additions.to_tables())?;
             self.cargo("tree", target)
         })
     }
 
-    pub fn compile(&self, target: &Target) -> Result<Outcome> {
+    /// A file that outlasts this run, for what is known of `target`.
+    pub fn note_path(&self, target: &Target, name: &str) -> PathBuf {
+        self.packages.join(self.package_name(target)).join(name)
+    }
+
+    pub fn compile(&self, target: &Target, reach: Reach) -> Result<Outcome> {
         // Cargo reports paths without `..`, which the target folder's may have.
         let manifest = Path::new(&self.package_name(target)).join("Cargo.toml");
         // Two packages may have crates of one name, and cargo would put both libraries in one place.
         let lock = self.shared.join("library.lock");
         let _turn = fs::File::create(&lock).and_then(|file| file.lock().map(|()| file)).map_err(at(&lock))?;
-        let mut cargo = self.cargo("build", target)?;
-        cargo.args(["--message-format=json", "--color=never"]);
+        let mut cargo = self.cargo("rustc", target)?;
+        cargo.args(["--lib", "--message-format=json", "--color=never"]);
+        if reach != Reach::Kernels {
+            cargo.args(["--", "-Clink-dead-code"]);
+        }
+        if reach == Reach::Tests {
+            // A cache of rustc's results would not know what the wrapper does.
+            cargo.env("RUSTC_WORKSPACE_WRAPPER", self.tests_wrapper()?).env("RUSTC_WRAPPER", "");
+        }
         cargo.envs(self.signatures.iter().map(|server| (SIGNATURE_SOCKET, server.socket())));
         let output = cargo.output().map_err(|error| Error::Setup(format!("cannot run cargo: {error}")))?;
 
-        let (mut library, mut errors) = (None, String::new());
-        for message in Message::parse_stream(&output.stdout[..]).flatten() {
-            match message {
-                Message::CompilerArtifact(artifact) if artifact.manifest_path.ends_with(&manifest) => {
-                    library = artifact
-                        .filenames
-                        .into_iter()
-                        .find(|file| matches!(file.extension(), Some("a" | "lib")))
-                        .or(library);
-                }
-                Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {
-                    errors.extend(said.message.rendered)
-                }
-                _ => {}
-            }
-        }
+        let report = Report::read(&output.stdout, &manifest, HAS_SCRIPT);
         let log = || String::from_utf8_lossy(&output.stderr);
-        match library {
-            Some(library) => {
-                let bytes = fs::read(&library).map_err(at(library.as_std_path()))?;
-                Ok(Outcome::Library { bytes, sources: self.sources(library.with_extension("d").as_std_path())? })
-            }
-            None if !errors.is_empty() => Ok(Outcome::Failed(errors)),
+        match &report.library {
+            Some(library) => self.collect(library, &report, reach).map(Outcome::Library),
+            None if !report.errors.is_empty() => Ok(Outcome::Failed(report.errors)),
             // Cargo fetches what examples and tests need only when it builds them.
-            None if !is_shipped(target) => Ok(Outcome::Failed(log().into_owned())),
+            None if is_for_development(target, reach) => Ok(Outcome::Failed(log().into_owned())),
             None => Err(Error::Setup(format!("cannot compile `{}` for the device:\n{}", target.name, log()))),
         }
+    }
+
+    fn collect(&self, library: &Path, report: &Report, reach: Reach) -> Result<Library> {
+        let self_compiled = || report.dependencies.iter().filter(|it| it.has_script);
+        let mut paths = vec![library.to_owned()];
+        if reach == Reach::Tests {
+            paths.extend(report.dependencies.iter().map(|it| it.archive.clone()));
+            paths.extend(self.toolchain.standard_library()?);
+        } else {
+            // A static library has only the crates that are used, and other crates of the package may use more.
+            paths.extend(self_compiled().map(|it| it.archive.clone()));
+        }
+        Ok(Library {
+            files: paths.iter().map(|path| fs::read(path).map_err(at(path))).collect::<Result<_>>()?,
+            self_compiled: self_compiled().map(Dependency::owner).collect(),
+            sources: self.sources(&library.with_extension("d"))?,
+        })
+    }
+
+    fn tests_wrapper(&self) -> Result<PathBuf> {
+        let path = self.shared.join(STUB).join("as-tests");
+        write(&path, include_str!("as_tests.sh"))?;
+        #[cfg(unix)]
+        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).map_err(at(&path))?;
+        Ok(path)
     }
 
     /// The package that stands for `target`, and its folder.
@@ -141,21 +183,19 @@ impl<'a> DevicePass<'a> {
     }
 
     /// `additions` are tables of dependencies, which turn features on.
-    fn write_packages(&self, target: &Target, additions: toml::Table) -> Result<()> {
+    fn write_packages(&self, target: &Target, for_development: bool, additions: toml::Table) -> Result<()> {
         let project = self.project;
         let name = self.package_name(target);
         let folder = self.packages.join(&name);
         let mut library = None;
         if let Some(own) = project.crates().into_iter().find(|own| is_library(own) && !is_library(target)) {
-            let folder = library.insert(folder.join("library"));
-            write(
-                &folder.join("Cargo.toml"),
-                manifest::package(project, own, &project.package.name, "rlib", None).to_string(),
-            )?;
+            let folder = library.insert(self.packages.join("library"));
+            let manifest = manifest::package(project, own, false, &project.package.name, "rlib", None);
+            write(&folder.join("Cargo.toml"), manifest.to_string())?;
             write(&folder.join("build.rs"), &self.script)?;
         }
         // As a static library, the crate keeps only what its kernels reach.
-        let mut root = manifest::package(project, target, &name, "staticlib", library.as_deref());
+        let mut root = manifest::package(project, target, for_development, &name, "staticlib", library.as_deref());
         if !additions.is_empty() {
             manifest::add_indirectly(&mut root, &folder.join("features"), additions)?;
         }
@@ -210,6 +250,11 @@ impl<'a> DevicePass<'a> {
     }
 }
 
+/// Whether the crate is built with the package's dev-dependencies.
+fn is_for_development(target: &Target, reach: Reach) -> bool {
+    !is_shipped(target) || reach == Reach::Tests
+}
+
 /// A build script that tells rustc what the user's does. That may set a `cfg` or generate code, before or after it
 /// calls us, so it runs once more with us switched off.
 fn replaying_script() -> Result<String> {
@@ -227,6 +272,7 @@ fn replaying_script() -> Result<String> {
         env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let variables = variables.filter(|(name, value)| is_packages(name) && !value.contains('\n'));
     lines.extend(variables.map(|(name, value)| format!("rustc-env={name}={value}")));
+    lines.push(format!("rustc-env={HAS_SCRIPT}=1"));
     lines.sort();
     lines.push("rerun-if-changed=build.rs".into());
     let text: String = lines.iter().map(|line| format!("cargo::{line}\n")).collect();

@@ -1,6 +1,6 @@
 //! The manifests of the device pass. They leave out the build dependencies, which would build this crate again.
 
-use super::project::{Project, is_shipped};
+use super::project::Project;
 use crate::run::{Error, Result, at, write};
 use cargo_metadata::{Dependency, DependencyKind, Target};
 use std::fs;
@@ -11,6 +11,7 @@ use toml::{Table, Value, toml};
 pub(super) fn package(
     project: &Project,
     target: &Target,
+    for_development: bool,
     name: &str,
     crate_type: &str,
     library: Option<&Path>,
@@ -27,7 +28,6 @@ pub(super) fn package(
         path = source
         crate-type = [crate_type]
     };
-    let for_development = !is_shipped(target);
     let is_kept = |it: &&Dependency| {
         it.kind == DependencyKind::Normal || (for_development && it.kind == DependencyKind::Development)
     };

@@ -1,30 +1,35 @@
 //! Compiles a package's kernels from their sources.
 
 mod cache;
+mod crates;
 mod device_pass;
 mod features;
+mod instances;
 mod manifest;
 #[cfg_attr(not(feature = "mlir"), path = "no_mlir.rs")]
 mod mlir;
+mod namesakes;
 mod progress;
 mod project;
 mod recheck;
+mod report;
 mod rust;
 mod signatures;
 mod sources;
 mod toolchain;
+mod users_of_choir;
 
-use super::products::{Products, TableFile};
-use super::{Error, Result, bindings, hash, needs_no_code, prebuilt, targets, variable, watch, write};
+use super::products::Products;
+use super::{Error, Result, bindings, needs_no_code, prebuilt, targets, variable, watch, write};
 use crate::Build;
 use cache::Cache;
-use choir_abi::Target;
+use choir_abi::instances::CrateRecord;
 use choir_cargo::Cargo;
-use choir_compiler::rust::{CrateKernels, Options, TableObject};
-use device_pass::{DevicePass, Outcome};
+use crates::{Crates, Setting, id_of};
+use device_pass::DevicePass;
 use features::HostFeatures;
 use project::Project;
-use recheck::{FeaturesByCrate, Recheck};
+use recheck::Recheck;
 use std::path::Path;
 use toolchain::Toolchain;
 
@@ -60,82 +65,61 @@ fn compile(build: &Build, folder: &Path) -> Result<()> {
     }
     let out = folder.parent().unwrap_or(folder);
     let shared = shared_folder(recheck.as_ref().map_or(folder, |it| &it.first)).unwrap_or(out).join("choir");
-    let cache = Cache::new(&shared.join("cache"), &project, toolchain.tools.clone())?;
+    let tests = recheck.as_ref().filter(|it| it.is_for_tests).map(|it| it.crate_id);
+    let cache = Cache::new(&shared.join("cache"), &project, tests, toolchain.tools.clone())?;
     let cargo = project.invocation.as_ref();
-    let for_targets = format!("for {} targets (CHOIR_TARGETS can name fewer)", targets.len());
     let mut products = Products::default();
     // No feature bears on these files, but the device pass needs their signatures in any run.
     for file in mlir::load_all(build, folder)?.into_iter().filter(|_| recheck.is_none()) {
-        let what = format!("the kernel files of {} {for_targets}", project.package.name);
+        let what = format!("the kernel files of {} {}", project.package.name, progress::for_targets(&targets));
         products.files.push(progress::compiling(cargo, &what, || file.compile(&targets, &cache))?);
     }
     let pass = DevicePass::prepare(&project, &toolchain, out, shared)?;
-    let (mut failures, mut library_sources) = (String::new(), Vec::new());
-    // What a published package needs: how many of the kernels, and their sources.
-    let (mut shipped, mut shipped_sources) = (0, project.build_script().into_iter().collect::<Vec<_>>());
-    let mut shipped_tables = 0;
-    let mut features = FeaturesByCrate::new();
-    let system = toolchain::target_system()?;
-    let cpu = Target::named("cpu", &variable("CARGO_CFG_TARGET_ARCH")?).ok().map(|levels| levels[0]);
-    for target in project.crates() {
-        let crate_name = &target.name.replace('-', "_");
-        let is_wanted = recheck.as_ref().is_none_or(|it| it.crate_name == *crate_name);
-        if !is_wanted || !sources::may_have_kernels(&project, target, &library_sources) {
-            continue;
-        }
-        features.entry(crate_name.clone()).or_default().push(pass.configure(target, &host)?);
-        let what = format!("{} and its dependencies for the device (later builds reuse them)", target.name);
-        match progress::compiling(cargo, &what, || pass.compile(target))? {
-            Outcome::Library { bytes, sources } => {
-                let (package, root) = (&project.package, &project.root);
-                let options = Options { crate_name, root, line_tables: build.line_tables, system, cpu };
-                let owner = format!("{} {} {:?} {}", package.name, package.version, target.kind, target.name);
-                let what = format!("the kernels of {} {for_targets}", target.name);
-                progress::compiling(cargo, &what, || -> Result<()> {
-                    let CrateKernels { units, tables } = choir_bridge::read(&bytes, &options)?;
-                    tables.into_iter().for_each(|table| add_table(&mut products, table));
-                    products.kernels.extend(rust::emit_all(units, hash(&owner), &targets, &cache, root)?);
-                    Ok(())
-                })?;
-                sources.iter().for_each(|source| watch(source));
-                if project::is_shipped(target) {
-                    shipped = products.kernels.len();
-                    shipped_tables = products.tables.len();
-                    shipped_sources.extend(sources.iter().cloned());
-                }
-                library_sources.extend(sources.into_iter().filter(|_| project::is_library(target)));
+    let setting = Setting { build, project: &project, pass, host: &host, targets: &targets, cache: &cache };
+    let mut crates = Crates::new(setting, products);
+    if let Some(recheck) = recheck {
+        for target in project.crates().into_iter().filter(|target| id_of(target) == recheck.crate_id) {
+            if recheck.is_for_tests {
+                crates.add_tests(target, &CrateRecord::read(&recheck.first, recheck.crate_id).unwrap_or_default())?;
+            } else {
+                crates.add(target)?;
             }
-            Outcome::Failed(errors) if project::is_shipped(target) && prebuilt::is_asked_for()? => {
-                return Err(Error::Setup(format!("cannot prebuild `{}`:\n{errors}", target.name)));
-            }
-            Outcome::Failed(errors) => failures += &errors,
         }
+        write_results(folder, &crates)?;
+        tests.inspect(|_| cache.drop_unused());
+        return recheck.finish(folder);
     }
-    if !failures.is_empty() {
-        write(&folder.join("failed"), format!("this crate does not compile for the device:\n\n{failures}"))?;
+
+    let (shipped, others): (Vec<_>, Vec<_>) = project.crates().into_iter().partition(|it| project::is_shipped(it));
+    let mut sources: Vec<_> = project.build_script().into_iter().collect();
+    for target in shipped {
+        sources.extend(crates.add(target)?);
+    }
+    if prebuilt::is_asked_for()? {
+        prebuild(build, &crates, &sources)?;
+    }
+    others.into_iter().try_for_each(|target| crates.add(target).map(drop))?;
+    write_results(folder, &crates)?;
+    cache.drop_unused();
+    recheck::prepare(folder, cargo.filter(|_| features::can_matter(&project)), &crates.features)
+}
+
+/// Writes the package's prebuilt file, unless rustc is going to report a kernel's error.
+fn prebuild(build: &Build, crates: &Crates<'_>, sources: &[std::path::PathBuf]) -> Result<()> {
+    if !crates.failures.is_empty() {
+        return Err(Error::Setup(format!("cannot prebuild this package:\n{}", crates.failures)));
+    }
+    let is_whole = crates.products.rust_kernels().all(|kernel| kernel.bundle.is_ok());
+    if is_whole { prebuilt::store(build, &crates.products, sources) } else { Ok(()) }
+}
+
+fn write_results(folder: &Path, crates: &Crates<'_>) -> Result<()> {
+    if !crates.failures.is_empty() {
+        write(&folder.join("failed"), format!("this crate does not compile for the device:\n\n{}", crates.failures))?;
         // rustc listed no sources, so the next build must try again whatever changed.
         watch(&folder.join("never-written"));
     }
-    bindings::write_all(folder, &products)?;
-    if let Some(recheck) = recheck {
-        return recheck.finish(folder);
-    }
-    cache.drop_unused();
-    if let Some(invocation) = cargo.filter(|_| features::can_matter(&project)) {
-        recheck::prepare(folder, invocation, &features)?;
-    }
-    products.kernels.truncate(shipped);
-    products.tables.truncate(shipped_tables);
-    if prebuilt::is_asked_for()? && products.kernels.iter().all(|kernel| kernel.bundle.is_ok()) {
-        prebuilt::store(build, products, &shipped_sources)?;
-    }
-    Ok(())
-}
-
-fn add_table(products: &mut Products, TableObject { symbol, bytes }: TableObject) {
-    if products.tables.iter().all(|known| known.symbol != symbol) {
-        products.tables.push(TableFile { symbol, object: bytes.into() });
-    }
+    bindings::write_all(folder, &crates.products, crates.records.clone())
 }
 
 /// The folder above `PROFILE/build`, which all profiles share. How deep `OUT_DIR` lies in that depends on cargo's version.

@@ -25,3 +25,7 @@ pub(super) fn compiling<T>(cargo: Option<&Cargo>, what: &str, work: impl FnOnce(
         work()
     })
 }
+
+pub(super) fn for_targets(targets: &[choir_abi::Target]) -> String {
+    format!("for {} targets (CHOIR_TARGETS can name fewer)", targets.len())
+}

@@ -1,10 +1,10 @@
-//! A second run of the build script, which `#[kernel]` starts.
+//! A second run of the build script, which a macro starts for its own crate, in a new `OUT_DIR`. It has two reasons.
 //!
-//! Cargo does not run a build script again when only a dependency's features change, but it does run rustc. So the
-//! macro compares cargo's command with the one that the script saw. If they differ, it runs the script for its own crate
-//! in a new `OUT_DIR`, and the script compiles that crate's kernels again if the features differ too.
+//! - Cargo does not run a build script again when only a dependency's features change, but it does run rustc. If cargo's
+//!   command is not the one that the script saw, and the features differ too, the crate's kernels are compiled again.
+//! - Cargo does not tell a build script whether it builds tests. What only they have is compiled when they are.
 //!
-//! The other half is `choir-macros/src/kernel/recheck.rs`.
+//! The other half is `choir-macros/src/built/recheck.rs`.
 
 use super::features::{DeviceFeatures, HostFeatures};
 use crate::run::{Error, Result, at, variable, write};
@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-/// Holds the id of cargo's process.
+/// Holds the id of cargo's process, that of the crate, and whether the run is for its tests, with spaces between.
 pub(super) const VARIABLE: &str = "CHOIR_RECHECK";
 const ENVELOPE: Envelope = Envelope { magic: *b"\x89choirf\n", version: 1 };
 
@@ -22,18 +22,18 @@ const ENVELOPE: Envelope = Envelope { magic: *b"\x89choirf\n", version: 1 };
 const SCRIPTS_OWN: &str = "CARGO_CFG_ CARGO_FEATURE_ CARGO_ENCODED_RUSTFLAGS CARGO_MANIFEST_LINKS DEP_ DEBUG HOST \
                            DYLD_FALLBACK_LIBRARY_PATH LD_LIBRARY_PATH NUM_JOBS OPT_LEVEL PROFILE RUSTC RUSTC_ RUSTDOC TARGET";
 
-/// For each name, the features of the crates that have it: a library and a binary may share one.
-pub(super) type FeaturesByCrate = BTreeMap<String, Vec<DeviceFeatures>>;
+pub(super) type FeaturesByCrate = BTreeMap<u64, DeviceFeatures>;
 
 pub(super) struct Recheck {
     pub cargo_process: u32,
-    pub crate_name: String,
+    pub crate_id: u64,
+    pub is_for_tests: bool,
     /// The folder that the first run filled.
     pub first: PathBuf,
 }
 
-/// Leaves in `folder` what the macro and a second run need.
-pub(super) fn prepare(folder: &Path, invocation: &Cargo, features: &FeaturesByCrate) -> Result<()> {
+/// Leaves in `folder` what the macro and a second run need. There is no `invocation` if features cannot matter.
+pub(super) fn prepare(folder: &Path, invocation: Option<&Cargo>, features: &FeaturesByCrate) -> Result<()> {
     let mut script = env::args_os().next().unwrap_or_default();
     let is_kept =
         |name: &str| SCRIPTS_OWN.split(' ').any(|own| name == own || (own.ends_with('_') && name.starts_with(own)));
@@ -44,33 +44,35 @@ pub(super) fn prepare(folder: &Path, invocation: &Cargo, features: &FeaturesByCr
     write(&folder.join("features"), ENVELOPE.seal(features))?;
     // A second run cannot add a folder to search, so its libraries come here.
     println!("cargo::rustc-link-search=native={}", folder.display());
-    write(&folder.join("command"), invocation.command())
+    invocation.map_or(Ok(()), |it| write(&folder.join("command"), it.command()))
 }
 
 impl Recheck {
     /// `None` in a run that cargo started.
     pub fn asked_for() -> Result<Option<Self>> {
-        let Some(cargo_process) = env::var(VARIABLE).ok().and_then(|id| id.parse().ok()) else { return Ok(None) };
-        Ok(Some(Self {
-            cargo_process,
-            crate_name: variable("CARGO_CRATE_NAME")?,
-            first: variable("CHOIR_KERNELS")?.into(),
-        }))
+        let Ok(request) = env::var(VARIABLE) else { return Ok(None) };
+        let numbers: Vec<u64> = request.split(' ').filter_map(|number| number.parse().ok()).collect();
+        let [process, crate_id, tests] = numbers[..] else { return Ok(None) };
+        let first = variable("CHOIR_KERNELS")?.into();
+        Ok(Some(Self { cargo_process: process as u32, crate_id, is_for_tests: tests != 0, first }))
     }
 
     /// Whether the first run's kernels serve this command too.
     pub fn is_needless(&self, host: &HostFeatures) -> Result<bool> {
+        if self.is_for_tests {
+            return Ok(false);
+        }
         let path = self.first.join("features");
         let bytes = fs::read(&path).map_err(at(&path))?;
         let features = ENVELOPE.open(&bytes).and_then(|payload| payload.decode::<FeaturesByCrate>());
         let features = features.map_err(|error| Error::Setup(format!("cannot read `{}`: {error}", path.display())))?;
-        Ok(features.get(&self.crate_name).into_iter().flatten().all(|device| host.agrees_with(device)))
+        Ok(features.get(&self.crate_id).is_none_or(|device| host.agrees_with(device)))
     }
 
     /// Makes what this run wrote in `folder` look like the first run's work.
     pub fn finish(&self, folder: &Path) -> Result<()> {
         let first_run =
-            fs::metadata(self.first.join("command")).and_then(|it| it.modified()).map_err(at(&self.first))?;
+            fs::metadata(self.first.join("script")).and_then(|it| it.modified()).map_err(at(&self.first))?;
         for entry in fs::read_dir(folder).map_err(at(folder))? {
             let path = entry.map_err(at(folder))?.path();
             // Cargo would take a file that is newer than rustc's start for a change, and compile again every time.

@@ -3,6 +3,7 @@
 use super::cache::Cache;
 use crate::run::products::{Refusal, RustKernel};
 use crate::run::{Error, Result, hash};
+use choir_abi::instances::plain_name;
 use choir_abi::{Sm, Target};
 use choir_compiler::rust::About;
 use choir_compiler::{CodeFormat, Diagnostic, Emitted, Frame, Unit, families};
@@ -47,7 +48,9 @@ pub(super) fn emit_all(
             Err(choir_compiler::Error::Kernel(diagnostic)) => Err(refusal(&about, &diagnostic, root)),
             Err(error) => return Err(Error::Setup(format!("cannot compile the kernel `{}`: {error}", about.path()))),
         };
-        Ok(RustKernel { name: about.name().to_owned(), key: about.key, words: about.words, bundle })
+        let name = about.name().to_owned();
+        let key = about.instance.map_or(about.key, |it| format!("{}#{}", it.kernel, it.type_name));
+        Ok(RustKernel { name, key, words: about.words, bundle })
     };
     units.into_par_iter().with_max_len(1).enumerate().map(compile).collect::<Vec<_>>().into_iter().collect()
 }
@@ -102,7 +105,17 @@ fn refusal(about: &About, diagnostic: &Diagnostic, root: &Path) -> Refusal {
             message += &format!(", which calls `{}`", callee.function);
         }
     }
+    if let Some(instance) = about.instance.as_ref().filter(|_| !frames.is_empty()) {
+        message += &format!("\n  in the instance `{}`", plain_name(&instance.type_name));
+    }
+    // A closure is its author's business, and the kernel that calls it may be another's.
+    // `closure!` makes two, of which the inner one has the user's text.
+    let takes_closure = about.instance.as_ref().is_some_and(|it| it.type_name.contains("{{closure}}"));
+    let in_closure = |Frame { function, file, .. }: &&Frame| {
+        takes_closure && function.contains("{closure") && !function.contains(BODY) && Path::new(file).starts_with(root)
+    };
+    let culprit = frames.iter().skip(1).filter(in_closure).take(2).last().or(frames.first());
     let attribute = (String::new(), about.line().parse().unwrap_or(0), 0);
-    let (file, line, column) = frames.first().map_or(attribute, |it| (it.file.clone(), it.line, it.column));
+    let (file, line, column) = culprit.map_or(attribute, |it| (it.file.clone(), it.line, it.column));
     Refusal { file, line, column, message: format!("{message}\nhelp: {}", diagnostic.help) }
 }

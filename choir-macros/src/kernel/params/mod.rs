@@ -2,6 +2,7 @@
 
 mod spelling;
 
+use super::inferred::ClosureTypes;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use spelling::{Form, Kind};
@@ -17,6 +18,8 @@ pub struct Param {
     pub text: String,
     ty: Type,
     form: Form,
+    /// If it takes a closure, the rest is about its captures.
+    closure: Option<ClosureTypes>,
 }
 
 /// Tokens as a person would write them.
@@ -56,7 +59,18 @@ impl Param {
         if let Form::Opaque(arguments) = &mut form {
             arguments.retain(|argument| names_type_parameter(argument, generics));
         }
-        Ok(Self { name, text, ty, form })
+        Ok(Self { name, text, ty, form, closure: None })
+    }
+
+    /// Adds what was lost when its `impl Trait` got a name.
+    pub fn as_written(mut self, input: &FnArg, closure: Option<ClosureTypes>) -> Self {
+        if let FnArg::Typed(input) = input {
+            self.text = tidy(&input.ty);
+        }
+        if let Some(ClosureTypes { captures, .. }) = &closure {
+            self.form = Form::Known { kind: Kind::Value, element: syn::parse_quote!(#captures), lifetime: None };
+        }
+        Self { closure, ..self }
     }
 
     /// Whether only rustc can tell what it is.
@@ -82,6 +96,9 @@ impl Param {
 
     /// The type of the launch argument.
     pub fn host_type(&self) -> TokenStream {
+        if let Some(ClosureTypes { function, captures }) = &self.closure {
+            return quote!(impl ::choir_rt::__private::ClosureArgument<#function, #captures>);
+        }
         let parameter = self.as_parameter();
         host_type(&self.form).unwrap_or_else(|| quote!(#parameter::Argument))
     }
@@ -123,7 +140,8 @@ impl Param {
             Kind::OutRows | Kind::OutGrid => quote!(shaped(#place.reborrow())),
             Kind::Shared => quote!(shared(#place)),
         };
-        quote!(#list.push(::choir_rt::__private::Arg::#call);)
+        let unwrap = self.closure.as_ref().map(|_| quote!(let #place = ::choir_rt::__private::captures_of(#place);));
+        quote!(#unwrap #list.push(::choir_rt::__private::Arg::#call);)
     }
 
     /// The parameter's value, taken from `frame` on the device. `index` is that of its first leaf.
@@ -142,7 +160,12 @@ impl Param {
             Kind::Scatter => quote!(scatter),
             Kind::Shared => quote!(shared),
         };
-        quote!(unsafe { #frame.#method::<#element>(#index) })
+        let value = quote!(#frame.#method::<#element>(#index));
+        if self.closure.is_some() {
+            quote!(unsafe { ::choir_rt::__private::function_of(#value) })
+        } else {
+            quote!(unsafe { #value })
+        }
     }
 }
 

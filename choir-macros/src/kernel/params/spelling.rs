@@ -181,7 +181,7 @@ impl Visit<'_> for Forbidden {
                  `Out<T>` or `Scatter<T>`"
             }
             Type::ImplTrait(_) | Type::TraitObject(_) => {
-                "a kernel's types must be listed; name a type parameter, and add `#[kernel(instances(<..>))]`"
+                "a kernel's types are known when it is compiled; name a type parameter, or take `impl Trait` by value"
             }
             _ => return syn::visit::visit_type(self, ty),
         };

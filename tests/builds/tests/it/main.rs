@@ -6,6 +6,7 @@ mod caching;
 mod commands;
 mod errors;
 mod features;
+mod generics;
 mod light_command;
 mod prebuilt;
 mod project;

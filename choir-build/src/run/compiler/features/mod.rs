@@ -6,7 +6,7 @@
 mod selection;
 mod tree;
 
-use super::project::{Project, is_shipped};
+use super::project::Project;
 use crate::run::{Error, Result, hash, variable, watch};
 use cargo_metadata::Target;
 use choir_cargo::Cargo;
@@ -101,6 +101,7 @@ impl HostFeatures {
     pub fn impose(
         &self,
         target: &Target,
+        for_development: bool,
         mut tree_with: impl FnMut(&Additions) -> Result<Command>,
     ) -> Result<DeviceFeatures> {
         let mut additions = Additions::default();
@@ -108,7 +109,7 @@ impl HostFeatures {
             let device = match Tree::read(tree_with(&additions)?, false) {
                 Ok(tree) => tree.of_kernels(),
                 // Cargo fetches what examples and tests need only when it builds them. The device pass will say so.
-                Err(_) if !is_shipped(target) && !self.has_own_dev_dependencies => return Ok(DeviceFeatures::default()),
+                Err(_) if for_development && !self.has_own_dev_dependencies => return Ok(DeviceFeatures::default()),
                 Err(log) => {
                     return Err(Error::Setup(format!("cannot compile `{}` for the device:\n{log}", target.name)));
                 }
@@ -128,7 +129,7 @@ impl HostFeatures {
             if has_added {
                 continue;
             }
-            if is_shipped(target) || self.has_own_dev_dependencies {
+            if !for_development || self.has_own_dev_dependencies {
                 shared().try_for_each(|(node, device, host)| refuse_surplus(node, device, host))?;
             }
             return Ok(DeviceFeatures(device.into_iter().collect()));

@@ -1,0 +1,6 @@
+//! A user of the library.
+
+#![forbid(unsafe_code)]
+
+mod closures;
+mod instances;
