@@ -26,7 +26,7 @@ use core::mem::offset_of;
     message = "`{Self}` cannot be copied to a device",
     label = "not `DeviceCopy`",
     note = "a struct or an enum needs `#[derive(Clone, Copy, DeviceCopy)]`, and a foreign `Pod` field `#[device_copy(pod)]`",
-    note = "pass a collection in a buffer: `&[T]` to read it, `Out<T>` or `Scatter<T>` to write it",
+    note = "pass a collection in a buffer: `&[T]` to read it, `Out<T>` or `Scatter<T>` to write it; a struct of buffers needs `#[derive(KernelArgs)]`",
     note = "wrap another crate's `Pod` type in `choir_rt::Plain`; choir-rt's features `num-complex` and `glam` add those crates' types"
 )]
 pub unsafe trait DeviceCopy: Copy + Send + Sync + 'static {

@@ -2,9 +2,10 @@
 //!
 //! It prints the same line for any number of ranks that divides the rows. docs/multi-gpu.md shows how to start them.
 
+use choir_rt::layout::Dims;
 use choir_rt::prelude::*;
 use choir_rt::ranks::{self, Reduction, World};
-use choir_rt::{Error, ErrorKind, Result};
+use choir_rt::{Error, ErrorKind, Result, Tensor};
 
 const ROWS: usize = 48;
 const COLUMNS: usize = 64;
@@ -12,10 +13,10 @@ const STEPS: usize = 50;
 
 /// `old` has a halo row above and below the rows of `new`. The plate's sides wrap round.
 #[kernel]
-fn diffuse(old: &[f32], new: Out<f32>) {
-    for (i, new) in new {
-        let (row, column) = (i / COLUMNS + 1, i % COLUMNS);
-        let at = |row: usize, column: usize| old[row * COLUMNS + column % COLUMNS];
+fn diffuse(old: Tensor<f32, 2>, new: Out<f32, Dims<2>>) {
+    for ([above, column], new) in new {
+        let row = above + 1;
+        let at = |row: usize, column: usize| old[[row, column % COLUMNS]];
         let around = at(row - 1, column) + at(row + 1, column) + at(row, column + COLUMNS - 1) + at(row, column + 1);
         *new = 0.5 * at(row, column) + 0.125 * around;
     }
@@ -28,7 +29,8 @@ fn main() -> Result<()> {
     if !ROWS.is_multiple_of(size) {
         return Err(Error::new(ErrorKind::InvalidArgument, format!("{size} ranks cannot share {ROWS} rows equally")));
     }
-    let len = ROWS / size * COLUMNS;
+    let rows = ROWS / size;
+    let len = rows * COLUMNS;
     let own = COLUMNS..COLUMNS + len;
     let (mut old, mut new) = (world.zeros::<f32>(len + 2 * COLUMNS)?, world.zeros::<f32>(len + 2 * COLUMNS)?);
     let start: Vec<f32> = (rank * len..(rank + 1) * len).map(|cell| (cell * cell % 101) as f32).collect();
@@ -45,7 +47,8 @@ fn main() -> Result<()> {
             }
         }
         world.barrier()?;
-        include_kernel!(diffuse).launch(&dev, &old, new.slice_mut(own.clone())?)?;
+        let inside = new.memref_mut([rows + 2, COLUMNS])?.slice_axis(0, 1..=rows)?;
+        include_kernel!(diffuse).launch(&dev, old.memref([rows + 2, COLUMNS])?, inside)?;
         std::mem::swap(&mut old, &mut new);
     }
 

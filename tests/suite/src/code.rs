@@ -154,6 +154,47 @@ fn disassemble(code: &Code<'_>) -> Vec<String> {
     listing.lines().map(|line| line.split("//").next().unwrap().trim().to_owned()).collect()
 }
 
+/// The machine instructions in a GPU's fast entry, less padding.
+fn instructions_in_fast_entry(code: &Code<'_>) -> usize {
+    let entry = &code.fast.as_ref().unwrap().entry;
+    if let CodeTarget::Llvm(Target::Amdgpu(_)) = code.target {
+        let lines = disassemble(code).into_iter().skip_while(|line| !line.ends_with(&format!("<{entry}>:")));
+        return lines
+            .take_while(|line| line != "s_endpgm")
+            .filter(|line| !line.is_empty() && !line.ends_with(':'))
+            .count();
+    }
+    let tools = PathBuf::from(env::var_os("CHOIR_CUDA_TOOLS").expect("CHOIR_CUDA_TOOLS is not set; run ./x test"));
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("kernel.ptx"), text(code)).unwrap();
+    let run = |tool: &str, arguments: &[&str]| {
+        let output = Command::new(tools.join("bin").join(tool)).args(arguments).current_dir(&folder).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    run("ptxas", &["-arch", &code.target.to_string(), "--entry", entry, "-o", "kernel.cubin", "kernel.ptx"]);
+    let listing = run("nvdisasm", &["--print-code", "kernel.cubin"]);
+    listing
+        .lines()
+        .filter(|line| line.trim_start().starts_with("/*") && line.contains(';') && !line.contains("NOP"))
+        .count()
+}
+
+/// Neither has a loop or a check there, so a thread inside the volume runs every instruction once.
+#[test]
+fn a_stencil_on_tensors_has_no_more_instructions_than_one_on_slices() {
+    let on_gpus = code_for(|target| !target.is_cpu());
+    let of = |name: &'static str| on_gpus.iter().filter(move |(kernel, _)| kernel.name.ends_with(name)).map(|it| &it.1);
+    let pairs = Vec::from_iter(of("::stencils::on_tensors").zip(of("::stencils::on_slices")));
+    assert!(!pairs.is_empty(), "CHOIR_TARGETS names no GPU");
+    pairs.into_par_iter().for_each(|(on_tensors, on_slices)| {
+        assert_eq!(on_tensors.checks.as_deref(), Some(&[][..]));
+        let [ours, by_hand] = [on_tensors, on_slices].map(instructions_in_fast_entry);
+        println!("{}: {ours} against {by_hand}", on_tensors.target);
+        assert!((40..=by_hand).contains(&ours), "{}: {ours} against {by_hand}", on_tensors.target);
+    });
+}
+
 /// Whether a wave can come back to the instruction at `start`.
 fn is_in_loop(lines: &[String], start: usize) -> bool {
     let (mut pending, mut seen) = (vec![start + 1], std::collections::HashSet::new());

@@ -96,6 +96,22 @@ mod tests {
     }
 
     #[test]
+    fn short_rows_in_runs_that_do_not_divide_the_planes() -> Result<()> {
+        let dev = crate::device();
+        for shape in [[2, 1031, 3], [5, 17, 67]] {
+            let len = shape.iter().product();
+            let (x, mut y) = (counting(&dev, len)?, dev.zeros(len)?);
+            include_kernel!(reverse_axes).launch(
+                &dev,
+                x.memref(shape)?,
+                y.memref_mut([shape[2], shape[1], shape[0]])?,
+            )?;
+            assert!(y.to_vec()? == reversed(shape), "{shape:?}");
+        }
+        Ok(())
+    }
+
+    #[test]
     fn every_rank_gives_each_element_to_one_thread() -> Result<()> {
         let dev = crate::device();
         macro_rules! check {

@@ -1,7 +1,7 @@
 //! Reads the picture, runs the kernels, and compares their result with a plain loop's.
 
 use crate::{gradient, julia, sobel};
-use choir_rt::prelude::*;
+use choir_rt::{Tensor, prelude::*};
 use image::{ImageReader, RgbImage};
 use std::error::Error;
 use std::time::{Duration, Instant};
@@ -25,7 +25,7 @@ pub fn run() -> Result<(), Box<dyn Error>> {
         }
         None => {
             let mut image = dev.zeros(1080 * 1920)?;
-            include_kernel!(julia).launch(&dev, image.shaped_mut(1080, 1920)?)?;
+            include_kernel!(julia).launch(&dev, image.memref_mut([1080, 1920])?)?;
             (image, (1080, 1920))
         }
     };
@@ -33,14 +33,15 @@ pub fn run() -> Result<(), Box<dyn Error>> {
     let mut edges = dev.zeros(image.len())?;
     let kernel = include_kernel!(sobel);
     let kernel_time = fastest(|| {
-        kernel.launch(&dev, &image, edges.shaped_mut(height, width)?)?;
+        kernel.launch(&dev, image.memref([height, width])?, edges.memref_mut([height, width])?)?;
         dev.synchronize()
     })?;
 
     let (pixels, mut expected) = (image.to_vec()?, vec![[0; 3]; image.len()]);
+    let pixels = Tensor::new(&pixels, [height, width]);
     let plain_time = fastest(|| {
         for (y, row) in expected.chunks_mut(width).enumerate() {
-            row.iter_mut().enumerate().for_each(|(x, pixel)| *pixel = gradient(&pixels, (height, width), (y, x)));
+            row.iter_mut().enumerate().for_each(|(x, pixel)| *pixel = gradient(pixels, [y, x]));
         }
         Ok(())
     })?;

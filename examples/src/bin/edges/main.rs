@@ -6,18 +6,18 @@
 #[cfg(not(choir_device))]
 mod host;
 
-use choir_rt::layout::Grid;
-use choir_rt::prelude::*;
+use choir_rt::{Tensor, layout::Dims, prelude::*};
 
 type Pixel = [u8; 3];
 
 /// The Sobel filter, on each channel.
-fn gradient(image: &[Pixel], (height, width): (usize, usize), (y, x): (usize, usize)) -> Pixel {
+fn gradient(image: Tensor<Pixel, 2>, [y, x]: [usize; 2]) -> Pixel {
+    let [height, width] = image.shape();
     if y == 0 || x == 0 || y >= height - 1 || x >= width - 1 {
         return [0; 3];
     }
     [0, 1, 2].map(|channel| {
-        let at = |row: usize, column: usize| f32::from(image[row * width + column][channel]);
+        let at = |row: usize, column: usize| f32::from(image[[row, column]][channel]);
         let across = |row: usize| at(row, x + 1) - at(row, x - 1);
         let down = |column: usize| at(y + 1, column) - at(y - 1, column);
         let dx = across(y - 1) + 2.0 * across(y) + across(y + 1);
@@ -27,17 +27,16 @@ fn gradient(image: &[Pixel], (height, width): (usize, usize), (y, x): (usize, us
 }
 
 #[kernel]
-fn sobel(image: &[Pixel], edges: Out<Pixel, Grid>) {
-    let shape = (edges.rows(), edges.columns());
+fn sobel(image: Tensor<Pixel, 2>, edges: Out<Pixel, Dims<2>>) {
     for (place, pixel) in edges {
-        *pixel = gradient(image, shape, place);
+        *pixel = gradient(image, place);
     }
 }
 
 #[kernel]
-fn julia(image: Out<Pixel, Grid>) {
-    let (height, width) = (image.rows() as f32, image.columns() as f32);
-    for ((y, x), pixel) in image {
+fn julia(image: Out<Pixel, Dims<2>>) {
+    let [height, width] = image.shape().map(|size| size as f32);
+    for ([y, x], pixel) in image {
         let start = ((x as f32 - width / 2.0) * 2.0 / height, (y as f32 - height / 2.0) * 2.0 / height);
         let orbit =
             std::iter::successors(Some(start), |&(re, im)| Some((re * re - im * im - 0.8, 2.0 * re * im + 0.156)));

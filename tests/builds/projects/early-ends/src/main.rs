@@ -291,4 +291,58 @@ fn a_helper_decides(y: Out<u32>) {
     }
 }
 
+#[kernel]
+fn leaves_the_first_walk(y: Out<u32, Rows>) {
+    for (_, mut row) in y {
+        for (column, y) in &mut row {
+            if column == 40 { //~ can end early | a row of `y`
+                break;
+            }
+            *y = 1;
+        }
+        row.into_iter().for_each(|(_, y)| *y += 1);
+    }
+}
+
+#[kernel]
+fn one_thread_walks_again(y: Out<u32, Rows>) {
+    for (_, mut row) in y {
+        row.iter_mut().for_each(|(_, y)| *y = 1);
+        if gpu::thread_idx().x == 0 { //~ only some threads | a row of `y`
+            row.iter_mut().for_each(|(_, y)| *y += 1);
+        }
+    }
+}
+
+#[kernel]
+fn counts_a_borrowed_row(y: Out<u32, Rows>, z: Scatter<u32>) {
+    for (_, row) in y {
+        for (position, (_, y)) in row.iter().enumerate() { //~ `enumerate`
+            z.store(position, *y);
+        }
+    }
+}
+
+#[derive(choir_rt::KernelArgs)]
+struct Volume<'a> {
+    cells: Out<'a, u32, choir_rt::layout::Dims<3>>,
+}
+
+#[kernel]
+fn leaves_a_field(volume: Volume) {
+    for ([plane, _, _], y) in volume.cells {
+        if plane == 2 { //~ can end early | `volume.cells`
+            return;
+        }
+        *y = 1;
+    }
+}
+
+#[kernel]
+fn counts_a_field(volume: Volume) {
+    for (position, (_, y)) in volume.cells.into_iter().enumerate() { //~ `enumerate`
+        *y = position as u32;
+    }
+}
+
 fn main() {}

@@ -2,7 +2,7 @@
 
 #![allow(dead_code)]
 
-use choir_rt::layout::{Grid, Rows};
+use choir_rt::layout::{Dims, Grid, Rows};
 use choir_rt::prelude::*;
 use choir_rt::{Kernel, Vector};
 
@@ -142,6 +142,17 @@ kernels! { x, n;
     [false; 2] skips_zipped_rows(y: Out<u32, Rows>, z: Out<u32, Rows>) {
         for (row, cells) in y.zip(z) { if x[row] > 0 { for (_, (y, z)) in cells { *y = *z } } }
     }
+    [true] in_four_axes(y: Out<u32, Dims<4>>) { for ([a, .., b], y) in y { *y = x[a + b] } }
+    [true] writes_rows_twice(y: Out<u32, Rows>) {
+        for (_, mut row) in y { for (_, y) in &mut row { *y = 1 } if n > 0 { for (_, y) in row { *y = 2 } } }
+    }
+    [false] reads_rows_first(y: Out<u32, Rows>) {
+        for (_, row) in y { let sum = row.iter().map(|(_, y)| y).sum(); for (_, y) in row { *y = sum } }
+    }
+    [false] may_walk_rows_twice(y: Out<u32, Rows>) {
+        for (at, mut row) in y { for _ in 0..x[at] { for (_, y) in &mut row { *y = 1 } } }
+    }
+    [false] optional_output(y: Option<Out<u32>>) { if let Some(y) = y { fill(y, |i| x[i]) } }
     [false] never_iterated(y: Out<u32>) {}
     [false] only_indices(y: Out<u32>, z: Scatter<u32>) { for (i, _) in y { z.store(i, 1) } }
     [false] reduced(y: Out<u32>, most: Scatter<u32>) { y.into_iter().map(|(_, y)| *y).max().inspect(|it| most.store(0, *it)); }

@@ -19,6 +19,11 @@ fn report(out: Scatter<[u32; 5]>) {
     out.store(0, tile.load(0));
 }
 
+#[kernel]
+fn pull(spring: physics::Spring, forces: Out<f32>) {
+    forces.into_iter().for_each(|(i, force)| *force = spring.stiffness * spring.lengths[i]);
+}
+
 fn main() -> choir_rt::Result<()> {
     let dev = Device::best()?;
     let (mut own, mut theirs) = (dev.zeros(1)?, dev.zeros(1)?);
@@ -27,7 +32,9 @@ fn main() -> choir_rt::Result<()> {
     let (own, theirs) = (own.to_vec()?[0], theirs.to_vec()?[0]);
     assert_eq!((own, theirs), (values(), physics::values()), "the device and the host disagree");
 
-    let (mut reals, mut bytes) = (dev.filled(1, 1.5f32)?, dev.filled(1, 21u8)?);
+    let (mut reals, mut bytes) = (dev.zeros(1)?, dev.filled(1, 21u8)?);
+    let lengths = dev.upload(&[0.5])?;
+    include_kernel!(pull).launch(&dev, physics::SpringArgs { lengths: &lengths, stiffness: 3.0 }, &mut reals)?;
     include_kernel!(physics::double::<f32>).launch(&dev, &mut reals)?;
     include_kernel!(physics::double::<u8>).launch(&dev, &mut bytes)?;
     println!("{own:?} {theirs:?} {:?} {:?}", reals.to_vec()?, bytes.to_vec()?);

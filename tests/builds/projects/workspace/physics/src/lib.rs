@@ -18,3 +18,9 @@ pub fn double<T: Copy + std::ops::Add<Output = T>>(values: Out<T>) {
         *value = *value + *value;
     }
 }
+
+#[derive(choir_rt::KernelArgs)]
+pub struct Spring<'a> {
+    pub lengths: &'a [f32],
+    pub stiffness: f32,
+}
