@@ -12,6 +12,8 @@ pub struct Description {
     pub identity: u64,
     /// How many [`crate::Param`]s carry it.
     pub leaves: usize,
+    /// The most axes that a tensor in it has.
+    pub rank: usize,
     /// Those of a [`words::GROUP`], in the order in which they are passed.
     pub members: &'static [Member],
 }

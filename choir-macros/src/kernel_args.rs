@@ -43,7 +43,8 @@ pub fn expand(item: DeriveInput) -> syn::Result<TokenStream> {
         #copy
 
         #[automatically_derived]
-        #[allow(unused_variables, unused_unsafe)]
+        #[diagnostic::do_not_recommend]
+        #[allow(unused_variables, unused_unsafe, clippy::needless_borrow)]
         unsafe impl #parameters ::choir_rt::__private::Parameter for #name #arguments #bounds {
             type Argument = #twin #arguments;
 
@@ -55,7 +56,8 @@ pub fn expand(item: DeriveInput) -> syn::Result<TokenStream> {
             }
 
             #[inline]
-            unsafe fn take(#frame: &'static ::choir_rt::__private::Frame, #index: usize) -> Self {
+            unsafe fn take(#frame: &::choir_rt::__private::Frame, #index: usize) -> Self {
+                let #frame = unsafe { #frame.for_launch() };
                 Self { #(#members: #taken),* }
             }
         }
@@ -84,7 +86,7 @@ fn declare(item: &DeriveInput, written: &Fields, fields: &[Param], twin: &Ident,
 }
 
 fn copy_if_read_only(fields: &[Param], twin: &Ident, generics: &Generics) -> Option<TokenStream> {
-    let unknown: Vec<TokenStream> = fields.iter().filter(|field| field.is_opaque()).map(Param::host_type).collect();
+    let unknown: Vec<&syn::Type> = fields.iter().filter(|field| field.is_opaque()).map(|field| &field.ty).collect();
     // rustc cannot choose between bounds that differ only in their lifetimes.
     let may_be_ambiguous = unknown.len() > 1 && generics.lifetimes().count() > 1;
     if fields.iter().any(Param::writes) || may_be_ambiguous {
@@ -92,7 +94,9 @@ fn copy_if_read_only(fields: &[Param], twin: &Ident, generics: &Generics) -> Opt
     }
     let mut generics = generics.clone();
     // With `for`, a bound that is false switches the impl off, and is no error.
-    let bounds = unknown.iter().map(|ty| -> WherePredicate { parse_quote!(for<'__any> #ty: ::core::marker::Copy) });
+    let bounds = unknown.iter().map(|ty| -> WherePredicate {
+        parse_quote!(for<'__any> #ty: ::choir_rt::__private::Parameter<Argument: ::core::marker::Copy>)
+    });
     generics.make_where_clause().predicates.extend(bounds);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     Some(quote! {

@@ -29,6 +29,15 @@ impl Frame {
         Self { arguments, plan: Plan { partition, chunk } }
     }
 
+    /// What is taken borrows the launch's buffers, and not the frame. So a type can name any lifetime for it.
+    ///
+    /// # Safety
+    /// The result is used only while `self` is borrowed.
+    pub unsafe fn for_launch(&self) -> &'static Self {
+        // SAFETY: the caller's promise.
+        unsafe { &*core::ptr::from_ref(self) }
+    }
+
     unsafe fn read<T>(&self, index: usize) -> T {
         // SAFETY: the entry passes a pointer to each parameter's slots.
         unsafe { self.arguments.add(index).read().cast::<T>().read() }

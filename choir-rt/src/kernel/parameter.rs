@@ -28,17 +28,8 @@ pub unsafe trait Parameter: Sized {
     fn list<'a>(argument: &'a mut Self::Argument, list: &mut ArgList<'a>);
 
     /// # Safety
-    /// As for [`Frame::parameter`].
-    unsafe fn take(frame: &'static Frame, index: usize) -> Self;
-}
-
-impl Frame {
-    /// # Safety
-    /// The leaves from `index` on are those of a `P`, and are taken once. The result does not outlast the launch.
-    pub unsafe fn parameter<P: Parameter>(&self, index: usize) -> P {
-        // SAFETY: what is taken borrows the launch's buffers, and keeps no reference to the frame.
-        unsafe { P::take(&*core::ptr::from_ref(self), index) }
-    }
+    /// The leaves from `index` on are this type's, and are taken once. The result does not outlast the launch.
+    unsafe fn take(frame: &Frame, index: usize) -> Self;
 }
 
 macro_rules! leaves {
@@ -58,9 +49,9 @@ macro_rules! leaves {
                 list.push($erased);
             }
 
-            unsafe fn take(frame: &'static Frame, index: usize) -> Self {
+            unsafe fn take(frame: &Frame, index: usize) -> Self {
                 // SAFETY: the caller's promise.
-                unsafe { frame.$method(index) }
+                unsafe { frame.for_launch().$method(index) }
             }
         }
     )*};
@@ -117,9 +108,9 @@ macro_rules! optional {
                 }
             }
 
-            unsafe fn take(frame: &'static Frame, index: usize) -> Self {
+            unsafe fn take(frame: &Frame, index: usize) -> Self {
                 // SAFETY: the caller's promise. An absent buffer is not taken.
-                unsafe { if frame.value(index) { Some(frame.parameter(index + 1)) } else { None } }
+                unsafe { if frame.value(index) { Some(Parameter::take(frame, index + 1)) } else { None } }
             }
         }
     )*};

@@ -53,7 +53,10 @@ fn in_place(dev: &Device, mut y: Buffer<f32>) {
 fn launches(dev: &Device, x: &Buffer<f32>, y: &mut Buffer<f32>) {
     let _ = include_kernel!(step).launch(dev, StepArgs { from: x, to: x });
     let _ = include_kernel!(step).launch(dev, (x, y));
-    let _ = SealedArgs { 0: 1 };
+}
+
+fn private_field() {
+    let _ = SealedArgs(1);
 }
 
 #[kernel]

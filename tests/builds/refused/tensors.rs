@@ -9,7 +9,7 @@ fn too_few_indices(x: Tensor<f32, 3>, y: Out<f32, Dims<2>>) {
 }
 
 #[kernel]
-fn written(mut x: Tensor<f32, 1>) {
+fn written(x: Tensor<f32, 1>) {
     x[[0]] = 1.0;
 }
 

@@ -16,7 +16,7 @@ pub struct Param {
     pub name: Ident,
     /// The type as written.
     pub text: String,
-    ty: Type,
+    pub ty: Type,
     form: Form,
     /// If it takes a closure, the rest is about its captures.
     closure: Option<ClosureTypes>,
@@ -88,10 +88,10 @@ impl Param {
         )
     }
 
-    /// The type, as the trait that tells what its spelling does not. An error there points at the type.
-    fn as_parameter(&self) -> TokenStream {
-        let ty = &self.ty;
-        quote!(<#ty as ::choir_rt::__private::Parameter>)
+    /// An item of the trait that tells what the type's spelling does not. An error there points at the type.
+    fn item(&self, name: &str) -> TokenStream {
+        let (ty, name) = (&self.ty, Ident::new(name, self.ty.span()));
+        quote_spanned!(ty.span()=> <#ty as ::choir_rt::__private::Parameter>::#name)
     }
 
     /// The type of the launch argument.
@@ -99,8 +99,7 @@ impl Param {
         if let Some(ClosureTypes { function, captures }) = &self.closure {
             return quote!(impl ::choir_rt::__private::ClosureArgument<#function, #captures>);
         }
-        let parameter = self.as_parameter();
-        host_type(&self.form).unwrap_or_else(|| quote!(#parameter::Argument))
+        host_type(&self.form).unwrap_or_else(|| self.item("Argument"))
     }
 
     /// The bounds that generic elements need, so that users need not write them.
@@ -111,8 +110,7 @@ impl Param {
     /// Its `choir_abi::Description`.
     pub fn description(&self) -> TokenStream {
         let Form::Known { kind, element, .. } = &self.form else {
-            let parameter = self.as_parameter();
-            return quote!(#parameter::DESCRIPTION);
+            return self.item("DESCRIPTION");
         };
         let kind = match kind {
             Kind::Value => quote!(Value),
@@ -130,8 +128,8 @@ impl Param {
     /// Adds the launch argument at `place` to `list`, with its type erased.
     fn list(&self, place: &TokenStream, list: &Ident) -> TokenStream {
         let Form::Known { kind, .. } = &self.form else {
-            let parameter = self.as_parameter();
-            return quote!(#parameter::list(&mut #place, #list););
+            let add = self.item("list");
+            return quote!(#add(&mut #place, #list););
         };
         let call = match kind {
             Kind::Value => quote!(value(&#place)),
@@ -147,8 +145,8 @@ impl Param {
     /// The parameter's value, taken from `frame` on the device. `index` is that of its first leaf.
     fn take(&self, frame: &Ident, index: &TokenStream) -> TokenStream {
         let Form::Known { kind, element, .. } = &self.form else {
-            let ty = &self.ty;
-            return quote!(unsafe { #frame.parameter::<#ty>(#index) });
+            let take = self.item("take");
+            return quote!(unsafe { #take(&#frame, #index) });
         };
         let method = match kind {
             Kind::Value => quote!(value),

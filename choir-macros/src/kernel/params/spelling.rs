@@ -194,7 +194,8 @@ struct StaticBorrow<'a>(&'a mut Option<Error>);
 impl Visit<'_> for StaticBorrow<'_> {
     fn visit_lifetime(&mut self, lifetime: &Lifetime) {
         if *lifetime == Lifetime::new("'static", Span::call_site()) {
-            let message = "a parameter lives only as long as the launch; leave out `'static`";
+            let message =
+                "a parameter lives only as long as the launch; leave out `'static`, or in a struct write `'a`";
             self.0.get_or_insert_with(|| Error::new_spanned(lifetime, message));
         }
     }

@@ -294,8 +294,8 @@ fn a_helper_decides(y: Out<u32>) {
 #[kernel]
 fn leaves_the_first_walk(y: Out<u32, Rows>) {
     for (_, mut row) in y {
-        for (column, y) in &mut row {
-            if column == 40 { //~ can end early | a row of `y`
+        for (column, y) in &mut row { //~ can end early | a row of `y`
+            if column == 40 {
                 break;
             }
             *y = 1;
