@@ -47,7 +47,7 @@ unsafe extern "C" fn __choir_block_start(block: *mut BlockState, threads: u32) {
 }
 
 fn is_first_of(lanes: u64) -> bool {
-    lanes.trailing_zeros() == __choir_op_pure_lane_id()
+    lanes & !u64::MAX.wrapping_shl(__choir_op_pure_lane_id()) == 0
 }
 
 /// Counts the lanes that end here, and is true in one of the block's last.

@@ -13,7 +13,8 @@ pub enum Requirement {
         last: u32,
     },
     Amd,
-    /// Any target. From this capability on, its code is of another kind, which needs this PTX version.
+    /// Any target. From this capability on, its code is of another kind. On that very one it needs this PTX version; the
+    /// first version of each later one has it.
     FasterSince(u32, u32),
 }
 
@@ -39,7 +40,10 @@ impl Requirement {
     pub fn check(self, operation: &str, target: Target) -> Result<u32, String> {
         let needed = match self {
             Self::Since(_, ptx) if self.is_met(target) => return Ok(ptx),
-            Self::FasterSince(first, ptx) => return Ok(if Self::Since(first, ptx).is_met(target) { ptx } else { 0 }),
+            Self::FasterSince(first, ptx) => {
+                let is_first = matches!(target, Target::Nvptx(sm) if sm.number == first);
+                return Ok(if is_first { ptx } else { 0 });
+            }
             _ if self.is_met(target) => return Ok(0),
             Self::Since(first, _) => format!("sm_{first} or later"),
             Self::Specific { .. } => {
