@@ -12,6 +12,7 @@ mod lockstep;
 mod loop_marks;
 mod marks;
 mod meetings;
+mod partial_sums;
 mod pauses;
 mod pieces;
 mod plain_counters;
@@ -160,6 +161,7 @@ const OWN_STEPS: Steps<Lowering> = &[
         |module, _| module.function(thread_loops::SCHEDULE).is_some(),
         &[Try("math_calls.link", |module, _| math_calls::link(module))],
     ),
+    OnFunctions("partial_sums", |_, function| partial_sums::run(function)),
     WithState("cpu.tune", tune),
     Llvm("optimise", "default<O3>"),
     optimise::LIST_CHECKS,
