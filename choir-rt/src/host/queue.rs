@@ -3,7 +3,7 @@
 use super::destination::Destination;
 use super::{Buffer, Device, Recorder, Result, Stream, View, transfer};
 use crate::kernel::DeviceCopy;
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 use std::sync::Arc;
 
 /// The first argument of a launch: a [`Device`], a [`Stream`] or a [`Recorder`], or a reference to one.
@@ -39,6 +39,19 @@ pub trait Queue: sealed::Sealed {
         Self: Sized,
     {
         Buffer::zeros(self.destination(), len)
+    }
+
+    /// A buffer that is not filled, for scratch space that a kernel is about to write. Nor does a graph fill it.
+    ///
+    /// # Safety
+    /// Each element is written before it is read, other than through a [`Scatter`](crate::Scatter). In a graph, that
+    /// holds for each replay.
+    unsafe fn uninit<T: DeviceCopy + Pod>(&self, len: usize) -> Result<Buffer<T>>
+    where
+        Self: Sized,
+    {
+        // SAFETY: the caller's promise.
+        unsafe { Buffer::uninit(self.destination(), len) }
     }
 
     /// Sets every element of `target` to `value`, in order with the queue's other work.

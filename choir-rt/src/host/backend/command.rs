@@ -15,6 +15,10 @@ pub(crate) enum Command<'a> {
         to: Region,
         pattern: Cow<'a, [u8]>,
     },
+    /// Writes nothing, but counts as a write: what the memory held is forgotten, and so is any failure there.
+    Discard {
+        to: Region,
+    },
 }
 
 impl Command<'_> {
@@ -27,6 +31,7 @@ impl Command<'_> {
             }),
             Self::Copy { to, from } => Command::Copy { to, from },
             Self::Fill { to, pattern } => Command::Fill { to, pattern: pattern.into_owned().into() },
+            Self::Discard { to } => Command::Discard { to },
         }
     }
 
@@ -42,7 +47,7 @@ impl Command<'_> {
                 own = [Access { span: from.span, mode: Mode::Read }, target(to)];
                 &own
             }
-            Self::Fill { to, .. } => {
+            Self::Fill { to, .. } | Self::Discard { to } => {
                 own = [target(to); 2];
                 &own[..1]
             }

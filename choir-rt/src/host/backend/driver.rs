@@ -193,6 +193,7 @@ impl dyn Driver {
                 Command::Launch(launch) => launch.loaded.executable.launch(launch, stream, fault),
                 Command::Copy { to, from } => self.copy(to.start, from.start, to.bytes(), stream),
                 Command::Fill { to, pattern } => self.fill(to.start, pattern, to.bytes(), stream),
+                Command::Discard { .. } => Ok(()),
             }
         }
     }

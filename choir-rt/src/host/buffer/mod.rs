@@ -94,6 +94,17 @@ impl<T: DeviceCopy> Buffer<T> {
         Self::new(on, MemoryKind::Device, len, Some(&[0]), transfer::zero)
     }
 
+    /// # Safety
+    /// As for [`Queue::uninit`](crate::Queue::uninit).
+    pub(super) unsafe fn uninit(on: Destination<'_>, len: usize) -> Result<Self> {
+        let mut buffer = Self::new(on, MemoryKind::Device, len, None, transfer::discard)?;
+        // As the graph's first use of the buffer, this spares each replay a first value.
+        if on.find_recorder().is_some_and(|recorder| recorder.device() == on.device) {
+            transfer::discard(on, &mut buffer)?;
+        }
+        Ok(buffer)
+    }
+
     /// Takes in memory that another library allocated, with no copy.
     ///
     /// `owner` is whatever keeps the memory alive, or `()`. Dropping the buffer waits for choir's work on the memory,

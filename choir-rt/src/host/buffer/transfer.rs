@@ -219,6 +219,13 @@ pub(in crate::host) fn zero<T: Zeroable>(on: Destination<'_>, view: &mut View<T>
     unsafe { on.submit(Command::Fill { to, pattern: [0].as_slice().into() }, [view.allocation()].into_iter()) }
 }
 
+/// Forgets what the view holds, and any failure there, without writing it.
+pub(in crate::host) fn discard<T>(on: Destination<'_>, view: &mut View<T>) -> Result<()> {
+    let Some(to) = view.region() else { return Ok(()) };
+    // SAFETY: the view is on the device and is borrowed for writing.
+    unsafe { on.submit(Command::Discard { to }, [view.allocation()].into_iter()) }
+}
+
 /// Zeroes new pinned memory from the host, which is quicker than a GPU's writes across the bus.
 ///
 /// # Safety

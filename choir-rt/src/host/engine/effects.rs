@@ -26,7 +26,7 @@ impl Dataflow {
     pub fn of(command: &Command<'_>, fault: Pointer) -> Self {
         match command {
             Command::Launch(launch) if command.can_panic() => Self::Launch(fault, launch.loaded),
-            Command::Launch(_) | Command::Fill { .. } => Self::Compute,
+            Command::Launch(_) | Command::Fill { .. } | Command::Discard { .. } => Self::Compute,
             Command::Copy { .. } => Self::Copy,
         }
     }

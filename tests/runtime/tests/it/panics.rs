@@ -4,7 +4,7 @@ use crate::support::fails;
 use choir_rt::ErrorKind::Panic;
 use choir_rt::prelude::*;
 use choir_rt::{Queue, Result};
-use choir_runtime_tests::{GATHER_LINE, gather};
+use choir_runtime_tests::{GATHER_LINE, block_size, gather};
 
 /// Fills `found` with element `index` of a table of four, 10 to 13.
 pub fn look_up(on: impl Queue, index: u32, found: &mut View<u32>) -> Result<()> {
@@ -112,4 +112,32 @@ fn one_panic_among_thousands_of_launches_is_found() -> Result<()> {
     let error = fails(dev.synchronize(), Panic, &["index is 1"]);
     assert!(!error.to_string().contains("more launch"), "{error}");
     Ok(())
+}
+
+#[test]
+fn unfilled_scratch_starts_with_no_failure() {
+    let dev = Device::best().unwrap();
+    let (table, mut indices) = (dev.upload(&[5]).unwrap(), dev.upload(&[1]).unwrap());
+    // SAFETY: each is read only after a kernel has written it.
+    let scratch = || unsafe { dev.uninit::<u32>(1) };
+    let mut failed = scratch().unwrap();
+    include_kernel!(gather).launch(&dev, &table, &indices, &mut failed).unwrap();
+    drop(failed);
+    let mut reused = scratch().unwrap();
+    include_kernel!(block_size).grid(1).launch(&dev, &mut reused).unwrap();
+    assert_eq!(reused.to_vec().unwrap(), [64]);
+
+    let graph = dev.record(|graph| {
+        let mut found = scratch()?;
+        include_kernel!(block_size).grid(1).launch(graph, &mut found)?;
+        reused.copy_from_view(&found)?;
+        include_kernel!(gather).launch(graph, &table, &indices, &mut found)
+    });
+    let graph = graph.unwrap();
+    for index in [1, 0] {
+        indices.fill(index).unwrap();
+        reused.fill(0).unwrap();
+        graph.replay(&dev).unwrap();
+        assert_eq!(reused.to_vec().unwrap(), [64]);
+    }
 }

@@ -34,6 +34,7 @@ pub(super) fn create(gpu: &Gpu, commands: &[(&Command<'_>, Pointer)]) -> Result<
                 rows.try_for_each(|(to, from)| chain.copy(to, from))?;
             }
             Command::Fill { to, pattern } => to.pieces(LONGEST_ROW).try_for_each(|to| chain.fill(to, pattern))?,
+            Command::Discard { .. } => {}
         }
     }
     // SAFETY: the graph is live, and the pointer is to a local.
