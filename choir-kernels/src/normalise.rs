@@ -128,8 +128,12 @@ impl<'a, W: Float> Norm<'a, W> {
             kernel.launch(on, rows.count(), job, rows.input.cast()?, weights, bias, rows.output.cast_mut()?)
         } else {
             let Division { blocks, log_size } = rows.teams();
-            let kernel = include_kernel!(normalise::<E>).grid(blocks);
-            kernel.launch(on, log_size, job, rows.input.cast()?, weights, bias, rows.output.cast_mut()?)
+            let (input, output) = (rows.input.cast()?, rows.output.cast_mut()?);
+            if is_centred {
+                include_kernel!(normalise::<E, true>).grid(blocks).launch(on, log_size, job, input, weights, bias, output)
+            } else {
+                include_kernel!(normalise::<E, false>).grid(blocks).launch(on, log_size, job, input, weights, bias, output)
+            }
         })
     }
 }
@@ -147,14 +151,23 @@ impl Moments {
     fn centre(self, x: f32) -> f32 {
         x - self.origin - self.mean
     }
-
-    fn normalise(self, x: f32) -> f32 {
-        self.centre(x) * self.scale
-    }
 }
 
-#[kernel(block = THREADS, targets(nvidia, amd), instances(<f32>, <f16>, <bf16>))]
-fn normalise<T: Float>(log_size: u32, job: Job, input: &[T], weights: &[u16], bias: &[u16], output: Scatter<T>) {
+/// RMSNorm has instances of its own, which need far fewer registers.
+#[kernel(
+    block = THREADS,
+    targets(nvidia, amd),
+    instances(<f32, false>, <f16, false>, <bf16, false>, <f32, true>, <f16, true>, <bf16, true>)
+)]
+fn normalise<T: Float, const IS_CENTRED: bool>(
+    log_size: u32,
+    job: Job,
+    input: &[T],
+    weights: &[u16],
+    bias: &[u16],
+    output: Scatter<T>,
+) {
+    let job = Job { is_centred: IS_CENTRED, ..job };
     let Some(team) = Team::join(log_size) else { return };
     let suits = |start| T::Wide::suits(start, job.columns);
     if suits(input.as_ptr()) & suits(output.as_ptr()) & suits(weights.as_ptr().cast()) & suits(bias.as_ptr().cast()) {
@@ -184,8 +197,8 @@ fn normalise_row<P: Matched>(team: Team, job: Job, mut row: row::gpu::Row<'_, P>
         row.rewrite(|pack, index| {
             let weights = weights[index];
             // Adding negative zero changes nothing, not even the sign of a zero.
-            let bias = bias.get(index).copied().unwrap_or(Pack::from_fn(|_| -0.0));
-            P::from_fn(|lane| moments.normalise(pack.get(lane)).mul_add(weights.get(lane), bias.get(lane)))
+            let bias = bias.get(index).filter(|_| job.is_centred).copied().unwrap_or(Pack::from_fn(|_| -0.0));
+            P::from_fn(|lane| (moments.centre(pack.get(lane)) * moments.scale).mul_add(weights.get(lane), bias.get(lane)))
         });
     });
 }

@@ -1,7 +1,7 @@
 //! The order of a row's elements: the greater first, then the earlier, and NaNs last. The two zeros are equal.
 
 use crate::float::{Float, Pack};
-use crate::lanes;
+use crate::lanes::{self, LANES};
 use crate::team::{Team, for_items};
 
 /// The elements whose peak the CPU finds at a time. Only the best such piece is searched.
@@ -39,9 +39,11 @@ pub fn best_alone<T: Float>(values: &[T]) -> Contender {
         }
     }
     let rest = &values[best_start..];
-    let places = rest[..rest.len().min(PIECE)].iter().zip(0..);
-    let place = places.map(|(value, place)| if value.widen() == best { place } else { u32::MAX }).min();
-    contender(best, place.map_or(0, |place| best_start + place as usize))
+    let is_best = |value: &T| value.widen() == best;
+    // A count has no early exit, so it runs in vectors.
+    let lacks_best = |chunk: &&[T; LANES]| chunk.iter().map(|value| u32::from(is_best(value))).sum::<u32>() == 0;
+    let passed = LANES * rest.as_chunks().0.iter().take_while(lacks_best).count();
+    contender(best, rest[passed..].iter().position(is_best).map_or(0, |place| best_start + passed + place))
 }
 
 /// As [`best_alone`], for one member's part of `values`. The greatest of the members' results is the team's.

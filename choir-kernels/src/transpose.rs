@@ -1,6 +1,7 @@
 //! Transposition through a tile of shared memory, so that reads and writes are both along rows.
 
 use crate::check::require;
+use crate::worker::is_cpu;
 use bytemuck::Pod;
 use choir_rt::prelude::*;
 use choir_rt::{Queue, Result, Shaped, ShapedMut};
@@ -25,15 +26,14 @@ pub fn transpose<T: Pod + DeviceCopy>(on: impl Queue, input: Shaped<'_, T>, outp
     require(shape == wanted, "transpose", format_args!("the output's shape must be {wanted:?}, but is {shape:?}"))?;
     let (tiles, output) = (rows.div_ceil(TILE) * columns.div_ceil(TILE), output.into_view());
     macro_rules! launch {
-        ($ty:ty) => {
-            include_kernel!(transpose::<$ty>).grid(tiles).launch(
-                on,
-                rows,
-                columns,
-                input.view().cast()?,
-                output.cast_mut()?,
-            )
-        };
+        ($ty:ty) => {{
+            let (input, output) = (input.view().cast()?, output.cast_mut()?);
+            if is_cpu(&on) {
+                include_kernel!(transpose_tiles::<$ty>).grid(tiles).launch(on, rows, columns, input, output)
+            } else {
+                include_kernel!(transpose::<$ty>).grid(tiles).launch(on, rows, columns, input, output)
+            }
+        }};
     }
     match size_of::<T>() {
         1 => launch!(u8),
@@ -44,7 +44,25 @@ pub fn transpose<T: Pod + DeviceCopy>(on: impl Queue, input: Shaped<'_, T>, outp
     }
 }
 
-#[kernel(block = (TILE, ROWS), instances(<u8>, <u16>, <u32>, <u64>))]
+/// The rows of a matrix can all fall in one set of the cache, and those of the tile cannot.
+#[kernel(block = 1, targets(cpu), instances(<u8>, <u16>, <u32>, <u64>))]
+fn transpose_tiles<T: Pod>(rows: usize, columns: usize, input: &[T], output: Scatter<T>) {
+    let tile = shared!([[T; TILE]; TILE], align = 64);
+    let across = columns.div_ceil(TILE).max(1);
+    let (top, left) = (gpu::block_idx().x / across * TILE, gpu::block_idx().x % across * TILE);
+    let (height, width) = (TILE.min(rows - top), TILE.min(columns - left));
+    for y in 0..height {
+        let row = &input[(top + y) * columns + left..][..width];
+        (0..width).for_each(|x| tile.row(y).store(x, row[x]));
+    }
+    for x in 0..width {
+        let start = (left + x) * rows + top;
+        let column = output.slice(start..start + height);
+        (0..height).for_each(|y| column.store(y, tile.row(y).load(x)));
+    }
+}
+
+#[kernel(block = (TILE, ROWS), targets(nvidia, amd), instances(<u8>, <u16>, <u32>, <u64>))]
 fn transpose<T: Pod>(rows: usize, columns: usize, input: &[T], output: Scatter<T>) {
     // The extra column spreads a column of the tile over all banks.
     let tile = shared!([T; TILE * (TILE + 1)]);

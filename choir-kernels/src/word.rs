@@ -28,3 +28,23 @@ words! {
     i32: false, [1 << 31, 1 << 31];
     f32: true, [1 << 31, u32::MAX];
 }
+
+/// Takes the bits of a [`Word`] to a `u32` that has its place in the order, and back.
+#[derive(Clone, Copy, DeviceCopy)]
+pub struct Order {
+    flips: [u32; 2],
+}
+
+impl Order {
+    pub fn of<T: Word>() -> Self {
+        Self { flips: T::FLIPS }
+    }
+
+    pub fn encode(self, bits: u32) -> u32 {
+        bits ^ (self.flips[0] | self.flips[1] & (bits as i32 >> 31) as u32)
+    }
+
+    pub fn decode(self, code: u32) -> u32 {
+        code ^ (self.flips[0] | self.flips[1] & (!code as i32 >> 31) as u32)
+    }
+}

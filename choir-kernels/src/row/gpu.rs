@@ -40,12 +40,11 @@ impl<'a, P: Pack> Row<'a, P> {
     }
 
     fn load(&self, start: usize, padding: P) -> [P; BATCH] {
-        if self.input.is_empty() {
-            let at = |index| if index < self.output.len() { self.output.load(index) } else { padding };
-            from_fn(|step| at(start + team::offset(step)))
-        } else {
-            team::load(&self.input[start.min(self.input.len())..], padding)
-        }
+        from_fn(|step| match start + team::offset(step) {
+            index if index < self.input.len() => self.input[index],
+            index if index < self.output.len() => self.output.load(index),
+            _ => padding,
+        })
     }
 
     /// Shows `visit` each batch, filled up with `padding`.

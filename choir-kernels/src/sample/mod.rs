@@ -17,6 +17,8 @@ use half::{bf16, f16};
 
 /// A GPU gives each row one block, so that is as large as any.
 const THREADS: usize = 1024;
+/// The CPU adds this many weights at a time.
+const PIECE: usize = 1 << 16;
 
 /// How [`sample`] chooses. The default draws from the softmax of the logits.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -116,9 +118,14 @@ impl Reader for Alone {
 
     fn weigh<T: Float>(&self, row: &[T], scales: Scales, part: impl Fn(usize) -> Range<usize>, masses: Shared<u64>) {
         for index in 0..PARTS {
-            let (start, logits) = (part(index).start, &row[part(index)]);
-            let weights = (0..logits.len()).map(|at| u64::from(scales.weight(logits[at].widen(), start + at)));
-            masses.store(index, weights.sum());
+            let mut mass = 0;
+            // Halves of weights add up in 32 bits, which fill twice as many lanes.
+            for (logits, start) in row[part(index)].chunks(PIECE).zip(part(index).step_by(PIECE)) {
+                let weights = (0..logits.len()).map(|at| scales.weight(logits[at].widen(), start + at));
+                let (high, low) = weights.fold((0, 0), |(high, low), it| (high + (it >> 16), low + (it & 0xffff)));
+                mass += (u64::from(high) << 16) + u64::from(low);
+            }
+            masses.store(index, mass);
         }
     }
 }

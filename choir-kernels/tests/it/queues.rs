@@ -41,6 +41,22 @@ fn eager_code_with_temporaries_can_be_recorded() {
 }
 
 #[test]
+fn scans_and_sorts_start_afresh_at_each_replay() {
+    let dev = device();
+    let (mut keys, mut sums) = (dev.zeros::<u32>(17_000).unwrap(), dev.zeros(17_000).unwrap());
+    let graph = dev.record(|recorder| {
+        sort(recorder, &mut keys)?;
+        inclusive_scan(recorder, &keys, &mut sums)
+    });
+    let graph = graph.unwrap();
+    for step in [1, 3] {
+        keys.copy_from(&(0..17_000).rev().map(|key| step * key).collect::<Vec<_>>()).unwrap();
+        graph.replay(&dev).unwrap();
+        assert!(sums.to_vec().unwrap().into_iter().eq((0..17_000).map(|key| step * key * (key + 1) / 2)));
+    }
+}
+
+#[test]
 fn a_scan_on_a_stream() {
     let stream = device().stream().unwrap();
     let (ones, mut sums) = (stream.filled(9000, 1u32).unwrap(), stream.zeros(9000).unwrap());
