@@ -93,7 +93,7 @@ test)
     fi
     ;;
 bench)
-    use llvm cuda-tools pocl ispc mpich
+    use llvm cuda-tools pocl ispc mpich numpy
     "$root/scripts/apt" clang-22 || echo "clang-22 is not installed, so amd-vs-clang will not be measured" >&2
     cargo run "${manifest[@]}" "${optimised[@]}" -p choir-bench --features mpi,unchecked -- "${@:2}"
     ;;

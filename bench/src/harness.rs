@@ -54,6 +54,12 @@ impl Report {
         }
     }
 
+    /// The last row beside another peer. It stays out of the mean and the JSON.
+    #[cfg(feature = "library")]
+    pub fn aside(&self, label: &str, ours: f64, peer: f64, unit: &str) {
+        self.note(format_args!("    {label:<40} {ours:>11.3} {peer:>11.3} {unit:<12} {:>6.2}", ours / peer));
+    }
+
     /// Whether the case is asked for, and applies. `needs` is what it needs, and whether the device is that.
     pub fn wants_if(&mut self, case: &str, (needs, is_met): (&str, bool)) -> bool {
         if self.wants(case) && !is_met {
@@ -73,6 +79,8 @@ impl Report {
         if self.ratios.len() > 2 {
             let mean = (self.ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / self.ratios.len() as f64).exp();
             self.note(format_args!("  {:<79} {mean:>6.2}", "geometric mean"));
+            let worst = self.ratios.iter().copied().fold(0.0, f64::max);
+            self.note(format_args!("  {:<79} {worst:>6.2}", "worst"));
         }
         let is_empty = self.ratios.is_empty() && self.inapplicable == 0;
         match outcome.and_then(|()| if needs_all_rows && is_empty { Err("it has no such row".into()) } else { Ok(()) })

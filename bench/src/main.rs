@@ -8,6 +8,8 @@ mod amd_listing;
 mod builds;
 mod cpu;
 #[cfg(feature = "library")]
+mod cpu_library;
+#[cfg(feature = "library")]
 mod cublas;
 #[cfg(feature = "library")]
 mod gpu_attention;
@@ -39,6 +41,8 @@ const SUITES: &[(&str, Suite)] = &[
     ("cpu-vs-pocl", cpu::vs_pocl),
     ("cpu-vs-rayon", cpu::vs_rayon),
     ("cpu-vs-ispc", cpu::vs_ispc),
+    #[cfg(feature = "library")]
+    ("cpu-library", cpu_library::run),
     #[cfg(feature = "mpi")]
     ("ranks", ranks::run),
     ("sass-vs-nvcc", vs_nvcc::whole_threads),

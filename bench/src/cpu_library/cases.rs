@@ -1,0 +1,183 @@
+//! Our side of each row, and the inputs that both sides get.
+
+use super::numpy::Array;
+use crate::harness::{Outcome, random};
+use bytemuck::Pod;
+use choir_kernels::{Attention, Matmul, Word, argmax, attention, inclusive_scan, matmul, softmax, sort};
+use choir_rt::{Buffer, Device, DeviceCopy, Result, View};
+use half::bf16;
+
+type Maker = Box<dyn Fn(&Device) -> Outcome<Case>>;
+
+pub fn all() -> Vec<(String, Maker)> {
+    let mut all: Vec<(String, Maker)> = Vec::new();
+    for shape @ [m, k, n] in [[256; 3], [1024; 3], [2048; 3], [96, 4096, 4096], [1, 4096, 4096]] {
+        all.push((format!("product {m}×{k}×{n}"), Box::new(move |dev| product(dev, shape))));
+    }
+    for shape @ [m, k, n] in [[96, 576, 1536], [1, 576, 1536], [1, 576, 49_152]] {
+        all.push((format!("product {m}×{k}×{n}, transposed"), Box::new(move |dev| linear(dev, shape))));
+    }
+    for shape @ [heads, queries, keys, size] in [[9, 512, 512, 64], [8, 1, 4096, 128]] {
+        let name = format!("attention {heads} heads of {size}, {queries}×{keys}");
+        all.push((name, Box::new(move |dev| causal_attention(dev, shape))));
+    }
+    for (rows, columns) in [(1, 576), (1, 150_000), (1024, 1024)] {
+        all.push((format!("softmax {rows}×{columns}"), Box::new(move |dev| softmax_of(dev, rows, columns))));
+    }
+    for len in [49_152, 4_000_000] {
+        all.push((format!("argmax {len}"), Box::new(move |dev| argmax_of(dev, len))));
+    }
+    for len in [10_000, 4_000_000] {
+        all.push((format!("scan u32 {len}"), Box::new(move |dev| scan_of(dev, words(len), 0.0))));
+    }
+    all.push(("scan f32 1000000".into(), Box::new(|dev| scan_of(dev, random(1_000_000, 1), 1e-4))));
+    for len in [10_000, 1_000_000] {
+        all.push((format!("sort u32 {len}"), Box::new(move |dev| sort_of(dev, words(len)))));
+    }
+    all.push(("sort f32 1000000".into(), Box::new(|dev| sort_of(dev, random(1_000_000, 1)))));
+    all
+}
+
+pub struct Case {
+    /// The peer's function.
+    pub operation: &'static str,
+    /// Another of the peer's, which is shown and does not count.
+    pub also_beside: Option<&'static str>,
+    pub uses_blas: bool,
+    pub inputs: Vec<Array>,
+    /// The error allowed, as a share of the greatest result.
+    pub tolerance: f64,
+    pub ours: Box<dyn Ours>,
+}
+
+pub trait Ours {
+    fn call(&mut self) -> Result<()>;
+    fn result(&self) -> Result<Vec<f64>>;
+}
+
+trait Number: Pod + DeviceCopy {
+    const NUMPY: &'static str;
+
+    fn to_f64(self) -> f64;
+}
+
+macro_rules! numbers {
+    ($($ty:ty, $name:literal;)*) => {$(
+        impl Number for $ty {
+            const NUMPY: &'static str = $name;
+
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+        }
+    )*};
+}
+numbers!(f32, "float32"; u32, "uint32"; u64, "uint64";);
+
+struct Writer<T, F> {
+    dev: Device,
+    output: Buffer<T>,
+    write: F,
+}
+
+impl<T: Number, F: FnMut(&Device, &mut View<T>) -> Result<()>> Ours for Writer<T, F> {
+    fn call(&mut self) -> Result<()> {
+        (self.write)(&self.dev, &mut self.output)
+    }
+
+    fn result(&self) -> Result<Vec<f64>> {
+        Ok(self.output.to_vec()?.into_iter().map(T::to_f64).collect())
+    }
+}
+
+impl Case {
+    fn new<T: Number>(
+        operation: &'static str,
+        inputs: Vec<Array>,
+        tolerance: f64,
+        output: Buffer<T>,
+        write: impl FnMut(&Device, &mut View<T>) -> Result<()> + 'static,
+    ) -> Self {
+        let ours = Box::new(Writer { dev: output.device().clone(), output, write });
+        Self { operation, also_beside: None, uses_blas: false, inputs, tolerance, ours }
+    }
+}
+
+/// The same values for us and for the peer.
+fn input<T: Number>(dev: &Device, values: Vec<T>, shape: &[usize]) -> Outcome<(Buffer<T>, Array)> {
+    let array = Array { bytes: bytemuck::cast_slice(&values).into(), ty: T::NUMPY, shape: shape.into() };
+    Ok((dev.upload(&values)?, array))
+}
+
+fn floats(dev: &Device, shape: &[usize], seed: u64) -> Outcome<(Buffer<f32>, Array)> {
+    input(dev, random(shape.iter().product(), seed), shape)
+}
+
+fn words(len: usize) -> Vec<u32> {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..len).map(|_| random.u32(..)).collect()
+}
+
+fn product(dev: &Device, [m, k, n]: [usize; 3]) -> Outcome<Case> {
+    let ((a, left), (b, right)) = (floats(dev, &[m, k], 1)?, floats(dev, &[k, n], 2)?);
+    let case = Case::new::<f32>("product", vec![left, right], 1e-5, dev.zeros(m * n)?, move |dev, c| {
+        matmul(dev, a.shaped(m, k)?, b.shaped(k, n)?, c.shaped_mut(m, n)?)
+    });
+    Ok(Case { uses_blas: true, ..case })
+}
+
+/// The weights are `n` by `k`, as models store them.
+fn linear(dev: &Device, [m, k, n]: [usize; 3]) -> Outcome<Case> {
+    let ((x, left), (weights, right)) = (floats(dev, &[m, k], 1)?, floats(dev, &[n, k], 2)?);
+    let case = Case::new::<f32>("linear", vec![left, right], 1e-5, dev.zeros(m * n)?, move |dev, y| {
+        Matmul::new(x.shaped(m, k)?, weights.shaped(n, k)?).transpose_b().run(dev, y.shaped_mut(m, n)?)
+    });
+    Ok(Case { uses_blas: true, ..case })
+}
+
+fn causal_attention(dev: &Device, [heads, queries, keys, size]: [usize; 4]) -> Outcome<Case> {
+    let (q, q_array) = floats(dev, &[heads, queries, size], 1)?;
+    let (k, k_array) = floats(dev, &[heads, keys, size], 2)?;
+    let (v, v_array) = floats(dev, &[heads, keys, size], 3)?;
+    let narrow = |wide: &View<f32>| {
+        let mut narrow = dev.zeros::<bf16>(wide.len())?;
+        choir_kernels::cast(dev, wide, &mut narrow).map(|()| narrow)
+    };
+    let (q, k, v, mut result) = (narrow(&q)?, narrow(&k)?, narrow(&v)?, narrow(&q)?);
+    let shape = Attention::new(heads, queries, keys, size).causal(true);
+    let inputs = vec![q_array, k_array, v_array];
+    let case = Case::new::<f32>("attention", inputs, 2e-2, dev.zeros(q.len())?, move |dev, out| {
+        attention(dev, shape, &q, &k, &v, &mut result)?;
+        choir_kernels::cast(dev, &result, out)
+    });
+    Ok(Case { uses_blas: true, ..case })
+}
+
+fn softmax_of(dev: &Device, rows: usize, columns: usize) -> Outcome<Case> {
+    let (x, array) = input(dev, random(rows * columns, 1).iter().map(|x| 8.0 * x).collect(), &[rows, columns])?;
+    Ok(Case::new::<f32>("softmax", vec![array], 1e-5, dev.zeros(x.len())?, move |dev, y| {
+        softmax(dev, x.shaped(rows, columns)?, y.shaped_mut(rows, columns)?)
+    }))
+}
+
+fn argmax_of(dev: &Device, len: usize) -> Outcome<Case> {
+    let (x, array) = floats(dev, &[len], 1)?;
+    Ok(Case::new("argmax", vec![array], 0.0, dev.zeros(1)?, move |dev, index| argmax(dev, &x, index)))
+}
+
+fn scan_of<T: Number + Word>(dev: &Device, values: Vec<T>, tolerance: f64) -> Outcome<Case> {
+    let len = values.len();
+    let (x, array) = input(dev, values, &[len])?;
+    Ok(Case::new("scan", vec![array], tolerance, dev.zeros(len)?, move |dev, y| inclusive_scan(dev, &x, y)))
+}
+
+/// Both sides copy the keys first.
+fn sort_of<T: Number + Word>(dev: &Device, values: Vec<T>) -> Outcome<Case> {
+    let len = values.len();
+    let (x, array) = input(dev, values, &[len])?;
+    let case = Case::new("sort", vec![array], 0.0, dev.zeros(len)?, move |dev, keys| {
+        keys.copy_from_view(&x)?;
+        sort(dev, keys)
+    });
+    Ok(Case { also_beside: Some("stable_sort"), ..case })
+}
