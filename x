@@ -88,12 +88,19 @@ test)
     CHOIR_PACKAGES=${packages[*]} logged "in the AMD emulator" "$root/scripts/check-amd" "${@:2}"
     if [[ ${2:-} == --full ]]; then
         CHOIR_DEVICE=cuda:0 "$root/tests/emulator/run" cargo test "${manifest[@]}" -p choir-runtime-tests --features cudarc cudarc
+        use peers
+        CHOIR_DEVICE=cuda:0 "$root/tests/emulator/run" cargo test "${manifest[@]}" "${packages[@]}" --test known_programs
         "$root/scripts/check-toolchains"
         CHOIR_PACKAGES=${packages[*]} "$root/scripts/check-proofs"
     fi
     ;;
 bench)
     use llvm cuda-tools pocl ispc mpich numpy
+    if exports=$("$root/scripts/peers"); then
+        eval "$exports"
+    else
+        echo "Triton and CUTLASS are not installed, so emulator-counts will not be measured" >&2
+    fi
     "$root/scripts/apt" clang-22 || echo "clang-22 is not installed, so amd-vs-clang will not be measured" >&2
     cargo run "${manifest[@]}" "${optimised[@]}" -p choir-bench --features mpi,unchecked -- "${@:2}"
     ;;

@@ -12,6 +12,8 @@ mod cpu_library;
 #[cfg(feature = "library")]
 mod cublas;
 #[cfg(feature = "library")]
+mod emulator_counts;
+#[cfg(feature = "library")]
 mod gpu_attention;
 #[cfg(feature = "library")]
 mod gpu_bandwidth;
@@ -64,6 +66,8 @@ const SUITES: &[(&str, Suite)] = &[
     ("gpu-gemm", gpu_gemm::run),
     #[cfg(feature = "library")]
     ("gpu-attention", gpu_attention::run),
+    #[cfg(feature = "library")]
+    ("emulator-counts", emulator_counts::run),
     ("aie-scaling", aie_scaling::run),
 ];
 

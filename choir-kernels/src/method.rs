@@ -1,6 +1,6 @@
 //! The families of kernels that a function can choose from.
 
-/// What the plain functions try, in order. The `wgmma` kernels have never been executed, so a user must ask for them.
+/// What the plain functions try, in order. The `wgmma` kernels have not run on hardware, so a user must ask for them.
 pub(crate) const FASTEST_FIRST: &[Method] = [Method::Warpgroup, Method::Pipelined, Method::SmallTiles, Method::Plain]
     .split_at(!cfg!(feature = "wgmma") as usize)
     .1;

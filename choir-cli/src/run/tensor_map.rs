@@ -61,6 +61,8 @@ pub unsafe extern "C" fn encode_tensor_map(
         if code != 0 {
             bail!("the driver refused `nvgpu.tma.create.descriptor` with error {code}");
         }
+        let last: u64 = memref.sizes.iter().zip(&*memref.strides).map(|(size, stride)| (size - 1) * stride).sum();
+        map.mend(&session.device.properties().architecture, ((last + 1) * bytes) as usize);
         let copy = session.allocate(size_of::<EncodedMap>(), false)?;
         // SAFETY: both ranges hold a map, and the copy ends before this one goes.
         unsafe { raw::copy(&session.device, copy, map.0.as_ptr() as u64, size_of::<EncodedMap>()) }?;

@@ -79,7 +79,12 @@ fn each_method() {
 #[test]
 fn by_wgmma() {
     let dev = device();
-    wgmma_methods(&dev).into_iter().for_each(|method| check_method(&dev, method));
+    if let Some(method) = wgmma_methods(&dev) {
+        check_method(&dev, method);
+        // The keys and the values go twice round their rings of stages.
+        check(&dev, Some(method), [2, 40, 600, 64], false, 0);
+        check(&dev, Some(method), [1, 140, 560, 128], true, 0);
+    }
 }
 
 #[test]

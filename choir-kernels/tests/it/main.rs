@@ -16,6 +16,7 @@ mod products;
 mod queues;
 mod rows;
 mod sampling;
+mod schedules;
 mod spills;
 mod tuner;
 

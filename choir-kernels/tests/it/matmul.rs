@@ -92,6 +92,8 @@ fn by_wgmma() {
     if let Some(method) = wgmma_methods(&dev) {
         check_tiled::<bf16>(&dev, method);
         check_tiled::<f16>(&dev, method);
+        // In the emulator each block has several tiles, and goes round its ring of stages. The last pair lacks a tile.
+        check::<bf16>(&dev, Some(method), [600, 264, 200], 0);
     }
 }
 

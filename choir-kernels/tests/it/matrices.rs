@@ -22,10 +22,9 @@ pub fn methods(dev: &Device) -> Vec<Method> {
     methods
 }
 
-/// Only hardware runs `wgmma`.
 pub fn wgmma_methods(dev: &Device) -> Option<Method> {
-    if capability(dev) != 90 || !is_large_gpu(dev) {
-        choir_skip::skip("this needs a Hopper GPU");
+    if capability(dev) != 90 {
+        choir_skip::skip("this needs sm_90");
         return None;
     }
     Some(Method::Warpgroup)

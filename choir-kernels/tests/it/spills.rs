@@ -16,7 +16,7 @@ struct Usage {
     spills: u64,
 }
 
-fn kernels() -> Vec<Kernel<'static>> {
+pub fn kernels() -> Vec<Kernel<'static>> {
     let files = fs::read_dir(env!("CHOIR_KERNELS")).unwrap().map(|entry| entry.unwrap().path());
     let files = files.filter(|path| path.extension().is_some_and(|extension| extension == "bundle"));
     files.map(|path| Kernel::from_bundle(fs::read(path).unwrap().leak()).unwrap()).collect()

@@ -6,8 +6,6 @@ pub const MAX_RANK: usize = 5;
 /// Asynchronous copies and `wgmma` move shared memory in pieces of this many bytes.
 pub const PIECE: usize = 16;
 const MAGIC: u64 = u64::from_le_bytes(*b"tensrmap");
-/// Bit 85, in word 1. Drivers set it where Blackwell must not have it, and programs clear it.
-const BIT_85: u64 = 1 << 21;
 
 /// Dimensions are innermost first.
 #[derive(Default)]
@@ -45,12 +43,8 @@ impl TensorMap {
         let modes =
             [self.rank as u8, self.element_size, self.swizzle, self.fills_with_nan.into(), self.is_unknown.into()];
         let mut words = [0; 16];
-        words[..4].copy_from_slice(&[
-            self.address,
-            BIT_85,
-            MAGIC,
-            modes.iter().rfold(0, |all, &x| all << 8 | x as u64),
-        ]);
+        // Word 1 is unused, since programs clear a bit of it to work round a fault in drivers.
+        words[..4].copy_from_slice(&[self.address, 0, MAGIC, modes.iter().rfold(0, |all, &x| all << 8 | x as u64)]);
         for axis in 0..MAX_RANK {
             words[4 + axis] = self.sizes[axis] | u64::from(self.tile[axis]) << 40 | u64::from(self.steps[axis]) << 56;
             words[4 + MAX_RANK + axis] = self.strides[axis];

@@ -71,6 +71,19 @@ unsafe impl<T: DeviceCopy, const RANK: usize> DeviceCopy for TensorMap<T, RANK> 
 #[repr(C, align(128))]
 pub struct EncodedMap(pub [u64; 16]);
 
+impl EncodedMap {
+    /// Mends what the driver has made for an array that spans so many `bytes`.
+    ///
+    /// Drivers set bit 85 in the maps of some arrays below 128 KiB, and Blackwell may then fault. NVIDIA's notes on
+    /// release 595.71.05 say to clear it. Drivers for CUDA 13.3 are reported to have the fault, so none is exempt.
+    pub fn mend(&mut self, architecture: &str, bytes: usize) {
+        let capability = architecture.strip_prefix("sm_").and_then(|number| number.parse().ok());
+        if matches!(capability, Some(100u32..130)) && bytes < 128 << 10 {
+            self.0[1] &= !(1 << 21);
+        }
+    }
+}
+
 /// The `choir` command calls it too.
 #[doc(alias = "cuTensorMapEncodeTiled")]
 pub type EncodeMap = unsafe extern "C" fn(
@@ -151,6 +164,7 @@ impl<T: DeviceCopy + Pod, const RANK: usize> TensorMap<T, RANK> {
         if code != 0 {
             return Err(failure(Error::new(ErrorKind::Driver, format_args!("cuTensorMapEncodeTiled gave {code}"))));
         }
+        map.mend(&device.properties().architecture, view.len() * size_of::<T>());
         Ok(Self { opaque: map.0, element: PhantomData })
     }
 
@@ -271,4 +285,25 @@ pub fn wait_for_stores<const PENDING: u32>() {
 pub fn wait_for_store_sources<const PENDING: u32>() {
     // SAFETY: the argument is a constant.
     unsafe { op::tma_wait_read(PENDING) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::EncodedMap;
+
+    #[test]
+    fn only_small_maps_on_blackwell_lose_bit_85() {
+        for (architecture, bytes, lost) in [
+            ("sm_100", 16, &[85][..]),
+            ("sm_121", (128 << 10) - 1, &[85]),
+            ("sm_100", 128 << 10, &[]),
+            ("sm_90", 16, &[]),
+            ("sm_130", 16, &[]),
+        ] {
+            let mut map = EncodedMap([u64::MAX; 16]);
+            map.mend(architecture, bytes);
+            let cleared: Vec<usize> = (0..1024).filter(|bit| map.0[bit / 64] >> (bit % 64) & 1 == 0).collect();
+            assert_eq!(cleared, lost, "{bytes} bytes on {architecture}");
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Tensor-map copies, `mbarrier` and `wgmma`. Only a real Hopper GPU can run these.
+//! Tensor-map copies, `mbarrier` and `wgmma`.
 
 use super::matrix::product;
 use super::small;
@@ -9,14 +9,14 @@ use choir_rt::prelude::*;
 use choir_rt::{ErrorKind, Result};
 use half::{bf16, f16};
 
-/// The device, if it is a real sm_90.
+/// The device, if it is sm_90.
 fn hopper() -> Option<Device> {
     let dev = crate::device();
-    let is_real = dev.properties().architecture == "sm_90" && std::env::var_os("CHOIR_EMULATOR").is_none();
-    if !is_real {
-        choir_skip::skip("this needs a Hopper GPU");
+    let is_hopper = dev.properties().architecture == "sm_90";
+    if !is_hopper {
+        choir_skip::skip("this needs sm_90");
     }
-    is_real.then_some(dev)
+    is_hopper.then_some(dev)
 }
 
 /// Each tile has 64 elements in a row, which is the swizzle's 128 bytes.
