@@ -16,7 +16,7 @@ pub struct Softmax {
     /// The greatest score so far, scaled.
     peaks: [f32; 2],
     /// The sum of this lane's weights, relative to the peak.
-    totals: [f32; 2],
+    pub totals: [f32; 2],
 }
 
 impl Softmax {

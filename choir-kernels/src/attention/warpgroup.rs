@@ -77,7 +77,7 @@ pub(super) unsafe fn warpgroup_attention<const HEAD: usize>(
     let (head, top) = lengths.place_of_block(ROWS);
     let tiles = lengths.seen_by(top + ROWS as u32 - 1).div_ceil(ROWS as u32);
     // SAFETY: both branches below take one turn of the queries, and `tiles` turns of the others.
-    let ring = |words| unsafe { Ring::new(words, ATTENDING_WARPS) };
+    let ring = |words| unsafe { Ring::new(words, ATTENDING_WARPS, 1) };
     let inbox = |words, first_tile| Inbox::<HEAD> { ring: ring(words), memory, first_tile };
     let queries = inbox(shared!([u64; 2]), 0);
     let (keys, values) = (inbox(shared!([u64; 2 * STAGES]), 1), inbox(shared!([u64; 2 * STAGES]), 1 + STAGES));
@@ -159,7 +159,13 @@ where
         if (tile + 1) * ROWS as u32 > lengths.seen_by(top) {
             mask(scores, lengths, top + 16 * warp as u32, tile * ROWS as u32);
         }
-        softmax.weigh(scores, scale(8 * HEAD))
+        let factors = softmax.weigh(scores, scale(8 * HEAD));
+        // LLVM would put off the totals and the factors until they are used, when no product runs beside them.
+        let [mut upper, mut lower] = softmax.totals;
+        // SAFETY: it is only a comment.
+        unsafe { gpu::ptx!("/* {} {} */", inout(f32) upper, inout(f32) lower) };
+        softmax.totals = [upper, lower];
+        factors
     };
     let round = |scores: &Scores| -> Weights { from_fn(|i| A::from_sums(scores[2 * i], scores[2 * i + 1])) };
 
@@ -170,12 +176,15 @@ where
         wgmma::wait::<0>();
         weigh(&mut scores, 0);
         let mut weights = round(&scores);
+        values.ring.wait(0);
         for tile in 1..tiles {
             start_scores(&mut scores, queries, warp / 4, keys, tile);
             start_sums(&mut sums, &mut weights, values, tile - 1);
             wgmma::wait::<1>();
             let factors = weigh(&mut scores, tile);
             wgmma::pin(&mut scores);
+            // `ptxas` would hoist the next wait above all the exponentials, but moves nothing across this one's loop.
+            values.ring.wait(tile);
             wgmma::wait::<0>();
             wgmma::pin(&mut sums);
             wgmma::pin(&mut scores);
@@ -220,7 +229,7 @@ unsafe fn start_scores<const HEAD: usize>(
 /// Starts a group of products that add the weights by a tile of values.
 ///
 /// # Safety
-/// The whole warpgroup calls it.
+/// The whole warpgroup calls it, and the values have arrived.
 unsafe fn start_sums<const HEAD: usize>(
     sums: &mut [Accumulator; HEAD],
     weights: &mut Weights,
@@ -230,7 +239,6 @@ unsafe fn start_sums<const HEAD: usize>(
     [Accumulator; HEAD]: Sums,
 {
     let v = operand::<bf16, true>(values.memory, values.start(tile), ROWS);
-    values.ring.wait(tile);
     weights.iter_mut().for_each(wgmma::pin_operand);
     wgmma::pin(sums);
     // SAFETY: the values have arrived, and the registers are pinned.

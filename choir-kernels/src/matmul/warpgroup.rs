@@ -1,5 +1,6 @@
 //! The product of halves by `wgmma`. Each block stays on its multiprocessor and works through many tiles: one thread
-//! brings operands by tensor copies, and two warpgroups multiply 64 rows each.
+//! brings operands by tensor copies, and two warpgroups multiply 64 rows each. The two blocks of a cluster
+//! have one tile above the other, so each brings half of B for both.
 
 use super::Product;
 use crate::hopper::{OUTBOX_LEN, PANEL, Ring, SLACK, aligned, operand, panel_len, store_panels, warp};
@@ -14,6 +15,8 @@ const ROWS: usize = 128;
 const COLUMNS: usize = 256;
 const STAGES: usize = 4;
 const MULTIPLYING_WARPS: usize = ROWS / 16;
+const THREADS: usize = 32 * (4 + MULTIPLYING_WARPS);
+const CLUSTER: usize = 2;
 
 // Lengths in chunks. A stage holds one panel's width of k.
 const A_LEN: usize = panel_len(ROWS);
@@ -32,7 +35,11 @@ where
     if !can_run(kernel.info(device), device, LEN + SLACK)? {
         return Ok(false);
     }
-    let kernel = kernel.grid(product.tiles(ROWS, COLUMNS).min(device.properties().multiprocessors));
+    let resident = kernel.info(device)?.max_resident_blocks(THREADS, (LEN + SLACK) * size_of::<Chunk>())?;
+    if resident < CLUSTER {
+        return Ok(false);
+    }
+    let kernel = kernel.grid(resident.min(CLUSTER * product.tiles(CLUSTER * ROWS, COLUMNS)));
     let Product { a, b, ref mut c, m, n, k } = *product;
     let a_map = TensorMap::new(a, [m, k], [ROWS, PANEL], Swizzle::Bytes128)?;
     let b_map = TensorMap::new(b, [k, n], [PANEL, PANEL], Swizzle::Bytes128)?;
@@ -43,7 +50,7 @@ where
 
 /// # Safety
 /// The maps describe the three matrices, whose sizes are not zero, with the tiles that [`launch`] gives them.
-#[kernel(block = 32 * (4 + MULTIPLYING_WARPS), min_blocks = 1, targets(sm_90a), instances(<f16>, <bf16>))]
+#[kernel(block = THREADS, cluster = CLUSTER, min_blocks = 1, targets(sm_90a), instances(<f16>, <bf16>))]
 pub unsafe fn warpgroup_product<T: Half>(
     a: TensorMap<T>,
     b: TensorMap<T>,
@@ -56,11 +63,13 @@ pub unsafe fn warpgroup_product<T: Half>(
 ) {
     let [m, n, k] = sizes;
     let memory = aligned(memory, LEN);
-    // SAFETY: both branches below take the same turns, as the ring asks.
-    let ring = unsafe { Ring::new(shared!([u64; 2 * STAGES]), MULTIPLYING_WARPS) };
-    gpu::barrier();
+    // SAFETY: both branches below take the same turns in both blocks, as the ring asks.
+    let ring = unsafe { Ring::new(shared!([u64; 2 * STAGES]), MULTIPLYING_WARPS, CLUSTER) };
+    gpu::cluster::barrier();
 
-    let (down, across, turns) = (m.div_ceil(ROWS as u32), n.div_ceil(COLUMNS as u32), k.div_ceil(PANEL as u32));
+    // Tiles are numbered down bands of an even height, so a cluster's are in one column. One may lie below C.
+    let down = m.div_ceil((CLUSTER * ROWS) as u32) * CLUSTER as u32;
+    let (across, turns) = (n.div_ceil(COLUMNS as u32), k.div_ceil(PANEL as u32));
     let tiles = (gpu::block_idx().x as u32..down * across).step_by(gpu::grid_dim().x.max(1));
     let corners = tiles.map(|tile| place_of(tile, down, across));
     let corners = corners.map(|(row, column)| [row as i32 * ROWS as i32, column as i32 * COLUMNS as i32]);
@@ -76,6 +85,7 @@ pub unsafe fn warpgroup_product<T: Half>(
                         turn += 1;
                     }
                 }
+                ring.close(turn);
             }
         } else {
             hopper::grow_registers::<232>();
@@ -104,13 +114,15 @@ unsafe fn fetch<T: Half + DeviceCopy>(
     [top, left, k]: [i32; 3],
 ) {
     let full = ring.fill(turn, STAGE_LEN * size_of::<Chunk>());
-    // SAFETY: the stage is free, and the tiles fill it exactly, each from a multiple of 1024 bytes.
+    // SAFETY: the stage is free in both blocks, and their tiles fill it exactly, each from a multiple of 1024 bytes.
     unsafe {
         let stage = memory.as_ptr().add(ring.stage(turn) * STAGE_LEN);
         a.load(stage.cast(), [top, k], full);
-        for panel in 0..COLUMNS / PANEL {
+        for own in 0..COLUMNS / PANEL / CLUSTER {
             gpu::unroll();
-            b.load(stage.add(A_LEN + panel * panel_len(PANEL)).cast(), [k, left + (panel * PANEL) as i32], full);
+            let panel = own * CLUSTER + gpu::cluster::rank();
+            let to = stage.add(A_LEN + panel * panel_len(PANEL));
+            b.load_multicast(to.cast(), [k, left + (panel * PANEL) as i32], full, (1 << CLUSTER) - 1);
         }
     }
 }
@@ -128,24 +140,29 @@ unsafe fn multiply<T: Half>(
     turns: u32,
 ) {
     let (a, b) = (operand::<T, false>(memory, group * panel_len(64), ROWS), operand::<T, true>(memory, A_LEN, PANEL));
-    // SAFETY: a stage is read only after its copies have arrived, and released only after its products are done.
-    unsafe {
-        for done in 0..turns {
-            let (turn, stage) = (first + done, 8 * STAGE_LEN * ring.stage(first + done));
-            ring.wait(turn);
-            wgmma::pin(sums);
+    let start = |sums: &mut Sums, turn: u32, accumulates: bool| {
+        let stage = 8 * STAGE_LEN * ring.stage(turn);
+        ring.wait(turn);
+        wgmma::pin(sums);
+        // SAFETY: the stage's copies have arrived.
+        unsafe {
             wgmma::fence();
             for step in 0..PANEL / 16 {
                 gpu::unroll();
                 let (a, b) = (a.offset(stage).offset(16 * step), b.offset(stage).offset(16 * step * PANEL));
-                wgmma::multiply(sums, a, b, done > 0 || step > 0);
+                wgmma::multiply(sums, a, b, accumulates || step > 0);
             }
             wgmma::commit();
+        }
+    };
+    start(sums, first, false);
+    // SAFETY: a stage is released only after its products are done.
+    unsafe {
+        for last in first..first + turns - 1 {
+            start(sums, last + 1, true);
             // This turn's products keep the tensor cores busy while the last turn's stage goes back.
             wgmma::wait::<1>();
-            if done > 0 {
-                ring.release(turn - 1);
-            }
+            ring.release(last);
         }
         wgmma::wait::<0>();
         wgmma::pin(sums);

@@ -71,14 +71,12 @@ impl FarSide {
 }
 
 impl Plan {
-    fn count(&self, spaces: &mut Spaces) {
-        if spaces.counts_addresses {
-            spaces.counts.global(self.pieces.iter().filter(|piece| piece.len > 0).map(|piece| piece.global));
-        }
+    /// Adds the addresses in global memory to those of the warp's request. CUTLASS has all lanes start the same copy.
+    fn add_to(&self, request: &mut Vec<u64>) {
+        request.extend(self.pieces.iter().filter(|piece| piece.len > 0).map(|piece| piece.global));
     }
 
     fn read_global(&self, spaces: &mut Spaces) -> Result<Vec<(u64, [u8; PIECE])>> {
-        self.count(spaces);
         let fetch = |piece: &Piece| {
             let mut data = self.filler;
             if piece.len > 0 {
@@ -141,7 +139,7 @@ impl Decoder<'_, '_> {
                     may_be_remote: to == Space::Cluster,
                     is_from_shared: from == Space::Shared,
                 };
-                self.effect(move |warp, spaces, mask| each_lane(mask, |lane| load.start(warp, spaces, lane)));
+                self.each_copy(move |warp, spaces, lane, request| load.start(warp, spaces, lane, request));
                 Ok(())
             }
             _ => Err(invalid!("the emulator does not know a bulk copy between these spaces")),
@@ -160,14 +158,27 @@ impl Decoder<'_, '_> {
         }
     }
 
-    fn bulk_store(&mut self, to: FarSide, from: Address) {
+    /// `start` gets a lane, and the addresses in global memory that the warp has asked for so far.
+    fn each_copy(
+        &mut self,
+        start: impl Fn(&mut Warp, &mut Spaces, usize, &mut Vec<u64>) -> Result + Send + Sync + 'static,
+    ) {
         self.effect(move |warp, spaces, mask| {
-            each_lane(mask, |lane| {
-                let (_, from) = spaces.neighbours.find(from.of(&warp.registers, lane), false)?;
-                let plan = to.plan(warp, spaces, lane, from, true)?;
-                plan.count(spaces);
-                warp.threads[lane].stores.start(spaces, plan.pieces)
-            })
+            let mut request = Vec::new();
+            each_lane(mask, |lane| start(warp, spaces, lane, &mut request))?;
+            if spaces.counts_addresses {
+                spaces.counts.global(request.into_iter());
+            }
+            Ok(())
+        });
+    }
+
+    fn bulk_store(&mut self, to: FarSide, from: Address) {
+        self.each_copy(move |warp, spaces, lane, request| {
+            let (_, from) = spaces.neighbours.find(from.of(&warp.registers, lane), false)?;
+            let plan = to.plan(warp, spaces, lane, from, true)?;
+            plan.add_to(request);
+            warp.threads[lane].stores.start(spaces, plan.pieces)
         });
     }
 
@@ -200,14 +211,19 @@ struct Load {
 }
 
 impl Load {
-    fn start(&self, warp: &Warp, spaces: &mut Spaces, lane: usize) -> Result {
+    fn start(&self, warp: &Warp, spaces: &mut Spaces, lane: usize, request: &mut Vec<u64>) -> Result {
         let (to, barrier) = (self.to.of(&warp.registers, lane), self.barrier.of(&warp.registers, lane));
         spaces.neighbours.find(to, self.may_be_remote)?;
         if to >> RANK_SHIFT != barrier >> RANK_SHIFT {
             return Err(violation!(ILLEGAL_ADDRESS, "the copy's target and its mbarrier are in different blocks"));
         }
         let plan = self.from.plan(warp, spaces, lane, offset(to), false)?;
-        let data = if self.is_from_shared { plan.read_shared(spaces)? } else { plan.read_global(spaces)? };
+        let data = if self.is_from_shared {
+            plan.read_shared(spaces)?
+        } else {
+            plan.add_to(request);
+            plan.read_global(spaces)?
+        };
         let ranks = self.ranks.map_or(1 << (to >> RANK_SHIFT), |ranks| warp.registers[ranks][lane] as u16);
         lanes(ranks.into())
             .try_for_each(|rank| spaces.neighbours.block(rank)?.expect_copy(offset(barrier), data.clone()))

@@ -22,6 +22,8 @@ fn accesses() {
     }
     let wide_load = "ld.shared.v4.u32 {%r2, %r3, %r4, %r5}, [%r1];";
     let matrix = "ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%r2, %r3}, [%r1];";
+    let bulk_store = "cp.async.bulk.global.shared::cta.bulk_group [%d1], [%r1], 64;
+        cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;";
     for (stride, body, expected) in [
         (4, "ld.global.u32 %r2, [%d1];", [4, 0, 0]),
         (4, "st.u32 [%d1+4], 0;", [5, 0, 0]),
@@ -37,6 +39,7 @@ fn accesses() {
         (32, wide_load, [0, 8, 4]),
         (128, matrix, [0, 16, 14]),
         (144, matrix, [0, 2, 0]),
+        (0, bulk_store, [2, 0, 0]),
         (16, "cp.async.cg.shared.global [%r1], [%d1], 16;", [16, 4, 0]),
     ] {
         assert_eq!(counted(stride, body, ["sectors", "wavefronts", "bank_conflicts"]), expected, "{stride}: {body}");
