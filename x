@@ -90,6 +90,7 @@ test)
         CHOIR_DEVICE=cuda:0 "$root/tests/emulator/run" cargo test "${manifest[@]}" -p choir-runtime-tests --features cudarc cudarc
         use peers
         CHOIR_DEVICE=cuda:0 "$root/tests/emulator/run" cargo test "${manifest[@]}" "${packages[@]}" --test known_programs
+        CHOIR_DEVICE=cuda:0 "$root/tests/emulator/run" cargo test "${manifest[@]}" -p choir-kernels --features from-source,wgmma --test it
         "$root/scripts/check-toolchains"
         CHOIR_PACKAGES=${packages[*]} "$root/scripts/check-proofs"
     fi
