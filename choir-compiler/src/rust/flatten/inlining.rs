@@ -114,12 +114,13 @@ fn mark(module: &Module<'_>, kept: &HashSet<Value>) {
 
 /// The functions to keep. One of `better_inlined` is among them only if a kernel would be past the limit without.
 fn choose(module: &Module<'_>, kernels: &[Value], better_inlined: &HashSet<Value>) -> HashSet<Value> {
-    let graph = CallGraph::of(module);
+    let mut graph = CallGraph::of(module);
     let is_free = |node: &Callee| !better_inlined.contains(&node.function);
     let asks = |node: &Callee| node.function.has_text_attribute(Position::Function, NEVER) && !node.shares_cycle;
     let mut kept: Vec<bool> = graph.nodes.iter().map(|node| asks(node) && is_free(node)).collect();
-    for kernel in kernels {
-        let root = graph.positions[kernel];
+    graph.nodes.iter_mut().zip(&kept).for_each(|(node, &is_kept)| node.has_own_budget = is_kept);
+    let apart = (0..kept.len()).filter(|&index| graph.nodes[index].has_own_budget);
+    for root in kernels.iter().map(|kernel| graph.positions[kernel]).chain(apart) {
         let is_far_past = graph.best_to_keep(root, &kept, FAR_PAST, LEAST_SAVING, is_free).is_some();
         let budget = if is_far_past { GOAL } else { BUDGET };
         while let Some(best) = graph.best_to_keep(root, &kept, budget, LEAST_SAVING, is_free) {
@@ -141,6 +142,8 @@ struct Callee {
     calls: Vec<usize>,
     /// Whether it recurses through another function. Inlined into that, it may yet become a loop.
     shares_cycle: bool,
+    /// Whether it stays a call by its own wish. Its weight then costs its callers none of their inlining.
+    has_own_budget: bool,
 }
 
 struct CallGraph {
@@ -171,6 +174,7 @@ impl CallGraph {
                     call_weight: (CALL + if can_panic.contains(&function) { CHECK } else { 0 }) as f64,
                     calls: graph.neighbors(index).filter_map(|it| this.positions.get(&graph[it]).copied()).collect(),
                     shares_cycle: cycle.len() > 1,
+                    has_own_budget: false,
                 });
                 this.positions.insert(function, this.nodes.len() - 1);
             }
@@ -196,7 +200,7 @@ impl CallGraph {
         let mut copies = vec![0.0; root + 1];
         copies[root] = 1.0;
         for (caller, node) in self.nodes[..=root].iter().enumerate().rev() {
-            for &callee in &node.calls {
+            for &callee in node.calls.iter().filter(|&&callee| !self.nodes[callee].has_own_budget) {
                 let all = copies[callee] + copies[caller];
                 copies[callee] = if kept[callee] { f64::min(all, 1.0) } else { all };
             }
@@ -208,5 +212,34 @@ impl CallGraph {
         let is_heavy = |index: usize| sizes[index] >= LEAST_CALLS_WORTH * self.nodes[index].call_weight;
         let worthwhile = candidates.filter(|&index| is_heavy(index) && total > budget && saving(index) >= enough);
         worthwhile.max_by(|&first, &second| saving(first).total_cmp(&saving(second)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{BUDGET, NEVER, choose};
+    use crate::ir::{Context, Module};
+    use std::collections::HashSet;
+
+    /// The functions that stay calls, if `first` and `second` each take most of a budget and have these attributes.
+    fn kept_with(attributes: &str) -> Vec<String> {
+        let stores = |count: f64| "store volatile i32 0, ptr %x\n".repeat(count as usize);
+        let (small, large) = (stores(0.1 * BUDGET), stores(0.6 * BUDGET));
+        let source = format!(
+            "define void @helper(ptr %x) {{ {small} ret void }}
+             define void @first(ptr %x) {attributes} {{ {large} call void @helper(ptr %x) call void @helper(ptr %x) ret void }}
+             define void @second(ptr %x) {attributes} {{ {large} ret void }}
+             define void @kernel(ptr %x) {{ call void @first(ptr %x) call void @second(ptr %x) ret void }}"
+        );
+        let context = Context::create();
+        let module = Module::parse_text(&context, &source).unwrap();
+        let kept = choose(&module, &[module.function("kernel").unwrap()], &HashSet::new());
+        module.definitions().into_iter().filter(|it| kept.contains(it)).map(|it| it.name()).collect()
+    }
+
+    #[test]
+    fn a_function_that_asks_to_stay_a_call_has_a_budget_of_its_own() {
+        assert_eq!(kept_with(""), ["helper"]);
+        assert_eq!(kept_with(&format!("\"{NEVER}\"")), ["first", "second"]);
     }
 }
