@@ -51,6 +51,8 @@ pub fn has_fma() -> bool {
 }
 
 /// The bytes in a CPU's widest vector register: 16, 32 or 64. On a GPU it is 4.
+///
+/// Only a kernel that asks gets AVX-512's 64 bytes. The others' vectors have 32 at most.
 pub fn vector_bytes() -> usize {
     op::pure_target_vector_bytes() as usize
 }

@@ -6,6 +6,7 @@ mod block_atomics;
 mod block_function;
 mod buffers;
 mod checks;
+mod folded_loads;
 mod grid_loop;
 mod joined_blocks;
 mod lockstep;
@@ -21,11 +22,12 @@ mod stretches;
 mod stride;
 mod thread_loops;
 mod whole_values;
+mod wide_vectors;
 mod word_pairs;
 
 use super::{CodeFormat, Generator, TargetBackend, Tools};
 use crate::analysis::{Flow, kept};
-use crate::ir::{Attribute, Builder, Linkage, Module, Position, Value};
+use crate::ir::{Builder, Linkage, Module, Value};
 use crate::optimise::entry::{self, EntryPlan, EntryPoint};
 use crate::optimise::{self, CANONICAL_LOOPS, Lowering, math_calls, record_panics, whole_blocks, whole_warps};
 use crate::steps::{IrStep::*, Steps};
@@ -112,6 +114,7 @@ const STEPS: Steps<Lowering> = &[
     All(optimise::PREPARE),
     WithState("block_function.add", block_function::add),
     OnEntries("whole_values.withhold", |module, _, entry| whole_values::withhold_noalias(module, entry.function)),
+    OnEntries("wide_vectors.note", |module, _, entry| wide_vectors::note(module, entry.function)),
     All(optimise::ISOLATE),
     All(optimise::SPECIALISE),
     All(optimise::EXPOSE_COUNTERS),
@@ -163,7 +166,12 @@ const OWN_STEPS: Steps<Lowering> = &[
     ),
     OnFunctions("partial_sums", |_, function| partial_sums::run(function)),
     WithState("cpu.tune", tune),
+    If(
+        |_, state| state.emitted.target == Target::Cpu(Isa::X86_64V4),
+        &[OnModule("wide_vectors.choose", wide_vectors::choose)],
+    ),
     Llvm("optimise", "default<O3>"),
+    OnFunctions("folded_loads", |_, function| folded_loads::run(function)),
     optimise::LIST_CHECKS,
     WithState("marks", |module, state| marks::add(module, &state.emitted.entry)),
     WithState("bfloat_rounding", bfloat_rounding::define),
@@ -196,8 +204,5 @@ fn cut_into_stretches(module: &Module<'_>, state: &mut Lowering) -> bool {
 fn tune(module: &Module<'_>, state: &mut Lowering) {
     for function in module.definitions() {
         state.unit.system.probe_stack(function);
-        if state.emitted.target == Target::Cpu(Isa::X86_64V4) {
-            function.add_attribute(Position::Function, Attribute::Text("min-legal-vector-width", "256"));
-        }
     }
 }
