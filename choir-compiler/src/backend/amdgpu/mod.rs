@@ -88,6 +88,7 @@ const STEPS: Steps<Lowering> = &[
     All(optimise::ISOLATE),
     ASSIGN_SPACES,
     All(optimise::SPECIALISE),
+    gpu::EXPOSE_ALIGNMENTS,
     All(optimise::EXPOSE_COUNTERS),
     // Once a lock's loop has two copies, neither has the section to itself.
     TryOnEntries("critical_sections", |module, entry| critical_sections::enclose(module, entry.function)),

@@ -5,6 +5,7 @@ mod check;
 mod gather_checks;
 mod meetings;
 mod merge_checks;
+mod shared_alignments;
 mod short_loops;
 pub(super) mod tables;
 mod trips;
@@ -73,6 +74,9 @@ pub(super) const ANSWER_VOTES: IrStep<Lowering> =
 pub(super) const COUNT_WARPS: IrStep<Lowering> =
     OnEntries("whole_blocks", |_, state, entry| whole_blocks::count(entry, state.emitted.target.warp_size(), false));
 
+/// It precedes each inference of address spaces.
+pub(super) const EXPOSE_ALIGNMENTS: IrStep<Lowering> = OnFunctions("shared_alignments", shared_alignments::run);
+
 /// The entry that an ordinary launch takes. Only that one is worth the time and the size that unrolling costs.
 fn usual_entry(state: &Lowering) -> Value {
     state.entries[state.entries.len() - 1].function
@@ -92,6 +96,7 @@ pub(super) const UNROLL_TINY: IrStep<Lowering> =
 /// It follows the linking of operations.
 pub(super) const OPTIMISE: Steps<Lowering> = &[
     Llvm("inline", "always-inline,globaldce,function(sroa)"),
+    EXPOSE_ALIGNMENTS,
     INFER_SPACES,
     WithState("short_loops.unchecked", |module, state| short_loops::mark_unchecked(module, usual_entry(state))),
     WithState("trips.reserve", |_, state| trips::reserve(usual_entry(state))),

@@ -91,6 +91,7 @@ const STEPS: Steps<Lowering> = &[
     All(optimise::ISOLATE),
     All(optimise::SPECIALISE),
     optimise::UNROLL_EARLY,
+    gpu::EXPOSE_ALIGNMENTS,
     All(optimise::EXPOSE_COUNTERS),
     gpu::UNROLL_IRREGULAR,
     All(optimise::PROVE_AT_LAUNCH),
