@@ -10,11 +10,18 @@ use std::ptr::{copy_nonoverlapping, with_exposed_provenance_mut as pointer};
 const PIECE: usize = 1 << 20;
 /// A fill repeats at most this much at a time, so that its source stays in the cache.
 const LONGEST_PATTERN: usize = 16 << 10;
+const HUGE_PAGE: usize = 2 << 20;
+
+/// A buffer that starts on a huge page can have them from its first byte.
+fn alignment(bytes: usize) -> usize {
+    if cfg!(target_os = "linux") && bytes >= HUGE_PAGE { HUGE_PAGE } else { ALIGNMENT }
+}
 
 /// `bytes` is not zero.
 pub(crate) fn allocate(bytes: usize) -> Result<*mut u8> {
     // SAFETY: the size is not zero.
-    let memory = Layout::from_size_align(bytes, ALIGNMENT).ok().map(|layout| unsafe { std::alloc::alloc(layout) });
+    let memory =
+        Layout::from_size_align(bytes, alignment(bytes)).ok().map(|layout| unsafe { std::alloc::alloc(layout) });
     let memory = memory.filter(|memory| !memory.is_null());
     let memory = memory.ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "out of memory"))?;
     #[cfg(target_os = "linux")]
@@ -25,16 +32,14 @@ pub(crate) fn allocate(bytes: usize) -> Result<*mut u8> {
 /// Large buffers are first touched, and then streamed through, much faster in huge pages. Linux may decline.
 #[cfg(target_os = "linux")]
 fn prefer_huge_pages(memory: *mut u8, bytes: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
     const MADV_HUGEPAGE: i32 = 14;
     unsafe extern "C" {
         fn madvise(address: *mut std::ffi::c_void, length: usize, advice: i32) -> i32;
     }
-    let skipped = memory.addr().next_multiple_of(HUGE_PAGE) - memory.addr();
-    let whole = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    let whole = bytes / HUGE_PAGE * HUGE_PAGE;
     if whole > 0 {
         // SAFETY: the range lies within the allocation, and the advice does not change its contents.
-        unsafe { madvise(memory.add(skipped).cast(), whole, MADV_HUGEPAGE) };
+        unsafe { madvise(memory.cast(), whole, MADV_HUGEPAGE) };
     }
 }
 
@@ -42,7 +47,7 @@ fn prefer_huge_pages(memory: *mut u8, bytes: usize) {
 /// The memory came from [`allocate`] with this size, and nothing uses it any more.
 pub(crate) unsafe fn free(memory: *mut u8, bytes: usize) {
     // SAFETY: the layout is the one that `allocate` checked.
-    unsafe { std::alloc::dealloc(memory, Layout::from_size_align_unchecked(bytes, ALIGNMENT)) }
+    unsafe { std::alloc::dealloc(memory, Layout::from_size_align_unchecked(bytes, alignment(bytes))) }
 }
 
 /// Calls `work` with the offset and the length of parts that cover `bytes`. Each starts at a multiple of `unit`.
