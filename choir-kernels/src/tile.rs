@@ -139,17 +139,19 @@ impl<'a, S: Pod> Source<'a, S> {
         let rows_left = if from_column < self.columns { self.rows.saturating_sub(first_row) } else { 0 };
         let first = first_row as usize * self.stride as usize + from_column as usize;
         let steps = tile.rows / stride;
+        let mut from = self.elements.as_ptr().wrapping_add(first);
         for step in 0..steps {
             gpu::unroll();
             if step * parts / steps == part {
                 let (below, index) = (step * stride, tile.chunk(row + step * stride, column));
                 let to = tile.chunks.slice(index..index + 1).as_ptr();
-                let from = self.elements.as_ptr().wrapping_add(first).wrapping_add(below * self.stride as usize);
                 let length = if (below as u32) < rows_left { size_of::<Chunk>() } else { 0 };
                 // SAFETY: `to` was checked. Bytes are read only from a row and a column of the matrix, which `strided`
                 // checked against a slice of chunks that is a kernel's parameter.
                 unsafe { gpu::copy::unchecked::<16, Chunk>(to, from.cast(), length) };
             }
+            // With a multiple for each step, each would hold two registers through the caller's loop.
+            from = from.wrapping_add(stride * self.stride as usize);
         }
     }
 

@@ -1,7 +1,7 @@
 //! Reads a side of any type and any strides on a GPU, four elements at a time.
 
 use super::plan::Layout;
-use crate::float::{Element, Pack, with_kind};
+use crate::float::{Element, Kind, Pack, with_kind};
 use bytemuck::{Pod, cast_slice};
 use choir_rt::Vector;
 use core::array::from_fn;
@@ -47,7 +47,7 @@ impl<'a> Quads<'a> {
                 let loaded = places.map(|(row, column)| {
                     or_zero(quads, start / 4 + row * (layout.row / 4) + column / 4, (row < rows) & (column < columns))
                 });
-                loaded.map(|quad| from_fn(|lane| quad.get(lane)))
+                loaded.map(widen::<T>)
             } else {
                 places.map(|(row, column)| {
                     let index = |lane| start + layout.index(0, row, column + lane);
@@ -57,6 +57,15 @@ impl<'a> Quads<'a> {
             }
         })
     }
+}
+
+/// A word's two `bf16` take a shift and a mask, and need not be taken apart first.
+pub fn widen<T: Element>(quad: T::Four) -> [f32; 4] {
+    if !matches!(T::KIND, Kind::Bf16) {
+        return from_fn(|lane| quad.get(lane));
+    }
+    let [first, second]: [u32; 2] = bytemuck::cast(quad);
+    [first << 16, first & 0xffff_0000, second << 16, second & 0xffff_0000].map(f32::from_bits)
 }
 
 fn or_zero<T: Pod>(elements: &[T], index: usize, is_inside: bool) -> T {

@@ -6,10 +6,10 @@
 use super::epilogue::{Output, SumTile};
 use super::job::Job;
 use super::plan::Plan;
-use super::quads::Quad;
+use super::quads::{Quad, widen};
 use super::side::{self, Reach, Side};
 use super::split::{self, Cover, Extent, Launch};
-use crate::float::{Element, Kind, Pack};
+use crate::float::{Element, Kind};
 use crate::tile::{Chunk, Tile, can_run};
 use choir_rt::prelude::*;
 use choir_rt::{Kernel, Queue, Result};
@@ -161,7 +161,7 @@ pub fn single_product<T: Element, const A_ALONG_K: bool, const B_ALONG_K: bool>(
             if quad % COLUMNS == 0 {
                 a = next_a;
             }
-            add_quad::<B_ALONG_K>(&mut sums, &a, from_fn(|lane| b.get(lane)), quad % COLUMNS);
+            add_quad::<B_ALONG_K>(&mut sums, &a, widen::<T>(b), quad % COLUMNS);
         }
     }
 

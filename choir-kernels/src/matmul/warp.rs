@@ -46,9 +46,16 @@ impl Tiling {
         if stages > sums { stages } else { sums }
     }
 
-    /// The tile of side 0 or 1 of a stage. Its rows are those of the side as it is stored.
-    fn tile(self, memory: Shared<'_, Chunk>, stage: u32, side: usize, is_along_k: bool) -> Tile<'_> {
-        let start = (2 * (stage % self.stages as u32) as usize + side) * self.tile_len();
+    /// Where the stage after the one at `slot` starts. A remainder of the stage's number would cost each address a register.
+    fn after(self, slot: u32) -> u32 {
+        let next = slot + 2 * self.tile_len() as u32;
+        if next < (2 * self.stages * self.tile_len()) as u32 { next } else { 0 }
+    }
+
+    /// The tile of side 0 or 1 of the stage at `slot`. Its rows are those of the side as it is stored.
+    fn tile(self, memory: Shared<'_, Chunk>, slot: u32, side: usize, is_along_k: bool) -> Tile<'_> {
+        // The bound changes nothing, and tells the compiler that the checks pass.
+        let start = (slot as usize).min(2 * (self.stages - 1) * self.tile_len()) + side * self.tile_len();
         let (rows, columns) = if is_along_k { (self.side, self.depth) } else { (self.depth, self.side) };
         Tile::swizzled(memory, start, rows, columns / 8)
     }
@@ -158,10 +165,10 @@ fn multiply<T: Half, S: Pod, const BLOCKS: usize>(
         Side::new::<T>(b, plan.b, is_b_along_k, Reach { lines: plan.n, first_line: share.corner.left }, share, THREADS);
 
     let memory = memory.slice(0..tiling.chunks());
-    let fetch = |stage: u32, part: usize, parts: usize| {
+    let fetch = |stage: u32, slot: u32, part: usize, parts: usize| {
         let copy = |from: Side<'_, S>, side: usize, is_along_k: bool| {
             from.fetch(
-                tiling.tile(memory, stage, side, is_along_k),
+                tiling.tile(memory, slot, side, is_along_k),
                 is_along_k,
                 stage * tiling.depth as u32,
                 part,
@@ -179,29 +186,32 @@ fn multiply<T: Half, S: Pod, const BLOCKS: usize>(
 
     let (unit, warp) = (Unit::new(), gpu::thread_idx().x / 32);
     let (row, column) = (warp / 2 * 16 * BLOCKS, warp % 2 * 16 * BLOCKS);
-    let operands = |stage: u32, step: usize| -> ([A<T>; BLOCKS], [[B<T>; 2]; BLOCKS]) {
+    let operands = |slot: u32, step: usize| -> ([A<T>; BLOCKS], [[u32; 4]; BLOCKS]) {
         let a = if is_a_along_k {
-            let tile = tiling.tile(memory, stage, 0, true);
+            let tile = tiling.tile(memory, slot, 0, true);
             from_fn(|i| unit.load_a(tile.chunks.cast(), |r, k| tile.half(row + 16 * i + r, 16 * step + k)))
         } else {
-            let tile = tiling.tile(memory, stage, 0, false);
+            let tile = tiling.tile(memory, slot, 0, false);
             from_fn(|i| unit.load_a_transposed(tile.chunks.cast(), |k, r| tile.half(16 * step + k, row + 16 * i + r)))
         };
-        let b = if is_b_along_k {
-            let tile = tiling.tile(memory, stage, 1, true);
+        let b: [[B<T>; 2]; BLOCKS] = if is_b_along_k {
+            let tile = tiling.tile(memory, slot, 1, true);
             from_fn(|j| unit.load_b(tile.chunks.cast(), |c, k| tile.half(column + 16 * j + c, 16 * step + k)))
         } else {
-            let tile = tiling.tile(memory, stage, 1, false);
+            let tile = tiling.tile(memory, slot, 1, false);
             from_fn(|j| {
                 unit.load_b_transposed(tile.chunks.cast(), |k, c| tile.half(16 * step + k, column + 16 * j + c))
             })
         };
-        (a, b)
+        // Pairs of words would go round the loop as 64-bit numbers.
+        (a, b.map(|b| from_fn(|word| b[word / 2].to_words()[word % 2])))
     };
 
+    let (mut read_slot, mut free_slot) = (0, 0);
     for stage in 0..tiling.stages as u32 - 1 {
         gpu::unroll();
-        fetch(stage, 0, 1);
+        fetch(stage, free_slot, 0, 1);
+        free_slot = tiling.after(free_slot);
         gpu::copy::commit();
     }
     wait_for_oldest(tiling.stages);
@@ -213,16 +223,18 @@ fn multiply<T: Half, S: Pod, const BLOCKS: usize>(
             gpu::unroll();
             let (a, b) = next;
             if step < last {
-                next = operands(stage, step + 1);
-                fetch(stage + tiling.stages as u32 - 1, step, last);
+                next = operands(read_slot, step + 1);
+                fetch(stage + tiling.stages as u32 - 1, free_slot, step, last);
             } else {
                 gpu::copy::commit();
                 wait_for_oldest(tiling.stages);
-                next = operands(stage + 1, 0);
+                (free_slot, read_slot) = (read_slot, tiling.after(read_slot));
+                next = operands(read_slot, 0);
             }
             for (sums, &a) in sums.iter_mut().zip(&a) {
                 for (sums, b) in sums.iter_mut().zip(&b) {
-                    *sums = [unit.multiply_add(a, b[0], sums[0]), unit.multiply_add(a, b[1], sums[1])];
+                    let [left, right] = [B::from_words([b[0], b[1]]), B::from_words([b[2], b[3]])];
+                    *sums = [unit.multiply_add(a, left, sums[0]), unit.multiply_add(a, right, sums[1])];
                 }
             }
         }

@@ -1,12 +1,12 @@
 //! Makes results of a block's sums. Each step is a loop of its own over a short run, and so is vectorised.
 
-use super::runs::Run;
-use crate::float::with_kind;
+use super::runs::{Memory, Run};
+use crate::float::{Kind, with_kind};
 use crate::matmul::plan::{Activation, Corner, Ending, Scaling};
 use bytemuck::cast_slice;
 use choir_rt::prelude::*;
 
-const RUN: usize = 128;
+const RUN: usize = 288;
 
 /// A block's sums, whose rows start `pitch` apart.
 #[derive(Clone, Copy)]
@@ -31,32 +31,42 @@ pub fn finish(sums: Sums<'_>, corner: Corner, ending: Ending, bias: &[u16], c: S
     for line in 0..lines {
         for first in (0..line_len).step_by(RUN) {
             let len = (line_len - first).min(RUN);
-            let values = &mut buffer[..len];
             let run = |start: usize, row_stride: usize, column_stride: usize| {
                 let (apart, stride) = orient(row_stride, column_stride);
                 Run { start: start + line * apart + first * stride, stride, len }
             };
             let in_c = run(c_start, ending.c.row, ending.c.column);
 
-            run(0, sums.pitch, 1).read(sums.values, |index, sum| values[index] = alpha * sum);
+            let in_sums = run(0, sums.pitch, 1);
+            if ending.is_bare && in_c.stride == 1 && matches!(ending.c.kind, Kind::F32) {
+                in_sums.copy(sums.values, c.cast::<f32>().part(in_c.start, len));
+                continue;
+            }
+            let values = &mut buffer[..len];
+            in_sums.scale(sums.values, alpha, values);
             if beta != 0.0 {
-                with_kind!(ending.c.kind, T => in_c.read(c.cast::<T>(), |index, old| values[index] += beta * old));
+                with_kind!(ending.c.kind, T => in_c.add(c.cast::<T>(), beta, values));
             }
             if ending.has_bias {
                 let in_bias = run(bias_start, ending.bias.row, ending.bias.column);
-                let add = |index: usize, bias: f32| values[index] += bias;
-                with_kind!(ending.bias.kind, T => in_bias.read(cast_slice::<u16, T>(bias), add));
+                with_kind!(ending.bias.kind, T => in_bias.add(cast_slice::<u16, T>(bias), 1.0, values));
             }
-            let mut activate =
-                |function: Activation| values.iter_mut().for_each(|value| *value = function.apply(*value));
-            match activation {
-                Activation::Identity => {}
-                Activation::Relu => activate(Activation::Relu),
-                Activation::Gelu => activate(Activation::Gelu),
-                Activation::GeluTanh => activate(Activation::GeluTanh),
-                Activation::Silu => activate(Activation::Silu),
+            if !matches!(activation, Activation::Identity) {
+                activate(activation, values);
             }
             with_kind!(ending.c.kind, T => in_c.write(c.cast::<T>(), values));
         }
+    }
+}
+
+#[inline(never)]
+fn activate(activation: Activation, values: &mut [f32]) {
+    let mut apply = |function: Activation| values.iter_mut().for_each(|value| *value = function.apply(*value));
+    match activation {
+        Activation::Identity => {}
+        Activation::Relu => apply(Activation::Relu),
+        Activation::Gelu => apply(Activation::Gelu),
+        Activation::GeluTanh => apply(Activation::GeluTanh),
+        Activation::Silu => apply(Activation::Silu),
     }
 }

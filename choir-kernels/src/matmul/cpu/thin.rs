@@ -2,7 +2,7 @@
 
 use super::finish::{Sums, finish};
 use super::runs::{Memory, Run};
-use super::{CACHE_LINE, lanes, multiply_add};
+use super::{lanes, multiply_add};
 use crate::float::{Element, with_kind};
 use crate::matmul::job::Job;
 use crate::matmul::plan::{Corner, Layout, Plan};
@@ -17,11 +17,12 @@ const MOST_ROWS: usize = 6;
 const STAGED_LEN: usize = 6144;
 const SUMS_LEN: usize = 4096;
 
-/// The independent vectors of sums in a dot product.
-const CHAINS: usize = 4;
+/// The lines of `b` whose dot products are taken together, and the most partial sums that each has.
+const LINES: usize = 4;
 const MOST_LANES: usize = 16;
-/// How far ahead of its use the large matrix is asked for, in bytes.
-const AHEAD: usize = 2048;
+/// The elements of a line that one round takes.
+const RUN: usize = 16;
+const LEN: usize = STAGED_LEN + LINES * MOST_LANES + SUMS_LEN;
 
 pub fn launch(on: impl Queue, job: Job<'_>) -> Result<bool> {
     let b = job.b.shape;
@@ -30,20 +31,22 @@ pub fn launch(on: impl Queue, job: Job<'_>) -> Result<bool> {
     }
     let threads = on.device().properties().multiprocessors.div_ceil(job.batches());
     // Whole lines share out finely. Lines that lie side by side need wide blocks, for long runs of memory.
-    let (wanted, least) = if b.is_row_major() { (8 * threads, (8192 / job.k().max(1)).max(1)) } else { (threads, 64) };
-    let most = SUMS_LEN / job.m() / 16 * 16;
+    let lines_in = |bytes: usize| bytes.div_ceil(job.k().max(1) * b.kind.bytes());
+    let (wanted, least, most) =
+        if b.is_row_major() { (4 * threads, lines_in(48 << 10), lines_in(1 << 20)) } else { (threads, 64, SUMS_LEN) };
+    let most = most.next_multiple_of(RUN).min(SUMS_LEN / job.m() / RUN * RUN);
     let blocks = job.n().div_ceil(most).next_multiple_of(wanted);
-    let width = job.n().div_ceil(blocks).max(least).next_multiple_of(16).min(most);
+    let width = job.n().div_ceil(blocks).max(least).min(job.n()).next_multiple_of(RUN).min(most);
     let kernel = include_kernel!(thin_product).grid((job.n().div_ceil(width), job.batches()));
     let (plan, bias) = (job.plan(), job.bias_view()?);
-    kernel.launch(on, job.a.halfwords, job.b.halfwords, bias, job.c.halfwords, plan, width, STAGED_LEN + SUMS_LEN)?;
+    kernel.launch(on, job.a.halfwords, job.b.halfwords, bias, job.c.halfwords, plan, width, LEN)?;
     Ok(true)
 }
 
 #[kernel(block = 1, targets(cpu))]
 fn thin_product(a: &[u16], b: &[u16], bias: &[u16], c: Scatter<u16>, plan: Plan, width: usize, memory: Shared<f32>) {
     let corner = Corner { batch: gpu::block_idx().y, top: 0, left: gpu::block_idx().x * width };
-    let values = memory.part(STAGED_LEN, plan.m * width);
+    let values = memory.part(LEN - SUMS_LEN, plan.m * width);
     let sums = Sums { values, rows: plan.m, columns: (plan.n - corner.left).min(width), pitch: width };
     for index in 0..values.len() {
         values.store(index, 0.0);
@@ -55,7 +58,7 @@ fn thin_product(a: &[u16], b: &[u16], bias: &[u16], c: Scatter<u16>, plan: Plan,
         for row in 0..plan.m {
             let run = Run { start: plan.a.index(corner.batch, row, first), stride: plan.a.column, len: staged.depth };
             let to = staged.row(row);
-            with_kind!(plan.a.kind, T => run.read(cast_slice::<u16, T>(a), |step, value| to.store(step, value)));
+            with_kind!(plan.a.kind, T => run.copy(cast_slice::<u16, T>(a), to));
         }
         let start = plan.b.index(corner.batch, corner.left, first);
         with_kind!(plan.b.kind, T => add_stage(staged, &cast_slice::<u16, T>(b)[start..], plan.b, sums));
@@ -63,7 +66,7 @@ fn thin_product(a: &[u16], b: &[u16], bias: &[u16], c: Scatter<u16>, plan: Plan,
     finish(sums, corner, plan.ending, bias, c);
 }
 
-/// One stage of the rows of `a`.
+/// One stage of the rows of `a`, which is followed by room for partial sums.
 #[derive(Clone, Copy)]
 struct Staged<'a> {
     values: Shared<'a, f32>,
@@ -79,76 +82,98 @@ impl<'a> Staged<'a> {
 
 fn add_stage<T: Element>(staged: Staged<'_>, b: &[T], layout: Layout, sums: Sums<'_>) {
     if layout.is_row_major() {
-        for column in 0..sums.columns {
-            let line = b.part(column * layout.row, staged.depth);
-            for row in 0..sums.rows {
-                let index = row * sums.pitch + column;
-                sums.values.store(index, sums.values.load(index) + dot(staged.row(row), line));
-            }
-        }
-        return;
+        return add_dots(staged, b, layout.row, sums);
     }
     const STEPS: usize = 8;
     let whole = staged.depth / STEPS * STEPS;
     for step in (0..whole).step_by(STEPS) {
-        add_steps::<T, STEPS>(staged, b, layout, step, sums);
+        add_steps::<T, STEPS>(staged, b, layout.column, step, sums);
     }
     for step in whole..staged.depth {
-        add_steps::<T, 1>(staged, b, layout, step, sums);
+        add_steps::<T, 1>(staged, b, layout.column, step, sums);
     }
 }
 
-fn dot<T: Element>(x: Shared<'_, f32>, line: &[T]) -> f32 {
-    let mut sums = [0.0f32; CHAINS * MOST_LANES];
-    let add_run = |sums: &mut [f32; CHAINS * MOST_LANES], first: usize, len: usize| {
-        let (x, line) = (x.part(first, len), line.part(first, len));
-        for index in 0..len {
-            gpu::unroll();
-            if (index * size_of::<T>()).is_multiple_of(CACHE_LINE) {
-                crate::matmul::cpu::prefetch(line.as_ptr().wrapping_add(index).wrapping_byte_add(AHEAD));
+/// Adds the stage, where the elements of each line of `b` lie together.
+///
+/// The lines that are taken together are far apart. Each is then followed by the next round's, and the hardware fetches
+/// ahead in several streams. Neighbouring lines would confuse it, and halve the speed of the main memory.
+#[inline(never)]
+fn add_dots<T: Element>(staged: Staged<'_>, b: &[T], stride: usize, sums: Sums<'_>) {
+    let Sums { values, rows, columns, pitch } = sums;
+    let Staged { values: memory, pitch: staged_pitch, depth } = staged;
+    let partial = memory.part(STAGED_LEN, LINES * MOST_LANES);
+    let apart = columns.div_ceil(LINES);
+    for first in 0..apart {
+        // Past the end, the last line stands in.
+        let lines: [&[T]; LINES] = from_fn(|line| b.part((first + line * apart).min(columns - 1) * stride, depth));
+        for row in 0..rows {
+            let (x, to) = (memory.part(row * staged_pitch, depth), values.part(row * pitch, columns));
+            multiply_runs(x, lines, partial);
+            for (line, elements) in lines.iter().enumerate() {
+                gpu::unroll();
+                let mut sum = total(partial.part(line * MOST_LANES, lanes()));
+                for step in depth / RUN * RUN..depth {
+                    gpu::unroll_by::<1>();
+                    sum = multiply_add(x.load(step), elements.at(step), sum);
+                }
+                let column = first + line * apart;
+                if column < columns {
+                    to.store(column, to.load(column) + sum);
+                }
             }
-            sums[index] = multiply_add(x.load(index), line.at(index), sums[index]);
         }
-    };
-    let fold = |sums: &mut [f32; CHAINS * MOST_LANES], half: usize| {
-        for index in 0..half {
-            gpu::unroll();
-            sums[index] += sums[index + half];
-        }
-    };
+    }
+}
 
-    let (long, short) = (CHAINS * lanes(), lanes());
-    for run in 0..line.len() / long {
-        add_run(&mut sums, run * long, long);
-    }
-    fold(&mut sums, 2 * short);
-    fold(&mut sums, short);
-    for run in line.len() / long * CHAINS..line.len() / short {
-        add_run(&mut sums, run * short, short);
-    }
-    for half in [8, 4, 2, 1] {
-        gpu::unroll();
-        if half < short {
-            fold(&mut sums, half);
+/// Stores a vector of sums for each line, of its products with the whole runs of `x`.
+#[inline(never)]
+fn multiply_runs<T: Element>(x: Shared<'_, f32>, lines: [&[T]; LINES], partial: Shared<'_, f32>) {
+    const AHEAD: usize = 512;
+    let (x, partial) = (x.cast::<[f32; RUN]>(), partial.slice(0..LINES * MOST_LANES));
+    let lines = lines.map(|line| &line.as_chunks::<RUN>().0[..x.len()]);
+    // Two vectors for each line hide the latency of an addition.
+    let held = (2 * lanes()).min(RUN);
+    let mut sums = [[0.0f32; RUN]; LINES];
+    for run in 0..x.len() {
+        for line in 0..LINES {
+            gpu::unroll();
+            let elements = &lines[line][run];
+            gpu::prefetch(elements.as_ptr().wrapping_byte_add(AHEAD));
+            for (lane, element) in elements.iter().enumerate() {
+                gpu::unroll();
+                let sum = &mut sums[line][lane % held];
+                *sum = multiply_add(x.row(run).load(lane), element.widen(), *sum);
+            }
         }
     }
-    (line.len() / short * short..line.len())
-        .fold(sums[0], |sum, index| multiply_add(x.load(index), line.at(index), sum))
+    for index in 0..LINES * lanes() {
+        gpu::unroll();
+        let (line, lane) = (index / lanes(), index % lanes());
+        let sum = if held > lanes() { sums[line][lane] + sums[line][lane + lanes()] } else { sums[line][lane] };
+        partial.store(line * MOST_LANES + lane, sum);
+    }
+}
+
+/// The sum of a vector's lanes, as a tree.
+fn total(vector: Shared<'_, f32>) -> f32 {
+    let mut quad: [f32; 4] = from_fn(|lane| vector.load(lane));
+    for first in (4..lanes()).step_by(4) {
+        gpu::unroll();
+        quad = from_fn(|lane| quad[lane] + vector.load(first + lane));
+    }
+    (quad[0] + quad[2]) + (quad[1] + quad[3])
 }
 
 /// Adds `STEPS` steps along k, where the lines of `b` lie side by side.
-fn add_steps<T: Element, const STEPS: usize>(
-    staged: Staged<'_>,
-    b: &[T],
-    layout: Layout,
-    first: usize,
-    sums: Sums<'_>,
-) {
-    let runs: [&[T]; STEPS] = from_fn(|step| b.part((first + step) * layout.column, sums.columns));
-    for row in 0..sums.rows {
+#[inline(never)]
+fn add_steps<T: Element, const STEPS: usize>(staged: Staged<'_>, b: &[T], stride: usize, first: usize, sums: Sums<'_>) {
+    let Sums { values, rows, columns, pitch } = sums;
+    let runs: [&[T]; STEPS] = from_fn(|step| b.part((first + step) * stride, columns));
+    for row in 0..rows {
         let x: [f32; STEPS] = from_fn(|step| staged.row(row).load(first + step));
-        let to = sums.values.part(row * sums.pitch, sums.columns);
-        for column in 0..sums.columns {
+        let to = values.part(row * pitch, columns);
+        for column in 0..columns {
             let mut sum = to.load(column);
             for step in 0..STEPS {
                 gpu::unroll();
