@@ -32,6 +32,7 @@ mod reduction;
 mod regular;
 mod reports;
 mod rows;
+mod spellings;
 mod stencils;
 mod structs;
 mod survivors;
