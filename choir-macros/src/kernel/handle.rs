@@ -47,7 +47,9 @@ impl KernelItem {
 
         let [frame, queue, image, list] =
             ["frame", "on", "image", "list"].map(|name| Ident::new(name, Span::mixed_site()));
-        let names = Vec::from_iter(self.params.iter().map(|param| &param.name));
+        let names = self.params.iter().map(|param| &param.name);
+        let lent = self.params.iter().filter(|param| param.is_lent_mutably()).map(|param| &param.name);
+        let lent = Vec::from_iter(lent);
         let host_types = self.params.iter().map(Param::host_type);
         let places = self.params.iter().map(|param| param.name.to_token_stream());
         let host_arguments = params::list_arguments(&self.params, places, &list);
@@ -79,13 +81,13 @@ impl KernelItem {
                 /// Starts the kernel on a device, a stream or a graph recorder, and does not wait for it.
                 #safety
                 #[inline]
-                #[allow(dead_code, unused_mut, clippy::redundant_locals, clippy::used_underscore_binding)]
+                #[allow(dead_code, clippy::used_underscore_binding)]
                 pub #unsafety fn launch(self, #queue: impl ::choir_rt::Queue, #(#names: #host_types),*) -> ::choir_rt::Result<()>
                 where
                     Self: ::choir_rt::__private::Compiled,
                 {
                     let #image = <Self as ::choir_rt::__private::Compiled>::__image();
-                    #(let mut #names = #names;)*
+                    #(let mut #lent = #lent;)*
                     let #list = &mut ::choir_rt::__private::ArgList::empty();
                     #host_arguments
                     unsafe { ::choir_rt::__private::launch(#queue, #image, &self.config, #list.as_slice()) }

@@ -88,6 +88,11 @@ impl Param {
         )
     }
 
+    /// Whether [`list_arguments`] needs its launch argument in a mutable place.
+    pub fn is_lent_mutably(&self) -> bool {
+        !matches!(self.form, Form::Known { kind, .. } if kind != Kind::OutRows && kind != Kind::OutGrid)
+    }
+
     /// An item of the trait that tells what the type's spelling does not. An error there points at the type.
     fn item(&self, name: &str) -> TokenStream {
         let (ty, name) = (&self.ty, Ident::new(name, self.ty.span()));
