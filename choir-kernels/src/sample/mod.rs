@@ -11,12 +11,15 @@ use crate::worker::is_cpu;
 use choir_rt::gpu::{block, warp};
 use choir_rt::prelude::*;
 use choir_rt::{Queue, Result, Shaped};
+use core::array::from_fn;
 use core::ops::Range;
 use draw::{Job, PARTS, Reader, Scales, draw};
 use half::{bf16, f16};
 
-/// A GPU gives each row one block, so that is as large as any.
-const THREADS: usize = 1024;
+/// A GPU gives each row one block. A larger one would leave a thread too few registers.
+const THREADS: usize = 512;
+/// The loads that one of its threads starts before it uses the first.
+const BATCH: usize = 8;
 /// The CPU adds this many weights at a time.
 const PIECE: usize = 1 << 16;
 
@@ -130,7 +133,7 @@ impl Reader for Alone {
     }
 }
 
-/// A block of a GPU, whose warps take a part each.
+/// A block of a GPU, whose warps take whole parts.
 struct Block;
 
 impl Reader for Block {
@@ -143,10 +146,10 @@ impl Reader for Block {
         for index in (warp::id()..PARTS).step_by(THREADS / warp::size()) {
             let Range { start, end } = part(index);
             let mut mass = 0;
-            for first in (start + warp::lane()..end).step_by(4 * warp::size()) {
-                let places = [0, 1, 2, 3].map(|step| first + step * warp::size());
+            for first in (start + warp::lane()..end).step_by(BATCH * warp::size()) {
+                let places: [usize; BATCH] = from_fn(|step| first + step * warp::size());
                 let logits = places.map(|at| if at < end { row[at].widen() } else { f32::NEG_INFINITY });
-                mass += (0..4).map(|step| u64::from(scales.weight(logits[step], places[step]))).sum::<u64>();
+                mass += (0..BATCH).map(|step| u64::from(scales.weight(logits[step], places[step]))).sum::<u64>();
             }
             let mass = warp::sum(mass);
             if warp::lane() == 0 {

@@ -10,8 +10,6 @@ use choir_rt::{Queue, Result};
 
 /// The keys that a block splits. One thread sorts as many with no split.
 const RUN: usize = 1 << 16;
-/// While the keys fit the last cache, a split pays only by giving other threads work.
-const CACHED: usize = 1 << 21;
 /// A split aims at buckets of 2 to this power.
 const BUCKET_BITS: u32 = 9;
 
@@ -21,7 +19,7 @@ pub fn launch(on: impl Queue, order: Order, items: Items<'_>, spare: Items<'_>) 
         let kernel = include_kernel!(sort_buckets).grid(blocks);
         kernel.launch(&on, order, starts, items.keys, items.values, spare.keys, spare.values)
     };
-    if len <= RUN || len <= CACHED && on.device().properties().multiprocessors == 1 {
+    if len <= RUN {
         return sort(1, &on.zeros(0)?, items, spare);
     }
     let runs = len.div_ceil(RUN);
