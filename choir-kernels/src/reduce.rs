@@ -12,6 +12,8 @@ use half::{bf16, f16};
 
 /// One block reduces this many results in a few batches.
 const MOST_RANGES: usize = 8192;
+/// Each range ends in a reduction, so there are only enough to keep the device evenly busy.
+const RANGES_PER_MULTIPROCESSOR: usize = 32;
 /// Elements that fill a batch of any type, and start on a line of the cache.
 const GRAIN: usize = THREADS * BATCH * 8;
 /// A core reads this many in less time than it takes to call on another.
@@ -21,7 +23,10 @@ const PIECE: usize = 4096;
 
 /// The number of ranges, which is never zero, and their length.
 fn ranges(on: &impl Queue, len: usize) -> (usize, usize) {
-    let each = len.div_ceil(MOST_RANGES).max(1).next_multiple_of(if is_cpu(on) { CPU_GRAIN } else { GRAIN });
+    // On the CPU the order of a sum does not depend on the number of threads.
+    let filling = RANGES_PER_MULTIPROCESSOR * on.device().properties().multiprocessors;
+    let (most, grain) = if is_cpu(on) { (MOST_RANGES, CPU_GRAIN) } else { (MOST_RANGES.min(filling), GRAIN) };
+    let each = len.div_ceil(most).max(1).next_multiple_of(grain);
     (len.div_ceil(each).max(1), each)
 }
 
