@@ -2,10 +2,11 @@
 
 use crate::graphs::decode_loop;
 use crate::support::{alone, alone_saying, emulated, fails, is_emulated, skip};
+use choir_rt::__private::Compiled;
 use choir_rt::__private::{Image, info};
 use choir_rt::ErrorKind::{Driver, NoDevice, Unsupported};
 use choir_rt::prelude::*;
-use choir_rt::{Backend, Kernel, Result};
+use choir_rt::{Backend, Result};
 use choir_runtime_tests::mix;
 
 /// The kernel `mix`, with its bundle changed.

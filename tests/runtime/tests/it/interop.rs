@@ -1,11 +1,12 @@
 //! Raw handles in and out.
 
 use crate::support::{fails, skip, slow_rounds};
+use choir_rt::__private::Compiled;
 use choir_rt::__private::raw::{self, RawMemory};
 use choir_rt::__private::{Arg, Config, launch};
 use choir_rt::ErrorKind::InvalidArgument;
 use choir_rt::prelude::*;
-use choir_rt::{Backend, Kernel, Result, Stream};
+use choir_rt::{Backend, Result, Stream};
 use choir_runtime_tests::{churn, mix, slow_copy};
 use std::ffi::c_void;
 use std::sync::Arc;
