@@ -76,7 +76,7 @@ fn hip() {
         ["(*mut f32, Handle, Handle)", "(*mut f64, Handle, Handle)", "the type is f64, and the header's is f32"],
         ["(10, 87)", "(10, 86)", "`hipDeviceAttributeWarpSize`: its value is 86, and the header's is 87"],
         ["[u64; 145]", "[u64; 144]", "the offset of `gcn_arch_name` is 1152, and the header's is 1160"],
-        ["[u64; 7]", "[u64; 6]", "the size is 1464, and the header's is 1472"],
+        ["_after: [u64; 7]", "_after: [u64; 6]", "the size is 1464, and the header's is 1472"],
     ];
     check(Driver::Hip, 90, &slips);
 }
