@@ -37,6 +37,20 @@ def product(
 
 
 @triton.jit
+def add_product(
+    a: tl.tensor, b: tl.tensor, c: tl.tensor, m: tl.tensor, n: tl.tensor, depth: tl.tensor, SIDE: tl.constexpr
+) -> None:
+    """A block makes its own tensor maps, and adds each step's product to a tile of C by a bulk reduction."""
+    a_map = tl.make_tensor_descriptor(a, [m, depth], [depth, 1], [SIDE, SIDE])
+    b_map = tl.make_tensor_descriptor(b, [depth, n], [n, 1], [SIDE, SIDE])
+    c_map = tl.make_tensor_descriptor(c, [m, n], [n, 1], [SIDE, SIDE])
+    top = tl.program_id(0) * SIDE
+    left = tl.program_id(1) * SIDE
+    for k in range(0, depth, SIDE):
+        c_map.atomic_add([top, left], tl.dot(a_map.load([top, k]), b_map.load([k, left])))
+
+
+@triton.jit
 def attention(
     q: tl.tensor,
     k: tl.tensor,
@@ -76,7 +90,7 @@ def attention(
 
 
 def main() -> None:
-    kernel = {"product": product, "attention": attention}[sys.argv[1]]
+    kernel = {"product": product, "add_product": add_product, "attention": attention}[sys.argv[1]]
     settings = json.loads(sys.argv[2])
     types = settings["types"] + ["constexpr"] * len(settings["constants"])
     # As Triton's launcher says of pointers that are aligned.
@@ -89,6 +103,7 @@ def main() -> None:
     launch = {
         "threads": 32 * compiled.metadata.num_warps,
         "shared": compiled.metadata.shared,
+        "scratch": compiled.metadata.global_scratch_size,
         "maps": compiled.metadata.tensordesc_meta,
     }
     folder = Path(sys.argv[3])

@@ -10,7 +10,7 @@ mod triton;
 
 pub use nvcc::{Cub, Cutlass, CutlassKernel};
 pub use tools::Tools;
-pub use triton::{TritonAttention, TritonProduct, TritonType};
+pub use triton::{TritonAttention, TritonProduct, TritonType, triton_add_product};
 
 pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 

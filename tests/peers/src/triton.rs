@@ -5,7 +5,7 @@ use crate::tools::{Tools, source};
 use crate::{Result, Sizes};
 use bytemuck::Pod;
 use choir_rt::gpu::hopper::{Swizzle, TensorMap};
-use choir_rt::{Device, DeviceCopy, View};
+use choir_rt::{Device, DeviceCopy, F8E4M3, F8E5M2, View};
 use half::{bf16, f16};
 use serde_json::{Value, from_value, json};
 use std::process::Command;
@@ -22,7 +22,7 @@ macro_rules! triton_types {
         }
     )*};
 }
-triton_types!(bf16 = "bf16", f16 = "fp16", f32 = "fp32", i8 = "i8", i32 = "i32");
+triton_types!(bf16 = "bf16", f16 = "fp16", f32 = "fp32", i8 = "i8", i32 = "i32", F8E4M3 = "fp8e4nv", F8E5M2 = "fp8e5");
 
 fn descriptor_type<T: TritonType>([rows, columns]: [usize; 2]) -> String {
     format!("tensordesc<{}[{rows},{columns}]>", T::NAME)
@@ -33,6 +33,8 @@ struct Call {
     launch: Launch<'static>,
     /// How Triton wants the tensor maps that are still to come.
     maps: std::vec::IntoIter<Value>,
+    /// The bytes of global memory that each block needs for itself.
+    scratch: usize,
 }
 
 impl Call {
@@ -52,6 +54,7 @@ impl Call {
         };
         Ok(Self {
             launch,
+            scratch: from_value(about["scratch"].take())?,
             maps: from_value::<Option<Vec<Value>>>(about["maps"].take())?.unwrap_or_default().into_iter(),
         })
     }
@@ -76,8 +79,10 @@ impl Call {
     /// # Safety
     /// It has been given the kernel's arguments.
     unsafe fn run(mut self, dev: &Device) -> Result {
-        // Triton adds two pointers to scratch memory, which these kernels do not use.
-        self.number(0u64);
+        let blocks = self.launch.grid.iter().product::<u32>() as usize;
+        let scratch = dev.zeros::<u8>(blocks * self.scratch)?;
+        self.number(scratch.as_raw());
+        // The profiler's memory.
         self.number(0u64);
         // SAFETY: the caller's promise.
         unsafe { self.launch.run(dev) }
@@ -131,6 +136,29 @@ impl TritonProduct {
         // SAFETY: those are its arguments.
         unsafe { call.run(c.device()) }
     }
+}
+
+/// `C += A × B`, with tensor maps that the kernel makes. All three are row-major.
+pub fn triton_add_product(
+    tools: &Tools,
+    Sizes { m, n, k }: Sizes,
+    [a, b]: [&View<bf16>; 2],
+    c: &mut View<f32>,
+) -> Result {
+    const SIDE: usize = 64;
+    assert_eq!([a.len(), b.len(), c.len()], [m * k, k * n, m * n]);
+    let settings = json!({
+        "capability": 90,
+        "warps": 4,
+        "stages": 2,
+        "types": ["*bf16", "*bf16", "*fp32", "i32", "i32", "i32"],
+        "constants": {"SIDE": SIDE},
+    });
+    let mut call = Call::compile(tools, "add_product", settings, [m.div_ceil(SIDE), n.div_ceil(SIDE)])?;
+    [a.as_raw(), b.as_raw(), c.as_raw()].into_iter().for_each(|address| call.number(address));
+    [m, n, k].into_iter().for_each(|size| call.number(size as u32));
+    // SAFETY: those are its arguments.
+    unsafe { call.run(c.device()) }
 }
 
 /// Attention without a mask, on arrays of `[heads, length, head_size]`.

@@ -1,7 +1,9 @@
 //! Others' kernels must give the right results. In the emulator that checks the emulator, and on a GPU these tests.
 
-use choir_peers::{Cub, Cutlass, CutlassKernel, Result, Sizes, Tools, TritonAttention, TritonProduct, TritonType};
-use choir_rt::{Buffer, Device, View};
+use choir_peers::{
+    Cub, Cutlass, CutlassKernel, Result, Sizes, Tools, TritonAttention, TritonProduct, TritonType, triton_add_product,
+};
+use choir_rt::{Buffer, Device, F8E4M3, F8E5M2, View};
 use half::{bf16, f16};
 
 /// No tile divides these.
@@ -119,7 +121,18 @@ fn triton_products_of_halves() -> Result {
 #[test]
 fn triton_products_of_tf32_and_bytes() -> Result {
     check_triton([64, 64, 32], [false, true], (|x| x, |x| x))?;
+    check_triton([64, 64, 64], [false, true], (F8E4M3::from_f32, |x| x))?;
+    check_triton([64, 64, 128], [false, true], (F8E5M2::from_f32, |x| x))?;
     check_triton([64, 64, 64], [false, true], (|x| x as i8, |x| x as i32))
+}
+
+#[test]
+fn triton_makes_maps_and_adds_tiles() -> Result {
+    let Some((tools, dev)) = setup() else { return Ok(()) };
+    check_product(&dev, [false; 2], (bf16::from_f32, |x| x), |factors, c| {
+        c.fill(0.0)?;
+        triton_add_product(&tools, RAGGED, factors, c)
+    })
 }
 
 /// Its second product has A in registers.

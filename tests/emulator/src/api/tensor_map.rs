@@ -3,18 +3,15 @@
 use super::{Array, Out};
 use crate::failure::violation;
 use crate::memory::Memory;
-use crate::tensor_map::TensorMap;
+use crate::ptx::Type;
+use crate::tensor_map::{ELEMENTS, SIZE, TensorMap};
 
-/// By `CUtensorMapDataType`.
-const ELEMENT_SIZES: [u64; 13] = [1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4];
 const FIRST_FLOAT: usize = 6;
-/// From here on a copy flushes or rounds its elements.
-const FIRST_CONVERTED: usize = 10;
 
 api! {
     fn cuTensorMapEncodeTiled(
         driver,
-        map: Out<[u64; 16]>,
+        map: Out<[u8; SIZE]>,
         data_type: u32,
         rank: u32,
         address: u64,
@@ -31,7 +28,7 @@ api! {
         let (data_type, rank, align) = (data_type as usize, rank as usize, if interleave == 2 { 32 } else { 16 });
         driver.current()?;
         require(map.0.addr().is_multiple_of(64), "the map must be aligned to 64 bytes")?;
-        require(data_type < ELEMENT_SIZES.len(), "unknown element type")?;
+        require(data_type < ELEMENTS.len(), "unknown element type")?;
         require(interleave <= 2 && swizzle <= 3 && promotion <= 3 && fill <= 1, "unknown mode")?;
         require((if interleave == 0 { 1 } else { 3 }..=5).contains(&rank), "the rank is 1 to 5; 3 up if interleaved")?;
         require(address.is_multiple_of(align), "the address must be aligned to 16 bytes; 32 if so interleaved")?;
@@ -43,7 +40,7 @@ api! {
         require(strides.iter().all(|stride| stride % align == 0 && stride >> 40 == 0), "a misaligned or huge stride")?;
         require(tile.iter().all(|size| (1..=256).contains(size)), "a box size is 1 to 256")?;
         require(steps.iter().all(|step| (1..=8).contains(step)), "an element stride is 1 to 8")?;
-        let row = u64::from(tile[0]) * ELEMENT_SIZES[data_type];
+        let row = u64::from(tile[0]) * Type::named(ELEMENTS[data_type]).expect("these are types").size() as u64;
         require(interleave != 0 || row.is_multiple_of(16), "a row of the box must be a multiple of 16 bytes")?;
         require(interleave != 0 || swizzle == 0 || row <= 16 << swizzle, "a row of the box must fit the swizzle")?;
         require(interleave != 2 || swizzle == 1, "32-byte interleaving needs the 32-byte swizzle")?;
@@ -51,10 +48,10 @@ api! {
         let mut described = TensorMap {
             address,
             rank,
-            element_size: ELEMENT_SIZES[data_type] as u8,
+            data_type: data_type as u8,
             swizzle: swizzle as u8,
             fills_with_nan: fill == 1,
-            is_unknown: interleave != 0 || data_type >= FIRST_CONVERTED || swizzle != 0 && row != 16 << swizzle,
+            is_interleaved: interleave != 0,
             ..TensorMap::default()
         };
         described.strides[1..rank].copy_from_slice(strides);

@@ -17,6 +17,16 @@ impl Decoder<'_, '_> {
         has_policy
     }
 
+    /// `createpolicy`. There is no cache, so any number will do.
+    pub(super) fn cache_policy(&mut self) -> Result {
+        self.required(&["fractional"])?;
+        self.required(&["b64"])?;
+        self.cache_hints();
+        let result = self.result(0, Type::B64)?;
+        self.compute([result], [], |[]| [0]);
+        Ok(())
+    }
+
     pub(super) fn vector_len(&mut self) -> usize {
         self.modifier(|name| name.strip_prefix('v')?.parse().ok().filter(|len| [2, 4, 8].contains(len))).unwrap_or(1)
     }

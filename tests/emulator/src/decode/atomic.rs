@@ -10,7 +10,7 @@ use crate::machine::spaces::{classify, read, write};
 use crate::ptx::{Space, Type};
 
 /// The new value of one element.
-fn update(operation: &str, ty: Type, space: Space, [old, b, c]: [u64; 3]) -> u64 {
+pub fn update(operation: &str, ty: Type, space: Space, [old, b, c]: [u64; 3]) -> u64 {
     let (old, b) = (ty.extend(old), ty.extend(b));
     match (operation, ty.format()) {
         ("exch", _) => b,

@@ -1,14 +1,16 @@
 //! `cp.async.bulk`: copies of a run of bytes or of a tile, by the tensor memory accelerator.
 
 use super::Decoder;
+use super::atomic::update;
 use super::operands::Address;
 use crate::failure::{Result, invalid, violation};
 use crate::machine::neighbours::{RANK_SHIFT, offset};
 use crate::machine::program::Reg;
-use crate::machine::spaces::{classify, read};
+use crate::machine::spaces::classify;
+use crate::machine::stores::Reduction;
 use crate::machine::{Spaces, Warp, each_lane, lanes};
 use crate::ptx::{Operand, Space, Type};
-use crate::tensor_map::{PIECE, Piece, TensorMap};
+use crate::tensor_map::{PIECE, Piece, SIZE, TensorMap};
 
 /// The side of a copy that is not the target in shared memory, or not the source there.
 enum FarSide {
@@ -21,6 +23,8 @@ struct Plan {
     pieces: Vec<Piece>,
     /// What a load gives outside the array.
     filler: [u8; PIECE],
+    /// That of a tensor map.
+    element: Option<Type>,
 }
 
 fn read_map(spaces: &mut Spaces, address: u64) -> Result<TensorMap> {
@@ -33,11 +37,11 @@ fn read_map(spaces: &mut Spaces, address: u64) -> Result<TensorMap> {
     if !address.is_multiple_of(64) {
         return Err(violation!(MISALIGNED_ADDRESS, "misaligned: a tensor map at {address:#x}"));
     }
-    let mut words = [0; 16];
-    for (word, address) in words.iter_mut().zip((address..).step_by(8)) {
-        *word = read(spaces.access(&mut [], Space::Generic, address, 8, false)?);
+    let mut bytes = [0; SIZE];
+    for (half, address) in bytes.chunks_mut(64).zip([address, address + 64]) {
+        half.copy_from_slice(spaces.access(&mut [], Space::Generic, address, 64, false)?);
     }
-    TensorMap::decode(words)
+    TensorMap::decode(&bytes)
 }
 
 impl FarSide {
@@ -56,7 +60,7 @@ impl FarSide {
                     return Err(violation!(ILLEGAL_ADDRESS, "out of bounds: {len} bytes of shared memory"));
                 }
                 let piece = |at| Piece { shared: shared + at, global: start.wrapping_add(at), len: PIECE };
-                Ok(Plan { pieces: (0..len).step_by(PIECE).map(piece).collect(), filler: [0; PIECE] })
+                Ok(Plan { pieces: (0..len).step_by(PIECE).map(piece).collect(), filler: [0; PIECE], element: None })
             }
             Self::Tile { map, corner } => {
                 let map = read_map(spaces, map.of(&warp.registers, lane))?;
@@ -64,7 +68,7 @@ impl FarSide {
                 if stores && corner.iter().any(|&coordinate| coordinate < 0) {
                     return Err(violation!(ILLEGAL_INSTRUCTION, "a store at the negative coordinates {corner:?}"));
                 }
-                Ok(Plan { pieces: map.pieces(&corner, shared)?, filler: map.filler() })
+                Ok(Plan { pieces: map.pieces(&corner, shared)?, filler: map.filler(), element: Some(map.element()) })
             }
         }
     }
@@ -123,8 +127,7 @@ impl Decoder<'_, '_> {
                 self.required(&["bulk_group"])?;
                 self.arity(rest + usize::from(has_policy))?;
                 let (to, from) = (self.far_side(0, rank, Space::Global)?, self.address(1, Space::Shared)?);
-                self.bulk_store(to, from);
-                Ok(())
+                self.bulk_store(to, from)
             }
             (to @ (Space::Cluster | Space::Shared), from @ Space::Global)
             | (to @ Space::Cluster, from @ Space::Shared) => {
@@ -173,13 +176,25 @@ impl Decoder<'_, '_> {
         });
     }
 
-    fn bulk_store(&mut self, to: FarSide, from: Address) {
+    fn bulk_store(&mut self, to: FarSide, from: Address) -> Result {
+        let operations = ["add", "min", "max", "inc", "dec", "and", "or", "xor"];
+        let operation = self.flag("reduce").then(|| self.required(&operations)).transpose()?;
+        let is_typed = operation.is_some() && matches!(to, FarSide::Run { .. });
+        let own_type = is_typed.then(|| self.ty()).transpose()?;
+        if is_typed {
+            self.flag("noftz");
+        }
         self.each_copy(move |warp, spaces, lane, request| {
             let (_, from) = spaces.neighbours.find(from.of(&warp.registers, lane), false)?;
             let plan = to.plan(warp, spaces, lane, from, true)?;
             plan.add_to(request);
-            warp.threads[lane].stores.start(spaces, plan.pieces)
+            let reduction = operation.zip(own_type.or(plan.element)).map(|(operation, ty)| Reduction {
+                size: ty.size(),
+                combine: Box::new(move |old, new| update(operation, ty, Space::Global, [old, new, 0])),
+            });
+            warp.threads[lane].stores.start(spaces, plan.pieces, reduction)
         });
+        Ok(())
     }
 
     fn bulk_group(&mut self, waits: bool) -> Result {

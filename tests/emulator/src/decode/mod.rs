@@ -18,6 +18,7 @@ mod order;
 mod print;
 mod real;
 mod symbols;
+mod tensor_map;
 mod waiting;
 mod wgmma;
 mod wmma;
@@ -220,6 +221,8 @@ impl<'a, 'l> Decoder<'a, 'l> {
             "cp" => self.copy_async(),
             "fence" | "membar" | "prefetch" | "prefetchu" | "nanosleep" | "griddepcontrol" => self.hint(name),
             "mbarrier" => self.mbarrier(),
+            "tensormap" => self.tensor_map(),
+            "createpolicy" => self.cache_policy(),
             "atom" | "red" => self.atomic(name),
             "bra" | "brx" | "call" | "ret" | "exit" | "trap" | "brkpt" => self.control(name),
             "bar" | "barrier" => self.barrier(name),

@@ -10,6 +10,7 @@ use crate::machine::spaces::read;
 use crate::machine::{Spaces, Warp, each_lane};
 use crate::ptx::{Class, Literal, Operand, Type};
 use crate::tensor_map::{PIECE, swizzled};
+use choir_driver_core::float8::Float8;
 use std::ops::Range;
 
 /// A warp's rows of a product.
@@ -35,8 +36,18 @@ struct Product {
     columns: usize,
     depth: usize,
     accumulates: Reg,
+    /// For A and for B, what their bytes mean if those are no integers.
+    float8: [Option<Float8>; 2],
     sign: f64,
     saturates: bool,
+}
+
+fn float8(name: &str) -> Option<Float8> {
+    match name {
+        "e4m3" => Some(Float8::E4M3),
+        "e5m2" => Some(Float8::E5M2),
+        _ => None,
+    }
 }
 
 /// A register on which all lanes must agree.
@@ -102,13 +113,16 @@ impl Product {
 
         let (block, quarter) = (spaces.neighbours.own(), warp.index as usize % 4);
         let mut reads = Vec::new();
-        let right = self.b.numbers(warp, &mut block.memory, 0..columns, &mut reads)?;
-        let (left, row_step, k_step) = match &self.a {
+        let mut right = self.b.numbers(warp, &mut block.memory, 0..columns, &mut reads)?;
+        let (mut left, row_step, k_step) = match &self.a {
             Left::Registers(fragment) => (fragment.numbers(&warp.registers), depth, 1),
             Left::Shared(a) => {
                 (a.numbers(warp, &mut block.memory, quarter * ROWS..(quarter + 1) * ROWS, &mut reads)?, 1, ROWS)
             }
         };
+        for (numbers, format) in [&mut left, &mut right].into_iter().zip(self.float8) {
+            format.into_iter().for_each(|format| numbers.iter_mut().for_each(|byte| *byte = format.value(*byte as u8)));
+        }
         let group = &mut block.warpgroups[warp.index as usize / 4];
         group.reads.push((group.started[quarter], reads));
         group.started[quarter] += 1;
@@ -175,10 +189,15 @@ impl Decoder<'_, '_> {
 
     fn product(&mut self) -> Result<Product> {
         let [rows, columns, depth] = self.modifier(shape).ok_or_else(|| invalid!("expected a shape"))?;
-        let [d, a, b] = [self.ty()?, self.ty()?, self.ty()?];
+        let d = self.ty()?;
+        let float8 = [self.modifier(float8), self.modifier(float8)];
+        let [a, b] = if float8[1].is_some() { [Type::bits(8); 2] } else { [self.ty()?, self.ty()?] };
         let is_known = match (d.format(), a.format()) {
             (Some(F32), Some(F16 | BF16 | TF32)) | (Some(F16), Some(F16)) => a == b,
-            (None, None) => d.class == Class::Signed && d.bits == 32 && a.bits == 8 && b.bits == 8,
+            (Some(F32 | F16), None) => float8[1].is_some(),
+            (None, None) if float8[0].is_none() => {
+                d.class == Class::Signed && d.bits == 32 && a.bits == 8 && b.bits == 8
+            }
             _ => false,
         };
         if !is_known || rows != 64 || depth * a.size() != 2 * PIECE || !(8..=256).contains(&columns) || columns % 8 != 0
@@ -186,7 +205,7 @@ impl Decoder<'_, '_> {
             return Err(invalid!("the emulator does not know this shape for these types"));
         }
         let is_held = matches!(self.operand(1)?, Operand::List(_));
-        let scales = if a.format().is_some() { 2 } else { 0 };
+        let scales = if d.format().is_some() { 2 } else { 0 };
         let transposes = if a.bits == 16 { 2 - usize::from(is_held) } else { 0 };
         self.arity(4 + scales + transposes)?;
         let mut sign = 1.0;
@@ -215,6 +234,7 @@ impl Decoder<'_, '_> {
             columns,
             depth,
             accumulates: self.source(3, Type::PRED)?,
+            float8,
             sign,
             saturates: d.format().is_none() && self.flag("satfinite"),
         })

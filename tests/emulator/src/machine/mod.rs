@@ -12,7 +12,7 @@ pub mod program;
 pub mod resident;
 pub mod shared;
 pub mod spaces;
-mod stores;
+pub mod stores;
 mod warp;
 
 pub use spaces::Spaces;

@@ -1,6 +1,7 @@
 //! One thread's bulk copies to global memory. Each holds its source until one wait, and lands at another.
 
 use super::Spaces;
+use super::spaces::{read, write};
 use crate::failure::{Result, violation};
 use crate::tensor_map::{PIECE, Piece};
 
@@ -12,16 +13,25 @@ pub struct Stores {
     committed: u64,
 }
 
+/// Makes a store combine each element with the one in global memory.
+pub struct Reduction {
+    /// Of an element.
+    pub size: usize,
+    /// Takes the old element first.
+    pub combine: Box<dyn Fn(u64, u64) -> u64 + Send>,
+}
+
 struct Store {
     group: u64,
+    reduction: Option<Reduction>,
     /// Empty once the thread has waited for them to be read.
     sources: Vec<u64>,
     pieces: Vec<(Piece, [u8; PIECE])>,
 }
 
 impl Stores {
-    pub fn start(&mut self, spaces: &mut Spaces, pieces: Vec<Piece>) -> Result {
-        let mut store = Store { group: self.committed, sources: Vec::new(), pieces: Vec::new() };
+    pub fn start(&mut self, spaces: &mut Spaces, pieces: Vec<Piece>, reduction: Option<Reduction>) -> Result {
+        let mut store = Store { group: self.committed, reduction, sources: Vec::new(), pieces: Vec::new() };
         for piece in pieces.into_iter().filter(|piece| piece.len > 0) {
             spaces.global.bytes(piece.global, piece.len, true)?;
             let data = spaces.neighbours.own().memory.start_reading(piece.shared, spaces.warp)?;
@@ -57,8 +67,18 @@ impl Stores {
     }
 
     fn land(&mut self, spaces: &mut Spaces, count: usize) -> Result {
-        for (piece, data) in self.pending.drain(..count).flat_map(|store| store.pieces) {
-            spaces.global.bytes(piece.global, piece.len, true)?.copy_from_slice(&data[..piece.len]);
+        for Store { reduction, pieces, .. } in self.pending.drain(..count) {
+            for (piece, data) in pieces {
+                let target = spaces.global.bytes(piece.global, piece.len, true)?;
+                match &reduction {
+                    None => target.copy_from_slice(&data[..piece.len]),
+                    Some(Reduction { size, combine }) => {
+                        for (old, new) in target.chunks_mut(*size).zip(data.chunks(*size)) {
+                            write(old, combine(read(old), read(new)));
+                        }
+                    }
+                }
+            }
         }
         Ok(())
     }

@@ -97,7 +97,7 @@ fn mistakes_in_copies() {
         (store, &format!("st.shared.u32 [tile], 0; {store}"), "no `fence.proxy.async`"),
         ("{28, -1}", "{29, -1}", "no multiple of 16"),
         ("[tile], [%map", "[tile+16], [%map", "misaligned"),
-        ("[%map,", "[%data,", "did not come from cuTensorMapEncodeTiled"),
+        ("[%map,", "[%data,", "are no tensor map"),
         ("@!%first exit;", "@!%first exit; st.shared.u64 [full], 0;", "not initialised"),
         ("@!%first exit;", "@!%first exit; mbarrier.arrive.shared.b64 _, [full], 2;", "too many arrivals"),
     ] {
@@ -113,6 +113,34 @@ fn a_copy_is_poison_until_its_phase_ends() {
         mbarrier.try_wait.parity.shared.b64 %p, [full], 1; ld.shared.u32 %r0, [tile];
         mbarrier.test_wait.shared.b64 %p, [full], %d0; ld.shared.u32 %r1, [tile]; st.v2.u32 [%out], {%r0, %r1};";
     assert_eq!(run(copy, [1, 1], 0, &numbered()).unwrap()[..2], [0xCDCD_CDCD, 1]);
+}
+
+#[test]
+fn a_block_copies_to_its_neighbour_which_adds_to_global_memory() {
+    let body = format!(
+        "mov.u32 %r0, %cluster_ctarank; xor.b32 %r1, %r0, 1; add.u32 %r0, %r0, 5;
+        st.shared.v4.u32 [tile+16], {{%r0, %r0, %r0, %r0}}; fence.proxy.async;
+        mapa.shared::cluster.u32 %r2, tile, %r1; mapa.shared::cluster.u32 %r3, full, %r1;
+        mbarrier.arrive.expect_tx.shared::cluster.b64 _, [%r3], 16;
+        cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%r2], [tile+16], 16, [%r3];
+        {WAIT} barrier.cluster.arrive; barrier.cluster.wait;
+        cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%out], [tile], 16;
+        cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"
+    );
+    assert_eq!(run(&body, [2, 1], 0, &numbered()).unwrap()[..5], [11, 11, 11, 11, 0]);
+}
+
+#[test]
+fn a_phase_counts_arrivals_of_every_kind() {
+    let body = "mbarrier.inval.shared.b64 [full]; mbarrier.init.shared.b64 [full], 4;
+        mbarrier.arrive_drop.shared.b64 _, [full];
+        mbarrier.arrive.noComplete.shared.b64 %d0, [full], 2; mbarrier.pending_count.b64 %r0, %d0;
+        mbarrier.test_wait.shared.b64 %p, [full], %d0; selp.u32 %r1, 1, 0, %p;
+        cp.async.ca.shared.global [tile], [%data+4], 4; cp.async.mbarrier.arrive.noinc.shared.b64 [full];
+        mbarrier.test_wait.shared.b64 %p, [full], %d0; @%p ld.shared.u32 %r2, [tile];
+        mbarrier.arrive.noComplete.shared.b64 %d0, [full], 1; mbarrier.pending_count.b64 %r3, %d0;
+        st.v4.u32 [%out], {%r0, %r1, %r2, %r3};";
+    assert_eq!(run(body, [1, 1], 0, &numbered()).unwrap()[..4], [3, 0, 2, 3]);
 }
 
 const MULTIPLY: &str =
