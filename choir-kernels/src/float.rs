@@ -95,6 +95,12 @@ macro_rules! with_kind {
 }
 pub(crate) use with_kind;
 
+impl Kind {
+    pub fn bytes(self) -> usize {
+        with_kind!(self, T => size_of::<T>())
+    }
+}
+
 /// Neighbouring elements that a thread moves together: a vector where the memory is aligned, and else just one.
 pub trait Pack: Pod {
     type Element: Pod;

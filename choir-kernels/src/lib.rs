@@ -39,7 +39,7 @@ pub use float::Float;
 pub use histogram::histogram;
 pub use normalise::{layer_norm, layer_norm_in_place, rms_norm, rms_norm_in_place, rms_norm_mixed};
 pub use reduce::{argmax, sum};
-pub use rope::rope;
+pub use rope::{Pairing, rope, rope_heads};
 pub use sample::{Sampling, sample};
 pub use scan::{exclusive_scan, inclusive_scan};
 pub use softmax::{softmax, softmax_in_place};
@@ -57,7 +57,7 @@ mod tuner;
 #[doc(hidden)]
 pub mod tuning;
 
-pub use attention::{Attention, attention};
+pub use attention::{Attention, CachedAttention, append, attention};
 pub use matmul::{Activation, Factor, Matmul, MatmulElement, Target, matmul};
 pub use matvec::matvec_int4;
 pub use tuner::Tuner;

@@ -20,7 +20,8 @@ pub struct Matrix<'a, T> {
 }
 
 impl<T: Half + Pod> Matrix<'_, T> {
-    fn chunk(self, row: usize, column: usize) -> [u16; RUN] {
+    /// The elements from `(row, column)` on.
+    pub fn chunk(self, row: usize, column: usize) -> [u16; RUN] {
         let (elements, start): (&[u16], _) = (bytemuck::cast_slice(self.elements), row * self.stride + column);
         let rest = elements.get(start..).unwrap_or_default();
         let left_in_row = if row < self.rows { self.columns.saturating_sub(column) } else { 0 };
@@ -62,24 +63,33 @@ impl<'a> Lines<'a> {
 
     /// Copies a row of `from` to each line, from `(top, left)` on. Every thread calls it.
     pub fn copy_rows<T: Half + Pod>(self, from: Matrix<'_, T>, (top, left): (usize, usize)) {
+        self.fill_rows(|row, column| from.chunk(top + row, left + column));
+    }
+
+    /// As [`Self::copy_rows`], from a function that gives the elements from a row and a column on.
+    pub fn fill_rows(self, chunk: impl Fn(usize, usize) -> [u16; RUN]) {
         let width = self.depth / RUN;
         for pass in 0..self.count * width / THREADS {
             gpu::unroll();
             let index = pass * THREADS + gpu::thread_idx().x;
             let (line, along) = (index / width, index % width);
-            self.chunks.store(line * (width + 1) + along, bytemuck::cast(from.chunk(top + line, left + along * RUN)));
+            self.chunks.store(line * (width + 1) + along, bytemuck::cast(chunk(line, along * RUN)));
         }
     }
 
     /// Copies a column of `from` to each line, from `(top, left)` on. Every thread calls it.
     pub fn copy_columns<T: Half + Pod>(self, from: Matrix<'_, T>, (top, left): (usize, usize)) {
+        self.fill_columns(|row, column| from.chunk(top + row, left + column));
+    }
+
+    /// As [`Self::copy_columns`], from a function that gives the elements from a row and a column on.
+    pub fn fill_columns(self, chunk: impl Fn(usize, usize) -> [u16; RUN]) {
         for pass in 0..self.count * self.depth / RUN / THREADS {
             gpu::unroll();
             // Four threads read 64 bytes together. More would write to the same banks.
             let index = pass * THREADS + gpu::thread_idx().x;
             let (along, first) = (index / 4 % self.depth, (index / 4 / self.depth * 4 + index % 4) * RUN);
-            let chunk = from.chunk(top + along, left + first);
-            for (line, &element) in chunk.iter().enumerate() {
+            for (line, &element) in chunk(along, first).iter().enumerate() {
                 gpu::unroll();
                 self.chunks.cast().store((first + line) * self.pitch() + along, element);
             }

@@ -80,20 +80,6 @@ impl<'a> Tile<'a> {
             self.chunks.cast::<u32>().store(4 * chunk + lane % 4, word);
         }
     }
-
-    /// Copies the tile to `to`, from `(top, left)` on, leaving out what lies past the ends. All `threads` call it.
-    pub fn write<S: Pod>(self, to: Scatter<'_, S>, [rows, columns]: [usize; 2], at: (usize, usize), threads: usize) {
-        let per_chunk = size_of::<Chunk>() / size_of::<S>();
-        let (width, thread) = (self.width * per_chunk, gpu::thread_idx().x);
-        for step in 0..self.rows * width / threads {
-            let (row, column) = ((step * threads + thread) / width, (step * threads + thread) % width);
-            let (to_row, to_column) = (at.0 + row, at.1 * per_chunk + column);
-            if to_row < rows && to_column < columns {
-                let index = self.chunk(row, column / per_chunk) * per_chunk + column % per_chunk;
-                to.store(to_row * columns + to_column, self.chunks.cast::<S>().load(index));
-            }
-        }
-    }
 }
 
 /// A matrix that tiles are copied from. If `S` is [`Chunk`] the copies are asynchronous. Smaller elements suit any
@@ -109,12 +95,7 @@ pub struct Source<'a, S> {
 }
 
 impl<'a, S: Pod> Source<'a, S> {
-    /// A matrix for a block of `threads`. It panics if the elements are too few.
-    pub fn new(elements: &'a [S], rows: u32, columns: u32, threads: usize) -> Self {
-        Self::strided(elements, rows, columns, columns, threads)
-    }
-
-    /// As [`Self::new`], for rows that start `stride` elements apart.
+    /// A matrix for a block of `threads`, with rows `stride` elements apart. It panics if the elements are too few.
     pub fn strided(elements: &'a [S], rows: u32, columns: u32, stride: u32, threads: usize) -> Self {
         let last_row_ends = rows as usize * stride as usize + columns as usize;
         assert!(last_row_ends <= elements.len() + stride as usize, "the matrix is shorter than its shape");

@@ -1,15 +1,27 @@
-//! Flash attention: the checks, and the choice of a kernel.
+//! Flash attention. This file has its simplest form, on dense heads, which is also all that `wgmma` takes.
 
+mod append;
+mod cached;
+mod choice;
+mod cpu;
+mod floats;
+mod heads;
 mod plain;
+mod problem;
+mod results;
 mod softmax;
+mod task;
 mod warp;
 mod warpgroup;
 mod wave;
 
+pub use append::append;
+pub use cached::{CachedAttention, attend_by};
+
 use crate::check::require;
 use crate::method::{FASTEST_FIRST, Method};
 use crate::tile::{MOST_ROWS, is_chunked};
-use choir_rt::{Backend, DeviceCopy, Error, ErrorKind, Queue, Result, View};
+use choir_rt::{DeviceCopy, Queue, Result, View};
 use half::bf16;
 
 /// The shape of an [`attention`], and which keys each query sees.
@@ -24,7 +36,7 @@ pub struct Attention {
 
 impl Attention {
     /// `heads` independent heads, counted over the whole batch. Each has `queries` queries that see all its `keys`
-    /// keys. `head_size` is 64 or 128.
+    /// keys. `head_size` is 256 at most.
     pub const fn new(heads: usize, queries: usize, keys: usize, head_size: usize) -> Self {
         Self { heads, queries, keys, head_size, causal: false }
     }
@@ -40,7 +52,7 @@ impl Attention {
 /// `out = softmax(q × kᵀ / √head_size) × v` for each head, without ever storing the scores.
 ///
 /// `q` and `out` are laid out as `[heads, queries, head_size]`, and `k` and `v` as `[heads, keys, head_size]`. The
-/// fastest kernels need each to start on a multiple of 16 bytes.
+/// fastest kernels need each to start on a multiple of 16 bytes. [`CachedAttention`] has other types and layouts.
 ///
 /// It fails if a length does not match the shape, or if some query would see no key.
 ///
@@ -78,36 +90,28 @@ pub fn attention_by(
         return Ok(());
     }
     let Attention { heads, queries, keys, head_size, causal } = shape;
-    let reach = if causal { keys - queries } else { keys };
-    let lengths = Lengths { queries: queries as u32, keys: keys as u32, reach: reach as u32 };
-    let mut job = Job { q, k, v, out, heads, lengths };
-    let is_amd = on.device().backend() == Backend::Hip;
-    for &method in methods {
-        let (on, job) = (&on, &mut job);
-        let launched = match (method, head_size) {
-            (Method::Plain, 64) => plain::launch::<64>(on, job),
-            (Method::Plain, _) => plain::launch::<128>(on, job),
-            (Method::SmallTiles, 64) if is_amd => wave::launch::<4>(on, job),
-            (Method::SmallTiles, _) if is_amd => wave::launch::<8>(on, job),
-            (Method::SmallTiles, 64) => warp::launch_small::<4>(on, job),
-            (Method::SmallTiles, _) => warp::launch_small::<8>(on, job),
-            (Method::Pipelined, 64) => warp::launch::<4, 4, 2, 4>(on, job),
-            (Method::Pipelined, _) => warp::launch::<8, 4, 2, 4>(on, job),
-            (Method::Warpgroup, 64) => warpgroup::launch::<8>(on, job),
-            (Method::Warpgroup, _) => warpgroup::launch::<16>(on, job),
+    if methods.contains(&Method::Warpgroup) {
+        let reach = if causal { keys - queries } else { keys };
+        let lengths = Lengths { queries: queries as u32, keys: keys as u32, reach: reach as u32 };
+        let job = &mut Job { q, k, v, out, heads, lengths };
+        let launched = match head_size {
+            64 => warpgroup::launch::<8>(&on, job)?,
+            128 => warpgroup::launch::<16>(&on, job)?,
+            _ => false,
         };
-        if launched? {
+        if launched {
             return Ok(());
         }
     }
-    let reason = format_args!("attention: none of {methods:?} runs on {} for these views", on.device().name());
-    Err(Error::new(ErrorKind::Unsupported, reason))
+    // Each head is a sequence of its own.
+    let (own, cache) = ([heads, queries, 1, head_size], [heads, keys, 1, head_size]);
+    let attention = CachedAttention::new(q.memref(own)?, k.memref(cache)?, v.memref(cache)?).causal(causal);
+    attend_by(methods, None, attention, on, out.memref_mut(own)?)
 }
 
 fn check(shape: Attention, lens: [usize; 4]) -> Result<()> {
     let Attention { heads, queries, keys, head_size, causal } = shape;
     let needs = |holds, reason: std::fmt::Arguments<'_>| require(holds, "attention", reason);
-    needs(matches!(head_size, 64 | 128), format_args!("the head size is {head_size}, and must be 64 or 128"))?;
     for ((name, rows), len) in [("q", queries), ("k", keys), ("v", keys), ("out", queries)].into_iter().zip(lens) {
         let expected = heads.checked_mul(rows).and_then(|rows| rows.checked_mul(head_size));
         let reason = format_args!("`{name}` has {len} elements, but its shape is {heads}×{rows}×{head_size}");
@@ -119,7 +123,7 @@ fn check(shape: Attention, lens: [usize; 4]) -> Result<()> {
     needs(keys >= fewest_keys, format_args!("with {queries} queries and {keys} keys, the first query would see no key"))
 }
 
-/// Views that agree with their shape, and are not empty.
+/// Dense views that agree with their shape, and are not empty.
 struct Job<'a> {
     q: &'a View<bf16>,
     k: &'a View<bf16>,

@@ -1,6 +1,7 @@
 //! A softmax over rows of scores that come a tile at a time, in the layout of [`Accumulator`].
 
 use super::Lengths;
+use super::results::Weights;
 use choir_rt::gpu::mma::Accumulator;
 use choir_rt::gpu::warp::Group;
 use choir_rt::gpu::{self, fast};
@@ -25,6 +26,11 @@ impl Softmax {
 
     /// Turns scores into weights. It gives the factors by which each row's earlier weights must shrink.
     pub fn weigh(&mut self, scores: &mut [Accumulator], scale: f32) -> [f32; 2] {
+        self.weigh_within(scores, scale, 0.0)
+    }
+
+    /// As [`Self::weigh`], but a row keeps its peak, with a factor of one, unless a score is over `slack` above that.
+    pub fn weigh_within(&mut self, scores: &mut [Accumulator], scale: f32, slack: f32) -> [f32; 2] {
         let mut factors = [0.0; 2];
         for (row, factor) in factors.iter_mut().enumerate() {
             gpu::unroll();
@@ -34,6 +40,7 @@ impl Softmax {
                 greatest = greatest.max(scores[2 * row].max(scores[2 * row + 1]));
             }
             let peak = self.peaks[row].max(across_row(greatest, f32::max) * scale);
+            let peak = if slack > 0.0 && peak <= self.peaks[row] + slack { self.peaks[row] } else { peak };
             *factor = fast::exp2(self.peaks[row] - peak);
             self.peaks[row] = peak;
             self.totals[row] *= *factor;
@@ -49,9 +56,14 @@ impl Softmax {
         factors
     }
 
+    /// What each row's sums are relative to.
+    pub fn weights(self) -> [Weights; 2] {
+        [0, 1].map(|row| Weights { peak: self.peaks[row], total: across_row(self.totals[row], |a, b| a + b) })
+    }
+
     /// The factors that make each row's weights add up to one.
     pub fn finish(self) -> [f32; 2] {
-        self.totals.map(|total| fast::recip(across_row(total, |a, b| a + b)))
+        self.weights().map(Weights::factor)
     }
 }
 

@@ -2,7 +2,7 @@
 //! they take each matrix as halfwords.
 
 use crate::activation::{gelu_exact, gelu_tanh, silu};
-use crate::float::{Kind, with_kind};
+use crate::float::Kind;
 use choir_rt::prelude::*;
 
 /// A function that a [`Matmul`](super::Matmul) applies to each element of its result.
@@ -43,12 +43,6 @@ impl Activation {
             Self::GeluTanh => values.map(gelu_tanh),
             Self::Silu => values.map(silu),
         }
-    }
-}
-
-impl Kind {
-    pub(super) fn bytes(self) -> usize {
-        with_kind!(self, T => size_of::<T>())
     }
 }
 

@@ -4,7 +4,7 @@ use crate::matrices::{Placed, is_large_gpu, methods, wgmma_methods};
 use crate::{device, random};
 use choir_kernels::tuning::{Method, attention_by};
 use choir_kernels::{Attention, attention};
-use choir_rt::Device;
+use choir_rt::{Backend, Device};
 use half::bf16;
 
 /// One query's result, and the same with the values' magnitudes, which bounds what rounding the weights can do.
@@ -61,6 +61,12 @@ fn check_method(dev: &Device, method: Method) {
     }
 }
 
+/// NVIDIA's tensor cores have one kernel, which leaves views that are not aligned to the plain one.
+pub fn attention_methods(dev: &Device) -> Vec<Method> {
+    let is_absent = |method: &Method| *method == Method::SmallTiles && dev.backend() == Backend::Cuda;
+    methods(dev).into_iter().filter(|method| !is_absent(method)).collect()
+}
+
 #[test]
 fn any_size_and_alignment() {
     let dev = device();
@@ -68,12 +74,13 @@ fn any_size_and_alignment() {
     check(&dev, None, [2, 0, 0, 128], true, 0);
     check(&dev, None, [2, 9, 5, 64], false, 1);
     check(&dev, None, [1, 18, 18, 128], true, 3);
+    check(&dev, None, [2, 10, 12, 40], true, 0);
 }
 
 #[test]
 fn each_method() {
     let dev = device();
-    methods(&dev).into_iter().for_each(|method| check_method(&dev, method));
+    attention_methods(&dev).into_iter().for_each(|method| check_method(&dev, method));
 }
 
 #[test]
@@ -95,7 +102,6 @@ fn bad_shapes_are_errors() {
         let k = q.slice(..keys).unwrap();
         attention(&dev, shape, &q, k, k, &mut out).unwrap_err().to_string()
     };
-    assert_eq!(error(Attention::new(1, 4, 4, 32), 128), "attention: the head size is 32, and must be 64 or 128");
     assert_eq!(error(Attention::new(1, 2, 2, 64), 64), "attention: `k` has 64 elements, but its shape is 1×2×64");
     assert!(error(Attention::new(usize::MAX, 2, 2, 64), 128).contains("`q` has 128 elements"));
     assert!(error(Attention::new(1, 2, 1, 64).causal(true), 64).ends_with("the first query would see no key"));

@@ -1,6 +1,7 @@
 //! Each function runs on the device that `CHOIR_DEVICE` names, and is compared with plain Rust in `f64`.
 
 mod attention;
+mod cache;
 mod closures;
 mod conversions;
 mod flat;
