@@ -43,6 +43,7 @@ impl<const N: usize> Axes<N> {
     ///
     /// # Safety
     /// No index is greater than its axis's size.
+    #[inline]
     pub unsafe fn offset(&self, index: [usize; N]) -> usize {
         let mut offset = 0usize;
         // SAFETY: the type's promise. If the sum could wrap, LLVM would test every element's address for null.

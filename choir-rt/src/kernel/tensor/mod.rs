@@ -77,6 +77,7 @@ impl<'a, T, const N: usize> Tensor<'a, T, N> {
     }
 
     /// The size of each axis.
+    #[inline]
     pub fn shape(self) -> [usize; N] {
         self.axes.sizes
     }
@@ -115,6 +116,7 @@ impl<'a, T, const N: usize> Tensor<'a, T, N> {
     ///
     /// # Safety
     /// Each index is less than the size of its axis.
+    #[inline]
     pub unsafe fn get_unchecked(self, index: [usize; N]) -> &'a T {
         // SAFETY: the caller checked the index.
         unsafe { &*self.start.add(self.first).add(self.axes.offset(index)) }
@@ -124,6 +126,7 @@ impl<'a, T, const N: usize> Tensor<'a, T, N> {
 impl<T, const N: usize> Index<[usize; N]> for Tensor<'_, T, N> {
     type Output = T;
 
+    #[inline]
     #[track_caller]
     fn index(&self, index: [usize; N]) -> &T {
         for_each_axis!(axis in N => { check_index(index[axis], axis, self.axes.sizes[axis]) });
