@@ -26,7 +26,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     function.block.stmts.splice(..0, options.cooperation.clone());
     let parse = |(index, input)| {
         let param = Param::parse(index, input, &function.sig.generics)?;
-        Ok(param.as_written(&written[index], inferred.closures[index].clone()))
+        Ok(param.with_spelling(&written[index], inferred.closures[index].clone()))
     };
     let params = function.sig.inputs.iter().enumerate().map(parse).collect::<syn::Result<_>>()?;
     let kernel = KernelItem { function, options, params, inferred };

@@ -63,7 +63,7 @@ impl Param {
     }
 
     /// Adds what was lost when its `impl Trait` got a name.
-    pub fn as_written(mut self, input: &FnArg, closure: Option<ClosureTypes>) -> Self {
+    pub fn with_spelling(mut self, input: &FnArg, closure: Option<ClosureTypes>) -> Self {
         if let FnArg::Typed(input) = input {
             self.text = tidy(&input.ty);
         }

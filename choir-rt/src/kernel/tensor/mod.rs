@@ -149,8 +149,8 @@ impl<'a, T> Tensor<'a, T, 1> {
     pub fn as_slice(self) -> Option<&'a [T]> {
         match (self.axes.sizes, self.axes.strides) {
             ([0], _) => Some(&[]),
-            // SAFETY: these are the elements that the indices reach.
             ([len @ 1], _) | ([len], [1]) => {
+                // SAFETY: these are the elements that the indices reach.
                 Some(unsafe { core::slice::from_raw_parts(self.start.add(self.first), len) })
             }
             _ => None,
