@@ -83,7 +83,8 @@ fn optional<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use choir_rt::{Kernel, Result};
+    use choir_rt::__private::Compiled;
+    use choir_rt::Result;
 
     #[test]
     fn a_struct_of_buffers() -> Result<()> {

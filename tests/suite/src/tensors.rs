@@ -56,7 +56,8 @@ fn unchecked(x: Tensor<u32, 2>, y: Out<u32>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use choir_rt::{Kernel, Result};
+    use choir_rt::__private::Compiled;
+    use choir_rt::Result;
 
     fn counting(dev: &Device, len: usize) -> Result<Buffer<u32>> {
         dev.upload(&Vec::from_iter(0..len as u32))
