@@ -3,9 +3,8 @@
 use super::numpy::Array;
 use crate::harness::{Outcome, random};
 use bytemuck::Pod;
-use choir_kernels::{Attention, Matmul, Word, argmax, attention, inclusive_scan, matmul, softmax, sort};
+use choir_kernels::{CachedAttention, Matmul, Word, argmax, inclusive_scan, matmul, softmax, sort};
 use choir_rt::{Buffer, Device, DeviceCopy, Result, View};
-use half::bf16;
 
 type Maker = Box<dyn Fn(&Device) -> Outcome<Case>>;
 
@@ -17,8 +16,8 @@ pub fn all() -> Vec<(String, Maker)> {
     for shape @ [m, k, n] in [[96, 576, 1536], [1, 576, 1536], [1, 576, 49_152]] {
         all.push((format!("product {m}×{k}×{n}, transposed"), Box::new(move |dev| linear(dev, shape))));
     }
-    for shape @ [heads, queries, keys, size] in [[9, 512, 512, 64], [8, 1, 4096, 128]] {
-        let name = format!("attention {heads} heads of {size}, {queries}×{keys}");
+    for shape @ [heads, groups, queries, keys, size] in [[9, 3, 512, 512, 64], [32, 8, 1, 4096, 128]] {
+        let name = format!("attention {heads}:{groups} heads of {size}, {queries}×{keys}");
         all.push((name, Box::new(move |dev| causal_attention(dev, shape))));
     }
     for (rows, columns) in [(1, 576), (1, 150_000), (1024, 1024)] {
@@ -135,20 +134,17 @@ fn linear(dev: &Device, [m, k, n]: [usize; 3]) -> Outcome<Case> {
     Ok(Case { uses_blas: true, ..case })
 }
 
-fn causal_attention(dev: &Device, [heads, queries, keys, size]: [usize; 4]) -> Outcome<Case> {
-    let (q, q_array) = floats(dev, &[heads, queries, size], 1)?;
-    let (k, k_array) = floats(dev, &[heads, keys, size], 2)?;
-    let (v, v_array) = floats(dev, &[heads, keys, size], 3)?;
-    let narrow = |wide: &View<f32>| {
-        let mut narrow = dev.zeros::<bf16>(wide.len())?;
-        choir_kernels::cast(dev, wide, &mut narrow).map(|()| narrow)
-    };
-    let (q, k, v, mut result) = (narrow(&q)?, narrow(&k)?, narrow(&v)?, narrow(&q)?);
-    let shape = Attention::new(heads, queries, keys, size).causal(true);
+/// Each head's tokens are together, which suits the peer's products.
+fn causal_attention(dev: &Device, [heads, groups, queries, keys, size]: [usize; 5]) -> Outcome<Case> {
+    let (step, cache) = ([1, heads, queries, size], [1, groups, keys, size]);
+    let (q, q_array) = floats(dev, &step[1..], 1)?;
+    let (k, k_array) = floats(dev, &cache[1..], 2)?;
+    let (v, v_array) = floats(dev, &cache[1..], 3)?;
     let inputs = vec![q_array, k_array, v_array];
-    let case = Case::new::<f32>("attention", inputs, 2e-2, dev.zeros(q.len())?, move |dev, out| {
-        attention(dev, shape, &q, &k, &v, &mut result)?;
-        choir_kernels::cast(dev, &result, out)
+    let case = Case::new::<f32>("attention", inputs, 1e-5, dev.zeros(q.len())?, move |dev, out| {
+        let (k, v) = (k.memref(cache)?.swap_axes(1, 2)?, v.memref(cache)?.swap_axes(1, 2)?);
+        let attention = CachedAttention::new(q.memref(step)?.swap_axes(1, 2)?, k, v).causal(true);
+        attention.run(dev, out.memref_mut(step)?.swap_axes(1, 2)?)
     });
     Ok(Case { uses_blas: true, ..case })
 }
