@@ -1,8 +1,9 @@
 //! What a warm launch costs the host, beside a bare `cuLaunchKernel` of the same kernel through the same library.
 
 use crate::harness::{NotMeasured, Outcome, Report, gpu};
+use choir_rt::__private::Compiled;
 use choir_rt::prelude::*;
-use choir_rt::{Backend, Kernel, Result};
+use choir_rt::{Backend, Result};
 use std::ffi::{CString, c_char, c_void};
 use std::path::Path;
 use std::process::{Command, Stdio};
