@@ -58,6 +58,12 @@ impl<F, C: Captures> Clone for Closure<F, C> {
 
 impl<F, C: Captures> Copy for Closure<F, C> {}
 
+// SAFETY: it holds only its captures. With this, one closure can capture another.
+unsafe impl<F: 'static, C: Captures> DeviceCopy for Closure<F, C> {
+    const LAYOUT: u64 = C::LAYOUT;
+    const IDENTITY: u64 = C::IDENTITY;
+}
+
 impl<F, C> Deref for Closure<F, C> {
     type Target = F;
 

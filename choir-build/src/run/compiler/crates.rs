@@ -1,23 +1,25 @@
-//! Decides how much of each of a package's crates the device pass compiles, and compiles the kernels that it finds.
+//! Runs the device pass on each of a package's crates, and compiles the kernels that it finds.
 
 use super::cache::Cache;
-use super::device_pass::{DevicePass, Library, Outcome, Reach};
+use super::device_pass::{DevicePass, Library, Outcome, Reach, is_for_development};
 use super::features::HostFeatures;
-use super::project::{Project, is_library};
+use super::project::{Project, id_of, is_test};
 use super::recheck::FeaturesByCrate;
-use super::sources::{self, Mentions};
-use super::{instances, progress, rust, toolchain, users_of_choir};
+use super::survey::Survey;
+use super::{instances, progress, rust, toolchain};
 use crate::Build;
 use crate::run::products::{CrateInstances, Products, TableFile};
-use crate::run::{Result, hash, prebuilt, variable, watch, write};
-use cargo_metadata::{DependencyKind, Target as Crate};
+use crate::run::{Error, Result, hash, package_folder, prebuilt, variable, watch, write};
+use cargo_metadata::Target as Crate;
 use choir_abi::Target;
-use choir_abi::instances::{CrateRecord, MacroCall, MacroKind, crate_id};
+use choir_abi::instances::{CrateRecord, MacroKind};
 use choir_compiler::rust::{CrateKernels, Options, TableObject};
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
+
+/// The note that a crate's last pass needed its host code.
+const WAS_OPEN: &str = "was-open";
 
 /// What stays the same for all the crates.
 pub(super) struct Setting<'a> {
@@ -35,11 +37,9 @@ pub(super) struct Crates<'a> {
     pub products: Products,
     pub records: BTreeMap<u64, CrateRecord>,
     pub features: FeaturesByCrate,
+    /// Why passes that were needed failed.
     pub failures: String,
-    library_sources: Vec<PathBuf>,
-    /// Whether the library or a dependency has kernels that any crate may ask for new instances of, once that is known.
-    is_open: Option<bool>,
-    dev_dependencies_may_be_open: OnceCell<bool>,
+    survey: Survey<'a>,
 }
 
 /// What the device pass made of one crate.
@@ -47,6 +47,14 @@ struct Pass {
     kernels: CrateKernels,
     sources: Vec<PathBuf>,
 }
+
+struct Failure {
+    text: String,
+    /// Whether cargo stopped before rustc judged the crate.
+    is_cargos: bool,
+}
+
+type Attempt = std::result::Result<Pass, Failure>;
 
 impl Pass {
     fn is_open(&self) -> bool {
@@ -56,96 +64,89 @@ impl Pass {
 
 impl<'a> Crates<'a> {
     pub fn new(setting: Setting<'a>, products: Products) -> Self {
+        let survey = Survey::new(setting.project);
         Self {
             setting,
             products,
             records: BTreeMap::new(),
             features: FeaturesByCrate::new(),
             failures: String::new(),
-            library_sources: Vec::new(),
-            is_open: None,
-            dev_dependencies_may_be_open: OnceCell::new(),
+            survey,
         }
     }
 
     /// Compiles `target` if it may have any kernel or instance, and gives its sources.
     pub fn add(&mut self, target: &Crate) -> Result<Vec<PathBuf>> {
-        let mentions =
-            (!is_library(target)).then(|| sources::mentions(self.setting.project, target, &self.library_sources));
-        let mut is_open = self.may_be_open(target, mentions);
-        let (mut sources, earlier_failures) = (Vec::new(), self.failures.len());
-        if let Some(reach) = self.reach(target, mentions, is_open)
-            && let Some(pass) = self.run_far_enough(target, reach)?
-        {
-            if is_library(target) {
-                self.library_sources.clone_from(&pass.sources);
-                self.is_open = Some(pass.is_open());
-            } else if target.is_bin() {
-                let opens_others = |call: &MacroCall| call.kind.is_open() && call.crate_id != id_of(target);
-                self.is_open = Some(pass.kernels.macro_calls.iter().any(opens_others));
+        let plan = self.survey.plan(target, self.setting.pass.note_path(target, WAS_OPEN).exists());
+        let (mut sources, mut is_open) = (Vec::new(), plan.may_be_open);
+        if let Some(reach) = plan.reach {
+            match self.run_far_enough(target, reach)? {
+                Ok(pass) => {
+                    self.survey.learn(target, &pass.kernels.macro_calls, &pass.sources);
+                    // A test's pass leaves out the dev-dependencies that only its `#[test]` functions use.
+                    is_open = pass.is_open() || (is_open && is_test(target));
+                    sources = self.emit(target, reach, pass)?;
+                }
+                Err(failure) => self.note_failure(target, reach, failure, plan.has_device_code)?,
             }
-            is_open = pass.is_open() || (is_open && is_test(target));
-            sources = self.emit(target, reach, pass)?;
-        } else if is_open && self.failures.len() > earlier_failures {
-            self.note_failure(target)?;
         }
-        let has_tests = || mentions.map_or_else(|| sources::has_tests(&sources), |it| it.tests) || is_test(target);
-        self.records.entry(id_of(target)).or_default().tests_may_launch = is_open && has_tests();
+        self.records.entry(id_of(target)).or_default().tests_may_launch = is_open && plan.has_tests(target, &sources);
         Ok(sources)
+    }
+
+    /// Compiles `target` again, with other features. `first` tells what the first run found.
+    pub fn add_again(&mut self, target: &Crate, first: &CrateRecord) -> Result<()> {
+        self.survey.is_open = Some(first.table.is_some() || first.tests_may_launch);
+        self.add(target).map(drop)
     }
 
     /// Compiles what `target` has only in a build of its tests. `first` tells what it has in any build.
     pub fn add_tests(&mut self, target: &Crate, first: &CrateRecord) -> Result<()> {
         self.configure(target, Reach::Tests)?;
         match self.run(target, Reach::Tests, &first.keys)? {
-            Some(pass) => self.emit(target, Reach::Tests, pass).map(drop),
-            None => self.note_failure(target),
+            Ok(pass) => self.emit(target, Reach::Tests, pass).map(drop),
+            Err(failure) => self.note_failure(target, Reach::Tests, failure, true),
         }
     }
 
     /// The host's build may succeed all the same. A launch that then lacks its code says why.
-    fn note_failure(&mut self, target: &Crate) -> Result<()> {
-        let (root, failure) = (self.root_of(target)?, self.failures.clone());
-        self.products.instances.push(CrateInstances { root, failure, has_macros: true, ..CrateInstances::default() });
+    fn note_failure(&mut self, target: &Crate, reach: Reach, failure: Failure, was_needed: bool) -> Result<()> {
+        let Failure { text, is_cargos } = failure;
+        // Cargo fetches what examples and tests need only when it builds them, so theirs is worth another try.
+        if is_cargos && was_needed && !is_for_development(target, reach) {
+            return Err(Error::Setup(format!("cannot compile `{}` for the device:\n{text}", target.name)));
+        }
+        if was_needed || (is_cargos && self.survey.is_open == Some(true)) {
+            self.failures += &text;
+        }
+        if reach != Reach::Kernels {
+            let root = self.root_of(target)?;
+            self.products.instances.push(CrateInstances {
+                root,
+                failure: text,
+                has_macros: true,
+                ..CrateInstances::default()
+            });
+        }
         Ok(())
     }
 
-    /// Whether the crate could launch an instance of another's kernel that nothing has compiled.
-    fn may_be_open(&self, target: &Crate, mentions: Option<Mentions>) -> bool {
-        let Some(mentions) = mentions else { return false };
-        let project = self.setting.project;
-        let through_dev_dependencies = || {
-            let find = || users_of_choir::any_among(project, DependencyKind::Development);
-            !target.is_bin() && mentions.macros && *self.dev_dependencies_may_be_open.get_or_init(find)
-        };
-        self.is_open.unwrap_or_else(|| users_of_choir::any_among(project, DependencyKind::Normal))
-            || through_dev_dependencies()
-    }
-
-    /// `None` if the crate needs no device pass now.
-    fn reach(&self, target: &Crate, mentions: Option<Mentions>, may_be_open: bool) -> Option<Reach> {
-        let was_open = self.setting.pass.note_path(target, WAS_OPEN).exists();
-        match mentions {
-            None => Some(if was_open { Reach::Launches } else { Reach::Kernels }),
-            Some(it) if is_test(target) && may_be_open && !it.macros => Some(Reach::Tests),
-            // Its macros ask for the rest when it is built, so that other builds do not wait for it.
-            Some(it) if is_test(target) => it.kernels.then_some(Reach::Kernels),
-            Some(it) if it.closures || self.is_open == Some(true) || (it.kernels && was_open) => Some(Reach::Launches),
-            Some(it) => (it.kernels || may_be_open).then_some(Reach::Kernels),
-        }
-    }
-
     /// Only a pass shows whether the host's code is needed. The answer is kept, so that an edit takes one pass.
-    fn run_far_enough(&mut self, target: &Crate, reach: Reach) -> Result<Option<Pass>> {
+    fn run_far_enough(&mut self, target: &Crate, reach: Reach) -> Result<Attempt> {
         self.configure(target, reach)?;
-        let Some(pass) = self.run(target, reach, &[])? else { return Ok(None) };
+        let attempt = self.run(target, reach, &[])?;
         let note = self.setting.pass.note_path(target, WAS_OPEN);
-        if !pass.is_open() || is_test(target) {
-            let _ = fs::remove_file(note);
-            return Ok(Some(pass));
+        match &attempt {
+            Ok(pass) if pass.is_open() && !is_test(target) => {
+                write(&note, "")?;
+                if reach == Reach::Kernels {
+                    return self.run(target, Reach::Launches, &[]);
+                }
+            }
+            Ok(_) => drop(fs::remove_file(note)),
+            Err(_) => {}
         }
-        write(&note, "")?;
-        if reach == Reach::Kernels { self.run(target, Reach::Launches, &[]) } else { Ok(Some(pass)) }
+        Ok(attempt)
     }
 
     fn configure(&mut self, target: &Crate, reach: Reach) -> Result<()> {
@@ -153,18 +154,16 @@ impl<'a> Crates<'a> {
         Ok(())
     }
 
-    /// `None` if rustc refuses the crate. The listed instances `known` are left out.
-    fn run(&mut self, target: &Crate, reach: Reach, known: &[String]) -> Result<Option<Pass>> {
+    /// The listed instances `known` are left out.
+    fn run(&self, target: &Crate, reach: Reach, known: &[String]) -> Result<Attempt> {
         let Setting { build, project, pass, .. } = &self.setting;
         let cargo = project.invocation.as_ref();
         let what = format!("{} and its dependencies for the device (later builds reuse them)", target.name);
         let Library { files, self_compiled, sources } =
             match progress::compiling(cargo, &what, || pass.compile(target, reach))? {
                 Outcome::Library(library) => library,
-                Outcome::Failed(errors) => {
-                    self.failures += &errors;
-                    return Ok(None);
-                }
+                Outcome::Failed(text) => return Ok(Err(Failure { text, is_cargos: false })),
+                Outcome::NotStarted(text) => return Ok(Err(Failure { text, is_cargos: true })),
             };
         let options = Options {
             crate_name: target.name.replace('-', "_"),
@@ -178,7 +177,7 @@ impl<'a> Crates<'a> {
         };
         let files: Vec<&[u8]> = files.iter().map(Vec::as_slice).collect();
         let kernels = progress::compiling(cargo, &self.kernels_of(target), || choir_bridge::read(&files, &options))?;
-        Ok(Some(Pass { kernels, sources }))
+        Ok(Ok(Pass { kernels, sources }))
     }
 
     fn emit(&mut self, target: &Crate, reach: Reach, Pass { kernels, sources }: Pass) -> Result<Vec<PathBuf>> {
@@ -224,18 +223,6 @@ impl<'a> Crates<'a> {
     }
 
     fn root_of(&self, target: &Crate) -> Result<String> {
-        Ok(prebuilt::relative(target.src_path.as_std_path(), &crate::run::package_folder()?))
+        Ok(prebuilt::relative(target.src_path.as_std_path(), &package_folder()?))
     }
-}
-
-/// The note that the last pass needed the host's code.
-const WAS_OPEN: &str = "was-open";
-
-pub(super) fn id_of(target: &Crate) -> u64 {
-    crate_id(target.src_path.as_std_path())
-}
-
-/// Whether rustc only ever builds it as a test.
-fn is_test(target: &Crate) -> bool {
-    target.is_test() || target.is_bench()
 }

@@ -62,6 +62,8 @@ pub(super) enum Outcome {
     Library(Library),
     /// rustc's errors. It will most likely report them again, in place, when it compiles for the host.
     Failed(String),
+    /// Cargo's log, if it did not get as far as rustc.
+    NotStarted(String),
 }
 
 pub(super) struct Library {
@@ -142,13 +144,10 @@ impl<'a> DevicePass<'a> {
         let output = cargo.output().map_err(|error| Error::Setup(format!("cannot run cargo: {error}")))?;
 
         let report = Report::read(&output.stdout, &manifest, HAS_SCRIPT);
-        let log = || String::from_utf8_lossy(&output.stderr);
         match &report.library {
             Some(library) => self.collect(library, &report, reach).map(Outcome::Library),
             None if !report.errors.is_empty() => Ok(Outcome::Failed(report.errors)),
-            // Cargo fetches what examples and tests need only when it builds them.
-            None if is_for_development(target, reach) => Ok(Outcome::Failed(log().into_owned())),
-            None => Err(Error::Setup(format!("cannot compile `{}` for the device:\n{}", target.name, log()))),
+            None => Ok(Outcome::NotStarted(String::from_utf8_lossy(&output.stderr).into_owned())),
         }
     }
 
@@ -251,7 +250,7 @@ impl<'a> DevicePass<'a> {
 }
 
 /// Whether the crate is built with the package's dev-dependencies.
-fn is_for_development(target: &Target, reach: Reach) -> bool {
+pub(super) fn is_for_development(target: &Target, reach: Reach) -> bool {
     !is_shipped(target) || reach == Reach::Tests
 }
 

@@ -1,6 +1,7 @@
 //! Makes sure that each name of an instance stands for one piece of code.
 
 use super::namesakes;
+use crate::run::hash;
 use choir_abi::instances::plain_name;
 use choir_compiler::rust::About;
 use choir_compiler::{Error, Result, Unit};
@@ -24,7 +25,7 @@ pub(super) fn without_twins(instances: Vec<Instance>, sources: &[PathBuf]) -> Ve
             kept.retain(|(other, _)| other.instance != about.instance);
             kept.push((about, Err(Error::kernel(message, "rename one", Vec::new()))));
         } else if let Some((_, twin)) = kept.iter_mut().find(|(other, _)| other.instance == about.instance) {
-            if twin.is_ok() && twin.as_ref().ok().map(crate::run::hash) != unit.as_ref().ok().map(crate::run::hash) {
+            if twin.is_ok() && twin.as_ref().ok().map(hash) != unit.as_ref().ok().map(hash) {
                 let message = format!("two instances with different code are both called `{name}`");
                 let help = "if one macro call makes copies of a `closure!`, write each out; if two types have one path, rename one";
                 *twin = Err(Error::kernel(message, help, Vec::new()));

@@ -16,6 +16,7 @@ mod report;
 mod rust;
 mod signatures;
 mod sources;
+mod survey;
 mod toolchain;
 mod users_of_choir;
 
@@ -25,12 +26,12 @@ use crate::Build;
 use cache::Cache;
 use choir_abi::instances::CrateRecord;
 use choir_cargo::Cargo;
-use crates::{Crates, Setting, id_of};
+use crates::{Crates, Setting};
 use device_pass::DevicePass;
 use features::HostFeatures;
-use project::Project;
+use project::{Project, id_of};
 use recheck::Recheck;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use toolchain::Toolchain;
 
 /// Leaves in `folder` all that the macros read.
@@ -79,11 +80,8 @@ fn compile(build: &Build, folder: &Path) -> Result<()> {
     let mut crates = Crates::new(setting, products);
     if let Some(recheck) = recheck {
         for target in project.crates().into_iter().filter(|target| id_of(target) == recheck.crate_id) {
-            if recheck.is_for_tests {
-                crates.add_tests(target, &CrateRecord::read(&recheck.first, recheck.crate_id).unwrap_or_default())?;
-            } else {
-                crates.add(target)?;
-            }
+            let first = CrateRecord::read(&recheck.first, recheck.crate_id).unwrap_or_default();
+            if recheck.is_for_tests { crates.add_tests(target, &first) } else { crates.add_again(target, &first) }?;
         }
         write_results(folder, &crates)?;
         tests.inspect(|_| cache.drop_unused());
@@ -105,7 +103,7 @@ fn compile(build: &Build, folder: &Path) -> Result<()> {
 }
 
 /// Writes the package's prebuilt file, unless rustc is going to report a kernel's error.
-fn prebuild(build: &Build, crates: &Crates<'_>, sources: &[std::path::PathBuf]) -> Result<()> {
+fn prebuild(build: &Build, crates: &Crates<'_>, sources: &[PathBuf]) -> Result<()> {
     if !crates.failures.is_empty() {
         return Err(Error::Setup(format!("cannot prebuild this package:\n{}", crates.failures)));
     }

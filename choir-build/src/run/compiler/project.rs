@@ -2,6 +2,7 @@
 
 use crate::run::{Error, Result, enabled_features, package_folder, variable};
 use cargo_metadata::{Metadata, MetadataCommand, Package, Target};
+use choir_abi::instances::crate_id;
 use choir_cargo::Cargo;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -25,6 +26,15 @@ pub(super) fn is_library(target: &Target) -> bool {
 /// Whether a package's users build this crate. They do not build its tests and examples.
 pub(super) fn is_shipped(target: &Target) -> bool {
     is_library(target) || target.is_bin()
+}
+
+/// Whether rustc only ever builds it as a test.
+pub(super) fn is_test(target: &Target) -> bool {
+    target.is_test() || target.is_bench()
+}
+
+pub(super) fn id_of(target: &Target) -> u64 {
+    crate_id(target.src_path.as_std_path())
 }
 
 fn metadata(folder: &Path) -> Result<Metadata> {

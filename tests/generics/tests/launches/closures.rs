@@ -84,6 +84,14 @@ fn captures_of_any_layout_arrive_whole() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn one_closure_captures_another() -> Result<()> {
+    let scale = 3.0;
+    let inner = closure!([scale] |v: f32| v * scale);
+    assert_eq!(mapped(2.0, closure!([inner] | v | inner(inner(v)) + 1.0))?, 19.0);
+    Ok(())
+}
+
 #[kernel]
 fn scan_rows<T, F>(rows: &[[T; 3]], mut fold: F, keeps: impl Fn(&T) -> bool + Copy, y: Out<T>)
 where
