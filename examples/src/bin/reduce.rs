@@ -1,50 +1,21 @@
-//! One generic kernel, a trait for the operation, shared memory, and generic host code over the listed instances.
+//! One generic kernel with shared memory, a closure for its operation, and a generic function that launches it.
 
-use bytemuck::Pod;
+use choir_rt::bytemuck::Pod;
 use choir_rt::prelude::*;
-use choir_rt::{Kernel, Result};
-
-trait Monoid: 'static {
-    type Value: DeviceCopy + Pod;
-    const IDENTITY: Self::Value;
-
-    fn combine(a: Self::Value, b: Self::Value) -> Self::Value;
-}
-
-struct Sum;
-
-impl Monoid for Sum {
-    type Value = u64;
-    const IDENTITY: u64 = 0;
-
-    fn combine(a: u64, b: u64) -> u64 {
-        a + b
-    }
-}
-
-struct Greatest;
-
-impl Monoid for Greatest {
-    type Value = f32;
-    const IDENTITY: f32 = f32::NEG_INFINITY;
-
-    fn combine(a: f32, b: f32) -> f32 {
-        a.max(b)
-    }
-}
+use choir_rt::{Captures, Closure, Result, closure};
 
 const BLOCK: usize = 256;
 
 /// Leaves one value for each block.
-#[kernel(block = BLOCK, instances(<Sum>, <Greatest>))]
-fn reduce<M: Monoid>(values: &[M::Value], partials: Scatter<M::Value>) {
-    let (tile, t) = (shared!([M::Value; BLOCK]), gpu::thread_idx().x);
+#[kernel(block = BLOCK)]
+fn reduce<T: Pod>(values: &[T], identity: T, combine: impl Fn(T, T) -> T, partials: Scatter<T>) {
+    let (tile, t) = (shared!([T; BLOCK]), gpu::thread_idx().x);
     let mine = values.iter().skip(gpu::global_idx().x).step_by(gpu::grid_dim().x * BLOCK);
-    tile.store(t, mine.copied().fold(M::IDENTITY, M::combine));
+    tile.store(t, mine.copied().fold(identity, &combine));
     for step in (0..BLOCK.ilog2()).rev().map(|level| 1 << level) {
         gpu::barrier();
         if t < step {
-            tile.store(t, M::combine(tile.load(t), tile.load(t + step)));
+            tile.store(t, combine(tile.load(t), tile.load(t + step)));
         }
     }
     if t == 0 {
@@ -52,21 +23,24 @@ fn reduce<M: Monoid>(values: &[M::Value], partials: Scatter<M::Value>) {
     }
 }
 
-fn total<M: Monoid>(dev: &Device, values: &[M::Value]) -> Result<M::Value>
-where
-    reduce<M>: Kernel,
-{
+fn total<T: DeviceCopy + Pod>(
+    dev: &Device,
+    values: &[T],
+    identity: T,
+    combine: Closure<impl Fn(T, T) -> T, impl Captures>,
+) -> Result<T> {
     let (mut partials, mut total) = (dev.zeros(64)?, dev.zeros(1)?);
-    let kernel = include_kernel!(reduce::<M>);
-    kernel.grid(partials.len()).launch(dev, &dev.upload(values)?, &mut partials)?;
-    kernel.grid(1).launch(dev, &partials, &mut total)?;
+    let kernel = include_kernel!(reduce);
+    kernel.grid(partials.len()).launch(dev, &dev.upload(values)?, identity, combine, &mut partials)?;
+    kernel.grid(1).launch(dev, &partials, identity, combine, &mut total)?;
     Ok(total.to_vec()?[0])
 }
 
 fn main() -> Result<()> {
     let dev = Device::best()?;
-    println!("1 + 2 + … + 1000000 = {}", total::<Sum>(&dev, &(1..=1_000_000).collect::<Vec<_>>())?);
+    let numbers: Vec<u64> = (1..=1_000_000).collect();
+    println!("1 + 2 + … + 1000000 = {}", total(&dev, &numbers, 0, closure!(|a, b| a + b))?);
     let wave: Vec<f32> = (0..1000).map(|i| (i as f32).sin()).collect();
-    println!("the greatest sine of 0..1000 = {}", total::<Greatest>(&dev, &wave)?);
+    println!("the greatest sine of 0..1000 = {}", total(&dev, &wave, f32::NEG_INFINITY, closure!(|a, b| a.max(b)))?);
     Ok(())
 }
