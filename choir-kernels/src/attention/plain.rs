@@ -165,7 +165,9 @@ pub(super) trait Unit: Pod + DeviceCopy {
 impl Unit for Chunk {
     fn chunks(units: &[Self], starts: [usize; BATCH], index: u32, row_len: u32) -> [Chunk; BATCH] {
         let Some(last) = units.len().checked_sub(1) else { return Default::default() };
-        starts.map(|start| units[(start + index.min(row_len - 1) as usize).min(last)])
+        // An index here would make the compiler copy the loops, to spare them a check that it later finds needless.
+        let places = starts.map(|start| (start + index.min(row_len - 1) as usize).min(last));
+        places.map(|place| units.get(place).copied().unwrap_or_default())
     }
 }
 

@@ -13,7 +13,7 @@ use crate::tile::{Chunk, Source, Tile, can_run};
 use bytemuck::Pod;
 use choir_rt::gpu::mma::{A, Accumulator, B, Half, Unit};
 use choir_rt::prelude::*;
-use choir_rt::{Kernel, Queue, Result};
+use choir_rt::{Kernel, Queue, Result, Vector};
 use core::array::from_fn;
 use half::{bf16, f16};
 
@@ -94,9 +94,10 @@ pub(super) fn warp_attention<T: Half + Pod, const HEAD: usize, const KEYS: usize
     let q_tile = Tile::swizzled(memory, 0, height, width);
     let k_tile = Tile::swizzled(memory, height * width, step, width);
     let v_tile = Tile::swizzled(memory, (height + step) * width, step, width);
-    let q_place = |row, column| place(share, problem.q, row, column).unwrap_or(usize::MAX);
+    let rows = RowTable::new(share);
     for_chunks(height, width, |row, column| {
-        gpu::copy::element(q_tile.chunks, q_tile.chunk(row, column), q, q_place(row, column));
+        let place = rows.place(rows.queries, row, column).unwrap_or(usize::MAX);
+        gpu::copy::element(q_tile.chunks, q_tile.chunk(row, column), q, place);
     });
     k.copy(k_tile, (0, 0));
 
@@ -114,7 +115,7 @@ pub(super) fn warp_attention<T: Half + Pod, const HEAD: usize, const KEYS: usize
         if key < open.start || key + step as u32 > open.end {
             for (i, scores) in scores.iter_mut().enumerate() {
                 gpu::unroll();
-                mask(scores.as_flattened_mut(), share, (row + 16 * i) as u32, key);
+                mask(scores.as_flattened_mut(), rows, row + 16 * i, key);
             }
         }
         for i in 0..QUERIES {
@@ -147,7 +148,7 @@ pub(super) fn warp_attention<T: Half + Pod, const HEAD: usize, const KEYS: usize
     gpu::barrier();
     let out = out.cast::<Chunk>();
     for_chunks(height, width, |row, column| {
-        if let Some(place) = place(share, problem.out, row, column) {
+        if let Some(place) = rows.place(rows.results, row, column) {
             out.store(place, q_tile.chunks.load(q_tile.chunk(row, column)));
         }
     });
@@ -162,7 +163,7 @@ fn source(cache: &[Chunk], share: Share, strides: Strides) -> Source<'_, Chunk> 
 /// Calls `visit` with the row and the column of each of this thread's chunks in a tile.
 fn for_chunks(height: usize, width: usize, visit: impl Fn(usize, usize)) {
     let thread = gpu::thread_idx().x;
-    // Four threads share a row, which is enough for whole sectors, and makes few divisions in `place`.
+    // Four threads share a row, which is enough for whole sectors.
     for pass in 0..height / (THREADS / 4) {
         gpu::unroll_by::<1>();
         for quarter in 0..width / 4 {
@@ -172,25 +173,56 @@ fn for_chunks(height: usize, width: usize, visit: impl Fn(usize, usize)) {
     }
 }
 
-/// Where a chunk of a row is, in `q` or `out`, unless it is padding.
-fn place(share: Share, strides: Strides, row: usize, column: usize) -> Option<usize> {
-    let start = share.problem.row_start(strides, share.head, share.top + row as u32) / RUN;
-    let is_inside = ((row as u32) < share.rows) & (column < share.problem.head_size as usize / RUN);
-    is_inside.then_some(start + column)
+/// What a block knows of each of its rows. In shared memory it holds no registers through the loop over the keys.
+#[derive(Clone, Copy)]
+struct RowTable {
+    /// The chunk at which each row's query starts.
+    queries: Shared<'static, usize>,
+    results: Shared<'static, usize>,
+    /// The first key that each row sees, and how many it sees.
+    seen: Shared<'static, Vector<u32, 2>>,
+    rows: usize,
+    chunks_in_head: usize,
+}
+
+impl RowTable {
+    /// The whole block calls it.
+    fn new(share: Share) -> Self {
+        let Share { problem, head, top, .. } = share;
+        let table = Self {
+            queries: shared!([usize; THREADS]),
+            results: shared!([usize; THREADS]),
+            seen: shared!([Vector<u32, 2>; THREADS]),
+            rows: share.rows as usize,
+            chunks_in_head: problem.head_size as usize / RUN,
+        };
+        let row = gpu::thread_idx().x;
+        let seen = share.seen_by(row as u32);
+        table.queries.store(row, share.query_start(row as u32) / RUN);
+        table.results.store(row, problem.row_start(problem.out, head, top + row as u32) / RUN);
+        table.seen.store(row, Vector::new([seen.start, seen.end - seen.start]));
+        gpu::barrier();
+        table
+    }
+
+    /// Where a chunk of a row is, by one of the lists of starts, unless it is padding.
+    fn place(self, starts: Shared<'_, usize>, row: usize, column: usize) -> Option<usize> {
+        ((row < self.rows) & (column < self.chunks_in_head)).then_some(starts.load(row) + column)
+    }
 }
 
 /// Hides the keys that rows do not see, in the scores of 16 rows from `top` and of the keys from `key`.
-fn mask(scores: &mut [Accumulator], share: Share, top: u32, key: u32) {
-    let lane = gpu::thread_idx().x as u32 % 32;
+fn mask(scores: &mut [Accumulator], rows: RowTable, top: usize, key: u32) {
+    let lane = gpu::thread_idx().x % 32;
     for half in 0..2 {
         gpu::unroll();
-        let seen = share.seen_by(top + 8 * half as u32 + lane / 4);
-        let offset = (key + lane % 4 * 2).wrapping_sub(seen.start);
+        let [first, count] = *rows.seen.load(top + 8 * half + lane / 4);
+        let offset = (key + lane as u32 % 4 * 2).wrapping_sub(first);
         for (block, scores) in scores.iter_mut().enumerate() {
             gpu::unroll();
             for (column, score) in scores.0[2 * half..][..2].iter_mut().enumerate() {
                 gpu::unroll();
-                let is_seen = offset.wrapping_add((8 * block + column) as u32) < seen.end - seen.start;
+                let is_seen = offset.wrapping_add((8 * block + column) as u32) < count;
                 *score = if is_seen { *score } else { f32::NEG_INFINITY };
             }
         }

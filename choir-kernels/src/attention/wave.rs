@@ -1,8 +1,8 @@
 //! Attention by `gpu::matrix`, for AMD's waves of either size. Each wave has 16 rows, and all go through the keys
 //! together. A head has `HEAD` blocks of 16 with its padding.
 //!
-//! A wave keeps its queries in registers, unless the head is *long*. Then they stay in shared memory, keys and values
-//! take turns in the rest of it, and two waves of 32 lanes divide the columns of their rows.
+//! A wave keeps its queries in registers, unless the head is *long*. Then they stay in shared memory, and keys and
+//! values take turns in the rest of it.
 
 use super::problem::{Problem, Share, Strides};
 use super::results::{Quad, Results, Weights};
@@ -20,20 +20,20 @@ use half::{bf16, f16};
 /// The keys in shared memory at a time.
 const KEYS: usize = 32;
 
-const fn is_long(head: usize) -> bool {
-    head > 8
+const fn is_long(head: usize, warp_size: usize) -> bool {
+    head > warp_size / 8
 }
 
-/// The rows that a block takes.
+/// The rows that a block takes. For the longest heads, two waves of 32 lanes divide the columns of the same rows.
 const fn height(head: usize, warp_size: usize) -> usize {
-    THREADS / if is_long(head) { 64 } else { warp_size } * 16
+    THREADS / if head > 8 { 64 } else { warp_size } * 16
 }
 
 const fn chunks(head: usize, warp_size: usize) -> usize {
     let queries = Lines::chunks(height(head, warp_size), 16 * head);
     let keys = Lines::chunks(KEYS, 16 * head);
     let values = Lines::chunks(16 * head, KEYS);
-    if is_long(head) {
+    if is_long(head, warp_size) {
         queries + values
     } else if queries > keys + values {
         queries
@@ -86,10 +86,11 @@ pub(super) fn wave_attention<T: Half + Float, const HEAD: usize>(
     let (height, depth) = (height(HEAD, warp::size()), 16 * HEAD);
     let Some(share) = Share::of_block(problem, lengths, height) else { return };
     let memory = memory.slice(0..chunks(HEAD, warp::size()));
+    let is_long = is_long(HEAD, warp::size());
     let q_lines = Lines::new(memory, 0, height, depth);
     let after_queries = Lines::chunks(height, depth);
-    let k_lines = Lines::new(memory, if is_long(HEAD) { after_queries } else { 0 }, KEYS, depth);
-    let v_start = if is_long(HEAD) { after_queries } else { Lines::chunks(KEYS, depth) };
+    let k_lines = Lines::new(memory, if is_long { after_queries } else { 0 }, KEYS, depth);
+    let v_start = if is_long { after_queries } else { Lines::chunks(KEYS, depth) };
     let v_lines = Lines::new(memory, v_start, depth, KEYS);
 
     // This wave's rows, and its blocks of their columns.
@@ -99,7 +100,7 @@ pub(super) fn wave_attention<T: Half + Float, const HEAD: usize>(
 
     q_lines.fill_rows(|row, column| chunk(share, q, share.query_start(row as u32), row < share.rows as usize, column));
     gpu::barrier();
-    let held: [A<T>; HEAD] = from_fn(|step| if is_long(HEAD) { A::zero() } else { q_lines.as_a(top, 16 * step) });
+    let held: [A<T>; HEAD] = from_fn(|step| if is_long { A::zero() } else { q_lines.as_a(top, 16 * step) });
     let starts = Rows::filled(0).map(|row, _| share.seen_by((top + row) as u32).start as i32);
     let ends = Rows::filled(0).map(|row, _| share.seen_by((top + row) as u32).end as i32);
     let open = share.seen_by_all(0..share.rows);
@@ -115,7 +116,7 @@ pub(super) fn wave_attention<T: Half + Float, const HEAD: usize>(
         let load_values = || v_lines.fill_columns(|row, column| from_cache(v, problem.v, row, column));
         gpu::barrier();
         k_lines.fill_rows(|row, column| from_cache(k, problem.k, row, column));
-        if !is_long(HEAD) {
+        if !is_long {
             load_values();
         }
         gpu::barrier();
@@ -124,7 +125,7 @@ pub(super) fn wave_attention<T: Half + Float, const HEAD: usize>(
         let mut add_step = |step: usize, queries: A<T>| {
             scores = from_fn(|half| scores[half].multiply_add(queries, k_lines.as_b(16 * half, 16 * step)));
         };
-        if is_long(HEAD) {
+        if is_long {
             for step in 0..HEAD {
                 // More steps at once would load more than the registers hold.
                 gpu::unroll_by::<2>();
