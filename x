@@ -15,6 +15,7 @@ done
 usage() {
     cat >&2 <<'END'
 usage: ./x demo [INPUT [OUTPUT]]      find the edges in a picture, on the best device
+       ./x llm [OPTION...] [MESSAGE]  ask a small language model, on the best device; --help lists the options
        ./x test [--full]              run the tests on the CPU and in the emulators; --full adds the long ones
        ./x bench [--json] [SUITE...]  print the benchmark tables
        ./x env                        install MLIR, and print the `export` lines that a build with .mlir files needs
@@ -66,6 +67,16 @@ demo)
         --config profile.dev.package.choir-examples.overflow-checks=false \
         --config profile.dev.package.choir-examples.debug-assertions=false -p choir-examples --bin edges -- "${@:2}"
     ;;
+llm)
+    # The library takes minutes to compile for each kind of GPU, so only those whose driver is here get code.
+    if [[ -z ${CHOIR_TARGETS:-} ]]; then
+        CHOIR_TARGETS=$("$root/scripts/best-cpu")
+        [[ ! -e /dev/nvidiactl && ! -e /dev/dxg ]] || CHOIR_TARGETS+=,sm_75,sm_80
+        [[ ! -e /dev/kfd ]] || CHOIR_TARGETS+=,gfx90a,gfx942,gfx950,gfx10-3,gfx11,gfx12
+        export CHOIR_TARGETS
+    fi
+    cargo run "${manifest[@]}" --release -p choir-llm --features hub -- "${@:2}"
+    ;;
 test)
     use llvm cuda-tools driver-headers vendor-libraries mpich
     "$root/scripts/apt" clang-22 llvm-19 xilinx-bootgen z3
@@ -91,6 +102,7 @@ test)
         use peers
         CHOIR_DEVICE=cuda:0 "$root/tests/emulator/run" cargo test "${manifest[@]}" "${packages[@]}" --test known_programs
         CHOIR_DEVICE=cuda:0 "$root/tests/emulator/run" cargo test "${manifest[@]}" -p choir-kernels --features from-source,wgmma --test it
+        "$root/scripts/check-llm"
         "$root/scripts/check-toolchains"
         CHOIR_PACKAGES=${packages[*]} "$root/scripts/check-proofs"
     fi

@@ -24,6 +24,7 @@ mod gpu_timing;
 mod harness;
 mod kernel_set;
 mod launch;
+mod llm;
 mod matrix;
 #[cfg(feature = "mpi")]
 mod ranks;
@@ -45,6 +46,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("cpu-vs-ispc", cpu::vs_ispc),
     #[cfg(feature = "library")]
     ("cpu-library", cpu_library::run),
+    ("llm", llm::run),
     #[cfg(feature = "mpi")]
     ("ranks", ranks::run),
     ("sass-vs-nvcc", vs_nvcc::whole_threads),

@@ -1,4 +1,4 @@
-//! `cargo run --release -p choir-llm --features hub -- "Why is the sky blue?"`
+//! Answers a message with a language model: `./x llm "Why is the sky blue?"`.
 
 #![forbid(unsafe_code)]
 
