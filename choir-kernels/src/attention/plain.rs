@@ -314,7 +314,7 @@ fn store_rows(results: Results<'_>, top: usize, sums: [Run; 4], finals: Shared<'
         let [peak, total] = finals.load(top + row);
         let weights = Weights { peak, total };
         let result = results.row((top + row) as u32);
-        if thread % 32 == 0 {
+        if thread.is_multiple_of(32) {
             result.store_weights(weights);
         }
         let columns = columns(results.share);

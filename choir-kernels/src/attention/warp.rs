@@ -239,7 +239,7 @@ fn store_partials(results: Results<'_>, top: u32, sums: &[Accumulator], softmax:
             continue;
         }
         let result = results.row(row);
-        if lane % 4 == 0 {
+        if lane.is_multiple_of(4) {
             result.store_weights(weights);
         }
         for (block, sums) in sums.iter().enumerate() {
