@@ -61,7 +61,7 @@ pub unsafe extern "C" fn encode_tensor_map(
         if code != 0 {
             bail!("the driver refused `nvgpu.tma.create.descriptor` with error {code}");
         }
-        let last: u64 = memref.sizes.iter().zip(&*memref.strides).map(|(size, stride)| (size - 1) * stride).sum();
+        let last: u64 = memref.sizes.iter().zip(memref.strides).map(|(size, stride)| (size - 1) * stride).sum();
         map.mend(&session.device.properties().architecture, ((last + 1) * bytes) as usize);
         let copy = session.allocate(size_of::<EncodedMap>(), false)?;
         // SAFETY: both ranges hold a map, and the copy ends before this one goes.

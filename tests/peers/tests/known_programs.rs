@@ -9,6 +9,9 @@ use half::{bf16, f16};
 /// No tile divides these.
 const RAGGED: Sizes = Sizes { m: 272, n: 304, k: 336 };
 
+/// How numbers become the elements of a factor, and of the result.
+type Narrowing<T, C> = (fn(f32) -> T, fn(f32) -> C);
+
 fn setup() -> Option<(Tools, Device)> {
     let Some(tools) = Tools::find() else {
         choir_skip::skip("this needs Triton and CUTLASS, which `./x test --full` installs");
@@ -36,7 +39,7 @@ fn upload<T: TritonType>(dev: &Device, values: &[f32], narrow: fn(f32) -> T) -> 
 fn check_product<T: TritonType, C: TritonType + PartialEq + std::fmt::Debug>(
     dev: &Device,
     by_columns: [bool; 2],
-    (factor, result): (fn(f32) -> T, fn(f32) -> C),
+    (factor, result): Narrowing<T, C>,
     multiply: impl FnOnce([&View<T>; 2], &mut View<C>) -> Result,
 ) -> Result {
     let Sizes { m, n, k } = RAGGED;
@@ -94,7 +97,7 @@ fn cutlass() -> Result {
 fn check_triton<T: TritonType, C: TritonType + PartialEq + std::fmt::Debug>(
     [m, n, k]: [usize; 3],
     by_columns @ [is_a_by_columns, is_b_by_columns]: [bool; 2],
-    types: (fn(f32) -> T, fn(f32) -> C),
+    types: Narrowing<T, C>,
 ) -> Result {
     let Some((tools, dev)) = setup() else { return Ok(()) };
     let product =
