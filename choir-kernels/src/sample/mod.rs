@@ -106,7 +106,8 @@ fn sample_alone<T: Float>(job: Job, logits: &[T], names: &[u32], states: Scatter
     draw(Alone, job, logits, names, states, tokens);
 }
 
-#[kernel(block = THREADS, targets(nvidia, amd), instances(<f32>, <f16>, <bf16>))]
+/// Without `min_blocks`, `ptxas` spills to fit a second block.
+#[kernel(block = THREADS, min_blocks = 1, targets(nvidia, amd), instances(<f32>, <f16>, <bf16>))]
 fn sample<T: Float>(job: Job, logits: &[T], names: &[u32], states: Scatter<u64>, tokens: Scatter<u32>) {
     draw(Block, job, logits, names, states, tokens);
 }
