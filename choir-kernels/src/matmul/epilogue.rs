@@ -2,9 +2,9 @@
 //! the code for all types and activations is in a loop and not beside each register.
 
 use super::plan::{Corner, Ending, Scaling};
-use super::quads::Quad;
+use super::quads::{Quad, narrow};
 use crate::float::{Element, Pack, with_kind};
-use bytemuck::cast_slice;
+use bytemuck::{Pod, cast_slice};
 use choir_rt::Vector;
 use choir_rt::prelude::*;
 use core::array::from_fn;
@@ -48,10 +48,10 @@ impl Output<'_> {
         let (kind, index) = (self.ending.c.kind, self.ending.c.index(batch, row, column));
         let mut value = alpha.mul_add(sum, self.bias_at(row, column));
         if beta != 0.0 {
-            value = beta.mul_add(with_kind!(kind, T => self.c.cast::<T>().load(index).widen()), value);
+            value = beta.mul_add(with_kind!(kind, T => load(self.c.cast::<T>(), index).widen()), value);
         }
         let value = activation.apply(value);
-        with_kind!(kind, T => self.c.cast::<T>().store(index, T::narrow(value)));
+        with_kind!(kind, T => store(self.c.cast(), index, T::narrow(value)));
     }
 
     fn bias_at(self, row: usize, column: usize) -> f32 {
@@ -59,7 +59,7 @@ impl Output<'_> {
             return -0.0;
         }
         let index = self.ending.bias.index(0, row, column);
-        with_kind!(self.ending.bias.kind, T => cast_slice::<u16, T>(self.bias)[index].widen())
+        with_kind!(self.ending.bias.kind, T => cast_slice::<u16, T>(self.bias).get(index).map_or(0.0, |bias| bias.widen()))
     }
 
     /// Writes what lies within `m` rows and `n` columns. All the block's `threads` call it, after a barrier.
@@ -95,13 +95,11 @@ impl Output<'_> {
         let step = apart * (c.row / 4);
         if is_bare && rows == tile.rows {
             return with_kind!(c.kind, T => {
-                let to = self.c.cast::<Vector<T, 4>>();
-                // One check covers them all, and lets the loads from shared memory overlap.
-                let to = to.slice(first..to.len());
+                let (to, mut index) = (self.c.cast::<Vector<T, 4>>(), first);
                 for pass in 0..tile.rows / apart {
-                    gpu::unroll_by::<8>();
-                    let sums = tile.quad(top + pass * apart, column);
-                    to.store(pass * step, Pack::from_fn(|lane| sums[lane]));
+                    gpu::unroll_by::<4>();
+                    store(to, index, narrow::<T>(*tile.quad(top + pass * apart, column)));
+                    index += step;
                 }
             });
         }
@@ -113,12 +111,24 @@ impl Output<'_> {
             let mut values: [f32; 4] = from_fn(|lane| alpha.mul_add(sums[lane], bias[lane]));
             if beta != 0.0 {
                 values = with_kind!(c.kind, T => {
-                    let old = self.c.cast::<Vector<T, 4>>().load(index);
+                    let old = load(self.c.cast::<Vector<T, 4>>(), index);
                     from_fn(|lane| beta.mul_add(old[lane].widen(), values[lane]))
                 });
             }
             let values = activation.apply_to_each(values);
-            with_kind!(c.kind, T => self.c.cast::<Vector<T, 4>>().store(index, Pack::from_fn(|lane| values[lane])));
+            with_kind!(c.kind, T => store(self.c.cast(), index, narrow::<T>(values)));
         }
     }
+}
+
+/// The host has checked the shapes. A test that could panic would have the compiler copy each loop, and would put the
+/// lengths of all three types into the condition of the fast entry.
+fn store<T: Pod>(to: Scatter<'_, T>, index: usize, value: T) {
+    if index < to.len() {
+        to.store(index, value);
+    }
+}
+
+fn load<T: Pod>(from: Scatter<'_, T>, index: usize) -> T {
+    if index < from.len() { from.load(index) } else { T::zeroed() }
 }

@@ -1,10 +1,12 @@
-//! Reads a side of any type and any strides on a GPU, four elements at a time.
+//! Reads a side of any type and any strides on a GPU, and converts elements, four at a time.
 
 use super::plan::Layout;
 use crate::float::{Element, Kind, Pack, with_kind};
 use bytemuck::{Pod, cast_slice};
 use choir_rt::Vector;
+use choir_rt::gpu::mma::{A, Accumulator};
 use core::array::from_fn;
+use half::{bf16, f16};
 
 pub type Quad = Vector<f32, 4>;
 
@@ -66,6 +68,17 @@ pub fn widen<T: Element>(quad: T::Four) -> [f32; 4] {
     }
     let [first, second]: [u32; 2] = bytemuck::cast(quad);
     [first << 16, first & 0xffff_0000, second << 16, second & 0xffff_0000].map(f32::from_bits)
+}
+
+/// Rounds halves in pairs, which is one instruction on recent GPUs.
+pub fn narrow<T: Element>(values: [f32; 4]) -> T::Four {
+    let sums = Accumulator(values);
+    let [first, second, ..] = match T::KIND {
+        Kind::F32 => return Pack::from_fn(|lane| values[lane]),
+        Kind::F16 => A::<f16>::from_sums(sums, sums).to_words(),
+        Kind::Bf16 => A::<bf16>::from_sums(sums, sums).to_words(),
+    };
+    bytemuck::cast([first, second])
 }
 
 fn or_zero<T: Pod>(elements: &[T], index: usize, is_inside: bool) -> T {

@@ -56,10 +56,10 @@ impl<'a, S: Pod> Side<'a, S> {
         }
     }
 
-    /// Starts one of `parts` of the copy of a tile, from `step` steps into the block's share of k.
-    pub fn fetch(self, tile: Tile<'_>, is_along_k: bool, step: u32, part: usize, parts: usize) {
+    /// Starts the copy of a tile, from `step` steps into the block's share of k.
+    pub fn fetch(self, tile: Tile<'_>, is_along_k: bool, step: u32) {
         let (line, step) = (self.first_line, self.first_step + step);
         let corner = if is_along_k { (line, step / self.per_chunk) } else { (step, line / self.per_chunk) };
-        self.source.copy_part(tile, corner, part, parts);
+        self.source.copy(tile, corner);
     }
 }

@@ -22,10 +22,9 @@ const THREADS: usize = 128;
 const ROWS: usize = 8;
 const COLUMNS: usize = 16;
 const STAGES: usize = 4;
-/// How much of k a stage holds.
+/// How much of k a stage holds, in runs of four steps.
 const DEPTH: usize = 16;
-/// The quads of `b` that a lane takes from a stage, and how many of them are loaded ahead of their use.
-const QUADS: usize = DEPTH * COLUMNS / 4;
+/// The quads of `b` that are loaded ahead of their use.
 const AHEAD: usize = 2;
 
 const TILE_LEN: usize = SIDE * DEPTH / 4;
@@ -103,8 +102,8 @@ pub fn single_product<T: Element, const A_ALONG_K: bool, const B_ALONG_K: bool>(
         false => Tile::plain(memory, start(stage) + TILE_LEN, DEPTH, SIDE / 4),
     };
     let fetch = |stage: u32| {
-        a.fetch(a_tile(stage), A_ALONG_K, stage * DEPTH as u32, 0, 1);
-        b.fetch(b_tile(stage), B_ALONG_K, stage * DEPTH as u32, 0, 1);
+        a.fetch(a_tile(stage), A_ALONG_K, stage * DEPTH as u32);
+        b.fetch(b_tile(stage), B_ALONG_K, stage * DEPTH as u32);
         gpu::copy::commit();
     };
 
@@ -124,13 +123,13 @@ pub fn single_product<T: Element, const A_ALONG_K: bool, const B_ALONG_K: bool>(
         from_fn(|i| from_fn(|step| quads[2 * step + i / 4][i % 4]))
     };
     // Four steps of one column, or one step of four.
-    let load_b = |stage: u32, quad: usize| -> T::Four {
-        let (tile, run) = (b_tile(stage), quad / COLUMNS);
+    let load_b = |stage: u32, run: usize, quad: usize| -> T::Four {
+        let tile = b_tile(stage);
         let index = if B_ALONG_K {
-            let chunk = tile.chunk(across, run / quads_in_chunk) + tile.chunk(8 * (quad % COLUMNS), 0);
+            let chunk = tile.chunk(across, run / quads_in_chunk) + tile.chunk(8 * quad, 0);
             chunk * quads_in_chunk + run % quads_in_chunk
         } else {
-            tile.chunk(quad / 4, across + 8 * (quad % 4))
+            tile.chunk(4 * run + quad / 4, across + 8 * (quad % 4))
         };
         tile.chunks.cast().load(index)
     };
@@ -142,26 +141,34 @@ pub fn single_product<T: Element, const A_ALONG_K: bool, const B_ALONG_K: bool>(
     gpu::copy::wait::<{ STAGES - 2 }>();
     gpu::barrier();
     let mut sums = [[0.0f32; COLUMNS]; ROWS];
+    // Where each quad of `b` needs all four steps of `a`, no registers are free for the next four. A loop then keeps
+    // `ptxas` from loading those ahead.
+    let runs_in_trip = if B_ALONG_K { 1 } else { DEPTH / 4 };
     let mut next_a = load_a(0, 0);
-    let mut next_b: [T::Four; AHEAD] = from_fn(|quad| load_b(0, quad));
+    let mut next_b: [T::Four; AHEAD] = from_fn(|quad| load_b(0, 0, quad));
     for stage in 0..((share.end - share.first) as u32).div_ceil(DEPTH as u32) {
         // The next stage must be in too, since the last loads of this one are from there.
         gpu::copy::wait::<{ STAGES - 3 }>();
         gpu::barrier();
         fetch(stage + STAGES as u32 - 1);
-        let mut a = next_a;
-        for quad in 0..QUADS {
-            gpu::unroll();
-            let (b, next) = (next_b[quad % AHEAD], quad + AHEAD);
-            let (next_stage, next) = (stage + (next / QUADS) as u32, next % QUADS);
-            next_b[quad % AHEAD] = load_b(next_stage, next);
-            if next % COLUMNS == 0 {
-                next_a = load_a(next_stage, next / COLUMNS);
+        for trip in 0..DEPTH / 4 / runs_in_trip {
+            gpu::unroll_by::<1>();
+            for run in 0..runs_in_trip {
+                gpu::unroll();
+                let run = trip * runs_in_trip + run;
+                let (next_stage, next_run) = (stage + (run + 1 == DEPTH / 4) as u32, (run + 1) % (DEPTH / 4));
+                let a = if B_ALONG_K { load_a(stage, run) } else { next_a };
+                for quad in 0..COLUMNS {
+                    gpu::unroll();
+                    let (b, ahead) = (next_b[quad % AHEAD], quad + AHEAD);
+                    let (its_stage, its_run) = if ahead < COLUMNS { (stage, run) } else { (next_stage, next_run) };
+                    next_b[quad % AHEAD] = load_b(its_stage, its_run, ahead % COLUMNS);
+                    if ahead == COLUMNS && !B_ALONG_K {
+                        next_a = load_a(next_stage, next_run);
+                    }
+                    add_quad::<B_ALONG_K>(&mut sums, &a, widen::<T>(b), quad);
+                }
             }
-            if quad % COLUMNS == 0 {
-                a = next_a;
-            }
-            add_quad::<B_ALONG_K>(&mut sums, &a, widen::<T>(b), quad % COLUMNS);
         }
     }
 

@@ -92,7 +92,8 @@ pub fn launch(
     }
 
     let results = batches * m * n;
-    let mut sums = on.zeros::<f32>(parts * results)?;
+    // SAFETY: each part writes all its sums, and reads none, before `add_parts` runs.
+    let mut sums = unsafe { on.uninit::<f32>(parts * results) }?;
     let c = Target::new(sums.memref_mut([parts * batches, m, n])?);
     let ending = Ending { c: c.layout(), has_bias: false, scaling: Scaling::NONE, is_bare: true, ..plan.ending };
     multiply(Launch { grid, bias, c: c.halfwords, plan: Plan { ending, ..plan }, cover })?;

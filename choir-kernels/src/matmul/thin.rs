@@ -109,9 +109,9 @@ pub fn streamed_product<const ROWS: usize, const ALONG_K: bool>(
     }
     gpu::barrier();
     if thread < results {
-        let (row, column) = (thread / (4 * stand.abreast), thread % (4 * stand.abreast));
-        let index = (4 * row + column % 4) * stand.abreast + column / 4;
-        let sum = (0..runs).map(|run| totals.load(run * results + index)).sum();
+        let (own, abreast) = (thread / stand.abreast, thread % stand.abreast);
+        let (row, column) = (own / 4, 4 * abreast + own % 4);
+        let sum = (0..runs).map(|run| totals.load(run * results + thread)).sum();
         if corner.top + row < plan.m && corner.left + column < plan.n {
             Output { ending: plan.ending, bias, c }.write(corner.batch, corner.top + row, corner.left + column, sum);
         }

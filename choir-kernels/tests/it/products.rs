@@ -35,7 +35,7 @@ fn each_order_of_the_sides_in_tiles() {
     let dev = device();
     for (turn, [a, b]) in SIDE_ORDERS.into_iter().enumerate() {
         for (mix, types) in MIXES.into_iter().enumerate().filter(|&(mix, _)| mix < 3 || [a, b] == [Rows, Columns]) {
-            let sizes = if (turn + mix) % 2 == 0 { [136, 24, 72] } else { [72, 136, 24] };
+            let sizes = if (turn + mix) % 2 == 0 { [136, 24, 136] } else { [40, 264, 24] };
             let case = Case { types, orders: [a, b, Rows], gap: 8, ..Case::plain(sizes) }.ending(3 * turn + mix);
             let ran = check_each(&dev, case, |choice| is_whole(choice) && choice.family != Family::Thin);
             let is_apt = |method: &Method| match method {
