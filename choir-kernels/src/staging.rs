@@ -61,12 +61,7 @@ impl<'a> Lines<'a> {
         self.depth + RUN
     }
 
-    /// Copies a row of `from` to each line, from `(top, left)` on. Every thread calls it.
-    pub fn copy_rows<T: Half + Pod>(self, from: Matrix<'_, T>, (top, left): (usize, usize)) {
-        self.fill_rows(|row, column| from.chunk(top + row, left + column));
-    }
-
-    /// As [`Self::copy_rows`], from a function that gives the elements from a row and a column on.
+    /// Gives each line a row, from a function that gives the elements from a row and a column on. Every thread calls it.
     pub fn fill_rows(self, chunk: impl Fn(usize, usize) -> [u16; RUN]) {
         let width = self.depth / RUN;
         for pass in 0..self.count * width / THREADS {
@@ -77,12 +72,7 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// Copies a column of `from` to each line, from `(top, left)` on. Every thread calls it.
-    pub fn copy_columns<T: Half + Pod>(self, from: Matrix<'_, T>, (top, left): (usize, usize)) {
-        self.fill_columns(|row, column| from.chunk(top + row, left + column));
-    }
-
-    /// As [`Self::copy_columns`], from a function that gives the elements from a row and a column on.
+    /// As [`Self::fill_rows`], but each line gets a column.
     pub fn fill_columns(self, chunk: impl Fn(usize, usize) -> [u16; RUN]) {
         for pass in 0..self.count * self.depth / RUN / THREADS {
             gpu::unroll();

@@ -4,6 +4,7 @@ use bytemuck::Pod;
 use choir_rt::gpu::mma::{A, Accumulator, Half};
 use choir_rt::prelude::*;
 use choir_rt::{ErrorKind, KernelInfo, Result, Vector};
+use core::array::from_fn;
 
 /// Sixteen bytes: what one asynchronous copy moves, and one row of an 8×8 block of halves.
 pub type Chunk = Vector<u32, 4>;
@@ -103,48 +104,54 @@ impl<'a, S: Pod> Source<'a, S> {
     }
 
     /// Starts to fill `tile` from row `top` and chunk `left`, with zeros past the ends. Every thread calls it.
-    pub fn copy(self, tile: Tile<'_>, at: (u32, u32)) {
-        self.copy_part(tile, at, 0, 1);
-    }
-
-    /// Starts one of `parts` equal parts of [`Self::copy`], so that a caller can spread them through its arithmetic.
-    pub fn copy_part(self, tile: Tile<'_>, (top, left): (u32, u32), part: usize, parts: usize) {
+    pub fn copy(self, tile: Tile<'_>, (top, left): (u32, u32)) {
         if size_of::<S>() != size_of::<Chunk>() {
-            return if part == 0 {
-                self.copy_elements(tile, top as usize, left as usize)
-            };
+            return self.copy_elements(tile, top, left);
         }
         let (thread, stride) = (gpu::thread_idx().x, self.threads / tile.width);
         let (row, column) = (thread / tile.width, thread % tile.width);
         let (first_row, from_column) = (top.wrapping_add(row as u32), left.wrapping_add(column as u32));
         let rows_left = if from_column < self.columns { self.rows.saturating_sub(first_row) } else { 0 };
         let first = first_row as usize * self.stride as usize + from_column as usize;
-        let steps = tile.rows / stride;
         let mut from = self.elements.as_ptr().wrapping_add(first);
-        for step in 0..steps {
+        for step in 0..tile.rows / stride {
             gpu::unroll();
-            if step * parts / steps == part {
-                let (below, index) = (step * stride, tile.chunk(row + step * stride, column));
-                let to = tile.chunks.slice(index..index + 1).as_ptr();
-                let length = if (below as u32) < rows_left { size_of::<Chunk>() } else { 0 };
-                // SAFETY: `to` was checked. Bytes are read only from a row and a column of the matrix, which `strided`
-                // checked against a slice of chunks that is a kernel's parameter.
-                unsafe { gpu::copy::unchecked::<16, Chunk>(to, from.cast(), length) };
-            }
+            let (below, index) = (step * stride, tile.chunk(row + step * stride, column));
+            let to = tile.chunks.slice(index..index + 1).as_ptr();
+            let length = if (below as u32) < rows_left { size_of::<Chunk>() } else { 0 };
+            // SAFETY: `to` was checked. Bytes are read only from a row and a column of the matrix, which `strided`
+            // checked against a slice of chunks that is a kernel's parameter.
+            unsafe { gpu::copy::unchecked::<16, Chunk>(to, from.cast(), length) };
             // With a multiple for each step, each would hold two registers through the caller's loop.
             from = from.wrapping_add(stride * self.stride as usize);
         }
     }
 
-    fn copy_elements(self, tile: Tile<'_>, top: usize, left: usize) {
+    /// A row of the tile has no more elements than the block has threads.
+    fn copy_elements(self, tile: Tile<'_>, top: u32, left: u32) {
+        const TOGETHER: usize = 8;
         let per_chunk = size_of::<Chunk>() / size_of::<S>();
         let (width, thread) = (tile.width * per_chunk, gpu::thread_idx().x);
-        for step in 0..tile.rows * width / self.threads {
-            let (row, column) = ((step * self.threads + thread) / width, (step * self.threads + thread) % width);
-            let (from_row, from_column) = (top + row, left * per_chunk + column);
-            let inside = from_row < self.rows as usize && from_column < self.columns as usize;
-            let value = if inside { self.elements[from_row * self.stride as usize + from_column] } else { S::zeroed() };
-            tile.chunks.cast::<S>().store(tile.chunk(row, column / per_chunk) * per_chunk + column % per_chunk, value);
+        let (row, column, apart) = (thread / width, thread % width, self.threads / width);
+        let (first_row, from_column) = (top as usize + row, left as usize * per_chunk + column);
+        let has_column = from_column < self.columns as usize;
+        let rows_left = if has_column { self.rows.saturating_sub(first_row as u32) } else { 0 };
+        let mut index = first_row * self.stride as usize + from_column;
+        for batch in 0..tile.rows / apart / TOGETHER {
+            gpu::unroll();
+            // A store would wait for its load, so several loads come first.
+            let below = |step: usize| (batch * TOGETHER + step) * apart;
+            let values: [S; TOGETHER] = from_fn(|step| {
+                let is_inside = ((below(step) as u32) < rows_left) & (index < self.elements.len());
+                let value = if is_inside { self.elements[index] } else { S::zeroed() };
+                index += apart * self.stride as usize;
+                value
+            });
+            for (step, &value) in values.iter().enumerate() {
+                gpu::unroll();
+                let chunk = tile.chunk(row + below(step), column / per_chunk);
+                tile.chunks.cast::<S>().store(chunk * per_chunk + column % per_chunk, value);
+            }
         }
     }
 }

@@ -119,7 +119,7 @@ fn defaults(device: &Device, job: &Job<'_>) -> [Option<Choice>; 6] {
     }
     let has_tensor_cores = job.a.shape.kind == job.b.shape.kind && job.a.shape.kind != Kind::F32;
     // Tensor cores have arithmetic to spare for a tile that is mostly padding.
-    let fills_large_tiles = if has_tensor_cores { wide > 64 } else { narrow > 64 };
+    let fills_large_tiles = if has_tensor_cores { wide > 64 || job.k() > 128 } else { narrow > 64 };
     let large_tiles = job.batches() * job.m().div_ceil(128) * job.n().div_ceil(128);
     let fills_device = large_tiles >= device.properties().multiprocessors;
     let has_wgmma = FASTEST_FIRST.contains(&Method::Warpgroup);

@@ -90,8 +90,8 @@ impl<'a> Job<'a> {
 
     pub fn plan(&self) -> Plan {
         let mut bias = self.bias.unwrap_or(self.a);
-        if bias.shape.columns.size == 1 {
-            bias.shape.columns.stride = 0;
+        for axis in [&mut bias.shape.rows, &mut bias.shape.columns].into_iter().filter(|axis| axis.size == 1) {
+            axis.stride = 0;
         }
         let ending = Ending {
             c: self.c.layout(),

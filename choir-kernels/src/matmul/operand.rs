@@ -49,7 +49,9 @@ impl Shape {
     /// Gives the strides that are never used the values that suit every kernel.
     pub fn settled(self) -> Self {
         let settle = |axis: Axis, stride| if axis.size > 1 { axis } else { Axis { stride, ..axis } };
-        Self { batches: settle(self.batches, 0), rows: settle(self.rows, 0), columns: settle(self.columns, 1), ..self }
+        // The condition of a kernel's fast entry may take a row's stride to be positive.
+        let rows = settle(self.rows, 8);
+        Self { batches: settle(self.batches, 0), rows, columns: settle(self.columns, 1), ..self }
     }
 
     pub fn transposed(self) -> Self {

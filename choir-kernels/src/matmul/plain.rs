@@ -30,8 +30,8 @@ where
     })
 }
 
-/// A block makes `SQUARES × SQUARES` squares.
-#[kernel(block = THREADS, targets(nvidia, amd), instances(<1>, <2>))]
+/// A block makes `SQUARES × SQUARES` squares. Without `min_blocks`, `ptxas` would spill to fit one more block.
+#[kernel(block = THREADS, min_blocks = 1, targets(nvidia, amd), instances(<1>, <2>))]
 pub fn plain_product<const SQUARES: usize>(
     a: &[u16],
     b: &[u16],
