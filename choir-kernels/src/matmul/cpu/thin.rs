@@ -136,9 +136,9 @@ fn multiply_runs<T: Element>(x: Shared<'_, f32>, lines: [&[T]; LINES], partial: 
     let held = (2 * lanes()).min(RUN);
     let mut sums = [[0.0f32; RUN]; LINES];
     for run in 0..x.len() {
-        for line in 0..LINES {
+        for (line, runs) in lines.iter().enumerate() {
             gpu::unroll();
-            let elements = &lines[line][run];
+            let elements = &runs[run];
             gpu::prefetch(elements.as_ptr().wrapping_byte_add(AHEAD));
             for (lane, element) in elements.iter().enumerate() {
                 gpu::unroll();
