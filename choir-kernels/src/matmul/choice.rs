@@ -78,8 +78,8 @@ impl Choice {
             (PLAIN, Backend::Cpu) => cpu::tiles::launch(on, job).map(|()| true),
             (_, Backend::Cpu) => Ok(false),
             (Family::Thin, _) => thin::launch(on, job, fill),
-            (PLAIN, _) => plain::launch::<1>(on, job, fill).map(|()| true),
-            (Family::LargePlain, _) => plain::launch::<2>(on, job, fill).map(|()| true),
+            (PLAIN, _) => plain::launch(on, job, fill).map(|()| true),
+            (Family::LargePlain, _) => plain::launch_large(on, job, fill).map(|()| true),
             (Family::Tiled(method), _) => match (method, halves) {
                 (Method::Pipelined, None) => single::launch(on, job, fill),
                 (_, None) => Ok(false),

@@ -6,7 +6,7 @@ use super::plan::{Corner, Plan};
 use super::quads::{Quad, Quads};
 use super::split::{self, Cover, Extent, Launch};
 use choir_rt::prelude::*;
-use choir_rt::{Kernel, Queue, Result};
+use choir_rt::{Queue, Result};
 use core::array::from_fn;
 
 /// The threads stand in a square, and each has 4×4 of a square of sums with this side.
@@ -20,26 +20,33 @@ const fn extent(squares: usize) -> Extent {
     Extent { rows: squares * SIDE, columns: squares * SIDE, least_depth: 128 }
 }
 
-pub fn launch<const SQUARES: usize>(on: &impl Queue, job: Job<'_>, fill: usize) -> Result<()>
-where
-    plain_product<SQUARES>: Kernel,
-{
+pub fn launch(on: &impl Queue, job: Job<'_>, fill: usize) -> Result<()> {
     let (a, b) = (job.a.halfwords, job.b.halfwords);
-    split::launch(on, job, extent(SQUARES), fill, |Launch { grid, bias, c, plan, cover }| {
-        include_kernel!(plain_product<SQUARES>).grid(grid).launch(on, a, b, bias, c, plan, cover)
+    split::launch(on, job, extent(1), fill, |Launch { grid, bias, c, plan, cover }| {
+        include_kernel!(plain_product).grid(grid).launch(on, a, b, bias, c, plan, cover)
     })
 }
 
-/// A block makes `SQUARES × SQUARES` squares. Without `min_blocks`, `ptxas` would spill to fit one more block.
-#[kernel(block = THREADS, min_blocks = 1, targets(nvidia, amd), instances(<1>, <2>))]
-pub fn plain_product<const SQUARES: usize>(
-    a: &[u16],
-    b: &[u16],
-    bias: &[u16],
-    c: Scatter<u16>,
-    plan: Plan,
-    cover: Cover,
-) {
+pub fn launch_large(on: &impl Queue, job: Job<'_>, fill: usize) -> Result<()> {
+    let (a, b) = (job.a.halfwords, job.b.halfwords);
+    split::launch(on, job, extent(2), fill, |Launch { grid, bias, c, plan, cover }| {
+        include_kernel!(large_plain_product).grid(grid).launch(on, a, b, bias, c, plan, cover)
+    })
+}
+
+/// Without `min_blocks`, `ptxas` would spill to fit a third block.
+#[kernel(block = THREADS, min_blocks = 2, targets(nvidia, amd))]
+fn plain_product(a: &[u16], b: &[u16], bias: &[u16], c: Scatter<u16>, plan: Plan, cover: Cover) {
+    multiply::<1>(a, b, bias, c, plan, cover);
+}
+
+#[kernel(block = THREADS, min_blocks = 1, targets(nvidia, amd))]
+fn large_plain_product(a: &[u16], b: &[u16], bias: &[u16], c: Scatter<u16>, plan: Plan, cover: Cover) {
+    multiply::<2>(a, b, bias, c, plan, cover);
+}
+
+/// A block makes `SQUARES × SQUARES` squares.
+fn multiply<const SQUARES: usize>(a: &[u16], b: &[u16], bias: &[u16], c: Scatter<'_, u16>, plan: Plan, cover: Cover) {
     let share = cover.share(extent(SQUARES), plan.k);
     let Corner { top, left, .. } = share.corner;
     let memory = shared!([f32; SIDE * SIDE]);

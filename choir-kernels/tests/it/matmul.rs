@@ -1,6 +1,6 @@
 //! Matrix products, by each family of kernels that the device has.
 
-use crate::matrices::{Placed, is_large_gpu, methods, wgmma_methods};
+use crate::matrices::{Placed, is_large_gpu, product_methods, wgmma_methods};
 use crate::{device, random};
 use bytemuck::Pod;
 use choir_kernels::tuning::{Method, matmul_by};
@@ -77,7 +77,7 @@ fn any_size_and_alignment() {
 #[test]
 fn each_method() {
     let dev = device();
-    for method in methods(&dev) {
+    for method in product_methods(&dev) {
         if method != Method::SmallTiles {
             check_tiled::<f32>(&dev, method);
         }

@@ -30,6 +30,11 @@ pub fn wgmma_methods(dev: &Device) -> Option<Method> {
     Some(Method::Warpgroup)
 }
 
+/// Those of [`methods`] that products have. RDNA 2 has no matrix cores.
+pub fn product_methods(dev: &Device) -> Vec<Method> {
+    if dev.properties().architecture.starts_with("gfx103") { vec![Method::Plain] } else { methods(dev) }
+}
+
 /// Values in the middle of a buffer, so that a read or a write past their ends shows.
 pub struct Placed<T> {
     buffer: Buffer<T>,

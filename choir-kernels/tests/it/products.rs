@@ -1,7 +1,7 @@
 //! `Matmul`, in every way that the device has.
 
 use crate::device;
-use crate::matrices::{is_large_gpu, methods};
+use crate::matrices::{is_large_gpu, product_methods};
 use crate::placed::assert_refused;
 use crate::product_cases::Order::{Columns, Rows, Scattered};
 use crate::product_cases::Type::{Bf16, F16, F32};
@@ -43,7 +43,7 @@ fn each_order_of_the_sides_in_tiles() {
                 Method::Pipelined => types[0] == types[1] || types[0] == F32,
                 _ => true,
             };
-            for method in methods(&dev).into_iter().filter(is_apt) {
+            for method in product_methods(&dev).into_iter().filter(is_apt) {
                 assert!(ran.contains(&Family::Tiled(method)), "{method:?} refused {case:?}");
             }
         }
