@@ -80,6 +80,23 @@ fn optional<'a>(
     }
 }
 
+#[kernel]
+fn count_each(first: Option<Out<u32>>, second: Out<u32>, third: Option<Out<u32>>) {
+    if let Some(first) = first {
+        for (_, count) in first {
+            *count += 1;
+        }
+    }
+    for (_, count) in second {
+        *count += 2;
+    }
+    if let Some(third) = third {
+        for (_, count) in third {
+            *count += 3;
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -99,6 +116,16 @@ mod tests {
 
         include_kernel!(mix).launch(&dev, CacheArgs { bias: Some(bias.slice(..0)?), ..biased }, &mut y)?;
         assert!(y.to_vec().unwrap_err().to_string().contains("the len is 0"));
+        Ok(())
+    }
+
+    #[test]
+    fn optional_outputs_on_both_sides_of_a_loop() -> Result<()> {
+        let dev = crate::device();
+        let (mut first, mut second, mut third) = (dev.zeros(2)?, dev.zeros(3)?, dev.zeros(4)?);
+        include_kernel!(count_each).launch(&dev, Some(&mut first), &mut second, None)?;
+        include_kernel!(count_each).launch(&dev, None, &mut second, Some(&mut third))?;
+        assert_eq!([first.to_vec()?, second.to_vec()?, third.to_vec()?], [vec![1; 2], vec![4; 3], vec![3; 4]]);
         Ok(())
     }
 

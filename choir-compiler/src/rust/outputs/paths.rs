@@ -14,6 +14,8 @@ use std::hash::Hash;
 
 /// Past this many sets of facts at one place, they are merged. That may invent paths.
 const MOST_APART: usize = 8;
+/// The same for a second look, which only a kernel that would be refused pays for.
+const MOST_APART_CLOSELY: usize = 256;
 const MOST_STRETCHES: usize = 100_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -190,8 +192,29 @@ impl Paths {
     /// Gives `None` if it loses track of which output an iterator walks, if there are too many paths, or if the
     /// watcher gives up.
     pub fn explore<W: Watcher>(code: &Relevant<'_, '_>, output: Followed<'_>, watcher: &W) -> Option<Self> {
-        let mut explorer =
-            Explorer { code, output, watcher, stretches: Vec::new(), seen: HashMap::new(), pending: Vec::new() };
+        Self::with_limit(code, output, watcher, MOST_APART)
+    }
+
+    /// The same, but it merges far less, and so invents fewer paths.
+    pub fn explore_closely(code: &Relevant<'_, '_>, output: Followed<'_>) -> Option<Self> {
+        Self::with_limit(code, output, &(), MOST_APART_CLOSELY)
+    }
+
+    fn with_limit<W: Watcher>(
+        code: &Relevant<'_, '_>,
+        output: Followed<'_>,
+        watcher: &W,
+        most_apart: usize,
+    ) -> Option<Self> {
+        let mut explorer = Explorer {
+            code,
+            output,
+            watcher,
+            most_apart,
+            stretches: Vec::new(),
+            seen: HashMap::new(),
+            pending: Vec::new(),
+        };
         let progress = Progress { whole: Stage::Waiting, row: Stage::Finished };
         let block = code.kernel.entry_block();
         let start = Start { block, step: 0, progress, is_doubtful: false, state: W::State::default() };
@@ -220,6 +243,7 @@ struct Explorer<'a, 'c, W: Watcher> {
     code: &'a Relevant<'a, 'c>,
     output: Followed<'a>,
     watcher: &'a W,
+    most_apart: usize,
     stretches: Vec<Stretch>,
     seen: HashMap<Start<W::State>, Vec<(Facts, usize)>>,
     pending: Vec<(usize, Start<W::State>, Facts)>,
@@ -230,7 +254,7 @@ impl<W: Watcher> Explorer<'_, '_, W> {
         let seen = self.seen.entry(start.clone()).or_default();
         let find = |facts: &Facts| seen.iter().find(|(known, _)| known == facts).map(|&(_, index)| index);
         let mut index = find(&facts);
-        if index.is_none() && seen.len() >= MOST_APART {
+        if index.is_none() && seen.len() >= self.most_apart {
             // Each merge keeps no more than the last, so they come to an end.
             facts.meet(&seen[seen.len() - 1].0);
             start.is_doubtful = true;

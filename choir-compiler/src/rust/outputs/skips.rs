@@ -26,6 +26,12 @@ struct Outlook {
 
 /// Says whether every path starts the loop over the output, and over each of its rows.
 pub(super) fn check(code: &Relevant<'_, '_>, paths: &Paths, params: &[Param], output: Followed<'_>) -> Result<bool> {
+    // A merge forgets flags, such as whether an optional output is there. An earlier branch then seems to decide them.
+    check_paths(code, paths, params, output)
+        .or_else(|refusal| check_paths(code, &Paths::explore_closely(code, output).ok_or(refusal)?, params, output))
+}
+
+fn check_paths(code: &Relevant<'_, '_>, paths: &Paths, params: &[Param], output: Followed<'_>) -> Result<bool> {
     let mut is_never_skipped = true;
     for level in [Level::Whole, Level::Row] {
         let outlooks = outlooks(paths, level);
