@@ -125,6 +125,8 @@ fn classify_named(ty: &Type, path: &TypePath, generics: &Generics) -> syn::Resul
         }
         // With no lifetime it may be the user's own `DeviceCopy` type of that name.
         ("Tensor", [Of(element), rank]) if lifetime.is_some() => strided(false, element, rank),
+        // Its argument need not be `DeviceCopy`, as that of an opaque type must.
+        ("Plain", [Of(_)]) if lifetime.is_none() => Form::known(Kind::Value, ty, None),
         ("Scatter", [Of(element)]) => Form::known(Kind::Scatter, element, lifetime),
         ("Shared", [Of(element)]) => Form::known(Kind::Shared, element, lifetime),
         ("Option", [Of(inner)]) => match classify(inner, generics)? {

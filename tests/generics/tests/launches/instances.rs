@@ -2,7 +2,8 @@
 
 use choir_generics::{Step, advance, advanced, device, fill, filled};
 use choir_rt::prelude::*;
-use choir_rt::{Kernel, Result};
+use choir_rt::{Kernel, Plain, Result, bytemuck::Pod};
+use std::num::Wrapping;
 
 #[derive(Clone, Copy, Debug, PartialEq, DeviceCopy)]
 struct Particle {
@@ -26,6 +27,22 @@ fn a_launch_decides_what_is_compiled() -> Result<()> {
 fn a_librarys_kernel_runs_at_its_users_type() -> Result<()> {
     let electron = Particle { charge: -1, mass: 0.511 };
     assert_eq!(filled(Particle { charge: 0, mass: 0.0 }, electron)?, [electron; 3]);
+    Ok(())
+}
+
+#[kernel]
+fn fill_plain<T: Pod + Send + Sync>(value: Plain<T>, y: Out<Plain<T>>) {
+    for (_, y) in y {
+        *y = value;
+    }
+}
+
+#[test]
+fn a_wrapped_type_need_not_be_device_copy() -> Result<()> {
+    let dev = device();
+    let mut y = dev.zeros(2)?;
+    include_kernel!(fill_plain).launch(&dev, Plain(Wrapping(7u8)), &mut y)?;
+    assert_eq!(Plain::peel_vec(y.to_vec()?), [Wrapping(7); 2]);
     Ok(())
 }
 
