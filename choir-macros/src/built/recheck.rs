@@ -1,4 +1,5 @@
-//! Runs the build script again: if its kernels lack the features of this build's dependencies, and for a crate's tests.
+//! Runs the build script again: if its kernels lack the features of this build's dependencies, for a crate that is newer
+//! than its last run, and for a crate's tests.
 //!
 //! `choir-build/src/run/compiler/recheck.rs` has the other half, and writes these files:
 //!
@@ -9,6 +10,7 @@
 //! | `unchanged` | nothing: a second run found that the first one's kernels serve |
 
 use super::rustc::Rustc;
+use choir_abi::instances::CrateRecord;
 use choir_cargo::Cargo;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
@@ -24,6 +26,10 @@ pub fn folder(first: &Path, rustc: &Rustc) -> Result<PathBuf, String> {
     static FOLDER: OnceLock<Result<PathBuf, String>> = OnceLock::new();
 
     let check = || {
+        if is_unknown(first, rustc) {
+            let cargo = Cargo::building(first).map_or(0, |cargo| cargo.process);
+            return run_script(first, rustc, cargo, false).map_err(|why| format!("cannot compile the kernels: {why}"));
+        }
         let command = fs::read_to_string(first.join("command")).ok();
         match command.and_then(|command| Cargo::building(first).filter(|cargo| cargo.command() != command)) {
             Some(cargo) => run_script(first, rustc, cargo.process, false)
@@ -32,6 +38,14 @@ pub fn folder(first: &Path, rustc: &Rustc) -> Result<PathBuf, String> {
         }
     };
     FOLDER.get_or_init(check).clone()
+}
+
+/// Cargo does not run a build script again when the package gains a test, an example or a binary.
+fn is_unknown(first: &Path, rustc: &Rustc) -> bool {
+    // A cargo that another package's test starts inherits that one's folder, which is under `build/PACKAGE-HASH`.
+    let package = env::var_os("CARGO_PKG_NAME").unwrap_or_default();
+    let is_own = first.iter().any(|name| name.as_encoded_bytes().starts_with(package.as_encoded_bytes()));
+    is_own && first.join("script").exists() && !CrateRecord::path(first, rustc.crate_id).exists()
 }
 
 /// The folder with what this crate has only as a test. `None` if the package has no compiler.

@@ -94,9 +94,9 @@ impl<'a> Crates<'a> {
         Ok(sources)
     }
 
-    /// Compiles `target` again, with other features. `first` tells what the first run found.
-    pub fn add_again(&mut self, target: &Crate, first: &CrateRecord) -> Result<()> {
-        self.survey.is_open = Some(first.table.is_some() || first.tests_may_launch);
+    /// Compiles `target` again, with other features. `first` tells what the first run found, if it knew the crate.
+    pub fn add_again(&mut self, target: &Crate, first: Option<CrateRecord>) -> Result<()> {
+        self.survey.is_open = Some(first.is_none_or(|first| first.table.is_some() || first.tests_may_launch));
         self.add(target).map(drop)
     }
 

@@ -80,8 +80,12 @@ fn compile(build: &Build, folder: &Path) -> Result<()> {
     let mut crates = Crates::new(setting, products);
     if let Some(recheck) = recheck {
         for target in project.crates().into_iter().filter(|target| id_of(target) == recheck.crate_id) {
-            let first = CrateRecord::read(&recheck.first, recheck.crate_id).unwrap_or_default();
-            if recheck.is_for_tests { crates.add_tests(target, &first) } else { crates.add_again(target, &first) }?;
+            let first = CrateRecord::read(&recheck.first, recheck.crate_id);
+            if recheck.is_for_tests {
+                crates.add_tests(target, &first.unwrap_or_default())
+            } else {
+                crates.add_again(target, first)
+            }?;
         }
         write_results(folder, &crates)?;
         tests.inspect(|_| cache.drop_unused());

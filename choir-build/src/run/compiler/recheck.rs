@@ -1,7 +1,8 @@
-//! A second run of the build script, which a macro starts for its own crate, in a new `OUT_DIR`. It has two reasons.
+//! A second run of the build script, which a macro starts for its own crate, in a new `OUT_DIR`. It has three reasons.
 //!
 //! - Cargo does not run a build script again when only a dependency's features change, but it does run rustc. If cargo's
 //!   command is not the one that the script saw, and the features differ too, the crate's kernels are compiled again.
+//! - Nor does it when the package gains a test, an example or a binary.
 //! - Cargo does not tell a build script whether it builds tests. What only they have is compiled when they are.
 //!
 //! The other half is `choir-macros/src/built/recheck.rs`.
@@ -9,6 +10,7 @@
 use super::features::{DeviceFeatures, HostFeatures};
 use crate::run::{Error, Result, at, variable, write};
 use choir_abi::Envelope;
+use choir_abi::instances::CrateRecord;
 use choir_cargo::Cargo;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -59,7 +61,7 @@ impl Recheck {
 
     /// Whether the first run's kernels serve this command too.
     pub fn is_needless(&self, host: &HostFeatures) -> Result<bool> {
-        if self.is_for_tests {
+        if self.is_for_tests || !CrateRecord::path(&self.first, self.crate_id).exists() {
             return Ok(false);
         }
         let path = self.first.join("features");

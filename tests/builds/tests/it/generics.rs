@@ -51,6 +51,17 @@ fn a_program_compiles_a_librarys_kernels_at_its_own_types() {
 }
 
 #[test]
+fn a_crate_that_is_added_after_a_build_gets_its_instances() {
+    let project = Project::new("generics", "generics-added");
+    succeeds(&mut project.cargo("build"));
+    let table = "shapes::table(choir_rt::closure!(|i| 2 * i as u32)).unwrap()";
+    project.write("examples/added.rs", format!("fn main() {{ println!(\"{{:?}}\", {table}); }}"));
+    assert_eq!(succeeds(&mut project.cargo("run --example added")).output, "[0, 2, 4]");
+    project.write("tests/added.rs", format!("#[test] fn doubles() {{ assert_eq!({table}, [0, 2, 4]); }}"));
+    assert!(succeeds(&mut project.cargo("test --test added")).output.contains("1 passed"));
+}
+
+#[test]
 fn a_prebuilt_library_keeps_the_instances_that_it_launches() {
     let project = Project::with_real_builder("generics", "generics-prebuilt");
     let no_compiler = "choir-build = { version = \"0.1\", default-features = false }";
