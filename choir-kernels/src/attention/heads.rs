@@ -24,7 +24,8 @@ impl Heads {
         let reason = format_args!("a head's elements must be adjacent, but `{name}` has the strides {strides:?}");
         require(element == 1 || head_size <= 1 || shape.contains(&0), function, reason)?;
         let is_short = [sequences, tokens].iter().all(|size| size.saturating_mul(heads) <= MOST_ROWS);
-        let reason = format_args!("`{name}` is {shape:?}, but a token or a sequence can count for 2^30 heads at most");
+        let reason =
+            format_args!("`{name}` is {shape:?}, but its heads times its tokens or its sequences are over 2^30");
         require(is_short && head_size <= MOST_ROWS, function, reason)?;
         Ok(Self { sequences, tokens, heads, head_size, strides: Strides { sequence, token, head } })
     }
