@@ -57,6 +57,9 @@ pub(super) struct RustKernel {
     /// The device's layouts, which the host compares with its own.
     pub words: Vec<u64>,
     pub bundle: Result<Bundle, Refusal>,
+    /// The crate that has it, if it was compiled just now.
+    #[serde(skip)]
+    pub crate_id: Option<u64>,
 }
 
 /// Why a kernel cannot be compiled. With no file, the line is that of its attribute.

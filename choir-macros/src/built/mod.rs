@@ -4,6 +4,7 @@
 //! | --- | --- |
 //! | `NAME.rs` | an expression: the listed instances of every kernel called `NAME` |
 //! | `NAME.errors` | the [`Refusals`] among those |
+//! | `NAME-ID.rs`, `NAME-ID.errors` | those two for one crate, if another has a kernel of the same path and line |
 //! | `crate-ID` | a [`CrateRecord`] |
 //! | `crate-ID.errors` | the [`Refusals`] among the instances that the crate's launches ask for |
 //! | `failed` | why the device pass did not compile |
@@ -111,8 +112,10 @@ impl Built {
     /// `item` is the kernel, and `name_span` that of its name.
     pub fn listed(&self, name: &str, name_span: Span, item: &TokenStream) -> syn::Result<Listed> {
         let Some(folder) = &self.folder else { return Ok(Listed::Skipped) };
-        Refusals::read(&folder.join(format!("{name}.errors"))).within(item, Some(name_span)).map_or(Ok(()), Err)?;
-        let entries = folder.join(format!("{name}.rs"));
+        let own = Rustc::current().map(|rustc| format!("{name}-{:x}", rustc.crate_id));
+        let stem = own.filter(|own| folder.join(format!("{own}.rs")).exists()).unwrap_or_else(|| name.into());
+        Refusals::read(&folder.join(format!("{stem}.errors"))).within(item, Some(name_span)).map_or(Ok(()), Err)?;
+        let entries = folder.join(format!("{stem}.rs"));
         if entries.exists() {
             return Ok(Listed::Entries(entries.to_string_lossy().into_owned()));
         }

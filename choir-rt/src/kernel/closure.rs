@@ -116,7 +116,7 @@ pub unsafe fn function_of<F, C>(captures: C) -> F {
 /// A closure that has its captures, and lacks its function.
 pub struct Pending<F, C>(Closure<F, C>);
 
-impl<F, T: DeviceCopy, const LINE: u32, const COLUMN: u32, const TEXT: u64> Pending<F, Listed<T, LINE, COLUMN, TEXT>> {
+impl<F, T: Copy, const LINE: u32, const COLUMN: u32, const TEXT: u64> Pending<F, Listed<T, LINE, COLUMN, TEXT>> {
     #[inline]
     pub fn new(captures: T) -> Self {
         Self(Closure { captures: Listed(captures), function: PhantomData })
@@ -142,7 +142,7 @@ impl<F, T: DeviceCopy, const LINE: u32, const COLUMN: u32, const TEXT: u64> Pend
     }
 }
 
-/// Gives rustc's error for a capture its place.
+/// Refuses a capture at its place.
 #[inline]
 pub fn capture<T: DeviceCopy>(value: T) -> T {
     value

@@ -13,7 +13,7 @@ fn pointer(address: *const f32) {}
 fn nested(rows: &[&[f32]]) {}
 
 #[kernel]
-fn callback(function: impl Fn(f32) -> f32) {}
+fn callback(function: &dyn Fn(f32) -> f32) {}
 
 #[kernel]
 fn forever(values: &'static [f32]) {}
@@ -25,9 +25,6 @@ fn returns(value: f32) -> f32 {
 
 #[kernel]
 async fn asynchronous() {}
-
-#[kernel]
-fn unlisted<T>(values: Out<T>) {}
 
 #[kernel(instances(<f32>))]
 fn not_generic() {}

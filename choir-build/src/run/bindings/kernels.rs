@@ -15,11 +15,15 @@ struct Lists<'a> {
 
 pub(super) fn write_lists(folder: &Path, kernels: &[RustKernel], tables: &[TableFile]) -> Result<()> {
     let (embedded, library) = embed(kernels.iter().flat_map(|kernel| &kernel.bundle), tables, folder, folder)?;
-    let (mut embedded, mut lists) = (embedded.iter(), BTreeMap::<&str, Lists<'_>>::new());
+    let (mut embedded, mut lists) = (embedded.iter(), BTreeMap::<String, Lists<'_>>::new());
     for kernel in kernels {
-        let list = lists.entry(&kernel.name).or_default();
+        // A binary and its library may have one name and one module. Each crate then has lists of its own.
+        let has_twin = |one: &RustKernel| kernels.iter().any(|it| it.key == one.key && it.crate_id != one.crate_id);
+        let is_shared = kernels.iter().filter(|it| it.name == kernel.name).any(has_twin);
+        let own = kernel.crate_id.filter(|_| is_shared).map(|id| format!("{}-{id:x}", kernel.name));
+        let list = lists.entry(own.unwrap_or_else(|| kernel.name.clone())).or_default();
         let code = kernel.bundle.as_ref().map(|_| embedded.next().expect("every bundle was embedded"));
-        if kernels.iter().filter(|other| other.key == kernel.key).count() > 1 {
+        if kernels.iter().filter(|other| other.key == kernel.key && other.crate_id == kernel.crate_id).count() > 1 {
             list.entries += &entry(kernel, Err("two kernels have this path and line; rename one"));
             continue;
         }

@@ -8,7 +8,7 @@ use super::recheck::FeaturesByCrate;
 use super::survey::Survey;
 use super::{instances, progress, rust, toolchain};
 use crate::Build;
-use crate::run::products::{CrateInstances, Products, TableFile};
+use crate::run::products::{CrateInstances, Products, RustKernel, TableFile};
 use crate::run::{Error, Result, hash, package_folder, prebuilt, variable, watch, write};
 use cargo_metadata::Target as Crate;
 use choir_abi::Target;
@@ -193,8 +193,9 @@ impl<'a> Crates<'a> {
             progress::compiling(project.invocation.as_ref(), &what, || rayon::join(|| emit(listed), || emit(open)));
         let (listed, open) = (listed?, open?);
 
-        let own_calls = || macro_calls.iter().filter(|call| call.crate_id == id_of(target));
-        let record = self.records.entry(id_of(target)).or_default();
+        let id = id_of(target);
+        let own_calls = || macro_calls.iter().filter(|call| call.crate_id == id);
+        let record = self.records.entry(id).or_default();
         record.was_compiled = true;
         record.texts = own_calls().map(|call| call.text).collect();
         record.keys = listed.iter().map(|kernel| kernel.key.clone()).collect();
@@ -208,7 +209,7 @@ impl<'a> Crates<'a> {
                 failure: String::new(),
             });
         }
-        self.products.kernels.extend(listed);
+        self.products.kernels.extend(listed.into_iter().map(|kernel| RustKernel { crate_id: Some(id), ..kernel }));
         for TableObject { symbol, bytes } in tables {
             if self.products.tables.iter().all(|known| known.symbol != symbol) {
                 self.products.tables.push(TableFile { symbol, object: bytes.into() });

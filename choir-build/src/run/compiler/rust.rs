@@ -50,7 +50,7 @@ pub(super) fn emit_all(
         };
         let name = about.name().to_owned();
         let key = about.instance.map_or(about.key, |it| format!("{}#{}", it.kernel, it.type_name));
-        Ok(RustKernel { name, key, words: about.words, bundle })
+        Ok(RustKernel { name, key, words: about.words, bundle, crate_id: None })
     };
     units.into_par_iter().with_max_len(1).enumerate().map(compile).collect::<Vec<_>>().into_iter().collect()
 }

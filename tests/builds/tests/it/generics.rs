@@ -80,7 +80,10 @@ fn a_binary_and_its_library_may_have_one_name() {
     let project = Project::new("small", "one-name");
     let program = project.read("src/main.rs");
     project.write("src/lib.rs", program.replace("fn main", "pub fn main"));
-    project.write("src/main.rs", program.replace("fn main", "fn own") + "fn main() { drop((small::main(), own())); }");
+    project.write(
+        "src/main.rs",
+        program.replace("fn main", "fn own").replace("+ i", "+ 2 * i") + "fn main() { drop((small::main(), own())); }",
+    );
     let output = succeeds(&mut project.cargo("run")).output;
-    assert!(matches!(output.lines().collect::<Vec<_>>()[..], [first, second] if first == second), "{output}");
+    assert!(output.starts_with("[5, 6, 7]") && output.contains("\n[5, 7, 9]"), "{output}");
 }
