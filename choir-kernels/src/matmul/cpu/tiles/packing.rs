@@ -107,7 +107,16 @@ impl Lines {
             }
         }
         let lines = lines.map(|line| &line[..depth]);
-        (0..depth).for_each(|step| store_group(panel, step, from_fn(|line| lines[line].at(step))));
+        // Each word that is gathered serves two steps of a 16-bit type.
+        let pairs = if size_of::<T>() == 2 { depth / 2 } else { 0 };
+        let words = lines.map(|line| &line.as_chunks::<2>().0[..pairs]);
+        for pair in 0..pairs {
+            let words: [u32; GROUP] = from_fn(|line| bytemuck::cast(words[line][pair]));
+            let half = |shift: u32| words.map(|word| bytemuck::cast::<_, T>((word >> shift) as u16).widen());
+            store_group(panel, 2 * pair, half(0));
+            store_group(panel, 2 * pair + 1, half(16));
+        }
+        (2 * pairs..depth).for_each(|step| store_group(panel, step, from_fn(|line| lines[line].at(step))));
     }
 }
 
