@@ -12,7 +12,7 @@ mod table {
 }
 
 pub use macro_call::{MacroCall, MacroKind, crate_id, stable_hash};
-pub use record::{CrateRecord, LinkedTable};
+pub use record::{CrateRecord, LinkedTable, Purpose};
 pub use table::{ClosurePlace, CompiledInstance, InstanceTable, Registration};
 
 /// The definitions of a table's types, for the source of its object.

@@ -3,6 +3,22 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+/// Why a macro runs the build script again, for its own crate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    /// Cargo's command has changed, and perhaps a dependency's features with it.
+    Features,
+    /// The script did not know that the crate has code for devices.
+    Crate,
+    /// The crate is built as a test.
+    Tests,
+}
+
+impl Purpose {
+    /// Each at the index that is its number.
+    pub const ALL: [Self; 3] = [Self::Features, Self::Crate, Self::Tests];
+}
+
 /// An [`super::InstanceTable`] in a static library.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LinkedTable {

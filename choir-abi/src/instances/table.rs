@@ -37,6 +37,8 @@ pub struct ClosurePlace {
 #[repr(C)]
 pub enum Registration {
     Table(&'static InstanceTable),
+    /// That of a crate which calls no macro. It may be in the programs of the package's other crates too.
+    PackagesTable(&'static InstanceTable),
     /// An expansion of `closure!` on the host.
     Closure(ClosurePlace),
 }

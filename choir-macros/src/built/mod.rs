@@ -17,7 +17,7 @@ mod rustc;
 
 pub use call::Call;
 
-use choir_abi::instances::{CrateRecord, LinkedTable, MacroKind};
+use choir_abi::instances::{CrateRecord, LinkedTable, MacroKind, Purpose};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use refusals::Refusals;
@@ -70,17 +70,22 @@ impl Built {
         }
         let Some(rustc) = Rustc::current() else { return Ok(Self { folder: Some(first), ..Self::default() }) };
         let usual = Self::read(recheck::folder(&first, rustc).map_err(error)?, rustc);
-        let Some(record) = usual.record.as_ref().filter(|_| rustc.builds_tests) else { return Ok(usual) };
+        let Some(record) = &usual.record else { return Ok(usual) };
         let is_new = call.kind != MacroKind::Launch && !record.texts.contains(&call.text);
-        let wanted = (is_new || record.tests_may_launch).then(|| recheck::tests_folder(&first, rustc));
-        let Some(folder) = wanted.flatten() else { return Ok(usual) };
+        let purpose = if rustc.builds_tests {
+            (is_new || record.tests_may_launch).then_some(Purpose::Tests)
+        } else {
+            // Another crate's macro wrote this call, so the crate's own text did not show it.
+            (is_new && !record.was_compiled && usual.failure().is_none()).then_some(Purpose::Crate)
+        };
+        let Some(folder) = purpose.and_then(|it| recheck::run_once(&first, rustc, it)) else { return Ok(usual) };
 
-        let mut tests = Self::read(folder.map_err(error)?, rustc);
-        if !tests.was_compiled() {
-            tests.tables.extend(usual.tables);
+        let mut second = Self::read(folder.map_err(error)?, rustc);
+        if !second.was_compiled() {
+            second.tables.extend(usual.tables);
         }
         // A kernel that every build has is the same in tests.
-        Ok(if is_new { tests } else { Self { folder: usual.folder, record: usual.record, ..tests } })
+        Ok(if is_new { second } else { Self { folder: usual.folder, record: usual.record, ..second } })
     }
 
     fn read(folder: PathBuf, rustc: &Rustc) -> Self {

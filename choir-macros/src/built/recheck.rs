@@ -10,7 +10,7 @@
 //! | `unchanged` | nothing: a second run found that the first one's kernels serve |
 
 use super::rustc::Rustc;
-use choir_abi::instances::CrateRecord;
+use choir_abi::instances::{CrateRecord, Purpose};
 use choir_cargo::Cargo;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
@@ -23,21 +23,18 @@ const RUSTCS_OWN: [&str; 3] = ["CARGO_MAKEFLAGS", "CARGO_PRIMARY_PACKAGE", "CARG
 
 /// The folder with this crate's kernels. `first` is the one that the build script filled.
 pub fn folder(first: &Path, rustc: &Rustc) -> Result<PathBuf, String> {
-    static FOLDER: OnceLock<Result<PathBuf, String>> = OnceLock::new();
+    static HAS_NEW_COMMAND: OnceLock<bool> = OnceLock::new();
 
-    let check = || {
-        if is_unknown(first, rustc) {
-            let cargo = Cargo::building(first).map_or(0, |cargo| cargo.process);
-            return run_script(first, rustc, cargo, false).map_err(|why| format!("cannot compile the kernels: {why}"));
-        }
-        let command = fs::read_to_string(first.join("command")).ok();
-        match command.and_then(|command| Cargo::building(first).filter(|cargo| cargo.command() != command)) {
-            Some(cargo) => run_script(first, rustc, cargo.process, false)
-                .map_err(|why| format!("cannot compile the kernels with the features of this build: {why}")),
-            None => Ok(first.to_owned()),
-        }
+    let has_new_command = || {
+        let command = fs::read_to_string(first.join("command"));
+        command.is_ok_and(|command| Cargo::building(first).is_some_and(|cargo| cargo.command() != command))
     };
-    FOLDER.get_or_init(check).clone()
+    let purpose = if is_unknown(first, rustc) {
+        Some(Purpose::Crate)
+    } else {
+        HAS_NEW_COMMAND.get_or_init(has_new_command).then_some(Purpose::Features)
+    };
+    purpose.and_then(|purpose| run_once(first, rustc, purpose)).unwrap_or_else(|| Ok(first.to_owned()))
 }
 
 /// Cargo does not run a build script again when the package gains a test, an example or a binary.
@@ -45,22 +42,26 @@ fn is_unknown(first: &Path, rustc: &Rustc) -> bool {
     // A cargo that another package's test starts inherits that one's folder, which is under `build/PACKAGE-HASH`.
     let package = env::var_os("CARGO_PKG_NAME").unwrap_or_default();
     let is_own = first.iter().any(|name| name.as_encoded_bytes().starts_with(package.as_encoded_bytes()));
-    is_own && first.join("script").exists() && !CrateRecord::path(first, rustc.crate_id).exists()
+    // A documentation test has no unit.
+    is_own && !rustc.unit.is_empty() && !CrateRecord::path(first, rustc.crate_id).exists()
 }
 
-/// The folder with what this crate has only as a test. `None` if the package has no compiler.
-pub fn tests_folder(first: &Path, rustc: &Rustc) -> Option<Result<PathBuf, String>> {
-    static FOLDER: OnceLock<Result<PathBuf, String>> = OnceLock::new();
+/// The folder that a second run fills. `None` if the package has no compiler.
+pub fn run_once(first: &Path, rustc: &Rustc, purpose: Purpose) -> Option<Result<PathBuf, String>> {
+    static FOLDERS: [OnceLock<Result<PathBuf, String>>; Purpose::ALL.len()] = [const { OnceLock::new() }; _];
 
-    let run = || {
-        let cargo = Cargo::building(first).map_or(0, |cargo| cargo.process);
-        run_script(first, rustc, cargo, true).map_err(|why| format!("cannot compile the tests' kernels: {why}"))
+    let what = match purpose {
+        Purpose::Features => "the kernels with the features of this build",
+        Purpose::Crate => "this crate's kernels",
+        Purpose::Tests => "the tests' kernels",
     };
-    first.join("script").exists().then(|| FOLDER.get_or_init(run).clone())
+    let run = || run_script(first, rustc, purpose).map_err(|why| format!("cannot compile {what}: {why}"));
+    first.join("script").exists().then(|| FOLDERS[purpose as usize].get_or_init(run).clone())
 }
 
-fn run_script(first: &Path, rustc: &Rustc, cargo: u32, is_for_tests: bool) -> io::Result<PathBuf> {
-    let run = BuildHasherDefault::<DefaultHasher>::new().hash_one((&rustc.unit, is_for_tests));
+fn run_script(first: &Path, rustc: &Rustc, purpose: Purpose) -> io::Result<PathBuf> {
+    let cargo = Cargo::building(first).map_or(0, |cargo| cargo.process);
+    let run = BuildHasherDefault::<DefaultHasher>::new().hash_one((&rustc.unit, purpose));
     let out = first.with_file_name(format!("{run:016x}"));
     fs::create_dir_all(&out)?;
 
@@ -68,7 +69,7 @@ fn run_script(first: &Path, rustc: &Rustc, cargo: u32, is_for_tests: bool) -> io
     let words: Vec<&str> = script.split('\0').collect();
     let mut script = Command::new(words[0]);
     script.envs(words[1..].as_chunks().0.iter().map(|&[name, value]| (name, value)));
-    script.env("OUT_DIR", &out).env("CHOIR_RECHECK", format!("{cargo} {} {}", rustc.crate_id, u8::from(is_for_tests)));
+    script.env("OUT_DIR", &out).env("CHOIR_RECHECK", format!("{cargo} {} {}", rustc.crate_id, purpose as u8));
     for name in RUSTCS_OWN {
         script.env_remove(name);
     }

@@ -63,6 +63,12 @@ impl Namer<'_> {
                 Err(Error::new_spanned(written, "a kernel takes a closure by value; leave out the `&`"))
             }
             Type::Path(path) => {
+                if let Some(inner) = optional(path)
+                    && self.closure(inner, written)?.is_some()
+                {
+                    let message = "a closure cannot be optional; take it by value, and pass one that does nothing";
+                    return Err(Error::new_spanned(written, message));
+                }
                 let Some(function) = path.path.get_ident().filter(|name| self.is_function(name)) else {
                     return Ok(None);
                 };
@@ -88,6 +94,13 @@ impl Namer<'_> {
             bound.path.segments.last().is_some_and(|last| ["Fn", "FnMut", "FnOnce"].iter().any(|it| last.ident == it))
         })
     }
+}
+
+/// The `T` of `Option<T>`.
+fn optional(ty: &syn::TypePath) -> Option<&Type> {
+    let last = ty.path.segments.last().filter(|last| last.ident == "Option")?;
+    let syn::PathArguments::AngleBracketed(written) = &last.arguments else { return None };
+    if let syn::GenericArgument::Type(inner) = written.args.first()? { Some(inner) } else { None }
 }
 
 impl VisitMut for Namer<'_> {

@@ -1,16 +1,18 @@
 //! Other crates' types that are `DeviceCopy` as they stand, each behind its feature.
+//!
+//! Another package may turn a feature on for the host alone. So as a `#[device_copy(pod)]` field, such a type must describe
+//! itself as it does with no `DeviceCopy`: none has an `IDENTITY`.
 
 #![allow(unused_imports, unused_macros, reason = "each is for some feature")]
 
 use super::DeviceCopy;
-use super::device_copy::{identity_of, layout_of, mix_layout};
+use super::device_copy::{layout_of, mix_layout};
 use super::roles::Roles;
 
 #[cfg(feature = "num-complex")]
 // SAFETY: it holds only two `T`s.
 unsafe impl<T: DeviceCopy> DeviceCopy for num_complex::Complex<T> {
     const LAYOUT: u64 = mix_layout(layout_of::<Self>(), T::LAYOUT);
-    const IDENTITY: u64 = identity_of("Complex", &[T::IDENTITY]);
     const ROLES: Roles = T::ROLES.repeated::<T>(2);
 }
 
@@ -26,9 +28,7 @@ macro_rules! glam_types {
     };
     ($glam:ident: $($name:ident)*) => {$(
         // SAFETY: it holds only numbers.
-        unsafe impl DeviceCopy for $glam::$name {
-            const IDENTITY: u64 = identity_of(stringify!($name), &[]);
-        }
+        unsafe impl DeviceCopy for $glam::$name {}
     )*};
 }
 

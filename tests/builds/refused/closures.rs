@@ -11,6 +11,9 @@ fn map(f: impl Fn(f32) -> f32, y: Out<f32>) {
 #[kernel]
 fn borrowed(f: &impl Fn(f32) -> f32) {}
 
+#[kernel]
+fn optional(f: Option<impl Fn(f32) -> f32>) {}
+
 #[kernel(instances(<f32>))]
 fn listed<T>(f: impl Fn(T) -> T) {}
 

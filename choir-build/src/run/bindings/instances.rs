@@ -80,7 +80,7 @@ fn registration(symbol: &str) -> Result<String> {
         _ => "choir_tables1",
     };
     Ok(format!(
-        "#[used]\n#[unsafe(link_section = {section:?})]\nstatic ENTRY: &Registration = &Registration::Table(&{symbol});\n"
+        "#[used]\n#[unsafe(link_section = {section:?})]\nstatic ENTRY: &Registration = &Registration::PackagesTable(&{symbol});\n"
     ))
 }
 

@@ -83,20 +83,20 @@ impl<'a> Crates<'a> {
             match self.run_far_enough(target, reach)? {
                 Ok(pass) => {
                     self.survey.learn(target, &pass.kernels.macro_calls, &pass.sources);
-                    // A test's pass leaves out the dev-dependencies that only its `#[test]` functions use.
-                    is_open = pass.is_open() || (is_open && is_test(target));
+                    is_open = pass.is_open();
                     sources = self.emit(target, reach, pass)?;
                 }
                 Err(failure) => self.note_failure(target, reach, failure, plan.has_device_code)?,
             }
         }
+        let is_open = is_open || self.survey.dev_dependencies_may_be_open();
         self.records.entry(id_of(target)).or_default().tests_may_launch = is_open && plan.has_tests(target, &sources);
         Ok(sources)
     }
 
-    /// Compiles `target` again, with other features. `first` tells what the first run found, if it knew the crate.
-    pub fn add_again(&mut self, target: &Crate, first: Option<CrateRecord>) -> Result<()> {
-        self.survey.is_open = Some(first.is_none_or(|first| first.table.is_some() || first.tests_may_launch));
+    /// Compiles `target` alone. `is_open` stands for what the other crates' passes would have shown.
+    pub fn add_again(&mut self, target: &Crate, is_open: bool) -> Result<()> {
+        self.survey.is_open = Some(is_open);
         self.add(target).map(drop)
     }
 

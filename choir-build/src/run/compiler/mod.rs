@@ -24,7 +24,7 @@ use super::products::Products;
 use super::{Error, Result, bindings, needs_no_code, prebuilt, targets, variable, watch, write};
 use crate::Build;
 use cache::Cache;
-use choir_abi::instances::CrateRecord;
+use choir_abi::instances::{CrateRecord, Purpose};
 use choir_cargo::Cargo;
 use crates::{Crates, Setting};
 use device_pass::DevicePass;
@@ -66,7 +66,7 @@ fn compile(build: &Build, folder: &Path) -> Result<()> {
     }
     let out = folder.parent().unwrap_or(folder);
     let shared = shared_folder(recheck.as_ref().map_or(folder, |it| &it.first)).unwrap_or(out).join("choir");
-    let tests = recheck.as_ref().filter(|it| it.is_for_tests).map(|it| it.crate_id);
+    let tests = recheck.as_ref().filter(|it| it.purpose == Purpose::Tests).map(|it| it.crate_id);
     let cache = Cache::new(&shared.join("cache"), &project, tests, toolchain.tools.clone())?;
     let cargo = project.invocation.as_ref();
     let mut products = Products::default();
@@ -80,11 +80,11 @@ fn compile(build: &Build, folder: &Path) -> Result<()> {
     let mut crates = Crates::new(setting, products);
     if let Some(recheck) = recheck {
         for target in project.crates().into_iter().filter(|target| id_of(target) == recheck.crate_id) {
-            let first = CrateRecord::read(&recheck.first, recheck.crate_id);
-            if recheck.is_for_tests {
-                crates.add_tests(target, &first.unwrap_or_default())
-            } else {
-                crates.add_again(target, first)
+            let first = CrateRecord::read(&recheck.first, recheck.crate_id).unwrap_or_default();
+            match recheck.purpose {
+                Purpose::Features => crates.add_again(target, first.table.is_some() || first.tests_may_launch),
+                Purpose::Crate => crates.add_again(target, true),
+                Purpose::Tests => crates.add_tests(target, &first),
             }?;
         }
         write_results(folder, &crates)?;
@@ -101,6 +101,7 @@ fn compile(build: &Build, folder: &Path) -> Result<()> {
         prebuild(build, &crates, &sources)?;
     }
     others.into_iter().try_for_each(|target| crates.add(target).map(drop))?;
+    instances::refuse_shared_names(&crates.products.instances, &project)?;
     write_results(folder, &crates)?;
     cache.drop_unused();
     recheck::prepare(folder, cargo.filter(|_| features::can_matter(&project)), &crates.features)

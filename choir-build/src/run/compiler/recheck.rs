@@ -2,7 +2,8 @@
 //!
 //! - Cargo does not run a build script again when only a dependency's features change, but it does run rustc. If cargo's
 //!   command is not the one that the script saw, and the features differ too, the crate's kernels are compiled again.
-//! - Nor does it when the package gains a test, an example or a binary.
+//! - Nor does it when the package gains a test, an example or a binary. And a crate's text does not show the kernels and
+//!   closures that other crates' macros write into it.
 //! - Cargo does not tell a build script whether it builds tests. What only they have is compiled when they are.
 //!
 //! The other half is `choir-macros/src/built/recheck.rs`.
@@ -10,13 +11,13 @@
 use super::features::{DeviceFeatures, HostFeatures};
 use crate::run::{Error, Result, at, variable, write};
 use choir_abi::Envelope;
-use choir_abi::instances::CrateRecord;
+use choir_abi::instances::Purpose;
 use choir_cargo::Cargo;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-/// Holds the id of cargo's process, that of the crate, and whether the run is for its tests, with spaces between.
+/// Holds the id of cargo's process, that of the crate, and the number of a [`Purpose`], with spaces between.
 pub(super) const VARIABLE: &str = "CHOIR_RECHECK";
 const ENVELOPE: Envelope = Envelope { magic: *b"\x89choirf\n", version: 1 };
 
@@ -29,7 +30,7 @@ pub(super) type FeaturesByCrate = BTreeMap<u64, DeviceFeatures>;
 pub(super) struct Recheck {
     pub cargo_process: u32,
     pub crate_id: u64,
-    pub is_for_tests: bool,
+    pub purpose: Purpose,
     /// The folder that the first run filled.
     pub first: PathBuf,
 }
@@ -54,14 +55,15 @@ impl Recheck {
     pub fn asked_for() -> Result<Option<Self>> {
         let Ok(request) = env::var(VARIABLE) else { return Ok(None) };
         let numbers: Vec<u64> = request.split(' ').filter_map(|number| number.parse().ok()).collect();
-        let [process, crate_id, tests] = numbers[..] else { return Ok(None) };
+        let [process, crate_id, purpose] = numbers[..] else { return Ok(None) };
+        let Some(&purpose) = Purpose::ALL.get(purpose as usize) else { return Ok(None) };
         let first = variable("CHOIR_KERNELS")?.into();
-        Ok(Some(Self { cargo_process: process as u32, crate_id, is_for_tests: tests != 0, first }))
+        Ok(Some(Self { cargo_process: process as u32, crate_id, purpose, first }))
     }
 
     /// Whether the first run's kernels serve this command too.
     pub fn is_needless(&self, host: &HostFeatures) -> Result<bool> {
-        if self.is_for_tests || !CrateRecord::path(&self.first, self.crate_id).exists() {
+        if self.purpose != Purpose::Features {
             return Ok(false);
         }
         let path = self.first.join("features");

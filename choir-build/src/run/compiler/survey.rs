@@ -74,15 +74,17 @@ impl<'a> Survey<'a> {
         }
     }
 
+    pub fn dev_dependencies_may_be_open(&self) -> bool {
+        let find = || users_of_choir::any_among(self.project, DependencyKind::Development);
+        *self.dev_dependencies_may_be_open.get_or_init(find)
+    }
+
     fn may_be_open(&self, target: &Target, mentions: Mentions) -> bool {
         // Another workspace builds none of this package's tests and examples.
         if !is_shipped(target) && !mentions.macros && self.project.consumer != self.project.root {
             return false;
         }
-        let through_dev_dependencies = || {
-            let find = || users_of_choir::any_among(self.project, DependencyKind::Development);
-            !is_shipped(target) && mentions.macros && *self.dev_dependencies_may_be_open.get_or_init(find)
-        };
+        let through_dev_dependencies = || !is_shipped(target) && mentions.macros && self.dev_dependencies_may_be_open();
         self.is_open.unwrap_or_else(|| users_of_choir::any_among(self.project, DependencyKind::Normal))
             || through_dev_dependencies()
     }

@@ -30,8 +30,11 @@ fn image_of(instance: &'static CompiledInstance) -> &'static Image {
     lock(&BY_KEY).entry(instance.key).or_insert_with(image)
 }
 
+/// The crates' own come first: a test and an example may have one name, and so may their types.
 fn tables() -> impl Iterator<Item = &'static InstanceTable> {
-    section::registrations().filter_map(|it| if let Registration::Table(table) = *it { Some(table) } else { None })
+    let all = section::registrations();
+    let own = all.clone().filter_map(|it| if let Registration::Table(table) = *it { Some(table) } else { None });
+    own.chain(all.filter_map(|it| if let Registration::PackagesTable(table) = *it { Some(table) } else { None }))
 }
 
 fn find(kernel: &str, type_name: &str, words: &[u64]) -> Result<&'static CompiledInstance, String> {
@@ -68,7 +71,8 @@ fn why_absent() -> String {
         Some(table) => format!("this instance was not compiled, since the device pass failed:\n{}", table.failure),
         None => "this instance was not compiled; the package that chooses its types needs `choir_build::compile()` in \
                  its build.rs, and a launch that is not in documentation, nor hidden from the device pass by \
-                 `cfg(not(choir_device))` or `cfg(debug_assertions)`"
+                 `cfg(not(choir_device))` or `cfg(debug_assertions)`; if the crate calls none of choir's macros, \
+                 name the kernel once there with `include_kernel!`"
             .into(),
     }
 }

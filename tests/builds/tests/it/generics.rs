@@ -41,6 +41,16 @@ fn a_program_compiles_a_librarys_kernels_at_its_own_types() {
     let log = refusal(&format!("#[cfg(debug_assertions)] {} {}", local(1), local(2)));
     assert!(log.contains("has two types named `S`") && log.contains("rename one"), "{log}");
 
+    let by_macro =
+        format!("macro_rules! case {{ () => {{ {} }} }} if cfg!(debug_assertions) {{ case!(); }} case!();", local(1));
+    assert!(refusal(&by_macro).contains("has two types named `S`"));
+
+    // Neither calls a macro, and each has a `generics::Strip`.
+    project.write("examples/generics.rs", project.read("src/main.rs"));
+    let log = refusal("");
+    assert!(log.contains("src/main.rs and examples/generics.rs are crates of one name"), "{log}");
+    fs::remove_dir_all(project.folder.join("examples")).unwrap();
+
     fs::remove_file(project.folder.join("build.rs")).unwrap();
     let log = refusal(closure);
     assert!(log.contains("nothing compiles this closure") && log.contains("--> src/main.rs:10:"), "{log}");
@@ -86,4 +96,28 @@ fn a_binary_and_its_library_may_have_one_name() {
     );
     let output = succeeds(&mut project.cargo("run")).output;
     assert!(output.starts_with("[5, 6, 7]") && output.contains("\n[5, 7, 9]"), "{output}");
+}
+
+#[test]
+fn a_librarys_macro_may_write_the_closure_and_unit_tests_may_use_a_dev_dependency() {
+    let project = Project::new("generics", "generics-macro");
+    let wrapper =
+        "#[macro_export]\nmacro_rules! table { ($($f:tt)*) => { $crate::table(choir_rt::closure!($($f)*)) } }\n";
+    let library = project.read("shapes/src/lib.rs");
+    project.write(
+        "shapes/src/lib.rs",
+        library.replace("#[kernel]\npub fn areas", "#[kernel(instances(<Square>))]\npub fn areas").replace(
+            "<S: Shape>() -> Result<Vec<u32>>",
+            "<S: Shape>() -> Result<Vec<u32>> where areas<S>: choir_rt::Kernel",
+        ) + wrapper,
+    );
+    project.write("src/main.rs", "fn main() { println!(\"{:?}\", shapes::table!(|i| 2 * i as u32)); }");
+    assert_eq!(succeeds(&mut project.cargo("run")).output, "Ok([0, 2, 4])");
+
+    project.write("shapes/src/lib.rs", library);
+    project.edit("Cargo.toml", "shapes = ", "[dev-dependencies]\nshapes = ");
+    let launch = "let _ = choir_rt::include_kernel!(shapes::areas::<Dot>); assert_eq!(shapes::areas_of::<Dot>().unwrap(), [1; 3]);";
+    let shape = "struct Dot; impl shapes::Shape for Dot { fn area(_: u32) -> u32 { 1 } }";
+    project.write("src/main.rs", format!("fn main() {{}} #[test] fn launches() {{ {shape} {launch} }}"));
+    assert!(succeeds(&mut project.cargo("test")).output.contains("1 passed"));
 }
