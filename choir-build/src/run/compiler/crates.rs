@@ -89,8 +89,8 @@ impl<'a> Crates<'a> {
                 Err(failure) => self.note_failure(target, reach, failure, plan.has_device_code)?,
             }
         }
-        let is_open = is_open || self.survey.dev_dependencies_may_be_open();
-        self.records.entry(id_of(target)).or_default().tests_may_launch = is_open && plan.has_tests(target, &sources);
+        self.records.entry(id_of(target)).or_default().tests_may_launch =
+            plan.has_tests(target, &sources) && (is_open || self.survey.dev_dependencies_may_be_open());
         Ok(sources)
     }
 

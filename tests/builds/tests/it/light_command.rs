@@ -1,6 +1,6 @@
 //! The `choir` command without its default features, built and run where there is no MLIR.
 
-use crate::project::{CPU, Project, cargo, fails, repository, succeeds, target_folder, without_llvm};
+use crate::project::{CPU, Project, cargo, fails, repository, succeeds, target_folder, without_llvm, without_mlir};
 use std::path::Path;
 use std::process::Command;
 
@@ -10,7 +10,7 @@ fn the_light_command_doctors_and_inspects_and_says_what_the_rest_needs() {
     // With a target, cargo leaves alone the whole command, which other tests run.
     let mut install =
         cargo("install --locked --debug --path choir-cli --no-default-features --target=host-tuple --root");
-    succeeds(without_llvm(install.arg(&project.folder).current_dir(repository())));
+    succeeds(without_mlir(install.arg(&project.folder).current_dir(repository())));
     let program = project.folder.join("bin/choir");
     if cfg!(target_os = "linux") {
         let libraries = succeeds(Command::new("ldd").arg(&program)).output;

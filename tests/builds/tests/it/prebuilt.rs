@@ -1,15 +1,15 @@
 //! Packages that ship their kernels compiled, built where there is no LLVM.
 
-use crate::project::{Project, fails, forwarder, repository, succeeds, target_folder, without_llvm};
+use crate::project::{Project, fails, forwarder, repository, succeeds, target_folder, without_mlir};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 const RESULT: &str = "[7, 5, 3, 1] [1.5, 3.0]";
 
-fn run_without_llvm(project: &Project, arguments: &str) -> Command {
+fn run_without_mlir(project: &Project, arguments: &str) -> Command {
     let mut cargo = project.cargo(arguments);
-    without_llvm(&mut cargo);
+    without_mlir(&mut cargo);
     cargo
 }
 
@@ -23,7 +23,7 @@ fn prebuild(shipped: &Project) {
 fn prebuilt_kernels_serve_until_a_source_changes() {
     let project = Project::with_real_builder("shipped", "shipped");
     let refuses = |arguments, phrase: &str| {
-        let log = fails(&mut run_without_llvm(&project, arguments));
+        let log = fails(&mut run_without_mlir(&project, arguments));
         assert!(log.contains(phrase) && log.contains("CHOIR_PREBUILD=shipped"), "{log}");
     };
     refuses("check", "No such file");
@@ -33,7 +33,7 @@ fn prebuilt_kernels_serve_until_a_source_changes() {
     for file in ["src/lib.rs", "kernels/scale.mlir", "Cargo.toml"] {
         project.write(file, project.read(file).replace('\n', "\r\n"));
     }
-    assert_eq!(succeeds(&mut run_without_llvm(&project, "run")).output, RESULT);
+    assert_eq!(succeeds(&mut run_without_mlir(&project, "run")).output, RESULT);
 
     for (file, from, to) in [("src/lib.rs", "3 - t", "2 - t"), ("kernels/scale.mlir", "mulf", "addf")] {
         project.edit(file, from, to);
@@ -41,7 +41,7 @@ fn prebuilt_kernels_serve_until_a_source_changes() {
         project.edit(file, to, from);
     }
     refuses("check --features doubled", "+doubled.choir");
-    let log = fails(run_without_llvm(&project, "check").env("CHOIR_TARGETS", "gfx942"));
+    let log = fails(run_without_mlir(&project, "check").env("CHOIR_TARGETS", "gfx942"));
     assert!(log.contains("this build asks for gfx942"), "{log}");
 
     let file = fs::read_dir(project.folder.join("prebuilt")).unwrap().next().unwrap().unwrap().path();
@@ -67,7 +67,7 @@ fn rust_kernels_compile_beside_a_prebuilt_mlir_file_with_no_mlir() {
     project.write("user/Cargo.lock", project.read("Cargo.lock"));
     prebuild(&project);
     let in_user = |arguments| {
-        let mut cargo = run_without_llvm(&project, arguments);
+        let mut cargo = run_without_mlir(&project, arguments);
         cargo.current_dir(project.folder.join("user"));
         cargo
     };
@@ -85,12 +85,12 @@ fn rust_kernels_compile_beside_a_prebuilt_mlir_file_with_no_mlir() {
 #[cfg_attr(not(target_arch = "x86_64"), ignore = "the stored package is for x86-64")]
 fn a_package_of_the_first_format_still_runs() {
     let project = Project::with_real_builder("format-1", "format-1");
-    assert_eq!(succeeds(&mut run_without_llvm(&project, "run")).output, RESULT);
+    assert_eq!(succeeds(&mut run_without_mlir(&project, "run")).output, RESULT);
     let program = target_folder().join("debug/stored");
     assert_eq!(links_npu_code(&program), [false; 3], "it has no NPU kernel");
     let mut emulated = Command::new(repository().join("tests/emulator/run"));
     assert_eq!(succeeds(emulated.arg(program).env("CHOIR_DEVICE", "cuda:0")).output, RESULT);
-    succeeds(run_without_llvm(&project, "doc --no-deps").env("DOCS_RS", "1"));
+    succeeds(run_without_mlir(&project, "doc --no-deps").env("DOCS_RS", "1"));
 }
 
 /// Nor is `projects/format-1-all`, which has that release's default targets and each kind of kernel file.
@@ -101,10 +101,10 @@ fn so_does_one_with_npu_kernels_and_the_default_targets() {
                     x86-64 x86-64-v3 x86-64-v4 sm_75 sm_80 sm_90 gfx90a gfx942 gfx11 gfx12\n\
                     24 -21";
     let project = Project::with_real_builder("format-1-all", "format-1-all");
-    let log = fails(run_without_llvm(&project, "check").env("CHOIR_TARGETS", "cpu,gfx950"));
+    let log = fails(run_without_mlir(&project, "check").env("CHOIR_TARGETS", "cpu,gfx950"));
     assert!(log.contains("this build asks for gfx950"), "{log}");
     // gfx950 and gfx10-3 have become defaults since.
-    assert_eq!(succeeds(run_without_llvm(&project, "run").env_remove("CHOIR_TARGETS")).output, expected);
+    assert_eq!(succeeds(run_without_mlir(&project, "run").env_remove("CHOIR_TARGETS")).output, expected);
     let program = target_folder().join("debug/stored-all");
     assert_eq!(links_npu_code(&program), [true; 3]);
     let mut emulated = Command::new(repository().join("tests/emulator/run"));

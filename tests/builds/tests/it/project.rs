@@ -105,10 +105,15 @@ pub fn cargo(arguments: &str) -> Command {
     cargo
 }
 
-/// Makes the variables that lead to an installed LLVM and MLIR lead nowhere.
+/// Makes the variables that lead to an installed MLIR lead nowhere.
+pub fn without_mlir(command: &mut Command) -> &mut Command {
+    command.envs(["MLIR_SYS_220_PREFIX", "TABLEGEN_220_PREFIX", "LIBCLANG_PATH"].map(|prefix| (prefix, "/nowhere")))
+}
+
+/// LLVM's too. It is not for cargo: `llvm-sys` watches that variable, so the workspace would build all its kernels again.
+/// `scripts/check-packages` builds with no LLVM.
 pub fn without_llvm(command: &mut Command) -> &mut Command {
-    let prefixes = ["LLVM_SYS_221_PREFIX", "MLIR_SYS_220_PREFIX", "TABLEGEN_220_PREFIX", "LIBCLANG_PATH"];
-    command.envs(prefixes.map(|prefix| (prefix, "/nowhere")))
+    without_mlir(command).env("LLVM_SYS_221_PREFIX", "/nowhere")
 }
 
 #[track_caller]
