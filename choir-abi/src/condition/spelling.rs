@@ -18,11 +18,6 @@ impl Condition {
         let failed = self.tests.iter().find(|test| !test.passes(&numbers))?;
         Some(format!("`{}` is false", Spelling { condition: self, params }.test(failed)))
     }
-
-    /// Each test as text.
-    pub fn spell(&self, params: &[Param]) -> Vec<String> {
-        self.tests.iter().map(|test| Spelling { condition: self, params }.test(test)).collect()
-    }
 }
 
 impl Spelling<'_> {

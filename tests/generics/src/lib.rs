@@ -38,19 +38,19 @@ pub fn device() -> Device {
 /// Three copies of `value`, in place of three of `old`.
 pub fn filled<T: DeviceCopy>(old: T, value: T) -> Result<Vec<T>> {
     let mut y = device().upload(&[old; 3])?;
-    include_kernel!(fill::<T>).launch(&device(), value, &mut y)?;
+    include_kernel!(fill::<T>).launch(device(), value, &mut y)?;
     y.to_vec()
 }
 
 pub fn advanced<S: Step>(start: u32) -> Result<u32> {
     let mut y = device().upload(&[start])?;
-    include_kernel!(advance::<S, 3>).launch(&device(), &mut y)?;
+    include_kernel!(advance::<S, 3>).launch(device(), &mut y)?;
     Ok(y.to_vec()?[0])
 }
 
 pub fn mapped(value: f32, f: Closure<impl Fn(f32) -> f32, impl Captures>) -> Result<f32> {
     let mut y = device().upload(&[value])?;
-    include_kernel!(map).launch(&device(), f, &mut y)?;
+    include_kernel!(map).launch(device(), f, &mut y)?;
     Ok(y.to_vec()?[0])
 }
 

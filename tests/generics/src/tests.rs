@@ -3,7 +3,7 @@
 use super::*;
 
 fn collatz(value: u32) -> u32 {
-    if value % 2 == 0 { value / 2 } else { 3 * value + 1 }
+    if value.is_multiple_of(2) { value / 2 } else { 3 * value + 1 }
 }
 
 #[kernel]
@@ -24,14 +24,14 @@ fn fill(y: Out<u64>) {
 #[test]
 fn a_kernel_under_cfg_test_tries_a_helper() {
     let mut y = device().zeros(4).unwrap();
-    include_kernel!(try_helper).launch(&device(), &mut y).unwrap();
+    include_kernel!(try_helper).launch(device(), &mut y).unwrap();
     assert_eq!(y.to_vec().unwrap(), [1, 5, 2, 11]);
 }
 
 #[test]
 fn it_can_use_a_dev_dependency() {
     let mut y = device().zeros(3).unwrap();
-    include_kernel!(fill).launch(&device(), &mut y).unwrap();
+    include_kernel!(fill).launch(device(), &mut y).unwrap();
     assert_eq!(y.to_vec().unwrap(), [0, 1, 2].map(|seed| fastrand::Rng::with_seed(seed).u64(..)));
 }
 
@@ -46,7 +46,7 @@ fn a_kernel_may_lie_in_a_test_and_panics_at_its_line() {
     let line = line!() - 3;
 
     let (x, mut y) = (device().upload(&[5u8]).unwrap(), device().zeros(2).unwrap());
-    let launched = include_kernel!(first).launch(&device(), &x, &mut y);
+    let launched = include_kernel!(first).launch(device(), &x, &mut y);
     let error = launched.and_then(|()| y.to_vec()).unwrap_err().to_string();
     assert!(error.contains("first::<u8>") && error.contains(&format!("tests.rs:{line}")), "{error}");
 }

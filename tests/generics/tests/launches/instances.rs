@@ -65,7 +65,7 @@ steps!(one 1, ten 10);
 fn types_of_one_name_and_size_have_their_own_code() -> Result<()> {
     assert_eq!([advanced::<one::Add>(0)?, advanced::<ten::Add>(0)?], [3, 30]);
     let mut y = device().zeros(1)?;
-    include_kernel!(advance::<ten::Add, 2>).launch(&device(), &mut y)?;
+    include_kernel!(advance::<ten::Add, 2>).launch(device(), &mut y)?;
     assert_eq!(y.to_vec()?, [20]);
     Ok(())
 }
@@ -82,7 +82,7 @@ fn a_list_that_ends_in_dots_is_open() -> Result<()> {
         count<N>: Kernel,
     {
         let mut total = device().zeros(1)?;
-        include_kernel!(count::<N>).grid(1).launch(&device(), &mut total)?;
+        include_kernel!(count::<N>).grid(1).launch(device(), &mut total)?;
         Ok(total.to_vec()?[0])
     }
     assert_eq!([threads::<32>()?, threads::<5>()?], [32, 5]);
@@ -99,7 +99,7 @@ fn widen(x: &[impl Into<u64>], y: Out<u64>) {
 #[test]
 fn impl_trait_is_a_type_parameter() -> Result<()> {
     let mut y = device().zeros(2)?;
-    include_kernel!(widen).launch(&device(), &device().upload(&[3u8, 200])?, &mut y)?;
+    include_kernel!(widen).launch(device(), &device().upload(&[3u8, 200])?, &mut y)?;
     assert_eq!(y.to_vec()?, [3, 200]);
     Ok(())
 }
