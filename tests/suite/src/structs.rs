@@ -137,9 +137,21 @@ mod tests {
         for code in kernel.code.iter().filter(|code| !code.target.is_cpu()) {
             assert_eq!(code.checks.as_deref(), Some(&[][..]), "{}", code.target);
             // A launch with no bias must take that entry too.
-            let tests = code.fast.as_ref().unwrap().condition.spell(&kernel.params);
-            let about_bias = tests.iter().filter(|test| test.contains("cache.bias.len()"));
-            assert!(about_bias.clone().all(|test| test.contains("is_some()")) && about_bias.count() > 0, "{tests:?}");
+            let objection = |has_bias: u8| {
+                let slots = choir_abi::Slots::of(&kernel.params);
+                let mut arguments = vec![0; slots.size];
+                for slot in slots.slots {
+                    arguments[slot.offset] = match (slot.param.map(|index| &**names[index]), slot.kind) {
+                        (Some("cache.bias.is_some()"), _) => has_bias,
+                        (Some("cache.k" | "y"), choir_abi::SlotKind::Length) => 4,
+                        _ => 0,
+                    };
+                }
+                let dims = choir_abi::CpuDims { grid: [1; 3], block: [128, 1, 1] };
+                code.fast.as_ref().unwrap().condition.objection(&kernel.params, &arguments, &dims)
+            };
+            assert_eq!(objection(0), None);
+            assert!(objection(1).is_some_and(|test| test.contains("cache.bias.len()")));
         }
 
         let outputs = spread::<u32>::__image().kernel()?.params.iter().filter(|param| param.kind.is_out());
