@@ -156,6 +156,8 @@ impl Moments {
 /// RMSNorm has instances of its own, which need far fewer registers.
 #[kernel(
     block = THREADS,
+    // Left to itself, `ptxas` spills before sm_90.
+    min_blocks = 2,
     targets(nvidia, amd),
     instances(<f32, false>, <f16, false>, <bf16, false>, <f32, true>, <f16, true>, <bf16, true>)
 )]

@@ -43,7 +43,8 @@ fn launch<T: Float>(on: impl Queue, rows: Rows<'_, T>) -> Result<()> {
     })
 }
 
-#[kernel(block = THREADS, targets(nvidia, amd), instances(<f32>, <f16>, <bf16>))]
+/// Without `min_blocks`, `ptxas` spills on sm_75 to fit a third block.
+#[kernel(block = THREADS, min_blocks = 2, targets(nvidia, amd), instances(<f32>, <f16>, <bf16>))]
 fn softmax<T: Float>(log_size: u32, columns: usize, input: &[T], output: Scatter<T>) {
     let Some(team) = Team::join(log_size) else { return };
     if T::Wide::suits(input.as_ptr(), columns) & T::Wide::suits(output.as_ptr(), columns) {

@@ -59,6 +59,8 @@ where
 
 #[kernel(
     block = Stand::new(ALONG_K).threads(),
+    // Left to itself, `ptxas` spills before sm_90.
+    min_blocks = 2,
     targets(nvidia, amd),
     instances(<1, true>, <1, false>, <4, true>, <4, false>)
 )]
