@@ -1,6 +1,6 @@
 //! A design for a Ryzen AI NPU: the bytes that the device takes, and how the simulator calls cores built for the host.
 
-use crate::envelope::stored_as_bytes;
+use crate::codec;
 use std::ops::Range;
 
 /// The simulator's name as a device.
@@ -26,6 +26,20 @@ pub struct StoredSequence {
     /// Each core's program is [`HOST_PROGRAM`] and a number. The error says why there is no such form.
     pub simulated: Result<ArrayImage, String>,
     pub hardware: Result<ArrayImage, String>,
+    /// For each of the simulator's instructions, an index into its kernel's sites.
+    pub origins: Vec<u32>,
+    /// One for each parameter that is no memref.
+    pub scalars: Vec<ScalarUse>,
+}
+
+/// What a sequence does with a scalar argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "codec", derive(serde::Serialize, serde::Deserialize))]
+pub enum ScalarUse {
+    /// The instructions were made for these bits, and serve no others.
+    Fixed(u64),
+    /// It is the scratchpad's next word, once it is shifted left.
+    Scratchpad { shift: u32 },
 }
 
 /// What an array is loaded with.
@@ -44,7 +58,16 @@ impl ArrayImage {
     }
 }
 
-stored_as_bytes!(StoredSequence);
+impl StoredSequence {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        codec::encode(self)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        // Format 1 ends before the last two lists, and an empty list is one zero.
+        codec::decode(bytes).or_else(|| codec::decode(&[bytes, &[0, 0]].concat()))
+    }
+}
 
 /// The first word of a core's program memory, when the second is the number of a program built for the host.
 pub const HOST_PROGRAM: u32 = u32::from_le_bytes(*b"host");
@@ -84,4 +107,6 @@ pub enum Request {
     PutStream,
     GetCascade,
     PutCascade,
+    /// The core's event `number`, for a trace.
+    Event,
 }

@@ -33,6 +33,8 @@ impl Compile {
     pub fn run(self) -> Result<()> {
         let kind = self.file_kind()?;
         let options = self.input.options()?;
+        #[cfg(feature = "aie")]
+        let options = Options { sequence: self.npu.values(self.kernel.as_deref()), ..options };
         let source = self.input.read()?;
         let file = load(&source, &options, Some(kind))?;
         let name = self.kernel.as_deref();

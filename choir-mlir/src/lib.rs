@@ -37,7 +37,7 @@ pub use opt::pass::{Pass, Translation};
 pub use opt::pipeline::Pipeline;
 pub use opt::registry::{all_passes, all_translations};
 pub use opt::transform::{Format, Outcome, Transform};
-pub use options::{AirOptions, DEFAULT_HEAP_SIZE, Options, PEANO, TextPass, UserPass};
+pub use options::{AirOptions, DEFAULT_HEAP_SIZE, Options, PEANO, SequenceValues, TextPass, UserPass};
 pub use source::{MAX_BYTES, MAX_DEPTH, Source};
 
 /// MLIR recurses over nested regions and long chains of values, and programs put large arrays on the stack.

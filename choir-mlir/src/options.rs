@@ -29,6 +29,15 @@ pub struct Options {
     pub host_system: choir_compiler::System,
     /// Peano's folder, which has `bin`.
     pub peano: Option<PathBuf>,
+    pub sequence: SequenceValues,
+}
+
+/// What the scalar arguments of one of a design's runtime sequences are.
+#[derive(Clone, Default)]
+pub struct SequenceValues {
+    /// Its name, unless it is the file's default.
+    pub name: Option<String>,
+    pub values: Vec<i64>,
 }
 
 /// The variable that names Peano's folder, as it does for mlir-aie.

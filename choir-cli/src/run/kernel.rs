@@ -19,10 +19,10 @@ type Extent = (usize, usize, usize);
 pub struct LaunchFlags {
     /// The kernel or function, if the file has several
     #[arg(long)]
-    kernel: Option<String>,
+    pub kernel: Option<String>,
     /// The next argument: a .npy file, or a number for a scalar
     #[arg(long = "arg", value_name = "ARG", allow_hyphen_values = true)]
-    arguments: Vec<OsString>,
+    pub arguments: Vec<OsString>,
     /// Write each array afterwards, as DIR/arg0.npy, DIR/arg1.npy, ...
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,

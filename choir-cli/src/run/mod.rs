@@ -43,6 +43,9 @@ pub struct Run {
     heap_size: Option<u64>,
     #[command(flatten, next_help_heading = "Launching one kernel instead of @main")]
     launch: kernel::LaunchFlags,
+    #[cfg(feature = "aie")]
+    #[command(flatten, next_help_heading = "On aie-sim")]
+    orders: crate::npu::OrderFlags,
 }
 
 impl Run {
@@ -62,6 +65,11 @@ impl Run {
         let device = self.device(&source, &options)?;
         if device.backend() != Backend::Npu {
             options.peano = None;
+        }
+        #[cfg(feature = "aie")]
+        {
+            self.orders.apply(&device)?;
+            options.sequence = crate::npu::values_in(self.launch.kernel.as_deref(), &self.launch.arguments);
         }
         if self.launch.is_wanted() || images::kind_for(&device) != FileKind::Gpu {
             self.launch.run(&source, &options, &device)

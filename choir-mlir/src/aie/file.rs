@@ -8,23 +8,26 @@ use super::image::{self, cdo, pdi, xclbin};
 use super::model::Architecture;
 use super::read::At;
 use super::registers::PROGRAM_MEMORY;
+use super::scalars::Signature;
+use super::sequence::Encoded;
 use super::translate::control_packets;
 use super::write::Write;
 use super::{picture, sequence};
 use crate::export::{Export, Exports};
 use crate::gpu::kernel::entry_name;
-use crate::gpu::types;
 use crate::ir::{New, Op};
 use crate::prepare::with_module;
 use crate::{Options, PEANO, Pipeline, Source};
 use choir_abi::aie::{ArrayImage, HOST_PROGRAM, StoredSequence};
 use choir_abi::mlir::{Interface, Launch, Operand, Shape, Step, Type};
-use choir_abi::{Code, CodeTarget, MAX_PARAMS, Site, Target};
+use choir_abi::{Code, CodeTarget, Site, Target};
 use choir_compiler::{Emitted, Error, Result};
 use std::collections::{HashMap, HashSet};
 
 const PHYSICAL: &str = "aie-transform-bfp-types,aie-make-physical";
-const TASKS: &str = "aie-materialize-runtime-sequences,aie-materialize-bd-chains,aie-substitute-shim-dma-allocations,\
+/// A sequence's scalar arguments get their values after this, and before the rest.
+const CALLS: &str = "aie-materialize-runtime-sequences";
+const TASKS: &str = "aie-materialize-bd-chains,aie-substitute-shim-dma-allocations,\
                      aie-assign-runtime-sequence-bd-ids,aie-dma-tasks-to-npu,aie-legalize-ctrl-packet";
 const INSTRUCTIONS: &str = "aie-ctrl-packet-to-dma,aie-dma-to-npu,aie-lower-set-lock";
 
@@ -41,7 +44,8 @@ pub struct CompiledSequence {
     pub hardware: Result<ArrayImage>,
     /// All but those two.
     pub rest: StoredSequence,
-    site: Site,
+    /// The sequence's own place, and then those of its operations.
+    sites: Vec<Site>,
 }
 
 /// A device's configuration for the simulator and for an NPU, or why it has none.
@@ -71,7 +75,15 @@ impl DesignFile {
         let forms = configure(&physical_designs(source, root, options)?, &mut builds, options)?;
 
         let sequences = sequences(root)?;
-        let params = sequences.iter().map(|(_, sequence)| params(*sequence)).collect::<Result<Vec<_>>>()?;
+        let names: Vec<_> = sequences.iter().map(|&(device, sequence)| names(&sequences, device, sequence)).collect();
+        let named = |name: &str| names.iter().position(|all| all.iter().any(|its| its == name));
+        // Of several, the default is the only one of the device `main`.
+        let default = if names.len() == 1 { Some(0) } else { named("main") };
+        let chosen = options.sequence.name.as_deref().map_or(default, named);
+        Pipeline::parse(CALLS)?.apply(root)?;
+        let values = |number| if chosen == Some(number) { &options.sequence.values[..] } else { &[] };
+        let signatures = sequences.iter().enumerate().map(|(number, (_, op))| Signature::bind(*op, values(number)));
+        let signatures = signatures.collect::<Result<Vec<_>>>()?;
         Pipeline::parse(TASKS)?.apply(root)?;
         let packets =
             sequences.iter().map(|&(device, sequence)| control_packets::encode(&Design::new(device), sequence));
@@ -80,21 +92,22 @@ impl DesignFile {
         options.keep_module("lowered", root)?;
 
         let (mut all, mut compiled) = (Vec::new(), Vec::new());
-        for ((&(device, op), mut params), packets) in sequences.iter().zip(params).zip(packets) {
-            let mut sequence = CompiledSequence::new(&mut Design::new(device), op, &mut params, &forms)?;
+        for (((&(device, op), mut signature), packets), names) in
+            sequences.iter().zip(signatures).zip(packets).zip(&names)
+        {
+            signature.add_scratchpad(root, op)?;
+            let mut sequence = CompiledSequence::new(&mut Design::new(device), op, &mut signature, &forms)?;
             sequence.rest.packets = image::bytes(&packets);
             sequence.rest.faults = builds.faults.clone();
-            let names = names(&sequences, device, op);
-            let mut export = Export::of_kernel(all.len(), names.clone(), interface(&names[0], params));
+            let mut export = Export::of_kernel(all.len(), names.clone(), interface(&names[0], signature.params));
             if let (Err(not_simulated), Err(not_built)) = (&sequence.simulated, &sequence.hardware) {
-                export.faults = vec![not_simulated.clone(), not_built.clone()];
+                export.faults = vec![not_simulated.clone()];
+                export.faults.extend(signature.refusal.is_none().then(|| not_built.clone()));
             }
             all.push(export);
             compiled.push(sequence);
         }
-        // Of several, the default is the only one of the device `main`.
-        let is_default = |export: &Export| all.len() == 1 || export.names.iter().any(|name| name == "main");
-        let default = all.iter().position(is_default).ok_or("sequences");
+        let default = default.ok_or("sequences");
         let exports = Exports { all, refused: Vec::new(), warnings: Vec::new(), default };
         Ok(Self { exports, sequences: compiled, cores: builds.emit(&format!("choir_cores{}", options.cpu_suffix))? })
     }
@@ -104,7 +117,7 @@ impl DesignFile {
         let sequence = &self.sequences[number];
         let stored = sequence.stored().to_bytes();
         let code = self.cores.iter().map(Emitted::code).chain([Code::for_npu(CodeTarget::Aie, &stored)]);
-        self.exports.all[number].npu_bundle(vec![sequence.site.clone()], code.collect())
+        self.exports.all[number].npu_bundle(sequence.sites.clone(), code.collect())
     }
 
     /// Why the sequence has only one of its two forms.
@@ -214,21 +227,6 @@ fn names<'c>(all: &[(Op<'c>, Op<'c>)], device: Op<'c>, sequence: Op<'c>) -> Vec<
     [sequence, device].into_iter().filter(is_unique).chain([path]).collect()
 }
 
-fn params(sequence: Op<'_>) -> Result<Vec<Type>> {
-    let values = sequence.arguments();
-    sequence.require(values.len() <= MAX_PARAMS, || {
-        format!("has {} arguments, and the limit is {MAX_PARAMS}", values.len())
-    })?;
-    let param = |(index, value)| {
-        let param = types::of(sequence, index, value, false)?;
-        let dense = param.layout.as_ref().is_some_and(|layout| layout.strides.is_none() && layout.offset == Some(0));
-        let refusal =
-            || format!("takes {} as argument {index}, but an NPU is given only memrefs with no layout", param.text);
-        sequence.require(dense, refusal).map(|()| param)
-    };
-    values.into_iter().enumerate().map(param).collect()
-}
-
 /// A sequence is one launch, with a grid and a block of one.
 fn interface(name: &str, params: Vec<Type>) -> Interface {
     let arguments = params.iter().cloned().enumerate().map(|(index, param)| (Operand::Param(index), param)).collect();
@@ -243,29 +241,36 @@ impl CompiledSequence {
         StoredSequence { simulated: stored(&self.simulated), hardware: stored(&self.hardware), ..self.rest.clone() }
     }
 
-    /// It also marks the `params` that the sequence writes.
+    /// It also marks the parameters that the sequence writes.
     fn new<'c>(
         design: &mut Design<'c>,
         sequence: Op<'c>,
-        params: &mut [Type],
+        signature: &mut Signature,
         forms: &HashMap<usize, Forms>,
     ) -> Result<Self> {
         let model = design.model;
         let devices = sequence::devices(design, sequence)?;
         let written = sequence::written_arguments(design, sequence)?;
-        params.iter_mut().enumerate().for_each(|(index, param)| param.writes = written.contains(&index));
-        let mut array_image = |form: fn(&Forms) -> &Result<Configuration>| -> Result<Result<ArrayImage>> {
-            let all = devices.iter().map(|device| form(&forms[&device.id()]).as_ref());
-            let configurations = match all.collect::<Result<Vec<_>, _>>() {
-                Ok(configurations) => configurations,
-                Err(why) => return Ok(Err(why.clone())),
+        let buffers = signature.params.iter_mut().filter(|param| param.layout.is_some());
+        buffers.enumerate().for_each(|(index, param)| param.writes = written.contains(&index));
+        let mut array_image =
+            |form: fn(&Forms) -> &Result<Configuration>| -> Result<Result<(ArrayImage, Vec<Op<'c>>)>> {
+                if let Some(refusal) = &signature.refusal {
+                    return Ok(Err(refusal.clone()));
+                }
+                let all = devices.iter().map(|device| form(&forms[&device.id()]).as_ref());
+                let configurations = match all.collect::<Result<Vec<_>, _>>() {
+                    Ok(configurations) => configurations,
+                    Err(why) => return Ok(Err(why.clone())),
+                };
+                let Encoded { words, origins } = sequence::encode(design, sequence, &configurations)?;
+                let container = pdi::write(&cdo::bodies(configurations[0]));
+                Ok(Ok((ArrayImage { pdi: 0..container.len(), container, instructions: image::bytes(&words) }, origins)))
             };
-            let instructions = image::bytes(&sequence::encode(design, sequence, &configurations)?);
-            let container = pdi::write(&cdo::bodies(configurations[0]));
-            Ok(Ok(ArrayImage { pdi: 0..container.len(), container, instructions }))
-        };
         let simulated = array_image(|forms| &forms.simulated)?;
-        let hardware = array_image(|forms| &forms.hardware)?.map(|bare| {
+        let (sites, origins) = number_sites(sequence, simulated.as_ref().map_or(&[], |(_, origins)| origins));
+        let simulated = simulated.map(|(image, _)| image);
+        let hardware = array_image(|forms| &forms.hardware)?.map(|(bare, _)| {
             let (container, pdi) = xclbin::write(model, &bare.container, sequence.arguments().len());
             ArrayImage { container, pdi, ..bare }
         });
@@ -277,14 +282,29 @@ impl CompiledSequence {
         let rest = StoredSequence {
             generation: if model.architecture == Architecture::Aie2p { 2 } else { 1 },
             columns: model.columns,
-            param_bytes: params.iter().map(bytes).collect(),
+            param_bytes: signature.params.iter().map(bytes).collect(),
             packets: Vec::new(),
             faults: Vec::new(),
             simulated: Err(String::new()),
             hardware: Err(String::new()),
+            origins,
+            scalars: signature.scalars.clone(),
         };
-        let place = sequence.frames().pop();
-        let (file, line, column) = place.map(|frame| (frame.file, frame.line, frame.column)).unwrap_or_default();
-        Ok(Self { simulated, hardware, rest, site: Site { file, line, column, message: Vec::new() } })
+        Ok(Self { simulated, hardware, rest, sites })
     }
+}
+
+/// The places of the sequence and of `ops`, each once, and for each of `ops` the index of its own.
+fn number_sites<'c>(sequence: Op<'c>, ops: &[Op<'c>]) -> (Vec<Site>, Vec<u32>) {
+    let (mut sites, mut numbers) = (Vec::new(), HashMap::new());
+    let mut number = |op: Op<'c>| {
+        let place = op.frames().pop().map(|frame| (frame.file, frame.line, frame.column)).unwrap_or_default();
+        *numbers.entry(place).or_insert_with_key(|(file, line, column)| {
+            sites.push(Site { file: file.clone(), line: *line, column: *column, message: Vec::new() });
+            sites.len() as u32 - 1
+        })
+    };
+    number(sequence);
+    let origins = ops.iter().copied().map(number).collect();
+    (sites, origins)
 }

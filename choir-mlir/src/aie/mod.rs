@@ -20,6 +20,7 @@ mod ports;
 mod program;
 mod read;
 mod registers;
+mod scalars;
 mod sequence;
 mod translate;
 mod verify;

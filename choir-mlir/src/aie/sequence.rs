@@ -61,21 +61,30 @@ pub fn devices<'c>(design: &Design<'c>, sequence: Op<'c>) -> Result<Vec<Op<'c>>>
     [Ok(design.op)].into_iter().chain(loads).collect()
 }
 
-/// Its words. `configurations` has one for each of its [`devices`].
+/// An instruction stream.
+pub struct Encoded<'c> {
+    pub words: Vec<u32>,
+    /// For each instruction, the operation of the sequence that it comes from.
+    pub origins: Vec<Op<'c>>,
+}
+
+/// `configurations` has one for each of its [`devices`].
 ///
 /// The driver holds one image for a context, so a load becomes the writes that undo one device and set up the next.
-pub fn encode<'c>(design: &mut Design<'c>, sequence: Op<'c>, configurations: &[&Configuration]) -> Result<Vec<u32>> {
+pub fn encode<'c>(design: &mut Design<'c>, sequence: Op<'c>, configurations: &[&Configuration]) -> Result<Encoded<'c>> {
     let copy = sequence.clone_before(sequence);
     let (mut changes, mut untouched) = (configurations.windows(2), true);
-    for op in copy.children() {
+    let mut origins = Vec::new();
+    for (op, original) in copy.children().into_iter().zip(sequence.children()) {
         let is_instruction = op.name().starts_with("aiex.npu.");
+        origins.extend((is_instruction && !op.is("aiex.npu.load_pdi")).then_some(original));
         if op.is("aiex.npu.load_pdi") {
             let Some(&[old, new]) = changes.next() else { unreachable!("each load has a configuration") };
             if !untouched || !std::ptr::eq(old, new) {
-                undo(old)
-                    .iter()
-                    .chain(new.steps.iter().map(|step| &step.write))
-                    .for_each(|write| write.insert(design, op));
+                for write in undo(old).iter().chain(new.steps.iter().map(|step| &step.write)) {
+                    write.insert(design, op);
+                    origins.push(original);
+                }
             }
             op.erase();
         } else if op.is("aiex.npu.address_patch") && op.int("arg_idx") >= TRANSLATED_ARGUMENTS as i64 {
@@ -88,7 +97,7 @@ pub fn encode<'c>(design: &mut Design<'c>, sequence: Op<'c>, configurations: &[&
     }
     let words = instructions::encode(design, copy);
     copy.erase();
-    words
+    Ok(Encoded { words: words?, origins })
 }
 
 /// Stops a configuration's cores and DMAs, and clears its locks and switches.

@@ -196,13 +196,7 @@ impl Driver {
             };
             let addresses = words[7..=length].chunks(2).map(long).take_while(|address| *address != 0);
             let buffers = addresses.map(find).collect::<Outcome<Vec<_>>>()?;
-            let job = Job {
-                pdi: at::<u8>(image.host, image.bytes),
-                instructions,
-                buffers: &buffers,
-                cores: None,
-                faults: &[],
-            };
+            let job = Job { pdi: at::<u8>(image.host, image.bytes), instructions, buffers: &buffers, ..Job::default() };
             let (completed, timed_out) = (4, 8);
             words[0] = words[0] & !0xF | if job.simulate().is_ok() { completed } else { timed_out };
         }

@@ -6,7 +6,10 @@ mod driver;
 mod failures;
 mod images;
 mod peano;
+mod races;
 mod routes;
+mod stacks;
+mod waits;
 
 use crate::launch::Folder;
 use crate::support::{Run, run, tests};
@@ -19,7 +22,9 @@ fn design(name: &str) -> String {
 
 /// Runs `choir` with these variables, and never with the user's own Peano or device. `line` is split at spaces.
 fn choir_with(variables: &[String], folder: &Path, line: &str, input: &str) -> Run {
-    let start = ["PEANO_INSTALL_DIR=", "CHOIR_DEVICE="].into_iter().chain(variables.iter().map(String::as_str));
+    let start = ["PEANO_INSTALL_DIR=", "CHOIR_DEVICE=", "CHOIR_AIE_ORDERS=", "CHOIR_AIE_SEED="]
+        .into_iter()
+        .chain(variables.iter().map(String::as_str));
     let arguments: Vec<_> = start.chain([env!("CARGO_BIN_EXE_choir")]).chain(line.split_whitespace()).collect();
     run("env", folder, &arguments, input.as_bytes())
 }

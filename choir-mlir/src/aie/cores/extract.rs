@@ -127,8 +127,10 @@ impl<'c> CoreCopier<'_, 'c> {
                 New::like(op, "func.return").before(op);
                 (None, Vec::new())
             }
-            // They only feed the trace unit and a debugger.
-            "aie.event" | "aie.debug" => (None, Vec::new()),
+            // It only feeds a debugger.
+            "aie.debug" => (None, Vec::new()),
+            // As for a lock, a number and a value.
+            "aie.event" => (Some(Request::Event), vec![code.int("i32", op.int("val")), code.int("i32", 0)]),
             "aie.use_lock" => {
                 let (request, value) = match (Action::of(op), lock_value(op)) {
                     (Action::Release, value) => (Some(Request::Release), value),

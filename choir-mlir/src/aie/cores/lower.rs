@@ -1,7 +1,8 @@
 //! Lowers the cores' module to the `llvm` dialect, with upstream's passes.
 
 use crate::gpu::passes::widen_accesses;
-use crate::ir::{Op, TypeExt, TypeLike, ValueLike, retype};
+use crate::gpu::types;
+use crate::ir::{Op, TypeExt, TypeLike, Value, ValueLike, retype};
 use choir_compiler::Result;
 use std::collections::HashSet;
 
@@ -13,6 +14,7 @@ pub fn run(module: Op<'_>) -> Result<()> {
     // Designs mark memrefs with their level in the array, and a core has one address space.
     retype(module, &|ty| ty.is_mem_ref().then(|| ty.in_space(None)));
     widen_accesses::run(module)?;
+    module.children_named("func.func").into_iter().for_each(keep_frame);
     let dialects: HashSet<_> = ops.iter().map(|op| op.dialect()).collect();
     let has_functions = module.children().iter().any(|op| op.has("sym_visibility") && !op.blocks().is_empty());
     let has_brain_floats = ops.iter().flat_map(|op| op.results()).any(|value| value.r#type().holds(|ty| ty.is_bf16()));
@@ -38,4 +40,16 @@ pub fn run(module: Op<'_>) -> Result<()> {
         "a core can use arith, math, memref, vector, scf, cf, affine, linalg and func, on memrefs of fixed shape";
     left.min_by_key(|op| op.dialect() == "builtin")
         .map_or(Ok(()), |op| Err(op.fault_with("cannot run on a core", help)))
+}
+
+/// MLIR's inliner would leave each call's `memref.alloca`s in the caller's frame for good, where they add up.
+fn keep_frame(function: Op<'_>) {
+    let is_bare = |value: Value<'_>| match types::parts(value.r#type()) {
+        Some((_, Some(layout))) => layout.strides.is_none() && layout.sizes.iter().all(Option::is_some),
+        _ => !value.r#type().is_shaped() || value.r#type().is_vector(),
+    };
+    let results = function.find("func.return").into_iter().flat_map(Op::operands);
+    if !function.find("memref.alloca").is_empty() && function.arguments().into_iter().chain(results).all(is_bare) {
+        function.set("no_inline", "unit");
+    }
 }

@@ -8,6 +8,7 @@ pub mod host;
 mod linker_script;
 mod lower;
 pub mod peano;
+mod stack;
 
 use super::design::Design;
 use super::model::Tile;
@@ -18,13 +19,14 @@ use choir_compiler::ir::{Module, Value};
 
 const PREFIX: &str = "__choir_aie_";
 const BUFFER: &str = "Buffer";
-const REQUESTS: [Request; 6] = [
+const REQUESTS: [Request; 7] = [
     Request::Acquire,
     Request::Release,
     Request::GetStream,
     Request::PutStream,
     Request::GetCascade,
     Request::PutCascade,
+    Request::Event,
 ];
 
 pub struct Core<'c> {
@@ -80,6 +82,7 @@ impl<'c> Programs<'c> {
             return Ok(Self { cores, buffers: Vec::new(), bitcode: Vec::new() });
         }
         let (module, buffers) = extract::run(design, &cores)?;
+        stack::check(module, &cores)?;
         let bitcode = lower::run(module).and_then(|()| to_bitcode(module))?;
         module.erase();
         Ok(Self { cores, buffers, bitcode })

@@ -6,7 +6,7 @@ use crate::Options;
 use crate::aie::design::{Design, beside_design};
 use crate::aie::model::{Architecture, Model};
 use choir_abi::aie::Request;
-use choir_compiler::ir::{Builder, Context, Module, Value};
+use choir_compiler::ir::{Builder, Context, Module, Opcode, Value};
 use choir_compiler::{Error, Result};
 use inkwell::targets::TargetTriple;
 use std::ffi::OsString;
@@ -31,6 +31,7 @@ fn source(model: Model, programs: &Programs<'_>, core: &Core<'_>) -> Result<Stri
         .function(&core.symbol())
         .ok_or_else(|| Error::internal("lowering lost a core"))?
         .set_name(&function_name(core));
+    module.definitions().into_iter().for_each(hoist_allocas);
     for (call, stand) in Stand::all(&module) {
         let result = match stand {
             Stand::Buffer(index) => {
@@ -57,6 +58,15 @@ fn source(model: Model, programs: &Programs<'_>, core: &Core<'_>) -> Result<Stri
     Ok(text.replace(" = { }\n", " = { nounwind }\n"))
 }
 
+/// An `alloca` in a loop would take more of the stack in each round.
+fn hoist_allocas(function: Value) {
+    let is_fixed = |it: &Value| it.is(Opcode::LLVMAlloca) && it.operand(0).as_int().is_some();
+    let entry = function.entry_block();
+    let code = Builder::before(entry.terminator());
+    let late = function.instructions().into_iter().filter(|it| is_fixed(it) && it.block() != entry);
+    late.for_each(|alloca| code.take(alloca));
+}
+
 /// Calls Peano's intrinsics before `call`, and gives what takes the place of its result.
 fn intrinsics(module: &Module<'_>, model: Model, call: Value, request: Request) -> Option<Value> {
     let (code, arguments, word) = (Builder::before(call), call.arguments(), module.int(32));
@@ -67,6 +77,7 @@ fn intrinsics(module: &Module<'_>, model: Model, call: Value, request: Request) 
     match request {
         Request::Acquire => _ = intrinsic("acquire", module.void(), &arguments),
         Request::Release => _ = intrinsic("release", module.void(), &arguments),
+        Request::Event => _ = intrinsic("event", module.void(), &arguments[..1]),
         Request::PutStream => {
             let words = code.bitcast(arguments[0], word.vector(lanes(arguments[0])));
             for lane in 0..lanes(arguments[0]) {

@@ -70,7 +70,11 @@ impl Gaps {
 
 fn stack_bytes(design: &Design<'_>, tile: Tile) -> i64 {
     let core = design.op.children_named("aie.core").into_iter().find(|core| core.tile().is_ok_and(|its| its == tile));
-    core.map_or(0, |core| core.number("stack_size").unwrap_or(DEFAULT_STACK_BYTES))
+    core.map_or(0, stack_size)
+}
+
+pub fn stack_size(core: Op<'_>) -> i64 {
+    core.number("stack_size").unwrap_or(DEFAULT_STACK_BYTES)
 }
 
 /// The most of a tile's memory that is free in one piece.

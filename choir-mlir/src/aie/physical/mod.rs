@@ -10,7 +10,7 @@ mod lower_cascade_flows;
 mod register_fifos;
 mod routing;
 
-pub use assign_buffer_addresses::largest_gap;
+pub use assign_buffer_addresses::{largest_gap, stack_size};
 pub use routing::{Node, across};
 
 use super::design::Design;

@@ -4,8 +4,9 @@ use super::Simulator;
 use super::sim::{HostBuffer, Job};
 use crate::host::backend::{Driver, Executable, Handle, KernelLaunch, LoadRequest, Pointer};
 use crate::host::{Error, Result};
-use choir_abi::aie::{ArrayImage, StoredSequence};
-use choir_abi::{CpuEntry, Fault, ParamKind};
+use choir_abi::aie::{ArrayImage, ScalarUse, StoredSequence};
+use choir_abi::{CpuEntry, Fault, Param, ParamKind, Slots};
+use std::mem::MaybeUninit;
 
 /// An NPU or its simulator.
 pub(super) trait ArrayDevice: Driver {
@@ -51,28 +52,72 @@ impl<D: ArrayDevice> Executable for LoadedSequence<D> {
         _: Handle,
         fault: Pointer,
     ) -> Result<()> {
-        let StoredSequence { columns, param_bytes, packets, faults, .. } = &self.sequence;
-        // SAFETY: every parameter is a memref, so all slots but the last are numbers of eight bytes.
-        let slots = unsafe { arguments[..arguments.len() - 8].assume_init_ref() };
-        let mut slots = slots.as_chunks().0.iter().copied().map(u64::from_le_bytes);
-        let mut buffers = Vec::new();
-        for (param, bytes) in loaded.kernel.params.iter().zip(param_bytes) {
-            let ParamKind::MemRef { words, writes } = param.kind else { unreachable!("a sequence takes memrefs") };
-            let start = Pointer::on_both(slots.next().unwrap_or_default()).host();
-            let bytes = slots.by_ref().take(words.into()).fold(*bytes, u64::saturating_mul) as usize;
-            buffers.push(HostBuffer { start, bytes, writes });
-        }
-        if !packets.is_empty() {
-            buffers.push(HostBuffer { start: packets.as_ptr().cast_mut(), bytes: packets.len(), writes: false });
-        }
-        let instructions = &self.image.instructions;
-        let job = Job { pdi: self.image.pdi(), instructions, buffers: &buffers, cores: self.cores, faults };
-        // SAFETY: the caller's promise, and the cores' code is from the same build as the rest.
-        let Err(why) = (unsafe { self.device.run(&job, *columns)? }) else { return Ok(()) };
+        let StoredSequence { columns, faults, origins, .. } = &self.sequence;
+        // SAFETY: the caller's promise.
+        let outcome = match unsafe { Arguments::read(&self.sequence, &loaded.kernel.params, arguments) } {
+            Ok(Arguments { buffers, scratchpad }) => {
+                let job = Job {
+                    pdi: self.image.pdi(),
+                    instructions: &self.image.instructions,
+                    buffers: &buffers,
+                    scratchpad: &scratchpad,
+                    cores: self.cores,
+                    faults,
+                    sites: &loaded.kernel.sites,
+                    origins,
+                };
+                // SAFETY: the caller's promise, and the cores' code is from the same build as the rest.
+                unsafe { self.device.run(&job, *columns)? }
+            }
+            Err(why) => Err(why),
+        };
+        let Err(why) = outcome else { return Ok(()) };
         let (name, place) = (&loaded.kernel.name, loaded.kernel.sites[0].place());
         let text = format!("kernel `{name}` at {place} failed on {}: {why}", loaded.device_name);
         // SAFETY: the caller's promise.
         unsafe { fault.host().cast::<Fault>().write(loaded.failures.record(0, text)) };
         Ok(())
+    }
+}
+
+/// A launch's arguments, as the device takes them.
+struct Arguments {
+    buffers: Vec<HostBuffer>,
+    scratchpad: Vec<u32>,
+}
+
+impl Arguments {
+    /// # Safety
+    /// `packed` has a value in each slot of `params`.
+    unsafe fn read(sequence: &StoredSequence, params: &[Param], packed: &[MaybeUninit<u8>]) -> Result<Self, String> {
+        let mut numbers = Slots::of(params).slots.into_iter().map(|slot| {
+            let mut bytes = [0; 8];
+            // SAFETY: the caller's promise, and a sequence takes only memrefs and numbers, which have no padding.
+            bytes[..slot.size].copy_from_slice(unsafe { packed[slot.offset..][..slot.size].assume_init_ref() });
+            u64::from_le_bytes(bytes)
+        });
+        let (mut buffers, mut scratchpad, mut scalars) = (Vec::new(), Vec::new(), sequence.scalars.iter());
+        for (index, (param, bytes)) in params.iter().zip(&sequence.param_bytes).enumerate() {
+            let first = numbers.next().unwrap_or_default();
+            if let ParamKind::MemRef { words, writes } = param.kind {
+                let bytes = numbers.by_ref().take(words.into()).fold(*bytes, u64::saturating_mul) as usize;
+                buffers.push(HostBuffer { start: Pointer::on_both(first).host(), bytes, writes });
+                continue;
+            }
+            match *scalars.next().expect("each scalar has a use") {
+                ScalarUse::Fixed(bits) if bits == first => {}
+                ScalarUse::Fixed(bits) => {
+                    return Err(format!("it was compiled for {bits} as argument {index}, and is given {first}"));
+                }
+                ScalarUse::Scratchpad { shift } => scratchpad.push(u32::try_from(first << shift).map_err(|_| {
+                    format!("argument {index} is {first:#x}, but only its low {} bits would reach a core", 32 - shift)
+                })?),
+            }
+        }
+        let packets = &sequence.packets;
+        if !packets.is_empty() {
+            buffers.push(HostBuffer { start: packets.as_ptr().cast_mut(), bytes: packets.len(), writes: false });
+        }
+        Ok(Self { buffers, scratchpad })
     }
 }

@@ -6,7 +6,7 @@ use super::{Npu, address, ask};
 use crate::host::backend::aie::design::ArrayDevice;
 use crate::host::backend::aie::sim::{HostBuffer, Job};
 use crate::host::{Error, Result};
-use choir_abi::aie::{ArrayImage, StoredSequence, TRANSLATED_ARGUMENTS};
+use choir_abi::aie::{ArrayImage, ScalarUse, StoredSequence, TRANSLATED_ARGUMENTS};
 use std::fs::File;
 
 const CORE_ROWS: u32 = 4;
@@ -36,6 +36,9 @@ impl Drop for HardwareContext<'_> {
 impl ArrayDevice for Npu {
     fn prepare(&self, sequence: &StoredSequence) -> Result<ArrayImage> {
         let image = sequence.hardware.clone().map_err(Error::unsupported)?;
+        if sequence.scalars.iter().any(|scalar| matches!(scalar, ScalarUse::Scratchpad { .. })) {
+            return Err(Error::unsupported("it has a scratchpad, which only XRT's loader and aie-sim provide"));
+        }
         if self.generation == sequence.generation && sequence.columns <= self.columns {
             return Ok(image);
         }

@@ -14,6 +14,9 @@ struct Stride {
 /// A word of the descriptor, and the highest and lowest bit in it.
 type BitField = (usize, u32, u32);
 
+/// Where each kind of tile counts a descriptor's runs.
+const COUNTERS: [BitField; 3] = [(6, 31, 26), (6, 28, 23), (4, 24, 19)];
+
 #[derive(Clone, Default)]
 pub struct BufferDescriptor {
     pub valid: bool,
@@ -32,6 +35,13 @@ pub struct BufferDescriptor {
 }
 
 impl BufferDescriptor {
+    /// The words, but for the one field that the hardware changes.
+    pub fn without_count(kind: TileKind, mut words: [u32; 8]) -> [u32; 8] {
+        let (word, _, low) = COUNTERS[kind as usize];
+        words[word] &= !(0x3F << low);
+        words
+    }
+
     /// Reads it for one run, and counts that run in `words`.
     pub fn take(kind: TileKind, words: &mut [u32; 8]) -> Self {
         let stored = *words;
@@ -47,7 +57,7 @@ impl BufferDescriptor {
             zeros_after: of_memory(after),
         };
 
-        let counter @ (word, _, low) = [(6, 31, 26), (6, 28, 23), (4, 24, 19)][kind as usize];
+        let counter @ (word, _, low) = COUNTERS[kind as usize];
         let (iteration, wrap) = (field(counter), pick([(6, 25, 20), (6, 22, 17), (4, 18, 13)]) + 1);
         words[word] = words[word] & !(0x3F << low) | (((iteration + 1) % wrap) as u32) << low;
         let start = match kind {
@@ -79,7 +89,7 @@ impl BufferDescriptor {
         }
     }
 
-    /// The address of the transfer's word `index`. If it `pads`, that may be a zero from nowhere.
+    /// The address of the transfer's word `index`. If it `pads`, that may be padding, which has none.
     pub fn word(&self, mut index: u64, pads: bool) -> Option<u64> {
         let mut address = self.address;
         for &Stride { wrap, step, zeros_before, zeros_after } in &self.dimensions {

@@ -1,8 +1,7 @@
 //! Reads a PDI and an instruction stream.
 
 use super::Outcome;
-use super::array::ChannelId;
-use super::tile::{ROWS, TileId};
+use super::tile::{ChannelId, ROWS, TileId};
 
 const MAX_COLUMNS: u32 = 8;
 
@@ -24,6 +23,22 @@ pub enum Instruction {
     },
     /// For a token from each.
     Wait(Vec<ChannelId>),
+    FetchScratchpad {
+        words: usize,
+    },
+    AddFromScratchpad {
+        address: u32,
+        index: usize,
+        update: Update,
+    },
+}
+
+/// What is done to a word of the scratchpad before it is added.
+#[derive(Clone, Copy)]
+pub enum Update {
+    Times(u32),
+    Plus(u32),
+    Minus(u32),
 }
 
 fn words(bytes: &[u8]) -> Vec<u32> {
@@ -84,6 +99,12 @@ pub fn instructions(stream: &[u8]) -> Outcome<(u32, Vec<Instruction>)> {
             [3, _, address, _, value, mask, bytes, ..] => (Instruction::Masked { address, mask, value }, bytes),
             // Nothing else wants the array, so a chance to preempt is let pass.
             [code, ..] if code & 0xFF == 6 => (Instruction::Wait(Vec::new()), 4),
+            [10, bytes, ..] => (Instruction::FetchScratchpad { words: bytes as usize / 4 }, 16),
+            [code, operand, address, ..] if code & 0xFF == 12 => {
+                let [_, index, function, _] = code.to_le_bytes().map(usize::from);
+                let update = [Update::Times, Update::Plus, Update::Minus].get(function).ok_or_else(damaged)?(operand);
+                (Instruction::AddFromScratchpad { address, index, update }, 12)
+            }
             [0x80, bytes, first, extent, ..] => (Instruction::Wait(channels(first, extent)), bytes),
             [0x81, bytes, _, _, _, _, address, _, argument, _, offset, ..] => {
                 (Instruction::Patch { address, argument, offset }, bytes)

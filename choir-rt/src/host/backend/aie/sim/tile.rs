@@ -1,4 +1,4 @@
-//! The three kinds of tile, and where each has its registers.
+//! The three kinds of tile, their channels, and where each has its registers.
 
 use std::fmt;
 
@@ -10,6 +10,13 @@ pub const CORE_TILE_WORDS: usize = 16 << 10;
 pub struct TileId {
     pub column: u32,
     pub row: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ChannelId {
+    pub tile: TileId,
+    pub sends: bool,
+    pub number: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,5 +82,11 @@ impl TileId {
 impl fmt::Display for TileId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "tile ({}, {})", self.column, self.row)
+    }
+}
+
+impl fmt::Display for ChannelId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} channel {} of {}", if self.sends { "MM2S" } else { "S2MM" }, self.number, self.tile)
     }
 }

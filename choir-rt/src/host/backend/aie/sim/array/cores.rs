@@ -1,9 +1,12 @@
 //! Cores, whose programs are coroutines built for the host.
 
 use super::Outcome;
+use super::history::Party;
+use super::order::Runner;
 use super::streams::{CAPACITY, StreamEnd, StreamUnit};
 use super::tile::{TileId, TileKind};
-use super::{Array, LockUse, STEP_WORK};
+use super::trace::CoreEvent;
+use super::{Array, CORE_CONTROL, LockUse, STEP_WORK};
 use choir_abi::aie::{CoreState, HOST_PROGRAM, RESUME, ROUNDS_IN_TURN, Request};
 use std::ptr::{null, null_mut};
 
@@ -21,9 +24,17 @@ pub struct SimulatedCore {
     enabled: bool,
     /// Nothing until it starts.
     state: Option<Box<CoreState>>,
+    /// Whether it has had to wait for what it now asks.
+    stalled: bool,
+    /// The last round in which it computed all through its turn.
+    pub last_full_turn: u64,
 }
 
 impl SimulatedCore {
+    pub fn is_enabled(&self) -> bool {
+        self.enabled
+    }
+
     pub fn is_done(&self) -> bool {
         self.state.as_ref().is_some_and(|state| state.request == Request::Done)
     }
@@ -41,12 +52,10 @@ impl Array<'_> {
         }
     }
 
-    pub fn run_cores(&mut self) -> Outcome {
-        let mut cores = std::mem::take(&mut self.cores);
-        let mut enabled = cores.iter_mut().filter(|(_, core)| core.enabled);
-        let outcome = enabled
-            .try_for_each(|(tile, core)| self.turn(*tile, core).map_err(|why| format!("the core of {tile} {why}")));
-        self.cores = cores;
+    pub fn run_core(&mut self, tile: TileId) -> Outcome {
+        let Some(mut core) = self.cores.get_mut(&tile).map(std::mem::take) else { return Ok(()) };
+        let outcome = self.turn(tile, &mut core).map_err(|why| format!("the core of {tile} {why}"));
+        self.cores.insert(tile, core);
         outcome
     }
 
@@ -66,12 +75,21 @@ impl Array<'_> {
             return self.enter(tile, state, program.into());
         };
         for _ in 0..REQUESTS_IN_TURN {
-            if !self.grant(tile, state)? {
+            let granted = self.grant(tile, state)?;
+            let was_stalled = std::mem::replace(&mut core.stalled, !granted);
+            if !granted {
+                let stall = events(state).1.filter(|_| !was_stalled);
+                stall.into_iter().for_each(|stall| self.core_event(tile, stall));
+                break;
+            } else if self.schedule.interrupts_cores() && state.request != Request::Yield {
+                state.request = Request::Yield;
+                self.work += 1;
                 break;
             }
             self.enter(tile, state, RESUME)?;
             if state.request == Request::Yield {
                 self.work += u64::from(ROUNDS_IN_TURN);
+                core.last_full_turn = self.schedule.round;
                 break;
             }
         }
@@ -88,6 +106,11 @@ impl Array<'_> {
         // never move. Nor does the state, and it is resumed only after a request that suspended it.
         unsafe { entry(std::ptr::from_mut(state).cast_const().cast(), null(), program, 0, null_mut()) };
         self.work += STEP_WORK;
+        events(state).0.into_iter().for_each(|event| self.core_event(tile, event));
+        // A core that ends disables itself, so a reset alone does not start it again.
+        if state.request == Request::Done {
+            self.store(tile, CORE_CONTROL, self.register(tile, CORE_CONTROL) & !ENABLE);
+        }
         Ok(())
     }
 
@@ -107,14 +130,15 @@ impl Array<'_> {
     /// Meets the core's request, unless it must wait.
     fn grant(&mut self, tile: TileId, state: &mut CoreState) -> Outcome<bool> {
         let count = (state.number as usize).min(state.words.len());
+        let party = |tile| Party::Runner(Runner::Core(tile));
         Ok(match state.request {
-            Request::Yield => true,
+            Request::Yield | Request::Event => true,
             Request::Done => false,
             Request::Fault => {
                 let fault = self.job.faults.get(state.number as usize).map_or("fails", String::as_str);
                 return Err(fault.replacen("{}", &state.value.to_string(), 1));
             }
-            Request::Acquire | Request::Release => self.use_lock(self.lock_of(tile, state)?),
+            Request::Acquire | Request::Release => self.use_lock(self.lock_of(tile, state)?, party(tile)),
             Request::GetStream | Request::GetCascade => {
                 let unit = if state.request == Request::GetStream { StreamUnit::Core } else { StreamUnit::Cascade };
                 let inbox = self.streams.inbox(StreamEnd { tile, unit });
@@ -130,16 +154,19 @@ impl Array<'_> {
                 (outbox.len() < CAPACITY).then(|| outbox.extend(words)).is_some()
             }
             Request::PutCascade => {
-                let inbox = self.cascade_from(tile).map(|end| self.streams.inbox(end));
-                inbox.filter(|inbox| inbox.len() < CAPACITY).map(|inbox| inbox.extend(state.words)).is_some()
+                let next = self.cascade_from(tile).filter(|next| self.streams.inbox(*next).len() < CAPACITY);
+                let Some(next) = next else { return Ok(false) };
+                self.streams.inbox(next).extend(state.words);
+                self.history.tell(party(tile), party(next.tile));
+                true
             }
         })
     }
 
     pub fn describe_core(&self, tile: TileId, core: &SimulatedCore) -> Option<String> {
-        let state = core.state.as_ref().filter(|_| core.enabled)?;
+        let state = core.state.as_ref().filter(|_| core.enabled || core.is_done())?;
         Some(match state.request {
-            Request::Yield | Request::Fault => "is running".into(),
+            Request::Yield | Request::Event | Request::Fault => "is running".into(),
             Request::Done => "has finished".into(),
             Request::Acquire | Request::Release => self.describe_wait(self.lock_of(tile, state).ok()?),
             Request::GetStream => "waits for a word from its stream".into(),
@@ -151,4 +178,20 @@ impl Array<'_> {
             },
         })
     }
+}
+
+/// The event of the instruction that makes a request, and that of having to wait for it.
+fn events(state: &CoreState) -> (Option<CoreEvent>, Option<CoreEvent>) {
+    let (instruction, stall) = match state.request {
+        Request::Yield | Request::Done | Request::Fault => return (None, None),
+        Request::Event if state.number == 0 => return (Some(CoreEvent::Instruction0), None),
+        Request::Event => return (Some(CoreEvent::Instruction1), None),
+        Request::Acquire => (CoreEvent::Acquire, CoreEvent::LockStall),
+        Request::Release => (CoreEvent::Release, CoreEvent::LockStall),
+        Request::GetStream => (CoreEvent::StreamGet, CoreEvent::StreamStall),
+        Request::PutStream => (CoreEvent::StreamPut, CoreEvent::StreamStall),
+        Request::GetCascade => (CoreEvent::CascadeGet, CoreEvent::CascadeStall),
+        Request::PutCascade => (CoreEvent::CascadePut, CoreEvent::CascadeStall),
+    };
+    (Some(instruction), Some(stall))
 }

@@ -2,25 +2,31 @@
 
 mod control;
 mod cores;
-mod dma;
+mod queues;
 mod report;
+mod rounds;
 mod streams;
+mod trace;
+mod transfers;
 
-pub use dma::ChannelId;
-
-use super::tile::{self, CORE_TILE_WORDS, MEMORY_TILE_WORDS, ROWS, TileId, TileKind};
+use super::history::{self, History, Party};
+use super::order::{self, Order, Schedule};
+use super::tile::{self, CORE_TILE_WORDS, ChannelId, MEMORY_TILE_WORDS, ROWS, TileId, TileKind};
 use super::{ARGUMENT_SPACING, Job, Outcome, descriptor};
 use cores::SimulatedCore;
-use dma::DmaChannel;
+use queues::DmaChannel;
 use std::collections::BTreeMap;
 use streams::Streams;
+use trace::{EventModule, TraceUnit};
 
 const CORE_CONTROL: u32 = 0x3_2000;
 const CORE_STATUS: u32 = 0x3_2004;
 const MAX_LOCK_VALUE: i64 = 63;
 
 /// What one step of a DMA, a switch or a lock counts for, so that all work takes about as long to simulate.
-pub const STEP_WORK: u64 = 4096;
+const STEP_WORK: u64 = 4096;
+/// What it counts for to move one word.
+const WORD_WORK: u64 = STEP_WORK / streams::CAPACITY as u64;
 
 pub struct Array<'a> {
     pub job: &'a Job<'a>,
@@ -30,15 +36,23 @@ pub struct Array<'a> {
     pub memory: Vec<u32>,
     /// Whatever else was written.
     registers: BTreeMap<u32, u32>,
-    pub channels: BTreeMap<ChannelId, DmaChannel>,
-    pub cores: BTreeMap<TileId, SimulatedCore>,
-    pub streams: Streams,
+    /// The instruction that last wrote each descriptor.
+    descriptor_writers: BTreeMap<(TileId, u32), usize>,
+    channels: BTreeMap<ChannelId, DmaChannel>,
+    cores: BTreeMap<TileId, SimulatedCore>,
+    streams: Streams,
+    traces: BTreeMap<EventModule, TraceUnit>,
+    schedule: Schedule,
+    pub history: History,
+    /// The number of the instruction that is being executed, once the sequence has begun.
+    pub instruction: Option<usize>,
     pub work: u64,
     /// The work done when a word last went to or came from the host.
     pub last_progress: u64,
-    /// Whether a write may have let something go on.
-    pub stirred: bool,
-    pub restless: bool,
+    /// Whether something may be able to go on.
+    stirred: bool,
+    /// Whether the last write was to a switch.
+    rerouted: bool,
 }
 
 /// An acquire or a release.
@@ -51,20 +65,25 @@ pub struct LockUse {
 }
 
 impl<'a> Array<'a> {
-    pub fn new(job: &'a Job<'a>, columns: u32) -> Self {
+    pub fn new(job: &'a Job<'a>, columns: u32, order: Order) -> Self {
         let words = (columns as usize + 2) * MEMORY_TILE_WORDS + (columns * (ROWS - 2)) as usize * CORE_TILE_WORDS;
         Self {
             job,
             columns,
             memory: vec![0; words],
             registers: BTreeMap::new(),
+            descriptor_writers: BTreeMap::new(),
             channels: BTreeMap::new(),
             cores: BTreeMap::new(),
             streams: Streams::default(),
+            traces: BTreeMap::new(),
+            schedule: Schedule::new(order),
+            history: History::new(job, words),
+            instruction: None,
             work: 0,
             last_progress: 0,
             stirred: false,
-            restless: false,
+            rerouted: false,
         }
     }
 
@@ -86,7 +105,12 @@ impl<'a> Array<'a> {
 
     fn locate(&self, address: u32) -> Outcome<(TileId, u32)> {
         let tile = self.beside(TileId { column: address >> 25, row: address >> 20 & 0x1F }, 0, 0);
-        let outside = || format!("{address:#x} is not the address of a word in an array of {} columns", self.columns);
+        let outside = || {
+            let (place, columns) = (self.job.place(self.instruction), self.columns);
+            format!(
+                "{address:#x} is not the address of a word in an array of {columns} columns\n  it is used at {place}"
+            )
+        };
         Ok((tile.filter(|_| address.is_multiple_of(4)).ok_or_else(outside)?, address & 0xF_FFFF))
     }
 
@@ -116,19 +140,23 @@ impl<'a> Array<'a> {
             self.memory[index] = value;
             return Ok(());
         }
+        let old = self.register(tile, offset);
         self.store(tile, offset, value);
         let within = |start: u32, bytes: u32| offset.checked_sub(start).filter(|past| *past < bytes);
+        self.rerouted = within(map.switch, 0x400).is_some();
         if let Some(past) = within(map.first_channel, 16 * map.channels) {
             let channel = ChannelId { tile, sends: past / 8 >= map.channels, number: past / 8 % map.channels };
-            if past % 8 == 0 { self.control_channel(channel, value)? } else { self.push_task(channel, value) }
+            if past % 8 == 0 { self.control_channel(channel, old, value) } else { self.push_task(channel, value) }?;
+        } else if let Some(past) = within(map.first_descriptor, 32 * map.descriptors) {
+            self.descriptor_writers.extend(self.instruction.map(|instruction| ((tile, past / 32), instruction)));
+            return Ok(());
         } else if within(map.first_lock, 16 * map.locks).is_some() {
             self.store(tile, offset, value & MAX_LOCK_VALUE as u32);
         } else if offset == CORE_CONTROL && tile.kind() == TileKind::Core {
             self.control_core(tile, value);
-        } else {
-            if within(map.switch, 0x400).is_some() {
-                self.streams.forget_circuits();
-            }
+        } else if self.rerouted {
+            self.streams.forget_circuits();
+        } else if !self.control_events(tile, offset, value) {
             return Ok(());
         }
         self.stirred = true;
@@ -140,16 +168,22 @@ impl<'a> Array<'a> {
     }
 
     /// Does it, unless it must wait.
-    pub fn use_lock(&mut self, lock: LockUse) -> bool {
+    pub fn use_lock(&mut self, lock: LockUse, user: Party) -> bool {
         let held = self.lock_value(lock);
-        if lock.acquires && lock.value >= 0 {
-            return held == lock.value;
+        let new = if lock.acquires && lock.value >= 0 {
+            (held == lock.value).then_some(held)
+        } else {
+            Some(held + lock.value)
+        };
+        let Some(new) = new.filter(|new| (0..=MAX_LOCK_VALUE).contains(new)) else { return false };
+        self.store(lock.tile, lock.tile.map().first_lock + 16 * lock.id, new as u32);
+        let party = Party::Lock(lock.tile, lock.id);
+        if lock.acquires {
+            self.history.tell(party, user)
+        } else {
+            self.history.tell(user, party)
         }
-        let fits = (0..=MAX_LOCK_VALUE).contains(&(held + lock.value));
-        if fits {
-            self.store(lock.tile, lock.tile.map().first_lock + 16 * lock.id, (held + lock.value) as u32);
-        }
-        fits
+        true
     }
 
     pub fn describe_wait(&self, lock: LockUse) -> String {

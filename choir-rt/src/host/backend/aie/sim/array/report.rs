@@ -1,8 +1,9 @@
 //! Says what each part of a stuck array waits for.
 
 use super::Array;
-use super::dma::{ChannelId, Transfer};
 use super::streams::StreamUnit;
+use super::tile::ChannelId;
+use super::transfers::Transfer;
 
 impl Array<'_> {
     pub fn report(&self, title: &str, awaited: ChannelId) -> String {
@@ -13,6 +14,7 @@ impl Array<'_> {
             _ => ", which has no task that will give one".into(),
         };
         let mut lines = vec![format!("{title}: the sequence waits for a token from {awaited}{reason}")];
+        lines.push(format!("that wait is at {}", self.job.place(self.instruction)));
         for (&tile, core) in &self.cores {
             lines.extend(self.describe_core(tile, core).map(|state| format!("the core of {tile} {state}")));
         }
@@ -37,7 +39,7 @@ impl Array<'_> {
         lines.join("\n  ")
     }
 
-    fn stage(&self, id: ChannelId, transfer: &Transfer) -> String {
+    pub fn stage(&self, id: ChannelId, transfer: &Transfer) -> String {
         let (moved, total) = (transfer.moved, transfer.total(id));
         match transfer.acquire.or(transfer.release.filter(|_| moved == total)) {
             Some(lock) => self.describe_wait(lock),

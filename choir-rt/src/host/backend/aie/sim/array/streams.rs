@@ -1,8 +1,10 @@
 //! The stream switches. Words wait in a short queue at either end, and cross the array at once.
 
 use super::Outcome;
-use super::tile::{TileId, TileKind};
-use super::{Array, STEP_WORK};
+use super::history::Party;
+use super::order::Runner;
+use super::tile::{ChannelId, TileId, TileKind};
+use super::{Array, WORD_WORK};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 
@@ -22,6 +24,7 @@ pub enum StreamUnit {
     Control,
     Cascade,
     Firmware,
+    Trace(u32),
 }
 
 /// What sends or receives a stream.
@@ -41,15 +44,18 @@ enum PortBundle {
     West,
     North,
     East,
+    Trace,
 }
 
-use PortBundle::{Control, Core, Dma, East, Fifo, North, South, West};
+use PortBundle::{Control, Core, Dma, East, Fifo, North, South, Trace, West};
 
 /// A switch's bundles in the order of its registers, each with its number of inputs and of outputs.
 fn bundles(tile: TileId) -> &'static [(PortBundle, u32, u32)] {
     match tile.kind() {
-        TileKind::Shim => &[(Control, 1, 1), (Fifo, 1, 1), (South, 8, 6), (West, 4, 4), (North, 4, 6), (East, 4, 4)],
-        TileKind::Memory => &[(Dma, 6, 6), (Control, 1, 1), (South, 6, 4), (North, 4, 6)],
+        TileKind::Shim => {
+            &[(Control, 1, 1), (Fifo, 1, 1), (South, 8, 6), (West, 4, 4), (North, 4, 6), (East, 4, 4), (Trace, 1, 0)]
+        }
+        TileKind::Memory => &[(Dma, 6, 6), (Control, 1, 1), (South, 6, 4), (North, 4, 6), (Trace, 1, 0)],
         TileKind::Core => &[
             (Core, 1, 1),
             (Dma, 2, 2),
@@ -59,6 +65,7 @@ fn bundles(tile: TileId) -> &'static [(PortBundle, u32, u32)] {
             (West, 4, 4),
             (North, 4, 6),
             (East, 4, 4),
+            (Trace, 2, 0),
         ],
     }
 }
@@ -78,6 +85,26 @@ pub struct Streams {
     pub inboxes: BTreeMap<StreamEnd, VecDeque<u32>>,
     /// The packets under way, which hold their arbiters to their last words.
     open: BTreeMap<StreamEnd, Route>,
+    /// Those that a trace unit has sent to.
+    trace_sinks: BTreeSet<StreamEnd>,
+}
+
+impl ChannelId {
+    pub fn end(self) -> StreamEnd {
+        StreamEnd { tile: self.tile, unit: StreamUnit::Dma(self.number) }
+    }
+}
+
+impl StreamEnd {
+    /// Who sends there, or who receives. A control port acts for the sequence, and a trace tells nobody anything.
+    fn party(self, sends: bool) -> Option<Party> {
+        match self.unit {
+            StreamUnit::Dma(number) => Some(ChannelId { tile: self.tile, sends, number }.into()),
+            StreamUnit::Core | StreamUnit::Cascade => Some(Party::Runner(Runner::Core(self.tile))),
+            StreamUnit::Control | StreamUnit::Firmware => Some(Party::Sequence),
+            StreamUnit::Trace(_) => None,
+        }
+    }
 }
 
 pub fn header(sender: TileId, kind: u32, id: u32) -> u32 {
@@ -103,6 +130,10 @@ impl Streams {
         }
     }
 
+    pub fn takes_trace(&self, sink: StreamEnd) -> bool {
+        self.trace_sinks.contains(&sink)
+    }
+
     pub fn forget_circuits(&mut self) {
         self.open.retain(|_, route| !route.arbiters.is_empty());
     }
@@ -116,8 +147,10 @@ impl Array<'_> {
     /// Moves each sender's words on, at most to the end of a packet.
     pub fn forward(&mut self) {
         let mut outboxes = std::mem::take(&mut self.streams.outboxes);
-        for (&from, outbox) in &mut outboxes {
-            let Some(&(first, _)) = outbox.front() else { continue };
+        let mut senders: Vec<_> = outboxes.iter_mut().filter(|(_, outbox)| !outbox.is_empty()).collect();
+        self.schedule.shuffle(&mut senders);
+        for (&from, outbox) in senders {
+            let (first, _) = outbox[0];
             let Some(mut route) = self.streams.open.remove(&from).or_else(|| self.claim(from, first).ok()) else {
                 continue;
             };
@@ -128,9 +161,13 @@ impl Array<'_> {
                 for (sink, spared) in route.sinks.iter_mut().filter(|(sink, _)| sink.unit != StreamUnit::Firmware) {
                     let words = outbox.range(usize::from(std::mem::take(spared))..count);
                     self.streams.inbox(*sink).extend(words.map(|(word, _)| word));
+                    match from.party(true).zip(sink.party(false)) {
+                        Some((sender, receiver)) => self.history.tell(sender, receiver),
+                        None => _ = self.streams.trace_sinks.insert(*sink),
+                    }
                 }
                 outbox.drain(..count);
-                self.work += STEP_WORK;
+                self.work += WORD_WORK * count as u64;
             }
             if end.is_none() {
                 self.streams.open.insert(from, route);
@@ -153,13 +190,13 @@ impl Array<'_> {
 
     /// A token is one word, and the firmware always takes it, so only its route matters.
     pub fn send_token(&self, tile: TileId, id: u32) -> Outcome {
-        let route = self.trace(StreamEnd { tile, unit: StreamUnit::Control }, header(tile, 0, id))?;
+        let route = self.follow(StreamEnd { tile, unit: StreamUnit::Control }, header(tile, 0, id))?;
         let arrives = route.sinks.iter().any(|(sink, _)| sink.unit == StreamUnit::Firmware);
         arrives.then_some(()).ok_or_else(|| format!("packets with id {id} do not leave a shim by South 0"))
     }
 
     fn claim(&self, from: StreamEnd, first: u32) -> Outcome<Route> {
-        let route = self.trace(from, first)?;
+        let route = self.follow(from, first)?;
         for (holder, other) in &self.streams.open {
             if let Some((tile, arbiter)) = other.arbiters.iter().find(|held| route.arbiters.contains(held)) {
                 return Err(format!("a packet from {holder} holds arbiter {arbiter} of {tile}"));
@@ -169,7 +206,7 @@ impl Array<'_> {
     }
 
     /// Follows the switches' registers from `from`, for a packet that starts with the word `first`.
-    fn trace(&self, from: StreamEnd, first: u32) -> Outcome<Route> {
+    fn follow(&self, from: StreamEnd, first: u32) -> Outcome<Route> {
         let start = match from.unit {
             StreamUnit::Dma(channel) if from.tile.kind() == TileKind::Shim => {
                 if self.register(from.tile, SHIM_MUX) >> (10 + 4 * channel) & 3 != 1 {
@@ -179,6 +216,7 @@ impl Array<'_> {
             }
             StreamUnit::Dma(channel) => (Dma, channel),
             StreamUnit::Core => (Core, 0),
+            StreamUnit::Trace(port) => (Trace, port),
             _ => (Control, 0),
         };
         let (mut route, mut pending, mut seen) = (Route::default(), vec![(from.tile, start, false)], BTreeSet::new());
@@ -251,6 +289,7 @@ impl fmt::Display for StreamEnd {
             StreamUnit::Core => write!(f, "the core of {}", self.tile),
             StreamUnit::Control => write!(f, "the control port of {}", self.tile),
             StreamUnit::Cascade => write!(f, "the cascade into {}", self.tile),
+            StreamUnit::Trace(port) => write!(f, "trace unit {port} of {}", self.tile),
             StreamUnit::Firmware => f.write_str("the firmware"),
         }
     }
