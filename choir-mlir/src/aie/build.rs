@@ -2,7 +2,7 @@
 
 use super::model::Tile;
 use super::ports::Port;
-use crate::ir::{Attribute, Block, New, Op, Value, replace_uses};
+use crate::ir::{Attribute, Block, New, Op, Value, join, replace_uses};
 use melior::ir::attribute::IntegerAttribute;
 use melior::ir::r#type::IntegerType;
 use melior::ir::{self, BlockLike, RegionLike};
@@ -11,7 +11,22 @@ pub fn packet_header(op: Op<'_>, [kind, id]: [i64; 2]) -> Attribute<'_> {
     op.parse_attribute(&format!("#aie.packet_info<pkt_type = {kind}, pkt_id = {id}>"))
 }
 
+/// Sizes and strides, outermost first. Nothing for an empty list.
+pub fn layout_attribute<'c>(op: Op<'c>, dimensions: &[[i64; 2]]) -> Option<Attribute<'c>> {
+    let each = dimensions.iter().map(|[size, stride]| format!("<size = {size}, stride = {stride}>"));
+    (!dimensions.is_empty()).then(|| op.parse_attribute(&format!("#aie<bd_dim_layout_array[{}]>", join(each))))
+}
+
+/// Sets a `ui32`.
+pub fn set_word(op: Op<'_>, name: &str, word: u32) {
+    op.set(name, &format!("{word} : ui32"));
+}
+
 impl New<'_> {
+    pub fn u8(self, name: &str, value: u8) -> Self {
+        self.set(name, &format!("{value} : ui8"))
+    }
+
     pub fn u32(self, name: &str, value: u32) -> Self {
         self.make(name, |context| IntegerAttribute::new(IntegerType::unsigned(context, 32).into(), value.into()).into())
     }

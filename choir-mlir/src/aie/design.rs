@@ -82,6 +82,7 @@ impl<'c> Design<'c> {
             match op.name() {
                 "aie.device" => designs.push(Self::new(op)),
                 "builtin.module" => pending.extend(op.children().into_iter().rev()),
+                "aiex.scratchpad_parameter" => {}
                 _ if matches!(op.dialect(), "aie" | "aiex") => {
                     return Err(op.fault_with("is outside any device", "put the design in `aie.device(npu1) { ... }`"));
                 }

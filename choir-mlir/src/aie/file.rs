@@ -24,12 +24,15 @@ use choir_abi::{Code, CodeTarget, Site, Target};
 use choir_compiler::{Emitted, Error, Result};
 use std::collections::{HashMap, HashSet};
 
-const PHYSICAL: &str = "aie-transform-bfp-types,aie-make-physical";
+const PHYSICAL: &str =
+    "aie-transform-bfp-types,aie-unroll-runtime-sequence-loops,aie-make-physical,aie-values-to-attributes";
 /// A sequence's scalar arguments get their values after this, and before the rest.
 const CALLS: &str = "aie-materialize-runtime-sequences";
-const TASKS: &str = "aie-materialize-bd-chains,aie-substitute-shim-dma-allocations,\
+const TASKS: &str = "aie-unroll-runtime-sequence-loops,aie-materialize-bd-chains,aie-substitute-shim-dma-allocations,\
+                     aie-decompose-large-dma-bd,aie-values-to-attributes,\
                      aie-assign-runtime-sequence-bd-ids,aie-dma-tasks-to-npu,aie-legalize-ctrl-packet";
-const INSTRUCTIONS: &str = "aie-ctrl-packet-to-dma,aie-dma-to-npu,aie-lower-set-lock";
+const INSTRUCTIONS: &str =
+    "aie-ctrl-packet-to-dma,aie-lower-dma-channel-reset,aie-lower-core-reset,aie-dma-to-npu,aie-lower-set-lock";
 
 pub struct DesignFile {
     pub exports: Exports,

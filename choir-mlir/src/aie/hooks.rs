@@ -1,9 +1,10 @@
 //! What the dialect's C++ asks of us: the names of results, and the one canonicalisation.
 
 use super::model::Kind;
+use super::operands::constant;
 use super::program::follow;
 use super::read::coordinates;
-use crate::ir::{Op, last_in, ops_in};
+use crate::ir::{Op, id, last_in, ops_in};
 use melior::ir::Identifier;
 use mlir_sys::{MlirIdentifier, MlirOperation};
 
@@ -17,6 +18,10 @@ unsafe extern "C" fn choir_aie_result_name(op: MlirOperation) -> MlirIdentifier 
 }
 
 fn place_name(op: Op<'_>) -> Option<String> {
+    if op.is("aie.logical_tile") {
+        let kind = ["core", "mem", "shim_noc", "shim_pl"].get(op.int("tile_type") as usize)?;
+        return Some(format!("logical_{kind}"));
+    }
     let is_tile = op.is("aie.tile");
     let tile =
         coordinates(if is_tile { op } else { Op::defining(*op.operands().first()?).filter(|op| op.is("aie.tile"))? });
@@ -40,8 +45,9 @@ unsafe extern "C" fn choir_aie_shorten_ring(start: MlirOperation) -> bool {
     let (blocks, Some(entry)) = follow(start.successors()[0]) else { return false };
     let ring = &blocks[entry..];
     let step = |block| {
-        let steps = ops_in(block).into_iter().filter(|op| !op.is("aie.next_bd"));
-        steps.map(|op| (op.name(), op.operands(), op.attributes().collect::<Vec<_>>())).collect::<Vec<_>>()
+        let steps = ops_in(block).into_iter().filter(|op| !op.is("aie.next_bd") && !op.is("arith.constant"));
+        let operands = |op: Op<'_>| Vec::from_iter(op.operands().into_iter().map(|it| constant(it).ok_or(id(it))));
+        steps.map(|op| (op.name(), operands(op), op.attributes().collect::<Vec<_>>())).collect::<Vec<_>>()
     };
     let steps: Vec<_> = ring.iter().copied().map(step).collect();
     let repeats = |period: &usize| ring.len() % period == 0 && steps[*period..] == steps[..ring.len() - period];

@@ -3,9 +3,13 @@
 use super::descriptor::{Descriptor, ZEROS};
 use super::layout::Layout;
 use super::model::{Channel, Model};
-use super::read::{At, constant, element_bytes, shape};
+use super::operands::filled_list;
+use super::read::{At, element_bytes, shape};
 use crate::ir::{DYNAMIC, New, Op, TypeLike, Value, ValueLike};
 use choir_compiler::Result;
+
+/// The `func` of an `aiex.npu.update_from_scratchpad` that scales the parameter.
+const MULTIPLY: i64 = 0;
 
 /// A place in one of the sequence's arguments.
 #[derive(Clone, Copy)]
@@ -23,7 +27,9 @@ impl HostAddress {
             memref = view.input(0);
         }
         let arguments = user.inside("aie.runtime_sequence").map(Op::arguments).unwrap_or_default();
-        let argument = arguments.iter().position(|argument| *argument == memref);
+        // Only buffers reach the firmware.
+        let argument =
+            arguments.iter().filter(|argument| argument.r#type().is_shaped()).position(|argument| *argument == memref);
         let argument =
             argument.ok_or_else(|| user.fault("needs an argument of its runtime sequence, or a slice of one"))?;
         let mut bytes = 0_i64;
@@ -42,6 +48,17 @@ impl HostAddress {
         let patch = New::like(source, "aiex.npu.address_patch").u32("addr", descriptor_register + 4);
         Ok(patch.i32("arg_idx", self.argument as i64).i32("arg_plus", bytes as i32))
     }
+}
+
+/// Has the firmware move a shim's descriptor on by the scratchpad parameter that `transfer` names, if any, in elements.
+pub fn move_by_parameter(transfer: Op<'_>, descriptor_register: u32) -> Result<Option<New<'_>>> {
+    if transfer.has("offset_parameter") {
+        return Err(transfer.fault_with("has an `offset_parameter`", "run `aie-lower-scratchpad-parameters` first"));
+    }
+    let Some(index) = transfer.attribute("offset_state_table_idx") else { return Ok(None) };
+    let width = element_bytes(transfer.input(0)).at(transfer)?;
+    let update = New::like(transfer, "aiex.npu.update_from_scratchpad").set("state_table_idx", index);
+    Ok(Some(update.i32("func", MULTIPLY).u32("func_arg", width as u32).u32("address", descriptor_register + 4)))
 }
 
 pub fn is_view(op: Op<'_>) -> bool {
@@ -90,10 +107,7 @@ fn strides(memref: Value<'_>) -> Option<Vec<i64>> {
 fn fixed_lists(op: Op<'_>) -> Result<[Vec<i64>; 3]> {
     let segments = op.segments();
     let list = |segment: usize, name: &str| {
-        let mut operands = segments[segment].iter();
-        let numbers = op.integers(&format!("static_{name}")).unwrap_or_default().into_iter();
-        let numbers = numbers.map(|number| if number == DYNAMIC { constant(*operands.next()?) } else { Some(number) });
-        numbers.collect::<Option<Vec<_>>>().ok_or_else(|| op.fault(format!("needs {name} that are constants")))
+        filled_list(op, name, &segments[segment]).ok_or_else(|| op.fault(format!("needs {name} that are constants")))
     };
     Ok([list(1, "offsets")?, list(2, "sizes")?, list(3, "strides")?])
 }
@@ -108,6 +122,7 @@ pub struct HostCopy<'c> {
 
 impl<'c> HostCopy<'c> {
     pub fn read(op: Op<'c>) -> Result<Self> {
+        op.require_settled()?;
         let ([offsets, sizes, strides], width) = (fixed_lists(op)?, element_bytes(op.input(0)).at(op)?);
         op.require(offsets.iter().all(|offset| *offset >= 0), || "has a negative offset".into())?;
         let dimensions: Vec<_> = sizes.iter().zip(&strides).map(|(size, stride)| [*size, *stride]).collect();

@@ -145,6 +145,26 @@ impl Layout {
         self.set_padding(descriptor)
     }
 
+    /// For a BD of a device's own DMA program that starts `stride` elements further on each time that it runs.
+    pub fn iterate(&self, descriptor: &mut Descriptor, [size, stride, current]: [i64; 3]) -> Result<(), String> {
+        let bytes = self.bytes(stride);
+        let limit = descriptor.limit("iteration_stride") + 1;
+        if !(1..=MAX_ITERATIONS).contains(&size) {
+            return Err(format!("BD iteration size must be in [1, {MAX_ITERATIONS}]. It is {size}"));
+        } else if size > 1 && bytes % 4 != 0 {
+            return Err(format!("BD iteration stride must be aligned to 32-bit words. It is {bytes} bytes"));
+        } else if size > 1 && !(1..=limit).contains(&(bytes / 4)) {
+            return Err(format!("BD iteration stride must be in [1, {limit}] 32-bit words. It is {}", bytes / 4));
+        } else if !(0..size).contains(&current) {
+            return Err(format!("BD iteration current must be in [0, size). It is {current} of {size}"));
+        } else if size > 1 {
+            descriptor.set("iteration_size", size - 1);
+            descriptor.set("iteration_stride", bytes / 4 - 1);
+            descriptor.set("iteration_current", current);
+        }
+        Ok(())
+    }
+
     /// For a device's own DMA program, where all the dimensions describe one run of the BD.
     pub fn fill_for_program(&self, descriptor: &mut Descriptor) -> Result<(), String> {
         self.check_words(false)?;

@@ -110,12 +110,14 @@ pub fn unreachable_blocks(op: Op<'_>) -> Vec<Block<'_>> {
 
 /// How an `aie.dma_bd` walks its buffer.
 pub fn layout(transfer: Op<'_>) -> Result<Layout> {
+    transfer.require_settled()?;
     let bytes = element_bytes(transfer.input(0)).at(transfer)?;
-    Ok(Layout::new(&transfer.pairs("dimensions"), &transfer.pairs("pad_dimensions"), bytes))
+    Ok(Layout::new(&transfer.dimensions(), &transfer.pairs("pad_dimensions"), bytes))
 }
 
 /// The offset and the length of an `aie.dma_bd`, in bytes.
 pub fn span(transfer: Op<'_>) -> Result<(i64, i64)> {
+    transfer.require_settled()?;
     let (buffer, offset) = (transfer.input(0), transfer.int("offset"));
     let length = transfer.number("len").or_else(|| elements(buffer.r#type()));
     let length = length.ok_or_else(|| transfer.fault("needs a length, since its buffer's size is not fixed"))?;
@@ -186,6 +188,7 @@ impl<'c> Transfer<'c> {
 
         let mut used = [false; 2];
         for &step in self.block.iter().filter(|op| op.is("aie.use_lock")) {
+            step.require_settled()?;
             let (lock, action, value) = (step.made_by(0, "aie.lock")?, Action::of(step), lock_value(step));
             let id = window(model, channel, lock, step)? * i64::from(model.locks(channel.tile));
             let (id, releases) = (id + i64::from(lock_id(lock, step)?), action == Action::Release);
@@ -215,7 +218,8 @@ impl<'c> Transfer<'c> {
         check_alignment(op, start + offset)?;
         let plain = layout.dimensions.is_empty();
         let reach = if plain { length } else { layout.reach().saturating_add(1).saturating_mul(layout.element_bytes) };
-        let end = offset.saturating_add(reach);
+        let iterated = op.iteration().map_or(0, |[size, stride, _]| size.saturating_sub(1).saturating_mul(stride));
+        let end = offset.saturating_add(reach).saturating_add(iterated.saturating_mul(layout.element_bytes));
         op.require(end <= size, || format!("reaches byte {} of a buffer of {size} bytes", end - 1))?;
         let base = window(model, channel, buffer, op)? * i64::from(model.memory_bytes(channel.tile));
         debug_assert_ne!(descriptor.kind(), Kind::Shim, "a shim has no buffers, and sees no other tile's");

@@ -1,7 +1,8 @@
 //! Reads the operands, attributes and types of `aie` and `aiex` operations.
 
 use super::build::packet_header;
-use super::model::{Channel, MODELS, Model, Tile};
+use super::model::{Channel, Kind, MODELS, Model, Tile};
+use super::operands::{Numbers, constant, filled_list, number_operands, transfer_group};
 use super::ports::{Bundle, Port};
 use crate::ir::{Attribute, Block, DYNAMIC, Op, Type, TypeExt, TypeLike, Value, ValueLike, number, symbol_path};
 use choir_compiler::{Error, Note, Result, Severity};
@@ -13,12 +14,51 @@ unsafe extern "C" {
     /// Null past the end, and for an attribute that is none of the dialect's lists.
     fn choir_aie_element(list: MlirAttribute, index: usize) -> MlirAttribute;
     fn choir_aie_pair(attribute: MlirAttribute, pair: &mut [i64; 2]) -> bool;
+    fn choir_aie_iteration(attribute: MlirAttribute, numbers: &mut [i64; 3]) -> bool;
 }
 
 /// Methods that take a position or a name assume that the dialect's syntax guarantees it.
 impl<'c> Op<'c> {
+    /// An integer attribute, or the constant that stands in its place.
     pub(super) fn number(self, name: &str) -> Option<i64> {
-        number(self.attribute(name)?)
+        if matches!(name, "offset" | "len") && self.is("aie.dma_bd") && !self.has(name) {
+            let value = transfer_group(self, name).pop();
+            return value.map_or_else(|| self.integer(&format!("static_{name}")), constant);
+        }
+        match Numbers::of(self).and_then(|numbers| Some((numbers, numbers.value(self, name)?))) {
+            Some((Numbers { unsigned: true, .. }, value)) => constant(value).map(|word| (word as u32).into()),
+            Some((_, value)) => constant(value),
+            None => number(self.attribute(name)?),
+        }
+    }
+
+    /// Whether each value that it takes for a number is a constant.
+    pub(super) fn is_settled(self) -> bool {
+        number_operands(self).into_iter().all(|value| constant(value).is_some())
+    }
+
+    pub(super) fn require_settled(self) -> Result<()> {
+        let help = match self.inside("aie.runtime_sequence") {
+            Some(_) => "give the sequence's scalar arguments their values, and run `aie-unroll-runtime-sequence-loops`",
+            None => "a DMA program is fixed when the device is configured, so use an `arith.constant`",
+        };
+        if self.is_settled() { Ok(()) } else { Err(self.fault_with("takes a value that is not a constant", help)) }
+    }
+
+    /// The sizes and strides of an `aie.dma_bd` that is settled, outermost first.
+    pub(super) fn dimensions(self) -> Vec<[i64; 2]> {
+        if self.has("dimensions") {
+            return self.pairs("dimensions");
+        }
+        let list = |name| filled_list(self, name, &transfer_group(self, name)).unwrap_or_default();
+        list("sizes").into_iter().zip(list("strides")).map(Into::into).collect()
+    }
+
+    /// The size, the stride and the current count of an `aie.dma_bd`'s `iteration`.
+    pub(super) fn iteration(self) -> Option<[i64; 3]> {
+        let mut numbers = [0; 3];
+        // SAFETY: the attribute is alive.
+        unsafe { choir_aie_iteration(self.attribute("iteration")?.to_raw(), &mut numbers) }.then_some(numbers)
     }
 
     /// An integer that is 0 unless set.
@@ -60,8 +100,12 @@ impl<'c> Op<'c> {
 
     /// The operation that gives an operand, which must be a `name`.
     pub(super) fn made_by(self, index: usize, name: &str) -> Result<Op<'c>> {
-        let maker = Op::defining(self.input(index)).filter(|op| op.is(name));
-        maker.ok_or_else(|| self.fault(format!("needs the result of an `{name}` as operand {index}")))
+        let maker = Op::defining(self.input(index));
+        maker.filter(|op| op.is(name)).ok_or_else(|| {
+            let is_unplaced = maker.is_some_and(|op| op.is("aie.logical_tile"));
+            let help = if is_unplaced { "run `aie-place-tiles` first" } else { "" };
+            self.fault_with(format!("needs the result of an `{name}` as operand {index}"), help)
+        })
     }
 
     pub(super) fn tile_at(self, index: usize) -> Result<Tile> {
@@ -137,6 +181,11 @@ pub fn coordinates(tile: Op<'_>) -> Tile {
     Tile { column: tile.int("col") as u32, row: tile.int("row") as u32 }
 }
 
+/// The kind of an `aie.logical_tile`, and whether it has a DMA.
+pub fn logical_kind(tile: Op<'_>) -> (Kind, bool) {
+    [(Kind::Core, true), (Kind::Memory, true), (Kind::Shim, true), (Kind::Shim, false)][tile.int("tile_type") as usize]
+}
+
 /// The elements of one of the dialect's lists.
 pub fn list(list: Attribute<'_>) -> impl Iterator<Item = Attribute<'_>> {
     // SAFETY: the list is alive, and its elements belong to the same context.
@@ -152,10 +201,6 @@ fn pair(attribute: Attribute<'_>) -> Option<[i64; 2]> {
 
 pub fn pairs(attribute: Attribute<'_>) -> Vec<[i64; 2]> {
     list(attribute).filter_map(pair).collect()
-}
-
-pub fn constant(value: Value<'_>) -> Option<i64> {
-    Op::defining(value).filter(|op| op.is("arith.constant"))?.number("value")
 }
 
 /// A block's identity, as the key of a map.

@@ -17,6 +17,8 @@ pub const SHIM_MUX: u32 = 0x1_F000;
 pub const SHIM_DEMUX: u32 = 0x1_F004;
 pub const CONTROLLER_ID_MASK: u32 = 0x1F00;
 pub const RULES_PER_PORT: u32 = 4;
+/// How many words the firmware's scratchpad has.
+pub const SCRATCHPAD_WORDS: i64 = 32;
 
 impl Tile {
     pub fn address(self, offset: u32) -> u32 {
@@ -55,12 +57,22 @@ impl Model {
         self.control_register(channel) + 4
     }
 
+    /// The word with which an MM2S channel of an AIE2P memory tile pads.
+    pub fn pad_register(&self, channel: Channel) -> u32 {
+        channel.tile.address(0xA_06E0) + 4 * channel.number
+    }
+
     fn switch_registers(&self, tile: Tile) -> u32 {
         self.pick(tile, [0x3_F000, 0xB_0000, 0x3_F000])
     }
 
     pub fn port_register(&self, tile: Tile, end: End, port: Port) -> u32 {
         self.switch_registers(tile) + if end == End::Input { 0x100 } else { 0 } + 4 * self.port_number(tile, end, port)
+    }
+
+    /// The first of the two that pick the ports whose events can be traced.
+    pub fn port_selection_register(&self, tile: Tile) -> u32 {
+        self.switch_registers(tile) + 0xF00
     }
 
     pub fn rule_register(&self, tile: Tile, input: Port, rule: u32) -> u32 {

@@ -108,7 +108,7 @@ fn undo(old: &Configuration) -> Vec<Write> {
     let tiles: BTreeSet<Tile> = old.steps.iter().map(|step| step.tile).collect();
     let resettable = || tiles.iter().copied().filter(|tile| model.kind(*tile) != Kind::Shim);
     writes.extend(resettable().flat_map(|tile| hold_channels(model, tile, true)));
-    writes.extend(of(Part::Switch).map(|step| match step.write {
+    writes.extend(of(Part::Switch).chain(of(Part::PadValue)).map(|step| match step.write {
         Write::Masked { address, mask, .. } => Write::Masked { address, mask, value: 0 },
         ref write => Write::Word { address: write.address(), value: 0 },
     }));

@@ -3,7 +3,7 @@
 use super::design::Design;
 use super::model::{Channel, Tile};
 use super::read::At;
-use super::registers::OFFSET_MASK;
+use super::registers::{OFFSET_MASK, RESET};
 use crate::ir::{New, Op};
 use choir_compiler::Result;
 
@@ -37,20 +37,10 @@ impl Write {
 
     /// What one of the three operations writes, with any buffer or tile that it names worked into the address.
     pub fn from_op<'c>(design: &Design<'c>, op: Op<'c>) -> Result<Self> {
+        op.require_settled()?;
         let words = op.is("aiex.npu.blockwrite").then(|| design.block_data(op)).transpose()?;
-        let (given, value, count) = (op.int("address"), op.int("value") as u32, words.as_ref().map_or(1, Vec::len));
-        let address = if op.has("buffer") {
-            let (tile, offset) = design.buffer_word(op, given, count)?;
-            tile.address(offset)
-        } else if let Some(tile) = named_tile(design, op)? {
-            tile.address(given as u32 & OFFSET_MASK)
-        } else {
-            given as u32
-        };
-        let last = (address & OFFSET_MASK) as usize + 4 * count.saturating_sub(1);
-        op.require(last <= OFFSET_MASK as usize, || {
-            format!("writes past {OFFSET_MASK:#x}, the last offset in a tile")
-        })?;
+        let address = full_address(design, op, words.as_ref().map_or(1, Vec::len))?;
+        let value = op.int("value") as u32;
         Ok(match (words, op.is("aiex.npu.maskwrite32")) {
             (Some(words), _) => Self::Block { address, words },
             (None, true) => Self::Masked { address, mask: op.int("mask") as u32, value },
@@ -72,6 +62,22 @@ impl Write {
     }
 }
 
+/// Where an operation writes `count` words, with any buffer or tile that it names worked in.
+pub fn full_address<'c>(design: &Design<'c>, op: Op<'c>, count: usize) -> Result<u32> {
+    let given = op.int("address");
+    let address = if op.has("buffer") {
+        let (tile, offset) = design.buffer_word(op, given, count)?;
+        tile.address(offset)
+    } else if let Some(tile) = named_tile(design, op)? {
+        tile.address(given as u32 & OFFSET_MASK)
+    } else {
+        given as u32
+    };
+    let last = (address & OFFSET_MASK) as usize + 4 * count.saturating_sub(1);
+    op.require(last <= OFFSET_MASK as usize, || format!("writes past {OFFSET_MASK:#x}, the last offset in a tile"))?;
+    Ok(address)
+}
+
 /// The tile in a write's `column` and `row`.
 pub fn named_tile<'c>(design: &Design<'c>, op: Op<'c>) -> Result<Option<Tile>> {
     match (op.number("column"), op.number("row")) {
@@ -88,6 +94,21 @@ pub fn insert_in_tile(tile: Tile, address: u32, value: u32, place: Op<'_>) {
         .u32("address", address & OFFSET_MASK)
         .u32("value", value)
         .before(place);
+}
+
+/// Sets the reset bit of a core's or a channel's control register, and clears it again.
+pub fn insert_reset(register: u32, place: Op<'_>) {
+    for value in [RESET, 0] {
+        let write = New::like(place, "aiex.npu.maskwrite32").at(Tile::holding(register));
+        write.u32("address", register & OFFSET_MASK).u32("mask", RESET).u32("value", value).before(place);
+    }
+}
+
+/// Begins an `aiex.npu.push_queue` of BD `id`.
+pub fn queue_push(channel: Channel, id: i64, repeats: i64, token: bool, source: Op<'_>) -> New<'_> {
+    let push = New::like(source, "aiex.npu.push_queue").at(channel.tile);
+    let push = push.i32("direction", channel.direction as i64).i32("channel", channel.number);
+    push.flag("issue_token", token).i32("repeat_count", repeats).i32("bd_id", id)
 }
 
 /// Waits for a channel's token.

@@ -10,6 +10,7 @@
 #include "mlir/Interfaces/FoldInterfaces.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include "aie.dialect.h.inc"
@@ -64,30 +65,107 @@ LogicalResult aiex::BlockFloatType::verify(function_ref<InFlightDiagnostic()> er
   return error() << "Invalid block type: " << format << ". Known types are: v8bfp16ebs8, v16bfp16ebs16.";
 }
 
-// `@name(%a: T, ...) { ... }`
+using Operand = OpAsmParser::UnresolvedOperand;
+
+// `@name(%a: T, ...) attributes {...} { ... }`
 
 static constexpr StringLiteral unnamed = "sequence";
 
-static ParseResult parseRoutine(OpAsmParser &parser, StringAttr &name, Region &body) {
+static ParseResult parseRoutine(OpAsmParser &parser, StringAttr &name, Region &body, NamedAttrList &attributes) {
   if (parser.parseOptionalSymbolName(name))
     name = parser.getBuilder().getStringAttr(unnamed);
   SmallVector<OpAsmParser::Argument> arguments;
-  if (parser.parseArgumentList(arguments, AsmParser::Delimiter::Paren, true) || parser.parseRegion(body, arguments))
+  if (parser.parseArgumentList(arguments, AsmParser::Delimiter::Paren, true) ||
+      parser.parseOptionalAttrDictWithKeyword(attributes) || parser.parseRegion(body, arguments) ||
+      parser.parseOptionalAttrDict(attributes))
     return failure();
   if (body.empty())
     body.emplaceBlock();
   return success();
 }
 
-static void printRoutine(OpAsmPrinter &out, Operation *, StringAttr name, Region &body) {
+static void printRoutine(OpAsmPrinter &out, Operation *op, StringAttr name, Region &body, DictionaryAttr) {
   if (name != unnamed) {
     out << ' ';
     out.printSymbolName(name);
   }
   out << '(';
   llvm::interleaveComma(body.getArguments(), out, [&](BlockArgument argument) { out.printRegionArgument(argument); });
-  out << ") ";
+  out << ')';
+  out.printOptionalAttrDictWithKeyword(op->getAttrs(), {"sym_name"});
+  out << ' ';
   out.printRegion(body, false);
+}
+
+// A number, or `?` to leave it to the placer
+
+static ParseResult parseCoordinate(OpAsmParser &parser, IntegerAttr &number) {
+  if (succeeded(parser.parseOptionalQuestion()))
+    return success();
+  return parser.parseAttribute(number, parser.getBuilder().getI32Type());
+}
+
+static void printCoordinate(OpAsmPrinter &out, Operation *, IntegerAttr number) {
+  if (number)
+    out << number.getInt();
+  else
+    out << '?';
+}
+
+// A value or a number
+
+static ParseResult parseScalar(OpAsmParser &parser, std::optional<Operand> &value, IntegerAttr &number) {
+  Operand operand;
+  OptionalParseResult parsed = parser.parseOptionalOperand(operand);
+  if (!parsed.has_value())
+    return parser.parseAttribute(number, parser.getBuilder().getI32Type());
+  value = operand;
+  return *parsed;
+}
+
+static void printScalar(OpAsmPrinter &out, Operation *, Value value, IntegerAttr number) {
+  if (value)
+    out << value;
+  else if (number)
+    out << number.getInt();
+}
+
+// `%id repeat %count`, which as operands are the other way round
+
+static ParseResult parsePush(OpAsmParser &parser, SmallVectorImpl<Operand> &values) {
+  values.resize(2);
+  return failure(parser.parseOperand(values[1]) || parser.parseKeyword("repeat") || parser.parseOperand(values[0]));
+}
+
+static void printPush(OpAsmPrinter &out, Operation *, OperandRange values) {
+  out << values.back() << " repeat " << values.front();
+}
+
+// `<"EVENT">` or `<Family::EVENT>`
+
+static ParseResult parseEvent(OpAsmParser &parser, StringAttr &event) {
+  std::string name;
+  if (parser.parseLess() || parser.parseKeywordOrString(&name))
+    return failure();
+  if (StringRef member; succeeded(parser.parseOptionalColon())) {
+    if (parser.parseColon() || parser.parseKeyword(&member))
+      return failure();
+    name += "::" + member.str();
+  }
+  event = parser.getBuilder().getStringAttr(name);
+  return parser.parseGreater();
+}
+
+static void printEvent(OpAsmPrinter &out, Operation *, StringAttr event) {
+  auto isWord = [](StringRef word) {
+    return !word.empty() && llvm::isAlpha(word[0]) &&
+           llvm::all_of(word, [](char letter) { return llvm::isAlnum(letter) || letter == '_'; });
+  };
+  auto [family, member] = event.getValue().split("::");
+  if (isWord(family) && isWord(member))
+    out << '<' << event.getValue() << '>';
+  else
+    out << '<' << event << '>';
 }
 
 // ` = dense<...>`, after a buffer's type
@@ -110,8 +188,8 @@ static void printContents(OpAsmPrinter &out, Operation *, Type, ElementsAttr con
 
 // `, offset, length, [dimensions], [padding], pad_value = v`, each of which may be the last
 
-static ParseResult parseTransfer(OpAsmParser &parser, IntegerAttr &offset, IntegerAttr &length, LayoutAttr &layout,
-                                 PaddingsAttr &padding, IntegerAttr &fill) {
+static ParseResult parseInOrder(OpAsmParser &parser, IntegerAttr &offset, IntegerAttr &length, LayoutAttr &layout,
+                                PaddingsAttr &padding, IntegerAttr &fill) {
   Type i32 = parser.getBuilder().getI32Type();
   while (!fill && succeeded(parser.parseOptionalComma())) {
     int32_t number;
@@ -132,8 +210,8 @@ static ParseResult parseTransfer(OpAsmParser &parser, IntegerAttr &offset, Integ
   return success();
 }
 
-static void printTransfer(OpAsmPrinter &out, Operation *op, IntegerAttr offset, IntegerAttr length, LayoutAttr layout,
-                          PaddingsAttr padding, IntegerAttr fill) {
+static void printInOrder(OpAsmPrinter &out, Operation *op, IntegerAttr offset, IntegerAttr length, LayoutAttr layout,
+                         PaddingsAttr padding, IntegerAttr fill) {
   if (int64_t start = offset ? offset.getInt() : 0; start || length)
     out << ", " << start;
   if (length)
@@ -148,6 +226,81 @@ static void printTransfer(OpAsmPrinter &out, Operation *op, IntegerAttr offset, 
   }
   if (fill && fill.getInt())
     out << ", pad_value = " << fill.getInt();
+}
+
+// The same, or `offset = o len = n sizes = [...] strides = [...] pad [...]`, in which any number may be a value
+
+static ParseResult parseTransfer(OpAsmParser &parser, SmallVectorImpl<Operand> &values, SmallVectorImpl<Type> &types,
+                                 IntegerAttr &offset, IntegerAttr &length, LayoutAttr &layout, PaddingsAttr &padding,
+                                 IntegerAttr &fill, IntegerAttr &fixedOffset, IntegerAttr &fixedLength,
+                                 DenseI64ArrayAttr &sizes, DenseI64ArrayAttr &strides, DenseI32ArrayAttr &segments) {
+  Builder &builder = parser.getBuilder();
+  SmallVector<int32_t> counts = {1};
+  bool isNamed = false;
+  auto field = [&](StringRef name, unsigned bits, function_ref<ParseResult()> parse) -> ParseResult {
+    if (succeeded(parser.parseOptionalKeyword(name))) {
+      isNamed = true;
+      if (parser.parseEqual() || parse())
+        return failure();
+    }
+    counts.push_back(values.size() - types.size());
+    types.resize(values.size(), builder.getIntegerType(bits));
+    return success();
+  };
+  auto scalar = [&](IntegerAttr &number) {
+    std::optional<Operand> value;
+    ParseResult parsed = parseScalar(parser, value, number);
+    if (value)
+      values.push_back(*value);
+    return parsed;
+  };
+  if (field("offset", 32, [&] { return scalar(fixedOffset); }) ||
+      field("len", 32, [&] { return scalar(fixedLength); }) ||
+      field("sizes", 64, [&] { return parseDynamicIndexList(parser, values, sizes); }) ||
+      field("strides", 64, [&] { return parseDynamicIndexList(parser, values, strides); }))
+    return failure();
+  if (!values.empty())
+    segments = builder.getDenseI32ArrayAttr(counts);
+  if (succeeded(parser.parseOptionalKeyword("pad")))
+    return parser.parseCustomAttributeWithFallback(padding);
+  return isNamed ? ParseResult(success()) : parseInOrder(parser, offset, length, layout, padding, fill);
+}
+
+static void printTransfer(OpAsmPrinter &out, Operation *op, OperandRange values, TypeRange, IntegerAttr offset,
+                          IntegerAttr length, LayoutAttr layout, PaddingsAttr padding, IntegerAttr fill,
+                          IntegerAttr fixedOffset, IntegerAttr fixedLength, DenseI64ArrayAttr sizes,
+                          DenseI64ArrayAttr strides, DenseI32ArrayAttr segments) {
+  if (offset || length || layout || fill)
+    return printInOrder(out, op, offset, length, layout, padding, fill);
+  size_t used = 0;
+  auto next = [&] { return used < values.size() ? values[used++] : Value(); };
+  auto scalar = [&](StringRef name, int segment, IntegerAttr number) {
+    Value value = segments && segment < segments.size() && segments[segment] ? next() : Value();
+    if (value || number) {
+      out << ' ' << name << " = ";
+      printScalar(out, op, value, number);
+    }
+  };
+  auto list = [&](StringRef name, DenseI64ArrayAttr numbers) {
+    if (!numbers)
+      return;
+    out << ' ' << name << " = [";
+    llvm::interleaveComma(numbers.asArrayRef(), out, [&](int64_t number) {
+      if (ShapedType::isDynamic(number))
+        out << next();
+      else
+        out << number;
+    });
+    out << ']';
+  };
+  scalar("offset", 1, fixedOffset);
+  scalar("len", 2, fixedLength);
+  list("sizes", sizes);
+  list("strides", strides);
+  if (padding) {
+    out << " pad ";
+    out.printStrippedAttrOrType(padding);
+  }
 }
 
 // The ends of an object FIFO, each a tile with an optional layout
@@ -259,7 +412,7 @@ struct KeepConstants : DialectFoldInterface {
 } // namespace
 
 void AieDialect::initialize() {
-  addAttributes<PacketAttr, DimensionAttr, PaddingAttr, LayoutAttr, LayoutsAttr, PaddingsAttr>();
+  addAttributes<PacketAttr, DimensionAttr, PaddingAttr, IterationAttr, LayoutAttr, LayoutsAttr, PaddingsAttr>();
   addTypes<FifoType, WindowType>();
   addInterfaces<KeepConstants>();
   addOperations<
@@ -288,12 +441,19 @@ extern "C" {
 MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(Aie, aie, aie::AieDialect)
 MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(Aiex, aiex, aiex::AiexDialect)
 
-// The C API cannot see into a dialect's own attributes. These two are for src/aie/read.rs.
+// The C API cannot see into a dialect's own attributes. These are for src/aie/read.rs.
 MlirAttribute choir_aie_element(MlirAttribute list, size_t index) {
   auto pick = [&](auto known) { return index < known.size() ? Attribute(known.getValue()[index]) : Attribute(); };
   return wrap(llvm::TypeSwitch<Attribute, Attribute>(unwrap(list))
                   .Case<LayoutAttr, LayoutsAttr, PaddingsAttr>(pick)
                   .Default(Attribute()));
+}
+
+bool choir_aie_iteration(MlirAttribute attribute, int64_t *numbers) {
+  auto iteration = dyn_cast<IterationAttr>(unwrap(attribute));
+  if (iteration)
+    numbers[0] = iteration.getSize(), numbers[1] = iteration.getStride(), numbers[2] = iteration.getCurrent();
+  return bool(iteration);
 }
 
 bool choir_aie_pair(MlirAttribute attribute, int64_t *pair) {

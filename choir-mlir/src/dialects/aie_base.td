@@ -27,6 +27,8 @@ def Direction : Words<"Direction", 0, ["S2MM", "MM2S"]>;
 def Action : Words<"Action", 0, ["Acquire", "Release", "AcquireGreaterEqual"]>;
 def Waiting : Words<"Waiting", 0, ["NonBlocking", "Blocking"]>;
 def FifoEnd : Words<"FifoEnd", 0, ["Produce", "Consume"]>;
+def Update : Words<"Update", 0, ["mul", "incr", "decr"]>;
+def TileKind : Words<"TileKind", 0, ["CoreTile", "MemTile", "ShimNOCTile", "ShimPLTile"]>;
 def Part : Words<"Part", 1,
     ["xcvc1902", "xcve2302", "xcve2802", "npu1", "npu1_1col", "npu1_2col", "npu1_3col", "npu2", "npu2_1col",
      "npu2_2col", "npu2_3col", "npu2_4col", "npu2_5col", "npu2_6col", "npu2_7col"]>;
@@ -40,6 +42,11 @@ class Pair<string name, string word, string first, string second> : AttrDef<Aie_
 def Packet : Pair<"Packet", "packet_info", "pkt_type", "pkt_id">;
 def Dimension : Pair<"Dimension", "bd_dim_layout", "size", "stride">;
 def Padding : Pair<"Padding", "bd_pad_layout", "const_pad_before", "const_pad_after">;
+def Iteration : AttrDef<Aie_Dialect, "Iteration"> {
+  let mnemonic = "bd_iteration";
+  let parameters = (ins "int64_t":$size, "int64_t":$stride, "int64_t":$current);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
 def Layout : ArrayOfAttr<Aie_Dialect, "Layout", "bd_dim_layout_array", "DimensionAttr">;
 def Layouts : ArrayOfAttr<Aie_Dialect, "Layouts", "bd_dim_layout_array_array", "LayoutAttr">;
 def Paddings : ArrayOfAttr<Aie_Dialect, "Paddings", "bd_pad_layout_array", "PaddingAttr">;
@@ -50,12 +57,19 @@ class ZeroUnlessSet<Attr integer> : DefaultValuedOptionalAttr<integer, "0">;
 defvar Flag = DefaultValuedOptionalAttr<BoolAttr, "false">;
 defvar Number = OptionalAttr<I32Attr>;
 defvar Text = OptionalAttr<StrAttr>;
+defvar Choice = OptionalAttr<BoolAttr>;
+// A scratchpad parameter that moves a transfer's start, by its name or by its number.
+defvar Moved = (ins OptionalAttr<FlatSymbolRefAttr>:$offset_parameter, OptionalAttr<UI8Attr>:$offset_state_table_idx);
 
-// Only the syntax is declared here. What a device can hold is checked in Rust.
+// Only the syntax is declared here. What a device can hold is checked in Rust. So is that an operation has each of
+// its numbers once, where mlir-aie has spelled them both as attributes and as values (src/aie/spelling.rs).
 class Syntax<Dialect dialect, string mnemonic, dag fields, string format, list<Trait> traits>
     : Op<dialect, mnemonic, traits> {
   let arguments = fields;
   let assemblyFormat = format;
+  // Operations are made in Rust, and ODS's own builders are slow to compile.
+  let skipDefaultBuilders = 1;
+  let builders = [OpBuilder<(ins), [{ /* Only an implicit `aie.end` is made by this. */ }]>];
 }
 
 class Gives<Type type> { dag results = (outs type:$result); }

@@ -68,8 +68,10 @@ class Call<string callee, string rest> {
   string format = callee # " `(` $args `)` `:` custom<Types>(type($args)) " # rest # " attr-dict";
 }
 
-def Aiex_ConfigureOp : Aiex<"configure", (ins FlatSymbolRefAttr:$symbol), "$symbol $body attr-dict", [NoTerminator]>,
-    Holds<MaxSizedRegion<1>>;
+defvar Expansion = (ins OptionalAttr<Between<I32Attr, 2>>:$expand_mode);
+
+def Aiex_ConfigureOp : Aiex<"configure", !con((ins FlatSymbolRefAttr:$symbol), Expansion), "$symbol $body attr-dict",
+    [NoTerminator]>, Holds<MaxSizedRegion<1>>;
 def Aiex_RunOp : Aiex<"run", (ins FlatSymbolRefAttr:$runtime_sequence_symbol, Variadic<AnyType>:$args),
     Call<"$runtime_sequence_symbol", "">.format>;
 def Aiex_ArgSliceOp : Aiex<"arg_slice", (ins AnyStaticShapeMemRef:$whole, I64Attr:$offset, I64Attr:$length),
@@ -82,11 +84,13 @@ defvar Task = (ins Flag:$issue_token, ZeroUnlessSet<I32Attr>:$repeat_count);
 defvar OnChannel = (ins Index:$tile, Direction:$direction, AtLeast<0>:$channel);
 defvar OfChain = (ins FlatSymbolRefAttr:$symbol, Variadic<AnyType>:$args);
 class OfTask<string mnemonic> : Aiex<mnemonic, (ins Index:$task), "`(` $task `)` attr-dict">;
+class Configured<string mnemonic, dag fields, string start>
+    : Aiex<mnemonic, !con(fields, Task, (ins Optional<I32>:$repeats)),
+           start # " (`repeat` $repeats^ `:` type($repeats))? $body attr-dict">, Gives<Index>, Holds;
 
-def Aiex_TaskOp : Aiex<"dma_configure_task", !con(OnChannel, Task, (ins OptionalAttr<Packet>:$packet)),
-    "`(` $tile `,` $direction `,` $channel (`,` $packet^)? `)` $body attr-dict">, Gives<Index>, Holds;
-def Aiex_TaskForOp : Aiex<"dma_configure_task_for", !con((ins SymbolRefAttr:$alloc), Task), "$alloc $body attr-dict">,
-    Gives<Index>, Holds;
+def Aiex_TaskOp : Configured<"dma_configure_task", !con(OnChannel, (ins OptionalAttr<Packet>:$packet)),
+    "`(` $tile `,` $direction `,` $channel (`,` $packet^)? `)`">;
+def Aiex_TaskForOp : Configured<"dma_configure_task_for", (ins SymbolRefAttr:$alloc), "$alloc">;
 def Aiex_ChainOp : Aiex<"dma_start_bd_chain", !con(OfChain, OnChannel, Task),
     Call<"$symbol", "`on` ` ` `(` $tile `,` $direction `,` $channel `)`">.format>, Gives<Index>;
 def Aiex_ChainForOp : Aiex<"dma_start_bd_chain_for", !con(OfChain, (ins FlatSymbolRefAttr:$alloc), Task),
@@ -95,42 +99,74 @@ def Aiex_StartTaskOp : OfTask<"dma_start_task">;
 def Aiex_AwaitTaskOp : OfTask<"dma_await_task">;
 def Aiex_FreeTaskOp : OfTask<"dma_free_task">;
 
+// Resets
+
+def Aiex_CoreResetOp : Aiex<"core_reset", (ins Index:$tile), "`(` $tile `)` attr-dict">;
+def Aiex_ChannelResetOp : Aiex<"dma_channel_reset", OnChannel, "`(` $tile `,` $direction `,` $channel `)` attr-dict">;
+def Aiex_FifoResetOp : Aiex<"dma_channel_reset_for", (ins FlatSymbolRefAttr:$objfifo), "`(` $objfifo `)` attr-dict">;
+
+// The scratchpad
+
+def Aiex_ParameterOp : Aiex<"scratchpad_parameter",
+    (ins SymbolNameAttr:$sym_name, TypeAttr:$type, OptionalAttr<UI8Attr>:$state_table_idx,
+         OptionalAttr<Between<I32Attr, 1>>:$kind), "$sym_name `:` $type attr-dict">;
+def Aiex_ReadParameterOp : Aiex<"read_scratchpad_parameter", (ins FlatSymbolRefAttr:$parameter),
+    "$parameter `:` type($result) attr-dict">, Gives<AnyType>;
+def Aiex_SyncParametersOp : Aiex<"sync_scratchpad_parameters_from_host", (ins)>;
+
 // Instructions
 
 defvar Four = ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<4>]>;
 defvar Zeros = ["d0_zero_before", "d1_zero_before", "d2_zero_before", "d0_zero_after", "d1_zero_after", "d2_zero_after"];
-defvar Address = (ins UI32Attr:$address, OptionalAttr<FlatSymbolRefAttr>:$buffer, Number:$column, Number:$row);
+defvar Base = (ins OptionalAttr<FlatSymbolRefAttr>:$buffer, Number:$column, Number:$row);
+defvar Address = !con((ins UI32Attr:$address), Base);
+defvar Word = OptionalAttr<UI32Attr>;
+
+// Its numbers are all values, or all attributes.
+class TwoWays<string mnemonic, dag fields, string start = "(`(` $values^ `)`)?">
+    : Aiex<mnemonic, !con((ins Variadic<I32>:$values), fields), start # " attr-dict (`:` type($values)^)?">;
+class Assertion<string mnemonic, dag fields>
+    : Aiex<mnemonic, !con((ins I32:$value), fields), "`(` $value `)` attr-dict `:` type($value)">;
 
 def Aiex_MemcpyNdOp : Aiex<"npu.dma_memcpy_nd",
     !con((ins AnyRankedOrUnrankedMemRef:$memref, Variadic<I64>:$offsets, Variadic<I64>:$sizes, Variadic<I64>:$strides,
               Four:$static_offsets, Four:$static_sizes, Four:$static_strides, SymbolRefAttr:$metadata, I64Attr:$id,
               OptionalAttr<Packet>:$packet, Flag:$issue_token),
-         Each<ZeroUnlessSet<I64Attr>, Zeros # ["burst_length"]>.fields),
+         Each<ZeroUnlessSet<I64Attr>, Zeros # ["burst_length"]>.fields, Moved),
     [{`(` $memref `` custom<DynamicIndexList>($offsets, $static_offsets)
       `` custom<DynamicIndexList>($sizes, $static_sizes) `` custom<DynamicIndexList>($strides, $static_strides)
       (`,` `packet` `=` $packet^)? `)` attr-dict `:` type($memref)}], [AttrSizedOperandSegments]>;
 def Aiex_WaitOp : Aiex<"npu.dma_wait", (ins FlatSymbolRefAttr:$symbol)>;
 def Aiex_SetLockOp : Aiex<"set_lock", (ins Index:$lock, I32Attr:$value), "`(` $lock `,` $value `)` attr-dict">;
-def Aiex_RtpWriteOp : Aiex<"npu.rtp_write", (ins FlatSymbolRefAttr:$buffer, UI32Attr:$index, I32Attr:$value),
-    "`(` $buffer `,` $index `,` $value `)` attr-dict">;
-def Aiex_PushQueueOp : Aiex<"npu.push_queue",
-    !con((ins Direction:$direction, BoolAttr:$issue_token),
-         Each<I32Attr, ["column", "row", "channel", "repeat_count", "bd_id"]>.fields),
-    "`(` $column `,` $row `,` $direction `:` $channel `)` attr-dict">;
+def Aiex_RtpWriteOp : Aiex<"npu.rtp_write",
+    (ins FlatSymbolRefAttr:$buffer, UI32Attr:$index, Optional<I32>:$word, Number:$value),
+    "`(` $buffer `,` $index `,` custom<Scalar>($word, $value) `)` attr-dict (`:` type($word)^)?">;
+def Aiex_PushQueueOp : TwoWays<"npu.push_queue",
+    !con((ins Direction:$direction, BoolAttr:$issue_token, Number:$repeat_count, Number:$bd_id),
+         Each<I32Attr, ["column", "row", "channel"]>.fields),
+    "`(` $column `,` $row `,` $direction `:` $channel `)` (`bd_id` custom<Push>($values)^)?">;
 def Aiex_WriteBdOp : Aiex<"npu.writebd", !con((ins ZeroUnlessSet<I32Attr>:$burst_length), Each<I32Attr, Zeros # [
     "column", "row", "bd_id", "buffer_length", "buffer_offset", "enable_packet", "packet_id", "packet_type",
     "out_of_order_id", "d0_size", "d0_stride", "d1_size", "d1_stride", "d2_size", "d2_stride", "iteration_current",
     "iteration_size", "iteration_stride", "next_bd", "use_next_bd", "valid_bd", "lock_acq_enable", "lock_acq_id",
     "lock_acq_val", "lock_rel_id", "lock_rel_val"]>.fields)>;
-def Aiex_WriteOp : Aiex<"npu.write32", !con(Address, (ins UI32Attr:$value))>;
-def Aiex_MaskWriteOp : Aiex<"npu.maskwrite32", !con(Address, (ins UI32Attr:$value, UI32Attr:$mask))>;
+def Aiex_WriteOp : TwoWays<"npu.write32", !con(Base, Each<Word, ["address", "value"]>.fields)>;
+def Aiex_MaskWriteOp : TwoWays<"npu.maskwrite32", !con(Base, Each<Word, ["address", "value", "mask"]>.fields)>;
 def Aiex_BlockWriteOp : Aiex<"npu.blockwrite", !con(Address, (ins AnyMemRef:$data)),
     "`(` $data `)` attr-dict `:` type($data)">;
-def Aiex_SyncOp : Aiex<"npu.sync",
-    Each<I32Attr, ["column", "row", "direction", "channel", "column_num", "row_num"]>.fields>;
-def Aiex_PatchOp : Aiex<"npu.address_patch", (ins UI32Attr:$addr, AtLeast<0>:$arg_idx, I32Attr:$arg_plus)>;
+def Aiex_SyncOp : TwoWays<"npu.sync",
+    Each<Number, ["column", "row", "direction", "channel", "column_num", "row_num"]>.fields>;
+def Aiex_PatchOp : Aiex<"npu.address_patch",
+    (ins UI32Attr:$addr, AtLeast<0>:$arg_idx, Optional<I32>:$bytes, Number:$arg_plus),
+    "(`(` $bytes^ `:` type($bytes) `)`)? attr-dict">;
+def Aiex_AssertFieldOp : Assertion<"npu.assert_bd_field", (ins AtLeast<0>:$max)>;
+def Aiex_AssertDivisibleOp : Assertion<"npu.assert_bd_divisible", (ins AtLeast<1>:$divisor, UnitAttr:$allow_unit)>;
+def Aiex_ScratchpadOp : Aiex<"npu.create_scratchpad", (ins UI32Attr:$size, ZeroUnlessSet<UI8Attr>:$usage_type)>;
+def Aiex_UpdateOp : Aiex<"npu.update_from_scratchpad",
+    !con(Address, (ins UI8Attr:$state_table_idx, OptionalAttr<Update>:$func, ZeroUnlessSet<UI32Attr>:$func_arg)),
+    "(`<` $func^ `>`)? attr-dict">;
 def Aiex_PreemptOp : Aiex<"npu.preempt", (ins UI8Attr:$level)>;
-def Aiex_LoadPdiOp : Aiex<"npu.load_pdi", (ins OptionalAttr<FlatSymbolRefAttr>:$device_ref, ZeroUnlessSet<I32Attr>:$id,
-    ZeroUnlessSet<I32Attr>:$size, ZeroUnlessSet<UI64Attr>:$address)>;
+def Aiex_LoadPdiOp : Aiex<"npu.load_pdi", !con(Expansion, (ins OptionalAttr<FlatSymbolRefAttr>:$device_ref,
+    ZeroUnlessSet<I32Attr>:$id, ZeroUnlessSet<I32Attr>:$size, ZeroUnlessSet<UI64Attr>:$address))>;
 def Aiex_ControlPacketOp : Aiex<"control_packet",
     (ins UI32Attr:$address, I32Attr:$opcode, I32Attr:$stream_id, Number:$length, OptionalAttr<DenseI32ArrayAttr>:$data)>;

@@ -9,6 +9,7 @@ pub(super) fn is_dump(note: &str) -> bool {
 
 /// Rewords what MLIR says of an unknown dialect, which is meant for people who link it into a tool.
 pub(crate) fn explain_parse_error(message: &mut Message, source: &str) {
+    explain_missing_operation(message);
     let after = |text: &str, start: &str| Some(text.split_once(start)?.1.split(['\'', '"', '.']).next()?.to_owned());
     // The message for an operation in the generic form leaves out its name.
     let line = message.place.as_ref().and_then(|place| source.lines().nth((place.line as usize).checked_sub(1)?));
@@ -21,9 +22,26 @@ pub(crate) fn explain_parse_error(message: &mut Message, source: &str) {
     message.text = format!("unknown dialect `{dialect}`");
     message.help = match dialect.as_str() {
         "air" => "turn on the `air` feature of choir-build".into(),
+        "aievec" => "write the core's code in the `vector` dialect".into(),
         _ => "check the spelling, or lower it to MLIR 22's own dialects with the tool that defines it".into(),
     };
     message.notes.clear();
+}
+
+/// The beginnings of the names of mlir-aie's operations that we lack, and what to do without them.
+const MISSING: [(&str, &str); 4] = [
+    ("aiex.cert.", "choir writes instruction streams for npu1 and npu2, and no programs for a shim's own processor"),
+    ("aiex.dma_bd_pool_", "give choir the design from before `aie-lower-dynamic-bd-pool`"),
+    ("aie.trace.config", "give choir the `aie.trace` from before `aie-trace-to-config`"),
+    ("aie.trace.reg", "give choir the `aie.trace` from before `aie-trace-to-config`"),
+];
+
+fn explain_missing_operation(message: &mut Message) {
+    let is_unknown = message.text.contains("is unknown") || message.text.starts_with("unregistered operation");
+    let Some(name) = message.text.split('\'').nth(1).filter(|_| is_unknown) else { return };
+    let Some((_, help)) = MISSING.iter().find(|(start, _)| name.starts_with(start)) else { return };
+    message.text = format!("choir does not implement `{name}`");
+    message.help = (*help).into();
 }
 
 /// The operation that a pass runs on, if a pipeline was refused for putting it on another.

@@ -10,6 +10,7 @@ pub(crate) const DIALECTS: [&str; 4] = ["aie", "aiex", "air", "pto"];
 /// What may be there without being declared in ODS, on an operation, or on all whose names start so.
 const UNDECLARED: &[(&str, &[&str])] = &[
     ("aie.tile", &["controller_id"]),
+    ("aie.logical_tile", &["controller_id"]),
     ("air.channel", &["channel_type"]),
     ("air.dma_memcpy_nd", &["src_rank", "dst_rank"]),
     // These two mean nothing to mlir-aie either, whose tests have them.
@@ -25,9 +26,8 @@ const UNDECLARED: &[(&str, &[&str])] = &[
 const PREFIXED: [&str; 6] = ["aie.x", "aie.y", "air.symmetric", "pto.entry", "pto.kernel_kind", "pto.target_arch"];
 
 /// Attributes of which one value asks for what choir does anyway, and no other is implemented.
-const ONE_VALUE: [(&str, &str, i64, &str); 4] = [
-    ("aie.objectfifo", "padValue", 0, "choir pads only with zeros"),
-    ("aie.dma_bd", "pad_value", 0, "choir pads only with zeros"),
+const ONE_VALUE: [(&str, &str, i64, &str); 3] = [
+    ("aie.dma_bd", "pad_value", 0, "a pad value is the channel's: put it on the `aie.dma_start` or the `aie.dma`"),
     ("aie.use_lock", "blocking", 1, "an acquire always waits, so leave `NonBlocking` out"),
     ("air.channel", "air.refeed_count", 1, "put the data once for each get"),
 ];

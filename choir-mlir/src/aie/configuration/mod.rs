@@ -10,7 +10,7 @@ use super::program::{Chain, HOLDERS, Transfer, descriptor_id, extent, layout, lo
 use super::read::{At, contents, words};
 use super::registers::{CASCADE, CORE_CONTROL, CORE_ENABLE, RESET, task};
 use super::write::Write;
-use crate::ir::Op;
+use crate::ir::{Op, ops_in};
 use choir_compiler::Result;
 use std::collections::HashMap;
 
@@ -21,6 +21,7 @@ pub enum Part {
     CoreReset,
     Locks,
     Data,
+    PadValue,
     Dma,
     Switch,
     Cascade,
@@ -102,6 +103,7 @@ impl Configuration {
                 self.push(Part::Cascade, op.tile()?, [Write::Word { address: op.tile()?.address(CASCADE), value }]);
             }
             "aie.objectfifo"
+            | "aie.logical_tile"
             | "aie.flow"
             | "aie.packet_flow"
             | "aie.cascade_flow"
@@ -136,6 +138,12 @@ impl Configuration {
 
     fn dma(&mut self, holder: Op<'_>) -> Result<()> {
         let (model, tile) = (self.model, holder.tile()?);
+        let is_idle = |lock: &Op<'_>| !ops_in(lock.block()).iter().any(|op| op.is("aie.dma_bd"));
+        if let Some(lock) = holder.find("aie.use_lock").into_iter().find(is_idle) {
+            return Err(
+                lock.fault_with("is in a block with no `aie.dma_bd`", "a DMA uses locks only around a transfer")
+            );
+        }
         let (chains, mut owners) = (Chain::all(model, holder)?, HashMap::new());
         for chain in &chains {
             for transfer in &chain.transfers {
@@ -155,6 +163,8 @@ impl Configuration {
         }
         for Chain { start, channel, transfers } in &chains {
             let Some(first) = transfers.first() else { continue };
+            let pad = Write::Word { address: model.pad_register(*channel), value: start.int("pad_value") as u32 };
+            self.push(Part::PadValue, tile, start.flag("pad_value").then_some(pad));
             let token = model.kind(tile) == Kind::Shim && channel.direction == Direction::S2mm;
             let value = task(descriptor_id(model, *channel, first.op)?, start.int("repeat_count") as u32, token);
             self.push(Part::Dma, tile, [Write::Word { address: model.queue_register(*channel), value }]);
@@ -170,6 +180,9 @@ fn descriptor_words(model: Model, channel: Channel, transfer: &Transfer<'_>) -> 
     op.require(!pads || channel.direction == Direction::Mm2s, || "pads, which only an MM2S channel can do".into())?;
     if !layout.dimensions.is_empty() {
         layout.fill_for_program(&mut descriptor).at(op)?;
+    }
+    if let Some(iteration) = op.iteration() {
+        layout.iterate(&mut descriptor, iteration).at(op)?;
     }
     if let Ok(external) = op.made_by(0, "aie.external_buffer") {
         let address = external.int("address").saturating_add(span(op)?.0);

@@ -2,8 +2,9 @@
 
 use super::{Buffer, Core, Stand};
 use crate::aie::design::{Design, Names};
+use crate::aie::operands::constant;
 use crate::aie::program::{Action, extent, lock_id, lock_value};
-use crate::aie::read::{bits, constant, shape};
+use crate::aie::read::{bits, shape};
 use crate::aie::registers::CORE_WINDOWS;
 use crate::ir::{Builder, New, Op, Type, TypeLike, Value, ValueLike, function_type, id, last_in, symbol_path};
 use choir_abi::aie::Request;
@@ -117,6 +118,21 @@ impl<'c> CoreCopier<'_, 'c> {
         code.op("func.call", arguments).reference("callee", &name).gives_all(result).add()
     }
 
+    /// For a count that the core computes.
+    fn use_lock_by_value(&mut self, op: Op<'c>, code: &Builder<'c>) {
+        let lock = code.cast("arith.index_cast", op.input(0), "i32");
+        let count = op.input(1);
+        let mut ask = |request, value| _ = self.call(Stand::Request(request), &[lock, value], None, code);
+        match Action::of(op) {
+            Action::Release => ask(Request::Release, count),
+            Action::Acquire => ask(Request::Acquire, count),
+            // The hardware would read 0 as "until empty".
+            Action::AcquireAtLeast => code.when(code.compare_to("sgt", count, 0), || {
+                ask(Request::Acquire, code.arith("subi", code.int("i32", 0), count));
+            }),
+        }
+    }
+
     fn replace(&mut self, op: Op<'c>) -> Result<()> {
         let code = &Builder::before(op);
         let (request, arguments) = match op.name() {
@@ -131,6 +147,10 @@ impl<'c> CoreCopier<'_, 'c> {
             "aie.debug" => (None, Vec::new()),
             // As for a lock, a number and a value.
             "aie.event" => (Some(Request::Event), vec![code.int("i32", op.int("val")), code.int("i32", 0)]),
+            "aie.use_lock" if !op.is_settled() => {
+                self.use_lock_by_value(op, code);
+                (None, Vec::new())
+            }
             "aie.use_lock" => {
                 let (request, value) = match (Action::of(op), lock_value(op)) {
                     (Action::Release, value) => (Some(Request::Release), value),

@@ -3,13 +3,15 @@
 use super::linker_script::{self, buffer_name, function_name};
 use super::{Core, Programs, Stand};
 use crate::Options;
-use crate::aie::design::{Design, beside_design};
+use crate::aie::design::{Design, Names, beside_design};
 use crate::aie::model::{Architecture, Model};
+use crate::ir::Op;
 use choir_abi::aie::Request;
 use choir_compiler::ir::{Builder, Context, Module, Opcode, Value};
 use choir_compiler::{Error, Result};
 use inkwell::targets::TargetTriple;
-use std::ffi::OsString;
+use melior::ir::attribute::StringAttribute;
+use std::collections::HashSet;
 use std::path::Path;
 use std::process::Command;
 
@@ -113,6 +115,25 @@ fn intrinsics(module: &Module<'_>, model: Model, call: Value, request: Request) 
     None
 }
 
+/// The files that a core names itself, and those of the functions that it comes to call.
+fn linked_files<'c>(design: &Design<'c>, core: Op<'c>) -> Vec<String> {
+    let lists = ["link_files", "link_merge_files"].into_iter().flat_map(|name| core.array(name));
+    let mut files: Vec<_> =
+        lists.filter_map(|file| Some(StringAttribute::try_from(file).ok()?.value().into())).collect();
+    let outer = Names::new(design.op.parent().expect("a device is in a module"));
+    let mut called = HashSet::new();
+    let mut pending = vec![core];
+    while let Some(user) = pending.pop() {
+        files.extend(user.string("link_with"));
+        let names = user.find("func.call").into_iter().filter_map(|call| call.reference("callee"));
+        let new = names.filter(|name| called.insert(name.clone()));
+        pending.extend(new.filter_map(|name| design.names.get(&name).or_else(|| outer.get(&name))));
+    }
+    files.sort();
+    files.dedup();
+    files
+}
+
 /// The core's ELF file, if there is a Peano. What it would be given is kept either way.
 pub fn compile(
     design: &Design<'_>,
@@ -134,18 +155,19 @@ pub fn compile(
     for (extension, text) in &inputs {
         std::fs::write(folder.path().join("core").with_extension(extension), text).map_err(failed)?;
     }
-    let object = core.op.string("link_with").map(|name| std::path::absolute(beside_design(core.op, &name)));
-    let (object, arch) = (object.transpose().map_err(failed)?.map(OsString::from), architecture(design.model));
+    let objects = linked_files(design, core.op).into_iter().map(|name| beside_design(core.op, &name));
+    let objects = objects.map(std::path::absolute).collect::<Result<Vec<_>, _>>().map_err(failed)?;
+    let arch = architecture(design.model);
     let link = "-Wl,--gc-sections -Wl,--orphan-handling=error -Wl,-T,core.ld -o core.elf";
     let steps = [
-        ("opt", "--passes=default<O2>,strip -S core.ll -o opt.ll".into(), None),
-        ("llc", format!("opt.ll -O2 --march={arch} --function-sections --filetype=obj -o core.o"), None),
-        ("clang", format!("-O2 --target={arch}-none-unknown-elf core.o {link}"), object),
+        ("opt", "--passes=default<O2>,strip -S core.ll -o opt.ll".into(), Vec::new()),
+        ("llc", format!("opt.ll -O2 --march={arch} --function-sections --filetype=obj -o core.o"), Vec::new()),
+        ("clang", format!("-O2 --target={arch}-none-unknown-elf core.o {link}"), objects),
     ];
-    for (tool, arguments, object) in steps {
+    for (tool, arguments, objects) in steps {
         let mut command = Command::new(peano.join("bin").join(tool));
         let output =
-            command.args(arguments.split(' ')).args(object).current_dir(&folder).output().map_err(|error| {
+            command.args(arguments.split(' ')).args(objects).current_dir(&folder).output().map_err(|error| {
                 Error::Toolchain(format!(
                     "cannot run {}: {error}; mend or unset {}",
                     peano.join("bin").join(tool).display(),

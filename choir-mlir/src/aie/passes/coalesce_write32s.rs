@@ -46,7 +46,7 @@ pub fn run(design: &mut Design<'_>, shortest: usize) -> Result<()> {
 }
 
 fn movable<'c>(design: &Design<'c>, op: Op<'c>) -> Result<Option<Write>> {
-    if !Write::is_op(op) || op.has("buffer") || op.has("column") {
+    if !Write::is_op(op) || op.has("buffer") || op.has("column") || !op.is_settled() {
         return Ok(None);
     }
     design.require_registers(op)?;
@@ -96,7 +96,7 @@ fn rewrite<'c>(design: &mut Design<'c>, stretch: Vec<(Op<'c>, Write)>, shortest:
     }
     joined.iter().for_each(|write| write.insert(design, stretch[0].0));
     for (op, _) in stretch {
-        let data = op.operands().pop().and_then(Op::defining);
+        let data = op.operands().pop().and_then(Op::defining).filter(|data| data.is("memref.get_global"));
         op.erase();
         if let Some(data) = data.filter(|data| !is_used(data.output())) {
             globals.extend(data.reference("name"));

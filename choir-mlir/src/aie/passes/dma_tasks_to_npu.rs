@@ -2,12 +2,12 @@
 
 use crate::aie::descriptor::Descriptor;
 use crate::aie::design::Design;
-use crate::aie::host::HostAddress;
+use crate::aie::host::{HostAddress, move_by_parameter};
 use crate::aie::model::{Channel, Direction, Kind, Model};
 use crate::aie::program::{Chain, Transfer, descriptor_id, layout, span};
 use crate::aie::read::At;
-use crate::aie::write::insert_sync;
-use crate::ir::{Block, New, Op, ops_in, uses};
+use crate::aie::write::{insert_sync, queue_push};
+use crate::ir::{Block, Op, ops_in, uses};
 use choir_compiler::Result;
 
 pub fn run(design: &mut Design<'_>) -> Result<()> {
@@ -16,7 +16,8 @@ pub fn run(design: &mut Design<'_>) -> Result<()> {
         match op.name() {
             "aiex.dma_configure_task" => {
                 design.require_registers(op)?;
-                op.blocks().into_iter().enumerate().try_for_each(|(index, block)| check_block(index, block))?;
+                op.require_settled()?;
+                op.blocks().into_iter().enumerate().try_for_each(|(index, block)| check_block(op, index, block))?;
                 let chain = Chain::of_task(model, op)?;
                 chain.transfers.iter().try_for_each(|transfer| write_descriptor(model, &chain, transfer))?;
                 tasks.push(op);
@@ -51,14 +52,16 @@ pub fn task_of(user: Op<'_>) -> Result<Op<'_>> {
         let pass = match Op::defining(user.input(0)).map(Op::name) {
             Some("aiex.dma_configure_task_for") => "aie-substitute-shim-dma-allocations",
             Some("aiex.dma_start_bd_chain" | "aiex.dma_start_bd_chain_for") => "aie-materialize-bd-chains",
+            None | Some("scf.for" | "scf.if" | "scf.index_switch") => "aie-unroll-runtime-sequence-loops",
             _ => return error,
         };
         user.fault_with("needs a task that has its tile and its descriptors", format!("run `{pass}` first"))
     })
 }
 
-fn check_block(index: usize, block: Block<'_>) -> Result<()> {
-    let ops = ops_in(block);
+fn check_block<'c>(task: Op<'c>, index: usize, block: Block<'c>) -> Result<()> {
+    let mut ops = ops_in(block);
+    ops.retain(|op| op.dialect() != "arith");
     let known = ["aie.dma_bd", "aie.dma_bd_packet", "aie.use_lock", "aie.next_bd", "aie.end"];
     if let Some(stray) = ops.iter().find(|op| !known.contains(&op.name())) {
         return Err(stray.fault_with("cannot be in a task", format!("a task holds {}", known.join(", "))));
@@ -67,10 +70,13 @@ fn check_block(index: usize, block: Block<'_>) -> Result<()> {
     let transfers: Vec<_> = ops.iter().filter(|op| op.is("aie.dma_bd")).collect();
     match &transfers[..] {
         [_] => Ok(()),
-        // A block may only lead into the chain, or end it.
-        [] => last.require(ops.len() == 1 && (index == 0) == last.is("aie.next_bd"), || {
-            "ends a block that has no `aie.dma_bd`".into()
-        }),
+        // A block that is branched to cannot be the first, so a ring needs one that only leads into it.
+        [] if index == 0 && ops.len() == 1 && last.is("aie.next_bd") => Ok(()),
+        [] => {
+            let message = "Block ending in this terminator does not contain a required aie.dma_bd operation.";
+            let error = last.error(message, "give the block a descriptor, or end the one before it with `aie.end`");
+            Err(error.with(task.note("Error encountered while lowering this task")))
+        }
         [_, extras @ ..] => {
             let error = last
                 .fault_with("This block contains multiple BDs", "give each a block, and join them with `aie.next_bd`");
@@ -90,7 +96,10 @@ fn write_descriptor<'c>(model: Model, chain: &Chain<'c>, transfer: &Transfer<'c>
         descriptor.set_packet(task.packet("packet"));
     }
     lay_out(op, channel, length, &mut descriptor)?;
+    let register = model.descriptor_register(channel.tile, id);
+    let update = move_by_parameter(op, register)?;
     let patch = if let Ok(buffer) = op.made_by(0, "aie.buffer") {
+        op.require(update.is_none(), || "has an `offset_parameter`, which moves only the host's addresses".into())?;
         transfer.aim(model, channel, buffer, &mut descriptor)?;
         None
     } else {
@@ -99,12 +108,12 @@ fn write_descriptor<'c>(model: Model, chain: &Chain<'c>, transfer: &Transfer<'c>
             format!("uses the host's memory, which {} cannot reach", channel.tile)
         })?;
         descriptor.set("buffer_offset", offset);
-        Some(address.patch(offset, model.descriptor_register(channel.tile, id), op)?)
+        Some(address.patch(offset, register, op)?)
     };
     descriptor.encode(0).at(op)?;
     descriptor.to_op(op, id).before(task);
-    if let Some(patch) = patch {
-        patch.before(task);
+    for step in patch.into_iter().chain(update) {
+        step.before(task);
     }
     Ok(())
 }
@@ -141,8 +150,7 @@ fn push(model: Model, start: Op<'_>) -> Result<()> {
     let task = task_of(start)?;
     let Chain { channel, transfers, .. } = Chain::of_task(model, task)?;
     let first = transfers.first().ok_or_else(|| start.fault("starts a task that has no `aie.dma_bd`"))?;
-    let push = New::like(start, "aiex.npu.push_queue").at(channel.tile).copy(task, &["direction", "channel"]);
-    let push = push.flag("issue_token", task.flag("issue_token")).i32("repeat_count", task.int("repeat_count"));
-    push.i32("bd_id", descriptor_id(model, channel, first.op)?).before(start);
+    let id = descriptor_id(model, channel, first.op)?;
+    queue_push(channel, id.into(), task.int("repeat_count"), task.flag("issue_token"), start).before(start);
     Ok(())
 }

@@ -1,11 +1,13 @@
 //! Reduces transfers, descriptors, queue pushes, waits and writes to named buffers to what the instruction stream has.
 
+use crate::aie::build::set_word;
 use crate::aie::descriptor::Descriptor;
 use crate::aie::design::Design;
-use crate::aie::host::{HostAddress, HostCopy};
+use crate::aie::host::{HostAddress, HostCopy, move_by_parameter};
 use crate::aie::model::{Channel, Direction};
 use crate::aie::read::At;
 use crate::aie::registers::{CONTROLLER_ID_MASK, task};
+use crate::aie::spelling;
 use crate::aie::write::{Write, insert_in_tile, insert_sync};
 use crate::ir::Op;
 use choir_compiler::Result;
@@ -35,22 +37,25 @@ fn lower<'c>(design: &mut Design<'c>, op: Op<'c>) -> Result<()> {
         }
         "aiex.npu.push_queue" => {
             design.require_registers(op)?;
+            op.require_settled()?;
             let tile = model.tile(op.int("column"), op.int("row")).at(op)?;
             let channel = model.channel(tile, op.int("direction"), op.int("channel")).at(op)?;
             push(design, channel, op.int("bd_id") as u32, op.int("repeat_count") as u32, op.flag("issue_token"), op);
         }
         "aiex.npu.rtp_write" => {
+            op.require_settled()?;
             let (tile, offset) = design.buffer_word(op, op.int("index"), 1)?;
             insert_in_tile(tile, offset, op.int("value") as u32, op);
         }
         _ if Write::is_op(op) && op.has("buffer") => {
             let address = Write::from_op(design, op)?.address();
             op.unset("buffer");
+            spelling::fold(op);
             // As with the other cases, nothing is kept that the instruction has no use for.
             let undeclared: Vec<_> =
                 op.attributes().map(|(name, _)| name).filter(|name| op.has_undeclared(name)).collect();
             undeclared.into_iter().for_each(|name| op.unset(name));
-            op.set("address", &format!("{address} : ui32"));
+            set_word(op, "address", address);
             return Ok(());
         }
         _ => return Ok(()),
@@ -67,7 +72,11 @@ fn copy<'c>(design: &mut Design<'c>, op: Op<'c>) -> Result<()> {
         descriptor.set_packet(allocation.packet("packet"));
     }
     write_descriptor(design, &descriptor, id, op)?;
-    HostAddress::of(op.input(0), op)?.patch(copy.offset, model.descriptor_register(channel.tile, id), op)?.before(op);
+    let register = model.descriptor_register(channel.tile, id);
+    HostAddress::of(op.input(0), op)?.patch(copy.offset, register, op)?.before(op);
+    if let Some(update) = move_by_parameter(op, register)? {
+        update.before(op);
+    }
     // The host needs to know when its results have arrived.
     push(design, channel, id, copy.layout.dimension(3).size as u32 - 1, op.flag("issue_token") || !sends, op);
     Ok(())

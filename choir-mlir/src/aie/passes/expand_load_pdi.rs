@@ -10,6 +10,10 @@ use std::collections::hash_map::{Entry, HashMap};
 /// The firmware skips a load of the image that it loaded last, so each load gets an empty device of its own.
 const EMPTY: &str = "empty";
 
+/// Values of a load's `expand_mode`.
+const KEEP_LOAD: i64 = 0;
+const BY_PACKETS: i64 = 2;
+
 pub fn run(root: Op<'_>, resets: &Resets) -> Result<()> {
     root.require(!root.is("aie.device"), || {
         "cannot load other devices; run `aie-expand-load-pdi` on its module".into()
@@ -53,6 +57,16 @@ pub fn run(root: Op<'_>, resets: &Resets) -> Result<()> {
 /// Nothing for a load of an image by its id, or for one that this pass has made.
 fn device_to_expand<'c>(names: &Names<'c>, load: Op<'c>) -> Result<Option<Op<'c>>> {
     let Some(name) = load.reference("device_ref") else { return Ok(None) };
+    match load.number("expand_mode") {
+        Some(KEEP_LOAD) => return Ok(None),
+        Some(BY_PACKETS) => {
+            let help = "set `expand_mode` to 1, which configures by writes";
+            return Err(
+                load.fault_with("has the `expand_mode` of control packets, which choir does not implement", help)
+            );
+        }
+        _ => {}
+    }
     let device = names.find(load, "device_ref", "aie.device");
     let device = device.ok_or_else(|| load.fault(format!("names @{name}, which is no device")))?;
     let (ours, theirs) = (load.model(), device.model());

@@ -11,7 +11,7 @@ use std::collections::{HashMap, HashSet};
 /// Calls that each repeat the next double a sequence at every level.
 const MAX_OPERATIONS: usize = 2_000_000;
 /// The attributes by which an operation in a sequence names something in its device.
-const REFERENCES: [&str; 5] = ["alloc", "buffer", "metadata", "name", "symbol"];
+const REFERENCES: [&str; 6] = ["alloc", "buffer", "metadata", "name", "objfifo", "symbol"];
 
 /// A sequence, and the index of its device.
 type Sequence<'c> = (usize, Op<'c>);
@@ -84,6 +84,7 @@ impl<'c> Inliner<'c> {
         for configure in sequence.children_named("aiex.configure") {
             New::like(configure, "aiex.npu.load_pdi")
                 .set_some("device_ref", configure.attribute("symbol"))
+                .copy(configure, &["expand_mode"])
                 .before(configure);
             for op in configure.children() {
                 if op.is("aiex.run") {

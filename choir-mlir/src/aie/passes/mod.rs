@@ -6,14 +6,18 @@ mod create_cores;
 mod create_locks;
 pub mod ctrl_packet_infer_tiles;
 mod ctrl_packet_to_dma;
+pub mod decompose_large_dma_bd;
 mod dma_tasks_to_npu;
 mod dma_to_npu;
 mod expand_load_pdi;
 mod herd_routing;
 mod legalize_ctrl_packet;
 pub mod lower_broadcast_packet;
+mod lower_core_reset;
+mod lower_dma_channel_reset;
 mod lower_memcpy;
 pub mod lower_multicast;
+pub mod lower_scratchpad_parameters;
 mod lower_set_lock;
 mod materialize_bd_chains;
 mod materialize_runtime_sequences;
@@ -22,14 +26,16 @@ mod standard_lowering;
 mod substitute_shim_dma_allocations;
 mod transform_bfp_types;
 mod txn_to_ctrl_packet;
+mod unroll_runtime_sequence_loops;
 
 use super::design::Design;
+use super::spelling;
 use crate::Pass;
 use crate::ir::Op;
 use choir_compiler::Result;
 
 pub fn each_design<'c>(root: Op<'c>, run: impl Fn(&mut Design<'c>) -> Result<()>) -> Result<()> {
-    Design::all(root)?.iter_mut().try_for_each(run)
+    spelling::keep(root, || Design::all(root)?.iter_mut().try_for_each(run))
 }
 
 /// A pass without options that takes one device at a time.
@@ -59,6 +65,38 @@ pub(crate) const PASSES: &[Pass] = &[
         options: &[],
         run: |root, _| materialize_runtime_sequences::run(root),
     },
+    Pass {
+        name: "aie-values-to-attributes",
+        summary: "Spell a design in the older way, with attributes in place of constants",
+        options: &[],
+        run: |root, _| {
+            spelling::to_attributes(root);
+            Ok(())
+        },
+    },
+    Pass {
+        name: "aie-attributes-to-values",
+        summary: "Spell a design in the newer way, with constants in place of attributes",
+        options: &[],
+        run: |root, _| {
+            spelling::to_values(root);
+            Ok(())
+        },
+    },
+    Pass {
+        name: "aie-lower-scratchpad-parameters",
+        summary: "Number the parameters, and bring them to the cores that read them",
+        options: &[],
+        run: |root, _| spelling::keep(root, || lower_scratchpad_parameters::run(root)),
+    },
+    pass!(
+        "aie-unroll-runtime-sequence-loops",
+        unroll_runtime_sequence_loops,
+        "Work out a sequence's loops, branches and arithmetic, where they depend on constants"
+    ),
+    pass!("aie-decompose-large-dma-bd", decompose_large_dma_bd, "Recast transfers whose sizes no descriptor holds"),
+    pass!("aie-lower-core-reset", lower_core_reset, "Turn aiex.core_reset into register writes"),
+    pass!("aie-lower-dma-channel-reset", lower_dma_channel_reset, "Turn resets of channels and FIFOs into writes"),
     pass!("aie-materialize-bd-chains", materialize_bd_chains, "Turn each start of a named chain into a task"),
     pass!(
         "aie-substitute-shim-dma-allocations",
@@ -77,7 +115,9 @@ pub(crate) const PASSES: &[Pass] = &[
         name: "aie-expand-load-pdi",
         summary: "Replace each load of a device by resets and register writes",
         options: resets::OPTIONS,
-        run: |root, options| expand_load_pdi::run(root, &resets::Resets::from_options(options)?),
+        run: |root, options| {
+            spelling::keep(root, || expand_load_pdi::run(root, &resets::Resets::from_options(options)?))
+        },
     },
     Pass {
         name: "aie-coalesce-write32s",

@@ -6,7 +6,7 @@ use choir_compiler::Result;
 
 pub fn run(design: &mut Design<'_>) -> Result<()> {
     for named in design.op.find("aiex.dma_configure_task_for") {
-        let task = task_on_allocation(design, named)?.body_of(named).before(named);
+        let task = task_on_allocation(design, named)?.operands(&named.operands()).body_of(named).before(named);
         replace_uses(named.output(), task.output());
         named.erase();
     }

@@ -164,6 +164,7 @@ fn fit(
     let (bank, mut next) = (|number: i64| number * bank_bytes..(number + 1) * bank_bytes, 0);
     let place = |&(buffer, size): &(Op<'_>, i64)| {
         // No access to a small buffer is as wide as a vector.
+        let most_align = if buffer.number("aligned") == Some(0) { 4 } else { most_align };
         let align = (size as u64).next_power_of_two().clamp(4, most_align) as i64;
         let start = match (buffer.number("mem_bank"), scheme) {
             (Some(number), _) => gaps.take(size, align, bank(number), scheme == Scheme::Sequential),

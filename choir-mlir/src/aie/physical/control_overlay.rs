@@ -101,7 +101,8 @@ fn awaited(op: Op<'_>) -> Vec<Tile> {
             let column = |column| range("row", "row_num").map(move |row| Tile { column, row });
             range("column", "column_num").flat_map(column).collect()
         }
-        "aiex.dma_configure_task" | "aiex.dma_start_bd_chain" if op.flag("issue_token") => {
+        "aiex.dma_configure_task" if op.flag("issue_token") => op.tile().into_iter().collect(),
+        "aiex.dma_start_bd_chain" if op.flag("issue_token") => {
             op.tile_at(op.operands().len() - 1).into_iter().collect()
         }
         _ => Vec::new(),

@@ -7,6 +7,8 @@ mod canonicalize_device;
 mod control_overlay;
 mod fifos;
 mod lower_cascade_flows;
+mod lower_traces;
+pub mod place_tiles;
 mod register_fifos;
 mod routing;
 
@@ -14,17 +16,24 @@ pub use assign_buffer_addresses::{largest_gap, stack_size};
 pub use routing::{Node, across};
 
 use super::design::Design;
-use super::passes::{ctrl_packet_infer_tiles, each_design, lower_broadcast_packet, lower_multicast};
+use super::passes::{
+    ctrl_packet_infer_tiles, decompose_large_dma_bd, each_design, lower_broadcast_packet, lower_multicast,
+    lower_scratchpad_parameters,
+};
+use super::spelling;
 use crate::Pass;
 use choir_compiler::Result;
 use control_overlay::Tokens;
 
 /// All of them, in order. Whatever the design has placed or numbered itself stays so.
 pub fn lower(design: &mut Design<'_>) -> Result<()> {
+    place_tiles::run(design)?;
+    decompose_large_dma_bd::run(design)?;
     register_fifos::run(design)?;
     lower_broadcast_packet::run(design)?;
     lower_multicast::run(design)?;
     fifos::run(design, false)?;
+    lower_traces::run(design)?;
     assign_lock_ids::run(design)?;
     assign_bd_ids::run(design)?;
     lower_cascade_flows::run(design)?;
@@ -42,7 +51,22 @@ pub(crate) const PASSES: &[Pass] = &[
         name: "aie-make-physical",
         summary: "Lower object FIFOs, number and place everything, and route",
         options: &[],
-        run: |root, _| each_design(root, lower),
+        run: |root, _| {
+            spelling::keep(root, || lower_scratchpad_parameters::run(root))?;
+            each_design(root, lower)
+        },
+    },
+    Pass {
+        name: "aie-place-tiles",
+        summary: "Give each logical tile a place on the array",
+        options: &[],
+        run: |root, _| each_design(root, place_tiles::run),
+    },
+    Pass {
+        name: "aie-lower-traces",
+        summary: "Turn traces into packet flows, and the writes that set up and start the trace units",
+        options: &[],
+        run: |root, _| each_design(root, lower_traces::run),
     },
     Pass {
         name: "aie-canonicalize-device",

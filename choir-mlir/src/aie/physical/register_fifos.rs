@@ -2,7 +2,8 @@
 
 use crate::aie::design::Design;
 use crate::aie::fifo::Fifo;
-use crate::aie::read::{At, constant, contents, words};
+use crate::aie::operands::constant;
+use crate::aie::read::{At, contents, words};
 use crate::ir::{Builder, New, Op};
 use choir_compiler::Result;
 
@@ -56,7 +57,7 @@ fn add_steps<'c>(process: Op<'c>, fifo: &Fifo<'c>, [takes, gives]: [u32; 2], cou
     }
     let objects = |name, size: u32| New::like(process, name).copy(process, &["objFifo_name", "port"]).i32("size", size);
     if takes > 0 {
-        let window = &format!("!aie.objectfifosubview<{}>", fifo.object);
+        let window = &format!("!aie.objectfifosubview<{}>", fifo.end(process.int("port") as usize).object);
         objects("aie.objectfifo.acquire", takes).gives(window).before(place);
         New::like(process, "func.call").copy(process, &["callee"]).before(place);
     }

@@ -3,7 +3,7 @@
 use crate::aie::design::Design;
 use crate::aie::host::is_view;
 use crate::aie::model::Architecture;
-use crate::aie::write::{Write, named_tile};
+use crate::aie::write::{Write, full_address, named_tile};
 use crate::ir::Op;
 use choir_compiler::Result;
 use std::collections::HashMap;
@@ -18,8 +18,13 @@ const BLOCK_WRITE: u32 = 1;
 const MASKED_WRITE: u32 = 3;
 const PREEMPT: u32 = 6;
 const LOAD_PDI: u32 = 8;
+const CREATE_SCRATCHPAD: u32 = 10;
+const UPDATE_FROM_SCRATCHPAD: u32 = 12;
 const WAIT_FOR_TOKEN: u32 = 0x80;
 const ADDRESS_PATCH: u32 = 0x81;
+
+/// What an update from the scratchpad does unless it says otherwise.
+const INCREMENT: u32 = 1;
 
 fn pack(bytes: [u32; 4]) -> u32 {
     u32::from_le_bytes(bytes.map(|byte| byte as u8))
@@ -48,6 +53,7 @@ pub fn encode<'c>(design: &Design<'c>, sequence: Op<'c>) -> Result<Vec<u32>> {
 }
 
 fn record<'c>(design: &Design<'c>, ids: &DeviceIds, op: Op<'c>) -> Result<Vec<u32>> {
+    op.require_settled()?;
     let word = |name| op.int(name) as u32;
     Ok(match op.name() {
         _ if Write::is_op(op) => match Write::from_op(design, op)? {
@@ -64,6 +70,13 @@ fn record<'c>(design: &Design<'c>, ids: &DeviceIds, op: Op<'c>) -> Result<Vec<u3
         }
         "aiex.npu.address_patch" => {
             vec![ADDRESS_PATCH, 48, 0, 0, 0, 0, word("addr"), 0, word("arg_idx"), 0, word("arg_plus"), 0]
+        }
+        // The loader fills in the scratchpad's address.
+        "aiex.npu.create_scratchpad" => vec![pack([CREATE_SCRATCHPAD, word("usage_type"), 0, 0]), word("size"), 0, 0],
+        "aiex.npu.update_from_scratchpad" => {
+            let function = op.number("func").map_or(INCREMENT, |function| function as u32);
+            let head = pack([UPDATE_FROM_SCRATCHPAD, word("state_table_idx"), function, 0]);
+            vec![head, word("func_arg"), full_address(design, op, 2)?]
         }
         "aiex.npu.preempt" => vec![pack([PREEMPT, word("level"), 0, 0])],
         "aiex.npu.load_pdi" => {
@@ -91,9 +104,18 @@ fn how_to_lower(name: &str) -> String {
         "aiex.dma_configure_task_for" => "aie-substitute-shim-dma-allocations",
         "aiex.control_packet" => "aie-ctrl-packet-to-dma",
         "aiex.set_lock" => "aie-lower-set-lock",
+        "aiex.core_reset" => "aie-lower-core-reset",
+        "aiex.dma_channel_reset" | "aiex.dma_channel_reset_for" => "aie-lower-dma-channel-reset",
+        "aiex.sync_scratchpad_parameters_from_host" => "aie-lower-scratchpad-parameters",
+        _ if name.starts_with("aie.trace.") => "aie-lower-traces",
+        _ if name.starts_with("aiex.npu.assert_") => "aie-unroll-runtime-sequence-loops",
         _ if name.starts_with("aiex.dma_") => "aie-dma-tasks-to-npu",
         _ if name.starts_with("aiex.npu.") => "aie-dma-to-npu",
-        _ => return "an instruction stream is a straight line of `aiex.npu` operations".into(),
+        _ => {
+            return "an instruction stream is a straight line of `aiex.npu` operations, and \
+                    `aie-unroll-runtime-sequence-loops` removes only the `scf` and `arith` that depend on constants"
+                .into();
+        }
     };
     format!("run `{pass}` first")
 }

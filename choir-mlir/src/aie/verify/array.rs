@@ -1,9 +1,9 @@
 //! Tiles, cores, buffers, locks and cascades.
 
-use crate::aie::model::{Kind, MAX_LOCK_VALUE, Model};
+use crate::aie::model::{Kind, MAX_LOCK_VALUE, Model, Tile};
 use crate::aie::ports::Bundle;
 use crate::aie::program::{Action, HOLDERS, lock_value};
-use crate::aie::read::{At, bits, elements};
+use crate::aie::read::{At, bits, elements, logical_kind};
 use crate::ir::{Op, ValueLike, ops_in, uses};
 use choir_compiler::Result;
 use melior::ir::AttributeLike;
@@ -17,6 +17,22 @@ pub fn tile(model: Model, op: Op<'_>) -> Result<()> {
     let Some(id) = op.attribute("controller_id") else { return Ok(()) };
     let packet = op.packet("controller_id").ok_or_else(|| op.fault(format!("needs `#aie.packet_info`, not {id}")))?;
     header(op, packet)
+}
+
+pub fn logical_tile(model: Model, op: Op<'_>) -> Result<()> {
+    model.tile(op.int("col"), op.int("row")).at(op)?;
+    let wanted = logical_kind(op);
+    let suits = |tile: &Tile| (model.kind(*tile), model.has_dma(*tile)) == wanted;
+    let name = ["CoreTile", "MemTile", "ShimNOCTile", "ShimPLTile"][op.int("tile_type") as usize];
+    let mut tiles = model.tiles().filter(suits).peekable();
+    op.require(tiles.peek().is_some(), || format!("tile type '{name}' does not exist on the target device"))?;
+    let is_at = |axis, index: u32| op.number(axis).is_none_or(|given| given == i64::from(index));
+    op.require(tiles.any(|tile| is_at("col", tile.column) && is_at("row", tile.row)), || {
+        let [column, row] = ["col", "row"].map(|axis| op.number(axis).map_or("?".into(), |index| index.to_string()));
+        format!("declared logical tile type does not match the tile type at coordinates ({column}, {row})")
+    })?;
+    let allocates = op.has("allocation_scheme");
+    op.require(!allocates || wanted.0 != Kind::Shim, || "Shim tiles cannot have an allocation scheme".into())
 }
 
 pub fn header(op: Op<'_>, [kind, id]: [i64; 2]) -> Result<()> {

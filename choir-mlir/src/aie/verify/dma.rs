@@ -2,7 +2,7 @@
 
 use super::array::{header, on_tile};
 use crate::aie::descriptor::{Descriptor, burst_code};
-use crate::aie::model::{Kind, MAX_REPEATS, Model, Tile};
+use crate::aie::model::{Architecture, Direction, Kind, MAX_REPEATS, Model, Tile};
 use crate::aie::program::{Chain, HOLDERS, check_alignment, layout, span};
 use crate::aie::read::{At, elements};
 use crate::ir::{Op, ValueLike, ops_in};
@@ -35,8 +35,21 @@ pub fn holder(model: Model, op: Op<'_>) -> Result<()> {
     for chain in Chain::all(model, op)? {
         chain.start.at_most("repeat_count", MAX_REPEATS)?;
         stays_local(&chain)?;
+        if chain.start.flag("pad_value") {
+            pad_value(model, chain.start, "pad_value", chain.channel.tile, chain.channel.direction)?;
+        }
     }
     Ok(())
+}
+
+/// For a channel that pads with something other than zeros, which `op` says in `attribute`.
+pub fn pad_value(model: Model, op: Op<'_>, attribute: &str, tile: Tile, direction: Direction) -> Result<()> {
+    let only = |channels: &str| format!("{attribute} is only supported on {channels} DMA channels");
+    op.require(model.kind(tile) == Kind::Memory, || only("memtile"))?;
+    op.require(direction == Direction::Mm2s, || only("MM2S"))?;
+    op.require(model.architecture == Architecture::Aie2p, || {
+        format!("`{attribute}` requires the CONSTANT_PAD_VALUE register, which npu2 has and {} lacks", model.name)
+    })
 }
 
 /// A memory tile's last two channels cannot reach its neighbours.
@@ -81,7 +94,9 @@ pub fn burst(model: Model, tile: Tile, op: Op<'_>) -> Result<()> {
 
 /// A task's descriptors follow other rules, and are checked as they are lowered.
 pub fn transfer(model: Model, op: Op<'_>) -> Result<()> {
-    let Some(holder) = op.ancestors().find(|op| HOLDERS.contains(&op.name())) else { return Ok(()) };
+    let Some(holder) = op.ancestors().find(|op| HOLDERS.contains(&op.name())) else {
+        return op.require(!op.has("iteration"), || "has an `iteration`; in a task, the fourth size does that".into());
+    };
     let (tile, (offset, length)) = (holder.tile()?, span(op)?);
     op.require(length % 4 == 0, || {
         "transfer length must be multiple of 4 (i.e., represent 4 byte aligned address)".into()
@@ -96,6 +111,10 @@ pub fn transfer(model: Model, op: Op<'_>) -> Result<()> {
         op.require((0..=most).contains(&op.int(attribute)), || format!("{name} attribute exceeds max: {most}"))?;
     }
     dimensions(model, tile, op, length)?;
+    if let Some(iteration) = op.iteration() {
+        op.require(!model.is_first_generation(), || "BD iteration is not supported on this target".into())?;
+        layout(op)?.iterate(&mut Descriptor::new(model, tile), iteration).at(op)?;
+    }
     if let Some(address) = buffer.number("address") {
         check_alignment(op, address.saturating_add(offset))?;
     }

@@ -2,9 +2,10 @@
 
 use super::array::on_tile;
 use crate::aie::design::Design;
-use crate::aie::fifo::{Fifo, Link};
-use crate::aie::model::Kind;
-use crate::aie::read::{constant, elements};
+use crate::aie::fifo::{Fifo, Link, Rearming};
+use crate::aie::model::{Direction, Kind, Model};
+use crate::aie::operands::constant;
+use crate::aie::read::elements;
 use crate::ir::{Op, TypeExt, ValueLike};
 use choir_compiler::Result;
 use melior::ir::AttributeLike;
@@ -36,12 +37,54 @@ fn declaration(design: &Design<'_>, fifo: &Fifo<'_>) -> Result<()> {
             op.require(op.attribute(attribute).is_none(), || format!("`{name}` unavailable for shim tiles"))?;
         }
     }
+    if op.flag("padValue") {
+        op.require(!op.pairs("padDimensions").is_empty(), || "`padValue` requires `padDimensions`".into())?;
+        super::dma::pad_value(design.model, op, "padValue", fifo.producer.tile, Direction::Mm2s)?;
+    }
+    core_streams(design.model, fifo)?;
+    consumed_objects(fifo)?;
     let fits = op.array("initValues").iter().all(|values| elements(values.r#type()) == elements(fifo.object));
     op.require(fits, || format!("needs initial values of the size of {}", fifo.object))?;
     let Some(count) = op.number("iter_count") else { return Ok(()) };
     op.require((1..=256).contains(&count), || "`iter_count` must be between 1 and 256".into())?;
     let stored = fifo.ends().any(|end| kind(end.tile) == Kind::Memory);
     op.require(stored, || "`iter_count` is currently only supported on MemTiles".into())
+}
+
+/// The ends at which a core uses the stream itself.
+fn core_streams(model: Model, fifo: &Fifo<'_>) -> Result<()> {
+    let op = fifo.op;
+    let [has_stream, has_port] = ["aie_stream", "aie_stream_port"].map(|name| op.has(name));
+    op.require(has_stream || !has_port, || "`aie_stream` must be defined".into())?;
+    op.require(has_port || !has_stream, || "`aie_stream_port` must be defined".into())?;
+    let is_pair = fifo.consumers.len() == 1;
+    op.require(is_pair || !has_stream, || "`aie_stream` can only be used in 1-to-1 object FIFOs".into())?;
+    for end in fifo.ends().filter(|end| end.core_port.is_some()) {
+        op.require(model.kind(end.tile) == Kind::Core, || {
+            "`aie_stream` is not available for shim and mem tiles".into()
+        })?;
+        op.require(end.layout.is_empty(), || "data layout transformations are unavailable on stream end".into())?;
+        op.require(end.channel.is_none(), || "cannot pin a DMA channel on a stream end, which has none".into())?;
+    }
+    let of_objects = ["repeat_count", "initValues", "iter_count"].into_iter().find(|name| op.has(name));
+    let unavailable = of_objects.filter(|_| fifo.producer.core_port.is_some());
+    unavailable.map_or(Ok(()), |name| Err(op.fault(format!("`{name}` unavailable on stream end"))))
+}
+
+fn consumed_objects(fifo: &Fifo<'_>) -> Result<()> {
+    let [made, taken] = [0, 1].map(|end| fifo.end(end).object);
+    fifo.op.require(made.element() == taken.element(), || {
+        format!("producer and consumer must have the same scalar element type, unlike {made} and {taken}")
+    })?;
+    let [whole, part] = [made, taken].map(|object| elements(object).unwrap_or(0));
+    fifo.op.require(made == taken || part > 0 && whole % part == 0, || {
+        format!("producer element size ({whole}) must be an integer multiple of consumer element size ({part})")
+    })
+}
+
+pub fn rearming(model: Model, op: Op<'_>) -> Result<()> {
+    let channels = Rearming::read(op)?.channels;
+    channels.into_iter().try_for_each(|channel| super::sequences::can_reset(model, op, channel.tile))
 }
 
 fn link(design: &Design<'_>, link: &Link<'_>) -> Result<()> {
@@ -82,7 +125,7 @@ fn access<'c>(design: &Design<'c>, op: Op<'c>) -> Result<()> {
         let acquire = op.made_by(0, "aie.objectfifo.acquire")?;
         let refusal = || format!("accessed farther than number of acquired elements, which is {}", acquire.int("size"));
         op.require(op.int("index") < acquire.int("size"), refusal)?;
-        let object = Fifo::named_by(design, acquire)?.object;
+        let object = Fifo::named_by(design, acquire)?.end(acquire.int("port") as usize).object;
         return op.require(op.output().r#type() == object, || format!("must give {object}"));
     }
     let (fifo, tile) = (Fifo::named_by(design, op)?, core.tile()?);
@@ -94,7 +137,9 @@ fn access<'c>(design: &Design<'c>, op: Op<'c>) -> Result<()> {
         let error = core.fault(format!("{role} port of objectFifo accessed by core running on non-{role} tile"));
         return Err(error.with(op.note("here")));
     }
-    let expected = format!("!aie.objectfifosubview<{}>", fifo.object);
+    let end = fifo.end(op.int("port") as usize);
+    op.require(end.core_port.is_none(), || "cannot use an objectfifo stream port, which has no objects".into())?;
+    let expected = format!("!aie.objectfifosubview<{}>", end.object);
     let same = op.results().iter().all(|window| window.r#type().is(&expected));
     op.require(same, || "ObjectFifo element and ObjectFifoSubview element must match.".into())
 }

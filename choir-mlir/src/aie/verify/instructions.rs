@@ -5,8 +5,10 @@ use crate::aie::descriptor::{Descriptor, burst_code};
 use crate::aie::design::Design;
 use crate::aie::host::HostCopy;
 use crate::aie::model::MAX_REPEATS;
+use crate::aie::passes::decompose_large_dma_bd::recast_copy;
 use crate::aie::read::{At, elements};
 use crate::aie::registers::OFFSET_MASK;
+use crate::aie::spelling;
 use crate::aie::write::{Write, named_tile};
 use crate::ir::{Op, ValueLike};
 use choir_compiler::Result;
@@ -35,7 +37,7 @@ pub fn check<'c>(design: &Design<'c>, op: Op<'c>) -> Result<()> {
         }
         "aiex.npu.load_pdi" => op.at_most("id", u16::MAX.into()),
         "aiex.control_packet" => control_packet(design, op),
-        _ if Write::is_op(op) => {
+        name if Write::is_op(op) || name == "aiex.npu.update_from_scratchpad" => {
             let both = named_tile(design, op)?.is_some() && op.has("buffer");
             op.require(!both, || "names both a buffer and a tile".into())
         }
@@ -59,7 +61,12 @@ fn copy<'c>(design: &Design<'c>, op: Op<'c>) -> Result<()> {
     let Some(allocation) = design.names.find(op, "metadata", "aie.shim_dma_allocation") else { return Ok(()) };
     let channel = allocation.channel(design.model)?;
     design.model.check_descriptor(channel, op.int("id")).at(op)?;
-    copy.descriptor(design.model, channel)?.encode(0).map(drop).at(op)
+    let fits = copy.descriptor(design.model, channel).and_then(|descriptor| descriptor.encode(0).at(op));
+    // mlir-aie has recast what is too large only since it has had the newer spelling.
+    if fits.is_err() && recast_copy(design.model, &copy).is_some() && spelling::is_newer(design.op) {
+        return Ok(());
+    }
+    fits.map(drop)
 }
 
 fn control_packet<'c>(design: &Design<'c>, op: Op<'c>) -> Result<()> {

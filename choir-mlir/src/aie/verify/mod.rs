@@ -6,11 +6,16 @@ mod array;
 mod dma;
 mod fifos;
 mod instructions;
+mod scratchpad;
 mod sequences;
 mod streams;
+mod traces;
 
 use super::design::{Design, Names};
+use super::fifo::Rearming;
+use super::physical::place_tiles;
 use super::program::HOLDERS;
+use super::spelling;
 use crate::ir::Op;
 use choir_compiler::{Error, Result};
 use std::collections::HashMap;
@@ -19,16 +24,41 @@ use std::collections::HashMap;
 pub fn faults(root: Op<'_>) -> Vec<Error> {
     let (mut scopes, mut pending) = (Vec::new(), vec![root]);
     while let Some(scope) = pending.pop() {
-        let (inner, own): (Vec<_>, _) = scope.children().into_iter().partition(|op| is_scope(*op));
-        scopes.push((Design::new(scope), own));
-        pending.extend(inner.into_iter().rev());
+        pending.extend(scope.children().into_iter().filter(|op| is_scope(*op)).rev());
+        scopes.push(Design::new(scope));
     }
-    let designs: HashMap<_, _> = scopes.iter().map(|(design, _)| (design.op.id(), design)).collect();
-    let check_scope = |(design, own): &(Design<'_>, Vec<Op<'_>>)| {
-        let mut ops = own.iter().flat_map(|op| op.walk()).filter(|op| matches!(op.dialect(), "aie" | "aiex"));
-        ops.try_for_each(|op| check(design, &designs, op)).err()
+    let designs: HashMap<_, _> = scopes.iter().map(|design| (design.op.id(), design)).collect();
+    scopes.iter().filter_map(|design| check_scope(design, &designs).err()).collect()
+}
+
+/// Ours, but for those of the scopes inside it.
+fn operations(scope: Op<'_>) -> Vec<Op<'_>> {
+    let own = scope.children().into_iter().filter(|op| !is_scope(*op));
+    own.flat_map(Op::walk).filter(|op| matches!(op.dialect(), "aie" | "aiex")).collect()
+}
+
+fn check_scope<'c>(design: &Design<'c>, scopes: &Scopes<'_, 'c>) -> Result<()> {
+    let ops = operations(design.op);
+    ops.iter().try_for_each(|op| spelling::check(*op))?;
+    if !ops.iter().any(|op| op.is("aie.logical_tile")) {
+        return ops.into_iter().try_for_each(|op| check(design, scopes, op));
+    }
+    for op in ops {
+        check_place(op)?;
+        match op.name() {
+            "aie.logical_tile" => array::logical_tile(design.model, op)?,
+            "aie.tile" => array::tile(design.model, op)?,
+            _ => {}
+        }
+    }
+    // The rest is checked on a copy whose tiles are placed. If they cannot be, `aie-place-tiles` will say so.
+    let mut placed = Design::new(design.op.clone_before(design.op));
+    let outcome = match place_tiles::run(&mut placed) {
+        Ok(()) => operations(placed.op).into_iter().try_for_each(|op| check(&placed, scopes, op)),
+        Err(_) => Ok(()),
     };
-    scopes.iter().filter_map(check_scope).collect()
+    placed.op.erase();
+    outcome
 }
 
 fn is_scope(op: Op<'_>) -> bool {
@@ -46,7 +76,12 @@ fn siblings<'a, 'c>(design: &'a Design<'c>, scopes: &Scopes<'a, 'c>) -> Option<&
 fn check<'c>(design: &Design<'c>, scopes: &Scopes<'_, 'c>, op: Op<'c>) -> Result<()> {
     check_place(op)?;
     let model = design.model;
+    if op.has("offset_parameter") || op.has("offset_state_table_idx") {
+        scratchpad::offset(design, scopes, op)?;
+    }
     match op.name() {
+        // Its numbers are checked once they are known.
+        name if (name == "aie.dma_bd" || name.starts_with("aiex.npu.")) && !op.is_settled() => Ok(()),
         "aie.tile" => array::tile(model, op),
         "aie.core" => array::core(model, op),
         "aie.buffer" => array::buffer(model, op),
@@ -65,6 +100,12 @@ fn check<'c>(design: &Design<'c>, scopes: &Scopes<'_, 'c>, op: Op<'c>) -> Result
         "aie.packet_flow" | "aiex.bp_id" => op.at_most("ID", 31),
         "aie.packet_source" | "aie.packet_dest" | "aiex.multicast" | "aiex.multi_dest" => op.tile().map(drop),
         "aiex.broadcast_packet" | "aiex.bp_dest" => op.tile().map(drop),
+        "aie.trace" => traces::trace(model, op),
+        "aie.trace.host_config" => traces::host(op),
+        "aiex.read_scratchpad_parameter" => scratchpad::read(design, scopes, op),
+        "aiex.npu.create_scratchpad" => scratchpad::create(op),
+        "aiex.npu.update_from_scratchpad" => scratchpad::update(op).and_then(|()| instructions::check(design, op)),
+        Rearming::NAME => fifos::rearming(model, op),
         name if name.starts_with("aie.objectfifo") => fifos::check(design, op),
         name if name.starts_with("aiex.npu.") || name == "aiex.control_packet" => instructions::check(design, op),
         _ => sequences::check(design, scopes, op),
@@ -72,7 +113,20 @@ fn check<'c>(design: &Design<'c>, scopes: &Scopes<'_, 'c>, op: Op<'c>) -> Result
 }
 
 /// Each listing, and all that it may hold besides `aie.end`.
-const LISTINGS: [(&str, &[&str]); 8] = [
+const LISTINGS: [(&str, &[&str]); 9] = [
+    (
+        "aie.trace",
+        &[
+            "aie.trace.mode",
+            "aie.trace.event",
+            "aie.trace.packet",
+            "aie.trace.port",
+            "aie.trace.start",
+            "aie.trace.stop",
+            "aie.trace.combo_event",
+            "aie.trace.edge_event",
+        ],
+    ),
     ("aie.switchbox", &["aie.connect", "aie.amsel", "aie.masterset", "aie.packet_rules"]),
     ("aie.shim_mux", &["aie.connect"]),
     ("aie.shim_switchbox", &["aie.connect"]),
@@ -93,13 +147,16 @@ fn check_place(op: Op<'_>) -> Result<()> {
     let listings: Vec<_> =
         LISTINGS.iter().filter(|listing| listing.1.contains(&name)).map(|listing| listing.0).collect();
     let parents: &[_] = match name {
-        "aie.device" => &["builtin.module"],
+        "aie.device" | "aiex.scratchpad_parameter" => &["builtin.module"],
         "aie.dma" => &HOLDERS,
         "aie.dma_start" => &["aie.mem", "aie.memtile_dma", "aie.shim_dma", "func.func"],
         "aiex.run" => &["aiex.configure"],
-        "aiex.configure" => &["aie.runtime_sequence"],
+        "aiex.configure" | "aie.trace.host_config" => &["aie.runtime_sequence"],
         "aie.runtime_sequence"
         | "aie.shim_dma_allocation"
+        | "aie.logical_tile"
+        | "aie.trace"
+        | Rearming::NAME
         | "aie.configure_cascade"
         | "aie.objectfifo"
         | "aie.objectfifo.link"
@@ -110,7 +167,11 @@ fn check_place(op: Op<'_>) -> Result<()> {
     op.require(parents.is_empty() || parents.contains(&parent), || {
         format!("must be directly in {}", parents.join(" or "))
     })?;
-    let in_sequence = name.starts_with("aiex.dma_") || matches!(name, "aiex.set_lock" | "aiex.arg_slice");
+    let in_sequence = name.starts_with("aiex.dma_")
+        || matches!(
+            name,
+            "aiex.set_lock" | "aiex.arg_slice" | "aiex.core_reset" | "aiex.sync_scratchpad_parameters_from_host"
+        );
     op.require(!in_sequence || op.inside("aie.runtime_sequence").is_some(), || "must be in a runtime sequence".into())?;
     let in_core = matches!(name, "aie.get_stream" | "aie.put_stream");
     op.require(!in_core || op.inside("aie.core").is_some(), || "must be in an `aie.core`".into())

@@ -2,7 +2,8 @@
 
 use super::{Scopes, siblings};
 use crate::aie::design::Design;
-use crate::aie::model::{MAX_LOCK_VALUE, MAX_REPEATS};
+use crate::aie::fifo::Rearming;
+use crate::aie::model::{Kind, MAX_LOCK_VALUE, MAX_REPEATS, Model, Tile};
 use crate::aie::program::unreachable_blocks;
 use crate::aie::read::{At, check_arguments, element_bytes, elements};
 use crate::ir::{Op, ValueLike, ops_in};
@@ -32,12 +33,30 @@ pub fn check<'c>(design: &Design<'c>, scopes: &Scopes<'_, 'c>, op: Op<'c>) -> Re
             let refusal = || format!("Lock value exceeds the maximum value of {MAX_LOCK_VALUE}, or is negative");
             op.require((0..=MAX_LOCK_VALUE).contains(&op.int("value")), refusal)
         }
+        "aiex.core_reset" => {
+            design.require_registers(op)?;
+            let tile = op.tile()?;
+            op.require(design.model.kind(tile) == Kind::Core, || format!("{tile} has no core to reset"))
+        }
+        "aiex.dma_channel_reset" => can_reset(design.model, op, op.channel(design.model)?.tile),
+        "aiex.dma_channel_reset_for" => {
+            design.require_registers(op)?;
+            let known =
+                ["aie.objectfifo", Rearming::NAME].iter().any(|it| design.names.find(op, "objfifo", it).is_some());
+            op.require(known, || "names no object FIFO of this device".into())
+        }
         "aiex.useToken" | "aiex.memcpy" => {
             let known = design.names.find(op, "tokenName", "aiex.token").is_some();
             op.require(known, || "names no `aiex.token` of this device".into())
         }
         _ => Ok(()),
     }
+}
+
+/// On a shim the same bit pauses the channel.
+pub fn can_reset(model: Model, op: Op<'_>, tile: Tile) -> Result<()> {
+    op.require(!model.is_first_generation(), || "is not supported on AIE1".into())?;
+    op.require(model.kind(tile) != Kind::Shim, || format!("{tile} has no DMA channel reset, as it is a shim"))
 }
 
 fn task<'c>(design: &Design<'c>, op: Op<'c>) -> Result<()> {

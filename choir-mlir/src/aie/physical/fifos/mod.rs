@@ -6,7 +6,10 @@
 mod accesses;
 mod plan;
 mod pool;
+mod rearm;
 mod streams;
+
+pub use streams::taken_channels;
 
 use crate::aie::design::Design;
 use crate::aie::fifo::Fifo;
@@ -29,7 +32,8 @@ pub fn run(design: &mut Design<'_>, in_packets: bool) -> Result<()> {
     let plan = Plan::new(design, &fifos)?;
     let pools = pool::build_all(design, &plan.pools, rest[0])?;
     accesses::lower(design, &plan, &pools)?;
-    streams::connect(design, &fifos, &plan, &pools, in_packets)?;
+    let channels = streams::connect(design, &fifos, &plan, &pools, in_packets)?;
+    fifos.iter().try_for_each(|fifo| rearm::bind(design, fifo, &plan, &pools, &channels))?;
     rest.into_iter().filter(|op| op.name().starts_with("aie.objectfifo.")).for_each(Op::erase);
     fifos.into_iter().for_each(|fifo| design.names.erase(fifo.op));
     Ok(())

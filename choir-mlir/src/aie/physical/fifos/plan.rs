@@ -1,7 +1,8 @@
 //! Decides which pools there are, and which of them each end of each FIFO uses.
 
 use crate::aie::design::Design;
-use crate::aie::fifo::{Fifo, Link};
+use crate::aie::fifo::{Fifo, Link, needs_stream};
+use crate::aie::layout::Layout;
 use crate::aie::model::{Kind, Tile};
 use crate::aie::read::{bits, elements, shape};
 use crate::ir::{Attribute, Op, Type, number};
@@ -77,9 +78,9 @@ impl<'c> Wanted<'c> {
                 format!("{name}_{}_cons", end - 1)
             },
             tile,
-            object: fifo.object,
+            object: fifo.end(end).object,
             depth: declared_depth(fifo, end),
-            segments: Vec::from_iter(Some(0..elements(fifo.object).unwrap_or(0))),
+            segments: Vec::from_iter(Some(0..elements(fifo.end(end).object).unwrap_or(0))),
             repeats: if end == 0 { repeats(fifo) } else { 1 },
             initial: if end == 0 { fifo.op.array("initValues") } else { Vec::new() },
             external: Vec::new(),
@@ -116,6 +117,10 @@ impl<'c> Plan<'c> {
                 continue;
             }
             for (end, tile) in fifo.ends().map(|end| end.tile).enumerate() {
+                if fifo.end(end).core_port.is_some() {
+                    fifo.op.require(!plan.shares.contains_key(&(id, end)), || "links a core's own stream".into())?;
+                    continue;
+                }
                 let mut wanted = Wanted::of(fifo, end, tile);
                 if design.model.kind(tile) == Kind::Shim {
                     for list in naming("aie.objectfifo.register_external_buffers", fifo) {
@@ -131,6 +136,9 @@ impl<'c> Plan<'c> {
                     wanted.depth = if (most, depth) == (1, 1) { 1 } else { most + 1 };
                 }
                 let by_sequence = design.model.kind(tile) == Kind::Shim && wanted.external.is_empty();
+                fifo.op.require(!by_sequence || fifo.end(end).layout.is_empty(), || {
+                    "lays out its objects on a shim, where the sequence's own transfer does that".into()
+                })?;
                 if !by_sequence && !plan.shares.contains_key(&(id, end)) {
                     let share = plan.add(wanted);
                     plan.shares.insert((id, end), share);
@@ -150,11 +158,8 @@ impl<'c> Plan<'c> {
         op.require(design.model.kind(*tile) != Kind::Shim, || format!("is on {tile}, which has no memory"))?;
         let (input, output, joins, splits) = (&inputs[0], &outputs[0], inputs.len() > 1, outputs.len() > 1);
         let entry = consumer_on(input, *tile);
-        op.require(!splits || input.consumers[entry - 1].layout.is_empty(), || {
-            "currently does not support objectFifos with dimensionsFromStreamPerConsumer. Lay out each output".into()
-        })?;
         // The side with the larger objects keeps them. Padding is added on the way out.
-        let grows = bits(output.object) > bits(input.object) && output.op.pairs("padDimensions").is_empty();
+        let grows = bits(output.object) > bits(input.end(entry).object) && output.op.pairs("padDimensions").is_empty();
         let mut wanted = match joins || !splits && grows {
             true => Wanted::of(output, 0, *tile),
             false => Wanted { repeats: repeats(output), ..Wanted::of(input, entry, *tile) },
@@ -178,6 +183,15 @@ impl<'c> Plan<'c> {
             let rising = bounds[0] >= 0 && bounds.is_sorted_by(|a, b| a < b);
             op.require(rising, || format!("needs offsets that rise, within the {size} elements of {}", wanted.object))?;
             wanted.segments = bounds.windows(2).map(|pair| pair[0]..pair[1]).collect();
+            // The layout of the one side applies to each part on its own.
+            let layout = &input.end(entry).layout;
+            let reach = Layout::new(layout, &[], 1).reach();
+            op.require(!splits || wanted.segments.iter().all(|part| reach < part.end - part.start), || {
+                format!(
+                    "currently does not support objectFifos with dimensionsFromStreamPerConsumer that reach element \
+                     {reach}, beyond the part of one output. Lay out each output"
+                )
+            })?;
         }
         let pool = self.add(wanted).pool;
         let ins = inputs.iter().enumerate().map(|(at, fifo)| (fifo, consumer_on(fifo, *tile), joins.then_some(at)));
@@ -195,11 +209,7 @@ fn shared_home<'c>(design: &Design<'c>, fifo: &Fifo<'c>, placed: &[Op<'c>]) -> R
     let model = design.model;
     let sees = |user: Tile, home| model.kind(user) == Kind::Core && model.window(user, home).is_some();
     let suits = |home: &Tile| fifo.ends().all(|end| sees(end.tile, *home));
-    let streams = fifo.consumers.len() > 1
-        || fifo.op.flag("via_DMA")
-        || fifo.op.number("repeat_count").is_some()
-        || !fifo.op.pairs("padDimensions").is_empty()
-        || fifo.ends().any(|end| !end.layout.is_empty());
+    let streams = needs_stream(fifo.op);
     match *placed {
         [] => Ok(fifo.ends().map(|end| end.tile).find(suits).filter(|_| !streams)),
         [allocate] => {

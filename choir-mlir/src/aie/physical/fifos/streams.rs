@@ -2,13 +2,13 @@
 
 use super::plan::{EndId, Plan, Share};
 use super::pool::{Pool, Turn};
-use crate::aie::build::{block_before, packet_header};
+use crate::aie::build::{block_before, layout_attribute, packet_header};
 use crate::aie::design::Design;
 use crate::aie::fifo::{Fifo, FifoEnd};
 use crate::aie::model::{Channel, Direction, Kind, Tile};
 use crate::aie::ports::{Bundle, Port};
 use crate::aie::program::{Chain, HOLDERS};
-use crate::aie::read::elements;
+use crate::aie::read::{At, elements};
 use crate::ir::{New, Op, ValueLike};
 use choir_compiler::Result;
 use std::collections::{HashMap, HashSet};
@@ -21,18 +21,19 @@ const PACKET_IDS: i64 = 32;
 /// One end of a stream.
 struct Mouth<'a, 'c> {
     fifo: &'a Fifo<'c>,
-    end: &'a FifoEnd,
+    end: &'a FifoEnd<'c>,
     channel: Channel,
     packet: Option<i64>,
 }
 
+/// It gives the channel of each end that has a stream.
 pub fn connect<'c>(
     design: &mut Design<'c>,
     fifos: &[Fifo<'c>],
     plan: &Plan<'c>,
     pools: &[Pool<'c>],
     in_packets: bool,
-) -> Result<()> {
+) -> Result<HashMap<EndId, Channel>> {
     let streamed: Vec<_> = fifos.iter().filter(|fifo| !plan.shared.contains(&fifo.op.id())).collect();
     let spills = |end| plan.shares.get(&end).is_some_and(|it| pools[it.pool].spills);
     let descriptors = |end: EndId| {
@@ -70,11 +71,11 @@ pub fn connect<'c>(
             }
         }
     }
-    Ok(())
+    Ok(channels)
 }
 
 /// The channels that the design names itself.
-fn taken_channels(design: &Design<'_>) -> Result<HashSet<Channel>> {
+pub fn taken_channels(design: &Design<'_>) -> Result<HashSet<Channel>> {
     let mut taken = HashSet::new();
     for op in design.op.walk() {
         let mut note = |tile: Tile, direction, port: Port| {
@@ -105,7 +106,22 @@ fn choose_channels<'c>(
 ) -> Result<HashMap<EndId, Channel>> {
     let (mut taken, mut chosen, mut ends) = (taken_channels(design)?, HashMap::new(), Vec::new());
     for fifo in fifos {
-        ends.extend(fifo.ends().enumerate().map(|(index, end)| (fifo.op, index, end.tile)));
+        for (index, end) in fifo.ends().enumerate() {
+            let direction = if index == 0 { Direction::Mm2s } else { Direction::S2mm };
+            let channel = match (end.core_port, end.channel) {
+                (Some(number), _) => Channel { tile: end.tile, direction, number },
+                (None, Some(number)) => {
+                    let channel = design.model.channel(end.tile, direction as i64, number).at(fifo.op)?;
+                    fifo.op.require(taken.insert(channel), || format!("asks for {channel}, which is in use"))?;
+                    channel
+                }
+                (None, None) => {
+                    ends.push((fifo.op, index, end.tile));
+                    continue;
+                }
+            };
+            chosen.insert((fifo.op.id(), index), channel);
+        }
     }
     ends.sort_by_key(|&(fifo, index, _)| !spills((fifo.id(), index)));
     let mut used: HashMap<_, usize> = HashMap::new();
@@ -131,7 +147,11 @@ fn add_flows<'c>(design: &mut Design<'c>, mouths: &[Mouth<'_, 'c>]) {
     let (fifo, model) = (mouths[0].fifo.op, design.model);
     let end = |mouth: &Mouth<'_, 'c>| {
         let Channel { tile, number, .. } = mouth.channel;
-        let bundle = if fifo.flag("plio") && model.kind(tile) == Kind::Shim { Bundle::Plio } else { Bundle::Dma };
+        let bundle = match mouth.end.core_port {
+            Some(_) => Bundle::Core,
+            None if fifo.flag("plio") && model.kind(tile) == Kind::Shim => Bundle::Plio,
+            None => Bundle::Dma,
+        };
         (design.tile(tile, fifo).output(), bundle.port(number))
     };
     let ends: Vec<_> = mouths.iter().map(end).collect();
@@ -155,7 +175,7 @@ impl<'c> Mouth<'_, 'c> {
 
     /// The dimension that repeats this end's layout for each of its objects in one of a link's larger ones.
     fn repetition(&self, segments: &[Range<i64>]) -> Option<[i64; 2]> {
-        let ([whole], layout, own) = (segments, &self.end.layout, elements(self.fifo.object)?) else { return None };
+        let ([whole], layout, own) = (segments, &self.end.layout, elements(self.end.object)?) else { return None };
         let reach = layout.iter().map(|[size, stride]| (size - 1) * stride).sum::<i64>();
         let is_own = layout.iter().fold(1, |count: i64, [size, _]| count.saturating_mul(*size)) == own && reach < own;
         // The hardware's outermost dimension has no end.
@@ -214,13 +234,7 @@ fn add_chain<'c>(
     let refusal = || format!("pads, which {tile} cannot do; only a memory tile can, and not in a join");
     fifo.require(padding.is_none() || in_memory_tile && segments.len() == 1, refusal)?;
     let outer = (share.linked && padding.is_none()).then(|| mouth.repetition(&wanted.segments)).flatten();
-    let layout: Vec<_> = outer
-        .iter()
-        .chain(&mouth.end.layout)
-        .map(|[size, stride]| format!("<size = {size}, stride = {stride}>"))
-        .collect();
-    let layout = (!layout.is_empty())
-        .then(|| fifo.parse_attribute(&format!("#aie<bd_dim_layout_array[{}]>", layout.join(", "))));
+    let layout = layout_attribute(fifo, &[outer.as_slice(), &mouth.end.layout].concat());
 
     let others = holder(design, tile, fifo).blocks()[0];
     let start = block_before(others);
@@ -233,6 +247,7 @@ fn add_chain<'c>(
         .i32("channel_dir", mouth.channel.direction as i64)
         .i32("channel_index", mouth.channel.number)
         .i32("repeat_count", rounds.map_or(0, |rounds| rounds - 1))
+        .set_some("pad_value", fifo.attribute("padValue").filter(|_| padding.is_some()))
         .successors(&[blocks[0], others])
         .gives("i1")
         .append(start);
