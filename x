@@ -102,6 +102,8 @@ test)
         use peers
         CHOIR_DEVICE=cuda:0 "$root/tests/emulator/run" cargo test "${manifest[@]}" "${packages[@]}" --test known_programs
         CHOIR_DEVICE=cuda:0 "$root/tests/emulator/run" cargo test "${manifest[@]}" -p choir-kernels --features from-source,wgmma --test it
+        use xrt
+        cargo test "${manifest[@]}" "${packages[@]}" --test it -- --ignored npu::xrt
         "$root/scripts/check-llm"
         "$root/scripts/check-toolchains"
         CHOIR_PACKAGES=${packages[*]} "$root/scripts/check-proofs"

@@ -8,7 +8,7 @@ pub fn word(bytes: &[u8], offset: usize) -> usize {
     u32::from_le_bytes(bytes[offset..offset + 4].try_into().unwrap()) as usize
 }
 
-fn section(xclbin: &[u8], kind: usize) -> &[u8] {
+pub fn section(xclbin: &[u8], kind: usize) -> &[u8] {
     let header = (0..word(xclbin, 448)).map(|index| 456 + 40 * index).find(|at| word(xclbin, *at) == kind).unwrap();
     assert_eq!(word(xclbin, header + 24) % 8, 0);
     &xclbin[word(xclbin, header + 24)..][..word(xclbin, header + 32)]

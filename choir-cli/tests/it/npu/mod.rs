@@ -9,7 +9,9 @@ mod peano;
 mod races;
 mod routes;
 mod stacks;
+mod trace;
 mod waits;
+mod xrt;
 
 use crate::launch::Folder;
 use crate::support::{Run, run, tests};
@@ -29,44 +31,66 @@ fn choir_with(variables: &[String], folder: &Path, line: &str, input: &str) -> R
     run("env", folder, &arguments, input.as_bytes())
 }
 
-/// A launch of a design whose arguments are integers of 8 or 32 bits, as its first sequence has them.
+/// A launch of a design whose arrays are of `bf16`, which is given as its bits, or of integers.
 struct Launch {
     folder: Folder,
+    /// The bytes in each argument's elements.
     widths: Vec<usize>,
     run: Run,
 }
 
 impl Launch {
-    /// `input` gives each element of each argument.
-    fn with(variables: &[String], text: &str, flags: &str, input: impl Fn(usize, i32) -> i32) -> Self {
-        let signature = text.lines().find(|line| line.trim_start().starts_with("aie.runtime_sequence")).unwrap();
+    /// `arguments` has memrefs' types and numbers. `input` gives each element of each memref.
+    fn new(variables: &[String], text: &str, flags: &str, arguments: &str, input: impl Fn(usize, i32) -> i32) -> Self {
         let (folder, mut widths, mut line) = (Folder::new(), Vec::new(), format!("run - --save out {flags}"));
-        for (index, memref) in Regex::new(r"memref<([\dx]+)xi(\d+)>").unwrap().captures_iter(signature).enumerate() {
+        let memref = Regex::new(r"memref<([\dx]+)x(i|bf)(\d+)>").unwrap();
+        for (index, argument) in arguments.split_whitespace().enumerate() {
+            let Some(memref) = memref.captures(argument) else {
+                line += &format!(" --arg {argument}");
+                widths.push(0);
+                continue;
+            };
             let count: i32 = memref[1].split('x').map(|size| size.parse::<i32>().unwrap()).product();
-            let width = memref[2].parse::<usize>().unwrap() / 8;
+            let width = memref[3].parse::<usize>().unwrap() / 8;
             let bytes: Vec<u8> =
                 (0..count).flat_map(|at| input(index, at).to_le_bytes().into_iter().take(width)).collect();
             let (name, shape) = (format!("{index}.npy"), memref[1].replace('x', ", ") + ",");
-            folder.raw(&name, &format!("<i{width}"), "False", &shape, &bytes);
+            let kind = if &memref[2] == "i" { 'i' } else { 'u' };
+            folder.raw(&name, &format!("<{kind}{width}"), "False", &shape, &bytes);
             line += &format!(" --arg {name}");
             widths.push(width);
         }
         Self { run: choir_with(variables, folder.0.path(), &line, text), folder, widths }
     }
 
+    /// With the arguments of the design's first sequence.
+    fn with(variables: &[String], text: &str, flags: &str, input: impl Fn(usize, i32) -> i32) -> Self {
+        let signature = text.lines().find(|line| line.trim_start().starts_with("aie.runtime_sequence")).unwrap();
+        let memrefs = Regex::new("memref<[^>]*>").unwrap();
+        let arguments: Vec<&str> = memrefs.find_iter(signature).map(|memref| memref.as_str()).collect();
+        Self::new(variables, text, flags, &arguments.join(" "), input)
+    }
+
     fn simulated(text: &str, flags: &str, input: impl Fn(usize, i32) -> i32) -> Self {
         Self::with(&[], text, &format!("--device aie-sim {flags}"), input)
+    }
+
+    fn taking(text: &str, flags: &str, arguments: &str, input: impl Fn(usize, i32) -> i32) -> Self {
+        Self::new(&[], text, &format!("--device aie-sim {flags}"), arguments, input)
     }
 
     #[track_caller]
     fn output(&self, argument: usize) -> Vec<i32> {
         self.run.ok();
-        let file = std::fs::File::open(self.folder.0.path().join(format!("out/arg{argument}.npy"))).unwrap();
-        let file = npyz::NpyFile::new(file).unwrap();
-        match self.widths[argument] {
-            1 => file.into_vec::<i8>().unwrap().into_iter().map(i32::from).collect(),
-            _ => file.into_vec().unwrap(),
-        }
+        let file = std::fs::read(self.folder.0.path().join(format!("out/arg{argument}.npy"))).unwrap();
+        let mut bytes = &file[..];
+        npyz::NpyHeader::from_reader(&mut bytes).unwrap();
+        let element = |bytes: &[u8]| match *bytes {
+            [byte] => i32::from(byte as i8),
+            [low, high] => i32::from(i16::from_le_bytes([low, high])),
+            _ => i32::from_le_bytes(bytes.try_into().unwrap()),
+        };
+        bytes.chunks(self.widths[argument]).map(element).collect()
     }
 }
 

@@ -5,7 +5,7 @@ use super::{choir_with, design};
 use crate::support::tests;
 use std::collections::BTreeMap;
 
-fn stand_in() -> Vec<String> {
+pub fn stand_in() -> Vec<String> {
     vec![format!("PEANO_INSTALL_DIR={}", tests().join("npu/peano").display())]
 }
 
