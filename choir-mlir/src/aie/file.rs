@@ -12,7 +12,7 @@ use super::scalars::Signature;
 use super::sequence::Encoded;
 use super::translate::control_packets;
 use super::write::Write;
-use super::{picture, sequence};
+use super::{arguments, picture, sequence};
 use crate::export::{Export, Exports};
 use crate::gpu::kernel::entry_name;
 use crate::ir::{New, Op};
@@ -94,12 +94,14 @@ impl DesignFile {
         Pipeline::parse(INSTRUCTIONS)?.apply(root)?;
         options.keep_module("lowered", root)?;
 
-        let (mut all, mut compiled) = (Vec::new(), Vec::new());
+        let (mut all, mut compiled, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
         for (((&(device, op), mut signature), packets), names) in
             sequences.iter().zip(signatures).zip(packets).zip(&names)
         {
             signature.add_scratchpad(root, op)?;
-            let mut sequence = CompiledSequence::new(&mut Design::new(device), op, &mut signature, &forms)?;
+            let mut design = Design::new(device);
+            warnings.extend(arguments::mark(&design, op, &mut signature.params)?);
+            let mut sequence = CompiledSequence::new(&mut design, op, &signature, &forms)?;
             sequence.rest.packets = image::bytes(&packets);
             sequence.rest.faults = builds.faults.clone();
             let mut export = Export::of_kernel(all.len(), names.clone(), interface(&names[0], signature.params));
@@ -111,7 +113,7 @@ impl DesignFile {
             compiled.push(sequence);
         }
         let default = default.ok_or("sequences");
-        let exports = Exports { all, refused: Vec::new(), warnings: Vec::new(), default };
+        let exports = Exports { all, refused: Vec::new(), warnings, default };
         Ok(Self { exports, sequences: compiled, cores: builds.emit(&format!("choir_cores{}", options.cpu_suffix))? })
     }
 
@@ -151,7 +153,7 @@ fn configure(designs: &[Design<'_>], builds: &mut Builds, options: &Options) -> 
         let programs = Programs::of(design, cores)?;
         cores += programs.cores.len() as u32;
         let simulated = simulated(design, &programs, builds)?;
-        let hardware = hardware(design, &programs, options, &stem)?;
+        let hardware = hardware(design, &programs, options, &stem, simulated.is_ok())?;
         if let Ok(configuration) = &hardware {
             let bodies = cdo::bodies(configuration);
             for (name, body) in cdo::NAMES.iter().zip(&bodies) {
@@ -187,14 +189,16 @@ fn hardware(
     programs: &Programs<'_>,
     options: &Options,
     stem: &str,
+    is_simulated: bool,
 ) -> Result<Result<Configuration>> {
     let compile = |core| peano::compile(design, programs, core, options.peano.as_deref(), (options, stem));
     let files = programs.cores.iter().map(compile).collect::<Result<Vec<_>>>()?;
     let Some(files) = files.into_iter().collect::<Option<Vec<_>>>() else {
         let help = format!("install AMD's llvm-aie, and name its folder in {PEANO}");
+        let runs = if is_simulated { "only on aie-sim" } else { "nowhere" };
         return Ok(Err(programs.cores[0]
             .op
-            .error("without the Peano compiler this design runs only on aie-sim", help)));
+            .error(format!("without the Peano compiler this design runs {runs}"), help)));
     };
     let program = |op: Op<'_>| match programs.cores.iter().zip(&files).find(|(core, _)| core.op.id() == op.id()) {
         Some((core, file)) => elf::segments(design.model, core.tile, file)
@@ -244,18 +248,14 @@ impl CompiledSequence {
         StoredSequence { simulated: stored(&self.simulated), hardware: stored(&self.hardware), ..self.rest.clone() }
     }
 
-    /// It also marks the parameters that the sequence writes.
     fn new<'c>(
         design: &mut Design<'c>,
         sequence: Op<'c>,
-        signature: &mut Signature,
+        signature: &Signature,
         forms: &HashMap<usize, Forms>,
     ) -> Result<Self> {
         let model = design.model;
         let devices = sequence::devices(design, sequence)?;
-        let written = sequence::written_arguments(design, sequence)?;
-        let buffers = signature.params.iter_mut().filter(|param| param.layout.is_some());
-        buffers.enumerate().for_each(|(index, param)| param.writes = written.contains(&index));
         let mut array_image =
             |form: fn(&Forms) -> &Result<Configuration>| -> Result<Result<(ArrayImage, Vec<Op<'c>>)>> {
                 if let Some(refusal) = &signature.refusal {
@@ -278,14 +278,10 @@ impl CompiledSequence {
             ArrayImage { container, pdi, ..bare }
         });
 
-        let bytes = |param: &Type| {
-            let sizes = param.layout.iter().flat_map(|layout| layout.sizes.iter().flatten());
-            sizes.fold(param.element.size(), |bytes, size| bytes.saturating_mul(*size as u64))
-        };
         let rest = StoredSequence {
             generation: if model.architecture == Architecture::Aie2p { 2 } else { 1 },
             columns: model.columns,
-            param_bytes: signature.params.iter().map(bytes).collect(),
+            param_bytes: signature.params.iter().map(arguments::fixed_bytes).collect(),
             packets: Vec::new(),
             faults: Vec::new(),
             simulated: Err(String::new()),

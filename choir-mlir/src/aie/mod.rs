@@ -1,5 +1,6 @@
 //! mlir-aie's `aie` and `aiex` dialects, for AMD's AI Engine arrays: their checks, passes and translations.
 
+mod arguments;
 mod build;
 mod configuration;
 mod control_packet;

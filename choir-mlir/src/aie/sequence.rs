@@ -1,47 +1,15 @@
-//! A lowered runtime sequence, as a launch: which arguments it writes, and its instruction stream.
+//! A lowered runtime sequence, as a launch: the devices that it loads, and its instruction stream.
 
 use super::configuration::{Configuration, Part, clear_locks, hold_channels};
 use super::design::Design;
-use super::model::{Channel, Direction, Kind, Tile};
+use super::model::{Kind, Tile};
 use super::registers::{CORE_CONTROL, RESET};
 use super::translate::instructions;
 use super::write::Write;
 use crate::ir::Op;
 use choir_abi::aie::{HOST_APERTURE, TRANSLATED_ARGUMENTS};
 use choir_compiler::Result;
-use std::collections::{BTreeSet, HashMap, HashSet};
-
-/// The arguments that reach a descriptor which a shim's S2MM channel runs.
-pub fn written_arguments<'c>(design: &Design<'c>, sequence: Op<'c>) -> Result<HashSet<usize>> {
-    let (model, count) = (design.model, sequence.arguments().len() as i64);
-    let (mut registers, mut patches, mut written) = (HashMap::new(), HashMap::new(), HashSet::new());
-    for op in sequence.children() {
-        if op.is("aiex.npu.address_patch") {
-            let argument = op.int("arg_idx");
-            op.require(argument < count, || format!("uses argument {argument}, but the sequence has {count}"))?;
-            patches.insert(op.int("addr") as u32, argument as usize);
-        }
-        let Some(write) = Write::is_op(op).then(|| Write::from_op(design, op)).transpose()? else { continue };
-        let (start, tile) = (write.address(), Tile::holding(write.address()));
-        let words = match write {
-            _ if tile.row > 0 => continue,
-            Write::Word { value, .. } => vec![value],
-            Write::Masked { mask, value, .. } => vec![registers.get(&start).unwrap_or(&0) & !mask | value & mask],
-            Write::Block { words, .. } => words,
-        };
-        for (address, word) in (start..).step_by(4).zip(words) {
-            registers.insert(address, word);
-            let queue = |number| model.queue_register(Channel { tile, direction: Direction::S2mm, number });
-            let first = (0..model.channels(tile)).any(|number| queue(number) == address).then_some(word & 0xF);
-            // A descriptor's last word says whether another follows, and which.
-            let last_word = |id: u32| registers.get(&(model.descriptor_register(tile, id) + 28)).copied();
-            let next = |id: &u32| last_word(*id).filter(|word| word >> 26 & 1 == 1).map(|word| word >> 27 & 0xF);
-            let chain = std::iter::successors(first, next).take(model.descriptors(tile) as usize);
-            written.extend(chain.filter_map(|id| patches.get(&(model.descriptor_register(tile, id) + 4)).copied()));
-        }
-    }
-    Ok(written)
-}
+use std::collections::BTreeSet;
 
 /// The device that an `aiex.npu.load_pdi` names.
 fn loaded<'c>(design: &Design<'c>, load: Op<'c>) -> Result<Op<'c>> {

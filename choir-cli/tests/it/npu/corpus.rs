@@ -17,10 +17,13 @@ const NEED_OBJECTS: [&str; 9] = [
     "vec_mul_event_trace",
     "vector_scalar_using_dma",
 ];
-/// What the others give does not depend on the order of events.
-const RACY: [&str; 4] = [
+/// These count on timing, as docs/npu.md says. The others give the same in any order of events.
+const RACY: [&str; 7] = [
+    "add_one_ctrl_packet_4_cores",
+    "ctrl_packet_reconfig_1x4_cores",
     "dynamic_conditional_passthrough",
     "dynamic_pingpong_trace",
+    "packet_flow_fanin",
     "packet_flow_same_id_merge_3way",
     "shim_dma_bd_reuse",
 ];

@@ -5,6 +5,7 @@ mod corpus;
 mod driver;
 mod failures;
 mod images;
+mod launches;
 mod peano;
 mod races;
 mod routes;

@@ -8,6 +8,7 @@ pub fn events(buffer: &[i32], id: u8) -> Vec<u8> {
     let frames: Vec<u8> =
         packets.flat_map(|packet| packet[4..].chunks(4).flat_map(|word| word.iter().rev())).copied().collect();
     assert_eq!(frames.first(), Some(&0xF0), "a trace begins with its start");
+    assert!(frames.ends_with(&[0xFE; 4]), "a trace ends with a word of filler");
     let (mut slots, mut rest) = (Vec::new(), &frames[8..]);
     while let Some(&first) = rest.first().filter(|first| **first != 0xFE) {
         let (slot, length) = match first >> 5 {

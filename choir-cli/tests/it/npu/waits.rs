@@ -64,6 +64,13 @@ fn an_output_that_nothing_waits_for_is_an_error() {
 }
 
 #[test]
+fn an_output_that_comes_long_after_the_end_is_an_error_too() {
+    let slow = "affine.for %j = 0 to 200000000 { affine.store %zero, %addend[0] : !one }\naffine.for %i";
+    let text = design("addend").replace("affine.for %i", &format!("%zero = arith.constant 0 : i32\n{slow}"));
+    Launch::simulated(&text.replace(&wait("out"), ""), "", sample).run.fails(&["missing wait", "argument 1"]);
+}
+
+#[test]
 fn a_wait_covers_the_task_of_its_token_and_those_before() {
     let mut sequence = vec![copy("x", 0, 512, "in0", 0), copy("y", 0, 256, "out0", 1), copy("y", 256, 256, "out0", 2)];
     sequence.push(wait("out0"));

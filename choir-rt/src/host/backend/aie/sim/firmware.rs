@@ -31,9 +31,7 @@ pub unsafe fn run(job: &Job<'_>, order: Order) -> Outcome<History> {
         firmware.execute(instruction)?;
         firmware.array.run_for_an_instruction()?;
     }
-    // Whatever reaches the host from here on comes too late, and is found so.
-    firmware.run_until_idle()?;
-    firmware.array.history.check_end(job)?;
+    firmware.finish()?;
     Ok(firmware.array.history)
 }
 
@@ -94,24 +92,45 @@ impl Firmware<'_> {
         self.write_address(register, (u64::from(high) << 32 | u64::from(low)).wrapping_add(addend) & !3)
     }
 
-    /// Runs until all are blocked, unless the array never comes to rest.
-    fn run_until_idle(&mut self) -> Outcome {
+    /// Runs until all are blocked, and tells whether that came about soon.
+    fn run_until_idle(&mut self) -> Outcome<bool> {
         let limit = self.array.work + IDLE_WAIT_WORK;
-        while self.array.work <= limit && self.array.round()? {}
-        Ok(())
+        while self.array.round()? {
+            if self.array.work > limit {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn is_futile(&self) -> bool {
+        self.array.work - self.array.last_progress > FUTILE_WORK
+    }
+
+    /// The sequence has ended. Whatever reaches the host from here on comes too late, however long it takes.
+    fn finish(&mut self) -> Outcome {
+        self.array.last_progress = self.array.work;
+        loop {
+            let is_idle = self.run_until_idle()?;
+            self.array.history.check_end(self.array.job)?;
+            if is_idle || !self.array.expects_output() || self.is_futile() {
+                return Ok(());
+            }
+        }
     }
 
     fn wait(&mut self, channel: ChannelId) -> Outcome {
-        let array = &mut self.array;
-        array.last_progress = array.work;
-        while !array.take_token(channel) {
-            if !array.round()? {
-                return Err(array.report("deadlock", channel));
-            } else if array.work - array.last_progress > FUTILE_WORK {
-                return Err(array.report("the array runs on and on, and moves nothing to or from the host", channel));
+        self.array.last_progress = self.array.work;
+        while !self.array.take_token(channel) {
+            if !self.array.round()? {
+                return Err(self.array.report("deadlock", channel));
+            } else if self.is_futile() {
+                return Err(self
+                    .array
+                    .report("the array runs on and on, and moves nothing to or from the host", channel));
             }
         }
         // Words cross the array in less time than the firmware takes to answer a token.
-        array.settle_streams()
+        self.array.settle_streams()
     }
 }

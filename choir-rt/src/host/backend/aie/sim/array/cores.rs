@@ -164,7 +164,10 @@ impl Array<'_> {
     }
 
     pub fn describe_core(&self, tile: TileId, core: &SimulatedCore) -> Option<String> {
-        let state = core.state.as_ref().filter(|_| core.enabled || core.is_done())?;
+        if !core.enabled && !core.is_done() {
+            return Some("is not enabled".into());
+        }
+        let state = core.state.as_ref()?;
         Some(match state.request {
             Request::Yield | Request::Event | Request::Fault => "is running".into(),
             Request::Done => "has finished".into(),

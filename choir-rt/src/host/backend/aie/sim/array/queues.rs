@@ -117,6 +117,13 @@ impl Array<'_> {
         token.map(|news| self.history.learn(Party::Sequence, &news)).is_some()
     }
 
+    /// Whether a shim has a task that would write more than a trace to the host.
+    pub fn expects_output(&self) -> bool {
+        let is_output =
+            |id: ChannelId| id.tile.kind() == TileKind::Shim && !id.sends && !self.streams.takes_trace(id.end());
+        self.channels.iter().any(|(id, channel)| channel.is_busy() && is_output(*id))
+    }
+
     pub fn run_channel(&mut self, id: ChannelId) -> Outcome {
         let Some(mut channel) = self.channels.get_mut(&id).map(std::mem::take) else { return Ok(()) };
         let outcome = self.advance(id, &mut channel);

@@ -149,7 +149,8 @@ impl Array<'_> {
         }
         if event == stop {
             unit.last_frame = None;
-            unit.unsent.resize(unit.unsent.len().next_multiple_of(PACKET_BYTES), FILLER);
+            // mlir-aie's reader finds a trace's end by a whole word of filler.
+            unit.unsent.resize((unit.unsent.len() + 4).next_multiple_of(PACKET_BYTES), FILLER);
         }
         while unit.unsent.len() >= PACKET_BYTES {
             let bytes: Vec<u8> = unit.unsent.drain(..PACKET_BYTES).collect();
