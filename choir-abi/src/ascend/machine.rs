@@ -136,7 +136,7 @@ impl Tile {
         [0, 1].map(|axis| self.valid[axis].unwrap_or(self.shape[axis]))
     }
 
-    /// The shape of the entry that it is all of, on the cube core, or a vector core's part of.
+    /// The shape of the entry that it is all of, on the cube core, or a vector core's half of.
     pub fn whole(&self, split: Split) -> [u64; 2] {
         let mut shape = self.shape;
         if let (Space::Vec, Some(axis)) = (self.space, split.axis()) {
@@ -153,12 +153,26 @@ pub enum Split {
     Whole,
     Rows,
     Columns,
+    OddRows,
+    OddColumns,
 }
 
 impl Split {
+    /// In the order of their numbers in a file.
+    pub const ALL: [Self; 5] = [Self::Whole, Self::Rows, Self::Columns, Self::OddRows, Self::OddColumns];
+
     /// The axis that is halved.
     pub fn axis(self) -> Option<usize> {
-        (self as usize).checked_sub(1)
+        match self {
+            Self::Whole => None,
+            Self::Rows | Self::OddRows => Some(0),
+            Self::Columns | Self::OddColumns => Some(1),
+        }
+    }
+
+    /// Whether it halves the valid region and not the shape. The first vector core gets the larger half.
+    pub fn is_odd(self) -> bool {
+        matches!(self, Self::OddRows | Self::OddColumns)
     }
 }
 
@@ -211,6 +225,11 @@ pub struct Pipe {
 }
 
 impl Pipe {
+    /// How many released slots go back to the producer at a time.
+    pub fn batch(&self) -> u64 {
+        if self.slots <= 2 { self.slots } else { self.slots / 2 }
+    }
+
     /// Whether the second vector core has no part in it.
     pub fn leaves_one_out(&self, generation: Generation) -> bool {
         self.nosplit && generation == Generation::A5

@@ -1,11 +1,8 @@
 //! What each kind of core does, as nested statements over numbered values.
 
-use super::{Generation, Pipe, Split, Tile};
+use super::{Conversion, Core, Generation, Id, Pipe, Requirement, Split, Tile};
 use crate::envelope::stored_as_bytes;
 use crate::mlir::{Binary, Scalar};
-
-/// A value of a [`Function`]: an integer, sign-extended to 64 bits; an `f32`; a pointer; or a window.
-pub type Id = usize;
 
 /// The device that runs programs.
 pub const MODEL: &str = "ascend-sim";
@@ -24,6 +21,12 @@ pub struct Program {
 }
 
 stored_as_bytes!(Program);
+
+impl Program {
+    pub fn function(&self, core: Core) -> &Function {
+        if core == Core::Cube { &self.cube } else { &self.vector }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "codec", derive(serde::Serialize, serde::Deserialize))]
@@ -122,6 +125,23 @@ pub enum Action {
         out: usize,
     },
     Print(usize),
+    /// What the next statement needs on a chip, where the compiler could not tell.
+    Require(Requirement),
+    /// Fills `out` from the part of a larger tile that starts at this row and column.
+    Extract {
+        from: usize,
+        origin: [Id; 2],
+        out: usize,
+    },
+    /// Defines a number as an element in global memory.
+    Read {
+        id: Id,
+        pointer: Id,
+        index: Id,
+        element: Scalar,
+    },
+    /// Tells the core the address through which pipes signal on A2/A3.
+    SetSignals(Id),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -176,6 +196,7 @@ pub enum Query {
 #[cfg_attr(feature = "codec", derive(serde::Serialize, serde::Deserialize))]
 pub enum Operation {
     Move,
+    /// As [`Conversion::DEFAULT`] says.
     Convert,
     Fill,
     /// Repeats the first row.
@@ -189,8 +210,20 @@ pub enum Operation {
     Unary(Unary),
     Binary(Combine),
     WithNumber(Combine),
-    /// Of each row, into the first column.
+    /// Of each row, into the first column. A second input is scratch.
     Reduce(Combine),
+    ConvertBy(Conversion),
+}
+
+impl Operation {
+    /// How it converts, if it is a conversion.
+    pub fn conversion(self) -> Option<Conversion> {
+        match self {
+            Self::Convert => Some(Conversion::DEFAULT),
+            Self::ConvertBy(conversion) => Some(conversion),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -16,12 +16,7 @@ int main() {
   std::cin >> m >> k >> n;
   auto a = read<half>(m * k), b = read<half>(k * n);
   std::vector<float> bias = read<float>(n), out(m * n), rings(m / 16 * 4096);
-  for (host::block = 0; host::block < m / 16; host::block++)
-    for (host::sub_block = 0; host::sub_block < 2; host::sub_block++) {
-      host::ring.clear();
-      launch_dense(m / 16, nullptr, a.data(), b.data(), bias.data(), out.data(), rings.data(), m, k, n);
-      host::require(host::busy == -1, "the kernel ends with a unit still busy");
-    }
+  launch_dense(m / 16, nullptr, a.data(), b.data(), bias.data(), out.data(), rings.data(), m, k, n);
   for (float value : out)
     std::cout << value << ' ';
 }

@@ -8,15 +8,17 @@ use crate::export::{Export, Exports};
 use crate::ir::{Op, Symbols};
 use choir_abi::ascend::{Core, Generation, Program};
 use choir_abi::{Code, CodeTarget};
-use choir_compiler::{Error, Result};
+use choir_compiler::{Error, Note, Result, Severity};
 
 pub struct AscendFile {
     pub exports: Exports,
     kernels: Vec<AscendKernel>,
+    /// The first layout that a chip refuses. The model has no layouts, and runs the file all the same.
+    misfit: Option<Error>,
 }
 
 impl AscendFile {
-    /// `wanted` overrides the file's generation.
+    /// `wanted` names a chip to compile for, and overrides the file's generation.
     pub(crate) fn new(root: Op<'_>, options: &Options, wanted: Option<Generation>) -> Result<Self> {
         wanted.map_or(Ok(()), |generation| set_arch::set(root, generation))?;
         let mut functions = root.find("func.func");
@@ -32,12 +34,13 @@ impl AscendFile {
         let symbols = Symbols::new(root);
         let signatures =
             functions.iter().map(|function| signature::of(&symbols, *function)).collect::<Result<Vec<_>>>()?;
-        passes::lower(root, options)?;
+        let misfits_in_pipes = passes::lower(root, options)?;
+        let (mut misfits, mut warnings) = (Vec::new(), Vec::new());
         let (mut all, mut kernels) = (Vec::new(), Vec::new());
         for (function, (params, interface)) in functions.into_iter().zip(signatures) {
-            let mut sites = Vec::new();
-            let cube = extract::run(&symbols, function, Core::Cube, &mut sites)?;
-            let vector = extract::run(&symbols, function, Core::Vector, &mut sites)?;
+            let mut found = extract::Findings::default();
+            let cube = extract::run(&symbols, function, Core::Cube, &mut found)?;
+            let vector = extract::run(&symbols, function, Core::Vector, &mut found)?;
             // It cannot be launched if it is one end of a pipe, and no entry joins it to the other.
             let alone = function.walk().into_iter().find(is_pipe).map(|pipe| {
                 let help = "launch a function with the attribute `pto.entry` that calls both ends";
@@ -46,14 +49,25 @@ impl AscendFile {
             let program = Program { generation: generation(function), params, cube, vector };
             let export = Export::of_kernel(kernels.len(), vec![interface.name.clone()], interface.clone());
             all.push(Export { faults: Vec::from_iter(alone), ..export });
-            kernels.push(AscendKernel { interface, program, sites });
+            kernels.push(AscendKernel { interface, program, sites: found.sites, sets_signals: found.sets_signals });
+            misfits.extend(found.misfits);
+            warnings.extend(found.warnings);
         }
+        misfits.extend(misfits_in_pipes);
+        let misfit = misfits.first().cloned();
+        if let (Some(misfit), Some(_)) = (&misfit, wanted) {
+            return Err(misfit.clone());
+        }
+        let text = "the model runs this, but no C++ is written for it";
+        let note = Note { severity: Severity::Note, text: text.into(), frame: None };
+        warnings.extend(misfits.into_iter().map(|misfit| misfit.with(note.clone())));
         let default = if all.len() == 1 { Ok(0) } else { Err("kernels") };
-        Ok(Self { exports: Exports { all, refused: Vec::new(), warnings: Vec::new(), default }, kernels })
+        Ok(Self { exports: Exports { all, refused: Vec::new(), warnings, default }, kernels, misfit })
     }
 
     /// C++ for the kernel of that name, or else for all of them.
     pub fn to_cpp(&self, name: Option<&str>) -> Result<String> {
+        self.misfit.clone().map_or(Ok(()), Err)?;
         let chosen = self.exports.chosen(name)?;
         let kernels = &self.kernels[chosen[0].kernels[0]..][..chosen.len()];
         if kernels.iter().any(|kernel| kernel.program.generation != kernels[0].program.generation) {

@@ -2,9 +2,11 @@
 //! runtime's model interprets and the C++ writer prints.
 
 mod buffers;
+mod chip;
 mod cpp;
 mod extract;
 mod file;
+mod modes;
 mod passes;
 mod signature;
 mod syntax;
@@ -19,6 +21,8 @@ struct AscendKernel {
     interface: choir_abi::mlir::Interface,
     program: choir_abi::ascend::Program,
     sites: Vec<choir_abi::Site>,
+    /// Whether it has a `pto.set_ffts` of its own.
+    sets_signals: bool,
 }
 
 pub(crate) const TO_CPP: Translation = Translation {

@@ -64,6 +64,7 @@ fn is_written<'c>(symbols: &Symbols<'c>, pointer: Value<'c>) -> bool {
         for (user, position) in if seen.insert(id(value)) { uses(value) } else { Vec::new() } {
             match user.name() {
                 "pto.tstore" | "pto.aic_initialize_pipe" | "pto.aiv_initialize_pipe" | GLOBAL_PIPE => return true,
+                "pto.load_scalar" => {}
                 "func.call" => {
                     pending.extend(
                         symbols.target(user, "callee").and_then(|callee| callee.arguments().get(position).copied()),

@@ -1,11 +1,12 @@
 //! Reads the dialect's types and attributes.
 
-use crate::ir::{DYNAMIC, Op, Type, TypeExt, TypeLike, Value, ValueLike, text};
+use crate::ir::{DYNAMIC, Op, Symbols, Type, TypeExt, TypeLike, Value, ValueLike, text};
 use choir_abi::ascend::{Core, Direction, Generation, Order, Space, Split, Tile};
 use choir_abi::mlir::Scalar;
 use choir_compiler::Result;
 use melior::ir::AttributeLike;
 use mlir_sys::{MlirAttribute, MlirStringRef, MlirType};
+use std::collections::HashMap;
 
 pub(super) const ARCH: &str = "pto.target_arch";
 pub(super) const LOCAL_PIPE: &str = "pto.initialize_l2l_pipe";
@@ -35,9 +36,9 @@ unsafe extern "C" {
     fn choir_pto_tile(tile: MlirType) -> RawTile;
 }
 
-/// The case of one of the dialect's enumerations.
-pub(super) fn case(op: Op<'_>, name: &str) -> Option<&'static str> {
-    // SAFETY: the attribute is alive, and the name of a case is a literal.
+/// The case of one of the dialect's enumerations, or the word in a string or in an attribute that it does not define.
+pub(super) fn case<'c>(op: Op<'c>, name: &str) -> Option<&'c str> {
+    // SAFETY: the attribute is alive, and the word is a literal or belongs to its context.
     op.attribute(name).map(|attribute| unsafe { text(choir_pto_case(attribute.to_raw())) })
 }
 
@@ -54,6 +55,17 @@ pub(super) fn kind(function: Op<'_>) -> Option<Core> {
     [Core::Cube, Core::Vector]
         .into_iter()
         .find(|core| function.attribute_is("pto.kernel_kind", &format!("#pto.kernel_kind<{}>", core.name())))
+}
+
+/// For each function's identity, the entries that call it or are it.
+pub(super) fn callers(root: Op<'_>) -> HashMap<usize, Vec<Op<'_>>> {
+    let symbols = Symbols::new(root);
+    let mut callers: HashMap<usize, Vec<_>> = HashMap::new();
+    for entry in root.find("func.func").into_iter().filter(|function| is_entry(*function)) {
+        let callees = entry.find("func.call").into_iter().filter_map(|call| symbols.target(call, "callee"));
+        callees.chain([entry]).for_each(|callee| callers.entry(callee.id()).or_default().push(entry));
+    }
+    callers
 }
 
 pub(super) fn function_of(op: Op<'_>) -> Result<Op<'_>> {
@@ -78,7 +90,7 @@ pub(super) fn count(op: Op<'_>, name: &str) -> u64 {
 }
 
 pub(super) fn split(op: Op<'_>) -> Split {
-    [Split::Whole, Split::Rows, Split::Columns][count(op, "split") as usize]
+    Split::ALL[count(op, "split") as usize]
 }
 
 pub(super) fn constant(value: Value<'_>) -> Option<i64> {
@@ -93,11 +105,18 @@ pub(super) fn mask(initialiser: Op<'_>) -> u8 {
     count(initialiser, "dir_mask") as u8
 }
 
-pub(super) fn local_slots(pipe: Op<'_>) -> u64 {
-    pipe.integer("local_slot_num").map_or(count(pipe, "slot_num"), |slots| slots as u64)
+/// In each direction. The directions share 8 unless the initialiser says otherwise.
+pub(super) fn slots(initialiser: Op<'_>) -> u64 {
+    initialiser.integer("slot_num").map_or(8 / u64::from(mask(initialiser).count_ones()), i64::cast_unsigned)
 }
 
-/// The size of a lowered pipe's ring in the consumer's memory.
+/// On A5 the whole ring is local.
+pub(super) fn local_slots(initialiser: Op<'_>) -> u64 {
+    let given = initialiser.integer("local_slot_num").filter(|_| generation(initialiser) == Generation::A3);
+    given.map_or(slots(initialiser), i64::cast_unsigned)
+}
+
+/// The size of a pipe's ring in the consumer's memory.
 pub(super) fn ring_bytes(pipe: Op<'_>) -> u64 {
     local_slots(pipe) * count(pipe, "slot_size")
 }
@@ -159,13 +178,19 @@ pub(super) fn tile(op: Op<'_>, value: Value<'_>) -> Result<Tile> {
     // SAFETY: the verifier has found the value to be a tile.
     let raw = unsafe { choir_pto_tile(value.r#type().to_raw()) };
     let order = |number: u32| [None, Some(Order::RowMajor), Some(Order::ColumnMajor)][number as usize];
+    // SAFETY: the name of a memory is a literal.
+    let space = space(op, unsafe { text(raw.space) })?;
     Ok(Tile {
-        // SAFETY: the name of a memory is a literal.
-        space: space(op, unsafe { text(raw.space) })?,
+        space,
         element,
         shape: raw.shape.map(i64::cast_unsigned),
         valid: raw.valid.map(|extent| extent.try_into().ok()),
-        order: order(raw.order).unwrap_or(Order::RowMajor),
+        // The generation decides for `left`, so that one file serves both.
+        order: match (space, generation(op)) {
+            (Space::Left, Generation::A3) => Order::RowMajor,
+            (Space::Left, Generation::A5) => Order::ColumnMajor,
+            _ => order(raw.order).unwrap_or(Order::RowMajor),
+        },
         box_order: order(raw.box_order),
         fractal: raw.fractal as u64,
         pad: raw.pad as u64,

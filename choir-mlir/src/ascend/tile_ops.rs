@@ -42,12 +42,6 @@ const MOVES: [(Space, Space); 4] =
 
 /// Fails with what is wrong, as it would follow the operation's name.
 pub(super) fn check(operation: Operation, inputs: &[Tile], number: Option<Scalar>, out: &Tile) -> Result<(), String> {
-    let needs_reals = matches!(
-        operation,
-        Operation::Binary(Combine::Div)
-            | Operation::WithNumber(Combine::Div)
-            | Operation::Unary(Unary::Exp | Unary::Log | Unary::Sqrt | Unary::Rsqrt | Unary::Recip)
-    );
     // `arith` has no unsigned numbers.
     let number = number.map(|number| match (number, out.element) {
         (Scalar::Signed(bytes), Scalar::Unsigned(_)) => Scalar::Unsigned(bytes),
@@ -60,18 +54,30 @@ pub(super) fn check(operation: Operation, inputs: &[Tile], number: Option<Scalar
         Operation::Move if !MOVES.contains(&(inputs[0].space, out.space)) => {
             Err("goes from `mat` to `left` or `right`, from `acc` to `mat`, or within `vec`".into())
         }
+        Operation::Move if inputs[0].space == Space::Acc => holds(&inputs[0], [rows, columns]),
         _ if operation != Operation::Move && inputs.iter().chain([out]).any(|tile| tile.space != Space::Vec) => {
             Err("takes only tiles in `vec`".into())
         }
-        _ if operation != Operation::Convert && elements.any(|element| element != out.element) => {
+        _ if operation.conversion().is_none() && elements.any(|element| element != out.element) => {
             Err("needs the same element type throughout".into())
         }
-        _ if needs_reals && !out.element.is_real() => Err("takes only f32, f16 and bf16".into()),
         Operation::Reduce(_) => holds(out, [inputs[0].reach()[0], 1]),
         Operation::RepeatRow => holds(&inputs[0], [1, columns]),
         Operation::RepeatColumn => holds(&inputs[0], [rows, 1]),
         _ => inputs.iter().try_for_each(|input| holds(input, [rows, columns])),
     }
+}
+
+/// The same for `pto.textract`. An `origin` is known if it is a constant.
+pub(super) fn check_extraction(from: &Tile, origin: [Option<i64>; 2], out: &Tile) -> Result<(), String> {
+    if from.space != Space::Mat || !matches!(out.space, Space::Left | Space::Right) {
+        return Err("goes from `mat` to `left` or `right`".into());
+    } else if from.element != out.element {
+        return Err("needs the same element type throughout".into());
+    } else if origin.iter().flatten().any(|start| *start < 0) {
+        return Err("cannot start before the tile".into());
+    }
+    holds(from, [0, 1].map(|axis| origin[axis].unwrap_or(0) as u64 + out.valid[axis].unwrap_or(0)))
 }
 
 fn check_product(inputs: &[Tile], out: &Tile) -> Result<(), String> {
@@ -86,6 +92,9 @@ fn check_product(inputs: &[Tile], out: &Tile) -> Result<(), String> {
     };
     if left.element != right.element || results().any(|tile| Some(tile.element) != result) {
         return Err("makes f32 of two tiles of f16, bf16 or f32, and i32 of two of i8".into());
+    }
+    if sums.iter().any(|sum| sum != out) {
+        return Err("needs one type for its first input and its output".into());
     }
     let ([m, k], [depth, n]) = (left.reach(), right.reach());
     // An open extent is at most its reach, and the model checks what it turns out to be.

@@ -65,46 +65,155 @@ void printShape(AsmPrinter &printer, ArrayRef<int64_t> shape, Type element) {
   printer << element;
 }
 
-// The optional keys of a lowered pipe, each after a comma. Only a pipe through global memory has `localSlots`.
-ParseResult parseOptionalKeys(AsmParser &parser, IntegerAttr *localSlots, IntegerAttr &flagBase, BoolAttr &nosplit) {
-  bool more = succeeded(parser.parseOptionalComma());
-  auto key = [&](StringRef name, auto &value, Type type) -> ParseResult {
-    if (!more || parser.parseOptionalKeyword(name))
-      return success();
-    if (parser.parseEqual() || parser.parseAttribute(value, type))
-      return failure();
-    more = succeeded(parser.parseOptionalComma());
-    return success();
-  };
-  Type i32 = parser.getBuilder().getI32Type();
-  if ((localSlots && key("local_slot_num", *localSlots, i32)) || key("flag_base", flagBase, i32) ||
-      key("nosplit", nosplit, Type()))
+// The keys of pipe operations, in the order in which they are printed, and the bits of each one's integer.
+constexpr std::pair<StringLiteral, unsigned> keys[] = {
+    {"id", 32},        {"dir_mask", 8}, {"slot_size", 32}, {"slot_num", 32}, {"local_slot_num", 32},
+    {"flag_base", 32}, {"nosplit", 1},  {"split", 8}};
+
+constexpr StringLiteral segmentSizes = "operandSegmentSizes";
+
+// A dictionary, if there is one. Its keys come in any order, and a known key's number needs no type.
+ParseResult parseDictionary(OpAsmParser &parser, NamedAttrList &attributes) {
+  SMLoc place = parser.getCurrentLocation();
+  NamedAttrList given;
+  if (parser.parseOptionalAttrDict(given))
     return failure();
-  if (!more)
-    return success();
-  return parser.emitError(parser.getCurrentLocation(), "expected ")
-         << (localSlots ? "`local_slot_num`, " : "") << "`flag_base` or `nosplit`, in that order";
+  for (auto [key, bits] : keys) {
+    if (!given.get(key))
+      continue;
+    auto number = dyn_cast<IntegerAttr>(given.get(key));
+    if (!number || isa<BoolAttr>(number) != (bits == 1))
+      return parser.emitError(place, "`") << key << (bits == 1 ? "` is `true` or `false`" : "` is an integer");
+    if (!number.getValue().isSignedIntN(bits))
+      return parser.emitError(place, "`") << key << "` does not fit in " << bits << " bits";
+    given.set(key, IntegerAttr::get(parser.getBuilder().getIntegerType(bits), number.getValue().sextOrTrunc(bits)));
+  }
+  attributes.append(given);
+  return success();
 }
 
-ParseResult parseKeys(AsmParser &parser, IntegerAttr &localSlots, IntegerAttr &flagBase, BoolAttr &nosplit) {
-  return parseOptionalKeys(parser, &localSlots, flagBase, nosplit);
+ParseResult parseKeys(OpAsmParser &parser, NamedAttrList &attributes) {
+  return failure(parseDictionary(parser, attributes) || parseDictionary(parser, attributes));
 }
 
-ParseResult parseKeys(AsmParser &parser, IntegerAttr &flagBase, BoolAttr &nosplit) {
-  return parseOptionalKeys(parser, nullptr, flagBase, nosplit);
+// Prints the known keys, and gives the other attributes.
+NamedAttrList printKnownKeys(OpAsmPrinter &printer, DictionaryAttr attributes) {
+  NamedAttrList rest(attributes);
+  rest.erase(segmentSizes);
+  StringRef separator;
+  printer << "{";
+  for (auto [key, bits] : keys) {
+    auto number = dyn_cast_or_null<IntegerAttr>(rest.get(key));
+    if (!number)
+      continue;
+    printer << std::exchange(separator, ", ") << key << " = ";
+    printer.printAttributeWithoutType(number);
+    rest.erase(key);
+  }
+  printer << "}";
+  return rest;
 }
 
-void printKeys(AsmPrinter &printer, Operation *, IntegerAttr localSlots, IntegerAttr flagBase, BoolAttr nosplit) {
-  if (localSlots)
-    printer << ", local_slot_num = " << localSlots.getInt();
-  if (flagBase)
-    printer << ", flag_base = " << flagBase.getInt();
-  if (nosplit)
-    printer << ", nosplit = " << (nosplit.getValue() ? "true" : "false");
+void printKeys(OpAsmPrinter &printer, Operation *, DictionaryAttr attributes) {
+  printer.printOptionalAttrDict(printKnownKeys(printer, attributes).getAttrs());
 }
 
-void printKeys(AsmPrinter &printer, Operation *op, IntegerAttr flagBase, BoolAttr nosplit) {
-  printKeys(printer, op, {}, flagBase, nosplit);
+// `%value : type`, where `parseType` knows what a type with no prefix is.
+ParseResult parseTyped(OpAsmParser &parser, SmallVectorImpl<Value> &values,
+                       ParseResult (*parseType)(AsmParser &, Type &)) {
+  OpAsmParser::UnresolvedOperand operand;
+  Type type;
+  return failure(parser.parseOperand(operand) || parser.parseColon() || parseType(parser, type) ||
+                 parser.resolveOperand(operand, type, values));
+}
+
+void printTyped(OpAsmPrinter &printer, Value value) { printer << value << " : " << value.getType(); }
+
+// In the order of the operation's operands.
+constexpr StringLiteral operandNames[] = {"gm_slot_buffer", "gm_slot_tensor", "c2v_consumer_buf", "v2c_consumer_buf"};
+
+ParseResult parseFrontInitialiser(OpAsmParser &parser, OperationState &state) {
+  SmallVector<Value, 1> groups[std::size(operandNames)];
+  auto operand = [&]() -> ParseResult {
+    SMLoc place = parser.getCurrentLocation();
+    StringRef name;
+    if (parser.parseKeyword(&name))
+      return failure();
+    const StringLiteral *known = llvm::find(operandNames, name);
+    if (known == std::end(operandNames))
+      return parser.emitError(place, "has no operand `")
+             << name << "`; it has `gm_slot_buffer`, `gm_slot_tensor`, `c2v_consumer_buf` and `v2c_consumer_buf`";
+    auto &group = groups[known - operandNames];
+    if (!group.empty())
+      return parser.emitError(place, "has `") << name << "` twice";
+    return failure(parser.parseEqual() ||
+                   parseTyped(parser, group, name == "gm_slot_tensor" ? parseView : parsePointer));
+  };
+  if (parseDictionary(parser, state.attributes) ||
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::OptionalParen, operand) ||
+      parseDictionary(parser, state.attributes))
+    return failure();
+  SmallVector<int32_t> sizes;
+  for (auto &group : groups) {
+    state.addOperands(group);
+    sizes.push_back(group.size());
+  }
+  state.addAttribute(segmentSizes, parser.getBuilder().getDenseI32ArrayAttr(sizes));
+  return success();
+}
+
+void printFrontInitialiser(OpAsmPrinter &printer, Operation *op) {
+  printer << " ";
+  NamedAttrList rest = printKnownKeys(printer, op->getAttrDictionary());
+  ArrayRef<int32_t> sizes = op->getAttrOfType<DenseI32ArrayAttr>(segmentSizes).asArrayRef();
+  unsigned next = 0;
+  printer << " (";
+  for (size_t group = 0; group < sizes.size(); group++) {
+    if (sizes[group] == 0)
+      continue;
+    printer << (next ? ", " : "") << operandNames[group] << " = ";
+    printTyped(printer, op->getOperand(next++));
+  }
+  printer << ")";
+  printer.printOptionalAttrDict(rest.getAttrs());
+}
+
+ParseResult parseLoweredInitialiser(OpAsmParser &parser, OperationState &state) {
+  auto operand = [&] { return parseTyped(parser, state.operands, parsePointer); };
+  return failure(parseDictionary(parser, state.attributes) ||
+                 parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, operand) ||
+                 parseDictionary(parser, state.attributes) || parser.parseArrow() ||
+                 parser.parseType(state.types.emplace_back()));
+}
+
+void printLoweredInitialiser(OpAsmPrinter &printer, Operation *op) {
+  printer << " ";
+  NamedAttrList rest = printKnownKeys(printer, op->getAttrDictionary());
+  printer << " (";
+  llvm::interleaveComma(op->getOperands(), printer, [&](Value value) { printTyped(printer, value); });
+  printer << ")";
+  printer.printOptionalAttrDict(rest.getAttrs());
+  printer << " -> " << op->getResult(0).getType();
+}
+
+// The modes stand after the input, or at the end.
+ParseResult parseConversion(OpAsmParser &parser, OperationState &state) {
+  OpAsmParser::UnresolvedOperand input;
+  Type type;
+  return failure(parser.parseKeyword("ins") || parser.parseLParen() || parser.parseOperand(input) ||
+                 parser.parseOptionalAttrDict(state.attributes) || parser.parseColon() || parseTile(parser, type) ||
+                 parser.resolveOperand(input, type, state.operands) || parser.parseRParen() ||
+                 parser.parseKeyword("outs") || parser.parseLParen() || parseTyped(parser, state.operands, parseTile) ||
+                 parser.parseRParen() || parser.parseOptionalAttrDict(state.attributes));
+}
+
+void printConversion(OpAsmPrinter &printer, Operation *op) {
+  printer << " ins(";
+  printTyped(printer, op->getOperand(0));
+  printer << ") outs(";
+  printTyped(printer, op->getOperand(1));
+  printer << ")";
+  printer.printOptionalAttrDict(op->getAttrDictionary().getValue());
 }
 
 // What either spelling of a tile's type says.
@@ -235,6 +344,20 @@ using namespace choir::pto;
 #define GET_OP_CLASSES
 #include "pto.ops.cpp.inc"
 
+// An attribute that is not defined here is kept as text, so that what holds it can be read, or refused by its name.
+Attribute PtoDialect::parseAttribute(DialectAsmParser &parser, Type type) const {
+  StringRef mnemonic;
+  Attribute known;
+  if (generatedAttributeParser(parser, &mnemonic, type, known).has_value())
+    return known;
+  Builder &builder = parser.getBuilder();
+  return OpaqueAttr::get(builder.getStringAttr(getNamespace()), parser.getFullSymbolSpec(), builder.getNoneType());
+}
+
+void PtoDialect::printAttribute(Attribute attribute, DialectAsmPrinter &printer) const {
+  (void)generatedAttributePrinter(attribute, printer);
+}
+
 void PtoDialect::initialize() {
   addAttributes<
 #define GET_ATTRDEF_LIST
@@ -257,7 +380,13 @@ MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(Pto, pto, PtoDialect)
 MlirStringRef choir_pto_case(MlirAttribute attribute) {
   return wrap(llvm::TypeSwitch<Attribute, StringRef>(unwrap(attribute))
                   .Case<SpaceAttr, CoreAttr, LayoutAttr>([](auto known) { return stringifyEnum(known.getValue()); })
-                  .Default(StringRef()));
+                  .Case([](StringAttr word) { return word.getValue(); })
+                  .Case([](OpaqueAttr unknown) {
+                    // Of `kind<word>` or `kind word`.
+                    StringRef text = unknown.getAttrData().rtrim("> ");
+                    return text.substr(text.find_first_of("< ") + 1).ltrim("< ");
+                  })
+                  .Default(StringRef("")));
 }
 
 bool choir_pto_is_pointer(MlirType type) { return isa<PointerType>(unwrap(type)); }

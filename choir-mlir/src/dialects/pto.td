@@ -9,8 +9,11 @@ include "mlir/IR/OpBase.td"
 def Pto_Dialect : Dialect {
   let name = "pto";
   let cppNamespace = "::choir::pto";
-  let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
+  let extraClassDeclaration = [{
+    ::mlir::Attribute parseAttribute(::mlir::DialectAsmParser &parser, ::mlir::Type type) const override;
+    void printAttribute(::mlir::Attribute attribute, ::mlir::DialectAsmPrinter &printer) const override;
+  }];
 }
 
 // Attributes
@@ -37,8 +40,7 @@ class Pto_Among<Attr base, list<int> values, string text> : ConfinedAttr<base, [
     "that is " # text>]>;
 
 def Pto_Directions : Pto_Among<I8Attr, [1, 2, 3], "1 (cube to vector), 2 (vector to cube) or 3 (both)">;
-def Pto_Split : Pto_Among<I8Attr, [0, 1, 2], "0 (whole), 1 (rows) or 2 (columns)">;
-def Pto_Slots : Pto_Among<I32Attr, [4, 8], "4 or 8">;
+def Pto_Split : Pto_Among<I8Attr, [0, 1, 2, 3, 4], "0 (whole), 1 (rows), 2 (columns), 3 (odd rows) or 4 (odd columns)">;
 def Pto_Positive : ConfinedAttr<I32Attr, [IntPositive]>;
 def Pto_Natural : ConfinedAttr<I32Attr, [IntNonNegative]>;
 
@@ -88,39 +90,41 @@ class Pto_Rule<string text, string condition> : PredOpTrait<text, CPred<conditio
 class Syntax {
   string a = "custom<Tile>(type($a))";
   string b = "custom<Tile>(type($b))";
-  string split = "` ` `{` `split` `=` $split `}` attr-dict";
-  string keys = "` ` `{` `dir_mask` `=` $dir_mask `,` `slot_size` `=` $slot_size ";
-  string addresses = [{
-    $local `:` type($local) (`,` $peer^ `:` type($peer))? `)` attr-dict `->` qualified(type($pipe))
-  }];
+  string keys = "custom<Keys>(attr-dict)";
 }
 
-class Pto_FrontInitialise<string mnemonic> : Pto_Op<mnemonic> {
-  let arguments = (ins Pto_Directions:$dir_mask, Pto_Positive:$slot_size, OptionalAttr<BoolAttr>:$nosplit,
-                       Optional<Pto_Global>:$ring, I32:$c2v, I32:$v2c);
-  let assemblyFormat = Syntax<>.keys # [{
-    (`,` `nosplit` `=` $nosplit^)? `}` ` ` `(` (`gm_slot_buffer` `=` $ring^ `:` custom<Pointer>(type($ring)) `,`)?
-    `c2v_consumer_buf` `=` $c2v `:` type($c2v) `,` `v2c_consumer_buf` `=` $v2c `:` type($v2c) `)` attr-dict
-  }];
+// Its syntax is `parse<Form>` and `print<Form>` in pto.cpp.
+class Pto_HandWritten<string mnemonic, string form, list<Trait> traits = []> : Pto_Op<mnemonic, traits> {
+  let hasCustomAssemblyFormat = 1;
+  let extraClassDefinition =
+      "ParseResult $cppClass::parse(OpAsmParser &parser, OperationState &state) { return parse" # form #
+      "(parser, state); } void $cppClass::print(OpAsmPrinter &printer) { print" # form # "(printer, *this); }";
+}
+
+class Pto_FrontInitialise<string mnemonic> : Pto_HandWritten<mnemonic, "FrontInitialiser", [AttrSizedOperandSegments]> {
+  let arguments = (ins OptionalAttr<Pto_Natural>:$id, Pto_Directions:$dir_mask, Pto_Positive:$slot_size,
+                       OptionalAttr<Pto_Positive>:$slot_num, OptionalAttr<Pto_Positive>:$local_slot_num,
+                       OptionalAttr<BoolAttr>:$nosplit, Optional<Pto_Global>:$ring, Optional<Pto_View>:$ring_view,
+                       Optional<I32>:$c2v, Optional<I32>:$v2c);
 }
 
 class Pto_FrontPush<string mnemonic> : Pto_Op<mnemonic> {
-  let arguments = (ins Pto_Tile:$tile, Pto_Split:$split);
-  let assemblyFormat = "`(` $tile `:` custom<Tile>(type($tile)) `)` " # Syntax<>.split;
+  let arguments = (ins Pto_Tile:$tile, OptionalAttr<Pto_Natural>:$id, Pto_Split:$split);
+  let assemblyFormat = "`(` $tile `:` custom<Tile>(type($tile)) `)` " # Syntax<>.keys;
 }
 
 class Pto_FrontPop<string mnemonic> : Pto_Op<mnemonic, [
     Pto_Rule<"the valid rows and columns come together", "$valid.size() == 0 || $valid.size() == 2">,
     Pto_Rule<"a tile whose valid shape is given has `v_row=?, v_col=?`",
              "$valid.empty() || hasOpenShape($tile.getType())">]> {
-  let arguments = (ins Variadic<Index>:$valid, Pto_Split:$split);
+  let arguments = (ins Variadic<Index>:$valid, OptionalAttr<Pto_Natural>:$id, Pto_Split:$split);
   let results = (outs Pto_Tile:$tile);
-  let assemblyFormat = "(`(` $valid^ `)`)? " # Syntax<>.split # " `->` custom<Tile>(type($tile))";
+  let assemblyFormat = "(`(` $valid^ `)`)? " # Syntax<>.keys # " `->` custom<Tile>(type($tile))";
 }
 
 class Pto_FrontFree<string mnemonic> : Pto_Op<mnemonic> {
-  let arguments = (ins Pto_Split:$split);
-  let assemblyFormat = Syntax<>.split;
+  let arguments = (ins OptionalAttr<Pto_Natural>:$id, Pto_Split:$split);
+  let assemblyFormat = Syntax<>.keys;
 }
 
 foreach side = ["aic", "aiv"] in {
@@ -152,32 +156,25 @@ def Pto_ImportOp : Pto_Op<"import_reserved_buffer"> {
 defvar HasPeerAddress = Pto_Rule<"a two-way pipe has two local addresses, and a one-way pipe has one",
                                  "(getDirMask() == 3) == bool(getPeer())">;
 
-def Pto_LocalPipeOp : Pto_Op<"initialize_l2l_pipe", [HasPeerAddress]> {
-  let arguments = (ins Pto_Directions:$dir_mask, Pto_Positive:$slot_size, Pto_Slots:$slot_num,
+def Pto_LocalPipeOp : Pto_HandWritten<"initialize_l2l_pipe", "LoweredInitialiser", [HasPeerAddress]> {
+  let arguments = (ins Pto_Directions:$dir_mask, Pto_Positive:$slot_size, Pto_Positive:$slot_num,
                        OptionalAttr<Pto_Natural>:$flag_base, OptionalAttr<BoolAttr>:$nosplit,
                        AnyType:$local, Optional<AnyType>:$peer);
   let results = (outs Pto_Pipe:$pipe);
-  let assemblyFormat =
-      Syntax<>.keys # "`,` `slot_num` `=` $slot_num `` custom<Keys>($flag_base, $nosplit) `}` ` ` `(`" #
-      Syntax<>.addresses;
 }
 
-def Pto_GlobalPipeOp : Pto_Op<"initialize_l2g2l_pipe", [HasPeerAddress,
+def Pto_GlobalPipeOp : Pto_HandWritten<"initialize_l2g2l_pipe", "LoweredInitialiser", [HasPeerAddress,
     Pto_Rule<"`local_slot_num` is at most `slot_num`", "getLocalSlotNum().value_or(0) <= getSlotNum()">]> {
-  let arguments = (ins Pto_Directions:$dir_mask, Pto_Positive:$slot_size, Pto_Slots:$slot_num,
+  let arguments = (ins Pto_Directions:$dir_mask, Pto_Positive:$slot_size, Pto_Positive:$slot_num,
                        OptionalAttr<Pto_Positive>:$local_slot_num, OptionalAttr<Pto_Natural>:$flag_base,
                        OptionalAttr<BoolAttr>:$nosplit, Pto_Global:$ring, AnyType:$local, Optional<AnyType>:$peer);
   let results = (outs Pto_Pipe:$pipe);
-  let assemblyFormat = Syntax<>.keys # [{
-    `,` `slot_num` `=` $slot_num `` custom<Keys>($local_slot_num, $flag_base, $nosplit) `}`
-    ` ` `(` $ring `:` custom<Pointer>(type($ring)) `,`
-  }] # Syntax<>.addresses;
 }
 
 class Pto_Transfer<string mnemonic> : Pto_Op<mnemonic> {
   let arguments = (ins Pto_Tile:$tile, Pto_Pipe:$pipe, Pto_Split:$split);
   let assemblyFormat =
-      "`(` $tile `,` $pipe `:` custom<Tile>(type($tile)) `,` qualified(type($pipe)) `)` " # Syntax<>.split;
+      "`(` $tile `,` $pipe `:` custom<Tile>(type($tile)) `,` qualified(type($pipe)) `)` " # Syntax<>.keys;
 }
 
 def Pto_PushOp : Pto_Transfer<"tpush">;
@@ -185,7 +182,7 @@ def Pto_PopOp : Pto_Transfer<"tpop">;
 
 def Pto_FreeOp : Pto_Op<"tfree"> {
   let arguments = (ins Pto_Pipe:$pipe, Pto_Split:$split);
-  let assemblyFormat = "`(` $pipe `:` qualified(type($pipe)) `)` " # Syntax<>.split;
+  let assemblyFormat = "`(` $pipe `:` qualified(type($pipe)) `)` " # Syntax<>.keys;
 }
 
 def Pto_DeclareOp : Pto_Op<"declare_tile"> {
@@ -235,6 +232,17 @@ def Pto_OffsetOp : Pto_Op<"addptr", [AllTypesMatch<["pointer", "moved"]>]> {
   }];
 }
 
+def Pto_ReadOp : Pto_Op<"load_scalar"> {
+  let arguments = (ins Pto_Pointer:$pointer, Index:$index);
+  let results = (outs Pto_Number:$number);
+  let assemblyFormat = "$pointer `[` $index `]` attr-dict `:` custom<Pointer>(type($pointer)) `->` type($number)";
+}
+
+def Pto_SignalsOp : Pto_Op<"set_ffts"> {
+  let arguments = (ins AnyTypeOf<[Pto_Pointer, AnyMemRef, I64]>:$address);
+  let assemblyFormat = "$address attr-dict `:` custom<Pointer>(type($address))";
+}
+
 class Pto_Query<string mnemonic> : Pto_Op<mnemonic> {
   let results = (outs I64:$answer);
   let assemblyFormat = "attr-dict";
@@ -268,7 +276,15 @@ def Pto_FillOp : Pto_TileOp<"texpands", (ins Pto_Number:$number), "$number `:` t
 def Pto_AccumulateOp : Pto_TileOp<"tmatmul.acc", (ins Pto_Tile:$sum, Pto_Tile:$a, Pto_Tile:$b),
     "$sum `,` $a `,` $b `:` custom<Tile>(type($sum)) `,` " # Syntax<>.a # " `,` " # Syntax<>.b>;
 
-foreach word = ["tmov", "tcvt", "tcolexpand", "trowexpand", "trelu", "tneg", "tabs", "texp", "tlog", "tsqrt",
+def Pto_ExtractOp : Pto_TileOp<"textract", (ins Pto_Tile:$a, Index:$row, Index:$column),
+    "$a `,` $row `,` $column `:` " # Syntax<>.a # " `,` type($row) `,` type($column)">;
+
+// Each mode is a word in any wrapping. src/ascend/modes.rs reads them.
+def Pto_ConvertOp : Pto_HandWritten<"tcvt", "Conversion"> {
+  let arguments = (ins Pto_Tile:$a, Pto_Tile:$out, OptionalAttr<AnyAttr>:$rmode, OptionalAttr<AnyAttr>:$sat_mode);
+}
+
+foreach word = ["tmov", "tcolexpand", "trowexpand", "trelu", "tneg", "tabs", "texp", "tlog", "tsqrt",
                 "trsqrt", "trecip"] in
   def Pto_Unary # word # Op : Pto_TileOp<word, (ins Pto_Tile:$a), "$a `:` " # Syntax<>.a>;
 

@@ -28,12 +28,19 @@ pub(crate) fn explain_parse_error(message: &mut Message, source: &str) {
     message.notes.clear();
 }
 
-/// The beginnings of the names of mlir-aie's operations that we lack, and what to do without them.
-const MISSING: [(&str, &str); 4] = [
+/// The beginnings of the names of mlir-aie's and PTO's operations that we lack, and what to do without them.
+const MISSING: &[(&str, &str)] = &[
     ("aiex.cert.", "choir writes instruction streams for npu1 and npu2, and no programs for a shim's own processor"),
     ("aiex.dma_bd_pool_", "give choir the design from before `aie-lower-dynamic-bd-pool`"),
     ("aie.trace.config", "give choir the `aie.trace` from before `aie-trace-to-config`"),
     ("aie.trace.reg", "give choir the `aie.trace` from before `aie-trace-to-config`"),
+    (
+        "pto.subview",
+        "use `pto.textract` for a part of a `mat`, or a second `pto.alloc_tile` with an `addr` inside the first",
+    ),
+    ("pto.declare_global", "a pipe carries only tiles; reach global memory with `pto.partition_view`"),
+    ("pto.talloc", "a pipe carries only tiles; push one from `pto.alloc_tile`"),
+    ("pto.", "check the spelling; docs/ascend.md lists the operations that it has"),
 ];
 
 fn explain_missing_operation(message: &mut Message) {

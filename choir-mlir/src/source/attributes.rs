@@ -26,10 +26,11 @@ const UNDECLARED: &[(&str, &[&str])] = &[
 const PREFIXED: [&str; 6] = ["aie.x", "aie.y", "air.symmetric", "pto.entry", "pto.kernel_kind", "pto.target_arch"];
 
 /// Attributes of which one value asks for what choir does anyway, and no other is implemented.
-const ONE_VALUE: [(&str, &str, i64, &str); 3] = [
+const ONE_VALUE: &[(&str, &str, i64, &str)] = &[
     ("aie.dma_bd", "pad_value", 0, "a pad value is the channel's: put it on the `aie.dma_start` or the `aie.dma`"),
     ("aie.use_lock", "blocking", 1, "an acquire always waits, so leave `NonBlocking` out"),
     ("air.channel", "air.refeed_count", 1, "put the data once for each get"),
+    ("pto.a", "acc_push_epilogue", 0, "a push carries its tile unchanged, so do that work after the pop"),
 ];
 
 pub(crate) fn check(root: Op<'_>) -> Result<()> {

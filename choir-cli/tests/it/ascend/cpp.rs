@@ -1,55 +1,80 @@
 //! The C++, against a header of our own. It has never met the vendor's compiler.
 
 use super::kernels::{self, DENSE};
-use super::{GENERATIONS, edited, file};
-use crate::support::{choir, run, tests};
-use std::path::Path;
-
-const BOTH_CORES: [&str; 2] = ["-D__DAV_CUBE__", "-D__DAV_VEC__"];
+use super::stand_in::{BOTH_CORES, execute, gxx};
+use super::{GENERATIONS, edited, file, kernel};
+use crate::support::tests;
 
 fn compile(text: &str, generation: &str) -> String {
-    choir(&format!("compile - --target ascend-{generation}"), text).ok()
+    super::compile(text, generation).ok()
 }
 
-fn gxx(folder: &Path, flags: &[&str], input: &str) {
-    let include = format!("-I{}", tests().join("pto/include").display());
-    let start = ["-std=c++17", "-Wall", "-Wno-unused", "-Werror", &include, "-I.", "-xc++", "-"];
-    run("g++", folder, &[&start, flags].concat(), input.as_bytes()).ok();
-}
-
-/// Builds `host` around `code`, and gives the numbers that it prints.
-fn execute(code: &str, host: &str, input: &str) -> Vec<f32> {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("kernel.cpp"), code).unwrap();
-    gxx(folder.path(), &BOTH_CORES, host);
-    let printed = run(folder.path().join("a.out"), folder.path(), &[], input.as_bytes()).ok();
-    printed.split_whitespace().map(|number| number.parse().unwrap()).collect()
+#[track_caller]
+fn has(text: &str, generation: &str, parts: &[&str]) {
+    let code = compile(text, generation);
+    parts.iter().for_each(|part| assert!(code.contains(part), "no `{part}` in:\n{code}"));
 }
 
 #[test]
 fn every_kernel_is_valid_cpp_for_each_kind_of_core() {
     let rest = "%all = pto.get_block_num\n%both = pto.get_subblock_num\n%low = arith.constant 0xFF800000 : f32
-                %odd = pto.alloc_tile : <vec, 4x8xbf16, pad=1, compact=1>\npto.tprint ins(%odd : <vec, 4x8xbf16, pad=1, compact=1>)";
+                %odd = pto.alloc_tile : <vec, 4x16xbf16, pad=1, compact=1>\npto.tprint ins(%odd : <vec, 4x16xbf16, pad=1, compact=1>)";
     let cases = kernels::vector_cases().into_iter().map(|(code, _)| code).chain([rest.into()]);
     let all: String = cases.map(|code| format!("scf.for %once = %c0 to %c1 step %c1 {{\n{code}\n}}\n")).collect();
     let mut texts = vec![edited(&file("vector.pto"), &[("// here", &all)]), file("cube.pto")];
     texts.extend((0..3).flat_map(|split| [kernels::dense(split), kernels::two_way(split)]));
-    let codes = texts.iter().flat_map(|text| GENERATIONS.map(|generation| compile(text, generation)));
     let rename = |(number, code): (usize, String)| {
         code.replace(" kernel_", &format!(" k{number}_"))
             .replace("(kernel_", &format!("(k{number}_"))
             .replace(" launch_", &format!(" l{number}_"))
+            .replace("ffts_address", &format!("ffts_address{number}"))
     };
-    let joined: String = codes.enumerate().map(rename).collect();
-    BOTH_CORES.into_iter().for_each(|core| gxx(&tests(), &["-fsyntax-only", core], &joined));
+    for generation in GENERATIONS {
+        let joined: String = texts.iter().map(|text| compile(text, generation)).enumerate().map(rename).collect();
+        let [cube, vector] = BOTH_CORES;
+        gxx(&tests(), &["-fsyntax-only", cube, "-DCHOIR_NO_FFTS"], &joined).ok();
+        gxx(&tests(), &["-fsyntax-only", vector, if generation == "a5" { "-D_DEBUG" } else { "-DNDEBUG" }], &joined)
+            .ok();
+    }
+}
+
+#[test]
+fn the_file_says_how_to_build_it() {
+    has(&file("two_way.pto"), "a3", &["arch=dav-c220 -std=c++17 -DMEMORY_BASE`", "#define MEMORY_BASE"]);
+    has(&file("two_way.pto"), "a5", &["arch=dav-c310 -std=c++17 -DREGISTER_BASE`", "#define REGISTER_BASE"]);
+    has(&file("cube.pto"), "a5", &["arch=dav-c310-cube "]);
+    has(&file("vector.pto"), "a3", &["arch=dav-c220-vec "]);
+    let entry = "func.func @entry(%x: !pto.ptr<f32>, %n: index) attributes {pto.entry} {
+                   call @k(%x, %n) : (!pto.ptr<f32>, index) -> ()
+                   return
+                 }";
+    has(&(kernel(&["vec, 1x8xf32"], "") + entry), "a3", &["arch=dav-c220-vec "]);
+}
+
+#[test]
+fn a_vector_part_sets_its_mask_names_its_namespace_and_prints_only_to_debug() {
+    let text = edited(&file("vector.pto"), &[("// here", "pto.tprint ins(%a : !tile)")]);
+    let masks = "(__DAV_VEC__)\n  {\n    set_mask_norm();\n    set_vector_mask(-1, -1);\n";
+    has(&text, "a5", &[masks, "pto::Shape<", "pto::Stride<", "#ifdef _DEBUG\n    TPRINT(tile0);"]);
+}
+
+#[test]
+fn pipes_on_a3_get_the_address_that_they_signal_through() {
+    let text = file("pair.pto");
+    has(&text, "a3", &["rtGetC2cCtrlAddr(&address, &length)", "uint64_t ffts) {", "set_ffts_base_addr(ffts);"]);
+    assert!(!compile(&text, "a5").contains("ffts") && !compile(&file("vector.pto"), "a3").contains("ffts"));
+
+    let own = [
+        ("@kernel(", "@kernel(%ffts: memref<256xi64>, "),
+        ("    call @cube", "pto.set_ffts %ffts : memref<256xi64>\ncall @cube"),
+    ];
+    let code = compile(&edited(&text, &own), "a3");
+    assert!(code.matches("set_ffts_base_addr((uint64_t)v0);").count() == 2 && !code.contains("rtGet"), "{code}");
+    assert!(!compile(&edited(&text, &own), "a5").contains("ffts"));
 }
 
 #[test]
 fn pipes_are_spelt_for_their_generation() {
-    let has = |text: &str, generation, parts: &[&str]| {
-        let code = compile(text, generation);
-        parts.iter().for_each(|part| assert!(code.contains(part), "no `{part}` in:\n{code}"));
-    };
     let launch = "kernel<<<blocks, nullptr, stream>>>";
     let to_vector = ["TPipe<0, Direction::DIR_C2V, 2048, 8, 8, false>", "pipe0((__gm__ void *)v", "TILE_UP_DOWN"];
     has(
@@ -60,7 +85,7 @@ fn pipes_are_spelt_for_their_generation() {
     let unsplit = ["TPipe<0, Direction::DIR_C2V, 2048, 8, 2, true>", "TILE_NO_SPLIT", "get_subblockid()", "dav-c310"];
     has(&kernels::dense(0), "a5", &unsplit);
     let both =
-        ["TPipe<0, Direction::DIR_BOTH, 2048, 4, 2, false>", "pipe0(nullptr, 2048, 4096);", ".SetValidShape(16, 16);"];
+        ["TPipe<0, Direction::DIR_BOTH, 2048, 4, 2, false>", "pipe0(nullptr, 3072, 4096);", ".SetValidShape(16, 16);"];
     has(&kernels::two_way(2), "a5", &[&both[..], &["TFREE<Pipe0, TileSplitAxis::TILE_LEFT_RIGHT>(pipe0);"]].concat());
     has(&file("pairing.pto"), "a5", &["TPipe<2, Direction::DIR_V2C, 32, 8, 2, true>", "pipe2(nullptr, 0, v0);"]);
 }

@@ -12,7 +12,7 @@ pub fn numbers(count: usize, seed: u32) -> Vec<f32> {
     std::iter::successors(Some(seed), next).skip(1).take(count).map(|state| ((state >> 16) % 13) as f32 - 6.0).collect()
 }
 
-fn product(a: &[f32], b: &[f32], k: usize) -> Vec<f32> {
+pub fn product(a: &[f32], b: &[f32], k: usize) -> Vec<f32> {
     let n = b.len() / k;
     (0..a.len() / k * n).map(|at| (0..k).map(|i| a[at / n * k + i] * b[i * n + at % n]).sum()).collect()
 }
@@ -135,7 +135,11 @@ pub fn vector_cases() -> Vec<(String, Reference)> {
         [("trowsum", "%a : !tile", 0), ("trowmax", "%a, %b : !tile, !tile", 4), ("trowmin", "%a : !tile", 5)];
     for (op, inputs, position) in reductions {
         let reduce = move |x: &[f32], r: usize| x[r * 8..][..8].iter().copied().reduce(binary[position].1).unwrap();
-        add(apply(op, inputs) + &apply("trowexpand", "%result : !tile"), Box::new(move |x, _, r, _| reduce(x, r)));
+        let column = "<vec, 8x1xf32, valid=?x1, blayout=col_major>";
+        let code = format!(
+            "%column = pto.alloc_tile valid_row = %rows : {column}\npto.{op} ins({inputs}) outs(%column : {column})\n"
+        );
+        add(code + &apply("trowexpand", &format!("%column : {column}")), Box::new(move |x, _, r, _| reduce(x, r)));
     }
     add(apply("tcolexpand", "%a : !tile"), Box::new(|x, _, _, c| x[c]));
     add(apply("texpands", "%number : f32"), Box::new(|_, _, _, _| 2.5));
@@ -146,10 +150,18 @@ pub fn vector_cases() -> Vec<(String, Reference)> {
         ("ui8", |a| a.round_ties_even() as u8 as f32),
     ];
     for (element, host) in conversions {
-        let tile = format!("<vec, 4x8x{element}, valid=3x8>");
-        let there = format!("%narrow = pto.alloc_tile : {tile}\npto.tcvt ins(%b : !tile) outs(%narrow : {tile})\n");
-        add(there + &apply("tcvt", &format!("%narrow : {tile}")), Box::new(move |_, y, r, c| host(y[r * 8 + c])));
+        // Bytes are made from f16, and give f16.
+        let path = if element.ends_with('8') { vec!["f16", element, "f16"] } else { vec![element] };
+        let (mut code, mut last) = (String::new(), "%b : !tile".to_owned());
+        for (step, element) in path.into_iter().enumerate() {
+            let tile = format!("<vec, 4x32x{element}, valid=3x8>");
+            code += &format!("%t{step} = pto.alloc_tile : {tile}\npto.tcvt ins({last}) outs(%t{step} : {tile})\n");
+            last = format!("%t{step} : {tile}");
+        }
+        add(code + &apply("tcvt", &last), Box::new(move |_, y, r, c| host(y[r * 8 + c])));
     }
+    let read = "%read = pto.load_scalar %y[%rows] : <f32> -> f32\n".to_owned();
+    add(read + &apply("texpands", "%read : f32"), Box::new(|_, y, _, _| y[3]));
     add(SCALARS.to_owned() + &apply("texpands", "%chosen : f32"), Box::new(|_, _, _, _| scalars(3, 2.5)));
     cases
 }
@@ -233,10 +245,10 @@ fn views_follow_their_strides_in_any_rank() {
 #[test]
 fn integer_tiles_wrap_and_can_be_printed() {
     let code = "%large = arith.constant 2000000001 : i32
-                %whole = pto.alloc_tile : <vec, 1x2xi32>
-                pto.texpands ins(%large : i32) outs(%whole : <vec, 1x2xi32>)
-                pto.tmuls ins(%whole, %large : <vec, 1x2xi32>, i32) outs(%whole : <vec, 1x2xi32>)
-                pto.tprint ins(%whole : <vec, 1x2xi32>)";
+                %whole = pto.alloc_tile : <vec, 1x8xi32, valid=1x2>
+                pto.texpands ins(%large : i32) outs(%whole : <vec, 1x8xi32, valid=1x2>)
+                pto.tmuls ins(%whole, %large : <vec, 1x8xi32, valid=1x2>, i32) outs(%whole : <vec, 1x8xi32, valid=1x2>)
+                pto.tprint ins(%whole : <vec, 1x8xi32, valid=1x2>)";
     let (folder, square) = (Folder::new(), 2_000_000_001i32.wrapping_mul(2_000_000_001));
     folder.put("x.npy", "32,", [0.0; 32]);
     let printed =
@@ -252,12 +264,20 @@ fn a_pop_with_a_valid_shape_takes_only_that_part() {
     folder.put("x.npy", "16, 32", x.clone());
     folder.put("w.npy", "32, 32", w);
     folder.put("rings.npy", "4096,", [0.0; 4096]);
-    let corner =
-        "%c3 = arith.constant 3 : index\n%c5 = arith.constant 5 : index\n%product = pto.tpop_from_aic(%c3, %c5)";
+    let corner = [
+        ("%product = pto.tpop_from_aic(%rows, %columns)", "%product = pto.tpop_from_aic(%c3, %c5)"),
+        ("    pto.tadd ins(%own, %product : !part, !open) outs(%product : !open)\n", ""),
+        (
+            "%all_y, offsets = [%row, %across], sizes = [%rows, %columns]",
+            "%all_y, offsets = [%row, %across], sizes = [%c3, %c5]",
+        ),
+        ("  %own =", "%c3 = arith.constant 3 : index\n%c5 = arith.constant 5 : index\n%own ="),
+    ];
     for (split, half) in [(1, [8, 32]), (2, [16, 16])] {
-        let text = edited(&two_way(split), &[("%product = pto.tpop_from_aic(%rows, %columns)", corner)]);
+        let window = format!("<{}x{}xf32>", half[0], half[1]);
+        let text = edited(&edited(&two_way(split), &corner), &[(&window, "<?x?xf32>")]);
         let is_valid = |at: usize| at / 32 % half[0] < 3 && at % 32 % half[1] < 5;
-        let expected: Vec<f32> = (0..512).map(|at| if is_valid(at) { x[at] - sums[at] } else { x[at] }).collect();
+        let expected: Vec<f32> = (0..512).map(|at| if is_valid(at) { -sums[at] } else { x[at] }).collect();
         for generation in GENERATIONS {
             launch(&folder, &text, generation, "x.npy w.npy x.npy rings.npy 16").ok();
             assert!(folder.saved(2).1 == expected, "{generation}, split {split}");
@@ -268,8 +288,10 @@ fn a_pop_with_a_valid_shape_takes_only_that_part() {
 #[test]
 fn the_cube_core_chains_products_and_stores_them_itself() {
     let (folder, x) = (Folder::new(), numbers(32 * 32, 10));
-    folder.put("x.npy", "32, 32", x.clone());
+    let halves: Vec<u8> = x.iter().flat_map(|x| half::f16::from_f32(*x).to_le_bytes()).collect();
+    folder.raw("x.npy", "<f2", "False", "32, 32", &halves);
+    folder.put("y.npy", "32, 32", [0.0; 1024]);
     let cubed = product(&product(&x, &x, 32), &x, 32);
-    launch(&folder, &file("cube.pto"), "a3", "x.npy").ok();
-    assert!(folder.saved(0).1 == cubed);
+    launch(&folder, &file("cube.pto"), "a3", "x.npy y.npy").ok();
+    assert!(folder.saved(1).1 == cubed);
 }

@@ -32,6 +32,21 @@ fn slots_come_back_four_at_a_time() {
 }
 
 #[test]
+fn a_ring_of_any_length_comes_back_by_halves_or_whole_if_it_is_short() {
+    // The slots, and how many must be released before the producer goes round.
+    for (slots, batch) in [(1, 1), (2, 2), (3, 1), (5, 2), (6, 3)] {
+        let keys = format!("slot_size = 2048, slot_num = {slots}");
+        for generation in GENERATIONS {
+            let run =
+                |pushes: u32, pops: u32| pair(&[("slot_size = 2048", &keys)], generation, &format!("{pushes} {pops}"));
+            run(slots + batch, batch).ok();
+            run(slots + 1, batch - 1).fails(&["deadlock", &format!("come back {batch} at a time")]);
+            run(31, 31).ok();
+        }
+    }
+}
+
+#[test]
 fn a_two_way_pipe_has_four_slots_each_way() {
     let folder = Folder::new();
     folder.put("x.npy", "8192,", [0.0; 8192]);
@@ -181,7 +196,7 @@ fn an_unsigned_tile_takes_a_signless_number_as_unsigned() {
         pto.tmaxs ins(%bytes, %large : <vec, 1x32xui8>, i8) outs(%bytes : <vec, 1x32xui8>)
         pto.tprint ins(%bytes : <vec, 1x32xui8>)"
         .replace("<vec", "!pto.tile_buf<vec");
-    assert!(pair(&[("// vector", &code)], "a3", "0 0").ok().contains("200"));
+    assert!(pair(&[("// vector", &code)], "a5", "0 0").ok().contains("200"));
 }
 
 #[test]

@@ -23,8 +23,8 @@ fn attributes_and_operands_are_verified() {
         );
     }
     pair(&[(CUBE_KEYS, "aic_initialize_pipe {dir_mask = 1, slot_size = 0")], "pto.aic_init", "is positive");
-    pair(&[(CUBE_KEYS, "aic_initialize_pipe {slot_size = 2048, dir_mask = 1")], "pto.aic_init", "expected 'dir_mask'");
-    pair(&[("tfree_from_aic {split = 1}", "tfree_from_aic {split = 3}")], "tfree", "or 2 (columns)");
+    pair(&[(CUBE_KEYS, "aic_initialize_pipe {slot_size = 2048")], "pto.aic_init", "requires attribute 'dir_mask'");
+    pair(&[("tfree_from_aic {split = 1}", "tfree_from_aic {split = 5}")], "tfree", "or 4 (odd columns)");
     pair(&[("tpop_from_aic", "tpop_from_aic(%c1)")], "tpop", "rows and columns come together");
     pair(&[("tpop_from_aic", "tpop_from_aic(%c1, %c1)")], "tpop", "`v_row=?, v_col=?`");
     pair(&[("// freed", "pto.set_validshape %part, %c1, %c1 : !part")], "set_valid", "`v_row=?, v_col=?`");
@@ -32,8 +32,7 @@ fn attributes_and_operands_are_verified() {
     pair(&[("auto = true", "auto = false")], "pto.reserve", "`auto = false` has one");
 
     let lowered = |from, to, message| refused(&file("pairing.pto"), &[(from, to)], to, message);
-    lowered("8, flag_base = 2, nosplit", "6, flag_base = 2, nosplit", "4 or 8");
-    lowered("flag_base = 2, nosplit = true} (%plain", "nosplit = true, flag_base = 2} (%plain", "in that order");
+    lowered("8, flag_base = 2, nosplit", "0, flag_base = 2, nosplit", "is positive");
     lowered("true} (%plain : i32)", "true} (%plain : i32, %plain : i32)", "a one-way pipe has one");
     refused(
         &file("syntax.pto"),
@@ -206,7 +205,7 @@ fn entries_fit_their_slots_and_their_splits() {
 #[test]
 fn what_a_chip_would_get_wrong_is_refused() {
     pair(&[("slot_size = 2048", "slot_size = 2052")], "pto.aic_init", "a multiple of 32");
-    pair(&[("tfree_from_aic {split = 1}", "tfree_from_aic {split = 1} {id = 3}")], "tfree", "no attribute `id`");
+    pair(&[("tfree_from_aic {split = 1}", "tfree_from_aic {split = 1} {lane = 3}")], "tfree", "no attribute `lane`");
     pair(
         &[("tpush_to_aiv(%sums : !sums) {split = 1}", "tpush_to_aiv(%sums : !sums) {split = 2}")],
         "tpop",

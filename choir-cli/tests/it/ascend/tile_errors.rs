@@ -89,7 +89,7 @@ fn tile_operations_check_their_tiles() {
     let with = |r#type: &str, op: &str| format!("%t = pto.alloc_tile : {type}\n{}", op.replace('T', r#type));
     vector(&with("<vec, 4x8xi32>", "pto.tadd ins(%a, %t : !tile, T) outs(%a : !tile)"), "the same element type");
     vector(&with("<vec, 4x8xi32>", "pto.tadds ins(%t, %number : T, f32) outs(%t : T)"), "the same element type");
-    vector(&with("<vec, 4x8xi32>", "pto.texp ins(%t : T) outs(%t : T)"), "only f32, f16 and bf16");
+    vector(&with("<vec, 4x8xi32>", "pto.texp ins(%t : T) outs(%t : T)"), "cannot take i32 on A2/A3");
     vector(
         &with("<vec, 4x4xf32>", "pto.tneg ins(%t : T) outs(%a : !tile)"),
         "needs 4x8 elements of a tile that has 4x4",
@@ -100,9 +100,9 @@ fn tile_operations_check_their_tiles() {
     vector(&with("<vec, 4x8xf16>", "pto.tload ins(%some_x : <?x8xf32>) outs(%t : T)"), "needs a tile of `f32`");
     vector(
         &with("<vec, 4x9xf32>", "pto.tstore ins(%t : T) outs(%some_x : <?x8xf32>)"),
-        "as large as the tile's valid region",
+        "a window's extents equal the tile's valid ones",
     );
-    vector("pto.tcvt ins(%a : !tile) outs(%b : !tile) {rmode = 1}", "has no attribute `rmode`");
+    vector("pto.tcvt ins(%a : !tile) outs(%b : !tile) {scale = 1}", "has no attribute `scale`");
     cube("pto.tneg ins(%sums : !sums) outs(%sums : !sums)", "only tiles in `vec`");
     cube(&with("<left, 16x32xf32>", "pto.tmov ins(%sums : !sums) outs(%t : T)"), "goes from `mat` to `left`");
     refused(

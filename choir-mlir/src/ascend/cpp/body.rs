@@ -4,7 +4,7 @@ use super::names;
 use super::units::{self, Unit, WAIT_FOR_ALL};
 use crate::ir::join;
 use choir_abi::Site;
-use choir_abi::ascend::{Action, Function, Id, Operation, Program, Statement};
+use choir_abi::ascend::{Action, Core, Function, Id, Program, Statement};
 use std::collections::{HashMap, HashSet};
 
 pub(super) struct Writer<'a> {
@@ -20,10 +20,13 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn write(program: &'a Program, function: &'a Function, sites: &'a [Site]) -> String {
+    pub fn write(program: &'a Program, core: Core, sites: &'a [Site]) -> String {
         let (constants, reals, text) = Default::default();
+        let function = program.function(core);
         let mut writer = Self { program, function, sites, constants, reals, busy: None, depth: 1, text };
-        writer.block("{".into(), &function.body);
+        // An earlier kernel may have left some of the vector unit's lanes switched off.
+        let masks = "{\n    set_mask_norm();\n    set_vector_mask(-1, -1);";
+        writer.block(if core == Core::Vector { masks } else { "{" }.into(), &function.body);
         writer.line("}");
         writer.text
     }
@@ -89,17 +92,38 @@ impl<'a> Writer<'a> {
             Action::Load { tile, window } => format!("TLOAD(tile{tile}, v{window})"),
             Action::Store { tile, window } => format!("TSTORE(v{window}, tile{tile})"),
             Action::Print(tile) => format!("TPRINT(tile{tile})"),
+            Action::Require(_) => return,
+            Action::Extract { from, origin, out } => {
+                format!("TEXTRACT(tile{out}, tile{from}, {})", join(origin.map(|id| self.value(id))))
+            }
+            Action::Read { id, pointer, index, element } => {
+                // A store may still be on its way there.
+                self.wait_for(None);
+                self.reals.extend(element.is_real().then_some(id));
+                let r#type = if element.is_real() { "float" } else { "int64_t" };
+                return self.line(format!(
+                    "const {type} v{id} = {type}({}[{}]);",
+                    self.value(pointer),
+                    self.value(index)
+                ));
+            }
+            Action::SetSignals(address) => {
+                return self.line(format!("set_ffts_base_addr((uint64_t){});", self.value(address)));
+            }
             Action::Compute { operation, ref inputs, number, out } => {
-                let element = names::element(self.function.tiles[out].element);
+                let element = self.function.tiles[out].element;
                 let tiles = [out].into_iter().chain(inputs.iter().copied()).map(|tile| format!("tile{tile}"));
-                let number = number.map(|id| format!("{element}({})", self.value(id)));
-                let rounding = (operation == Operation::Convert).then(|| "RoundMode::CAST_RINT".into());
-                format!("{}({})", names::operation(operation), join(tiles.chain(number).chain(rounding)))
+                let number = number.map(|id| format!("{}({})", names::element(element), self.value(id)));
+                let modes = operation.conversion().map(|conversion| names::modes(conversion, element));
+                format!("{}({})", names::operation(operation), join(tiles.chain(number).chain(modes)))
             }
         };
         let unit = units::of(action, self.function);
         self.wait_for(unit);
+        let is_for_debugging = matches!(action, Action::Print(_));
+        self.text += if is_for_debugging { "#ifdef _DEBUG\n" } else { "" };
         self.line(format!("{call}; // line {}", self.sites[*site].line));
+        self.text += if is_for_debugging { "#endif\n" } else { "" };
         if unit.is_none() {
             self.line(WAIT_FOR_ALL);
         }

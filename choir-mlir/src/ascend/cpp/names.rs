@@ -1,7 +1,8 @@
 //! The vendor's names for types and operations.
 
+use crate::ascend::modes::ROUNDINGS;
 use crate::ascend::tile_ops::OPERATIONS;
-use choir_abi::ascend::{Generation, Operation, Order, Pipe, Split, Tile};
+use choir_abi::ascend::{Conversion, Generation, Operation, Order, Pipe, Split, Tile};
 use choir_abi::mlir::Scalar;
 
 /// The template argument for an extent that a constructor gives.
@@ -53,10 +54,24 @@ pub(super) fn pipe(pipe: &Pipe, generation: Generation) -> String {
 }
 
 pub(super) fn split(split: Split) -> String {
-    format!("TileSplitAxis::TILE_{}", ["NO_SPLIT", "UP_DOWN", "LEFT_RIGHT"][split as usize])
+    match split {
+        Split::Whole => "TileSplitAxis::TILE_NO_SPLIT".into(),
+        Split::Rows => "TileSplitAxis::TILE_UP_DOWN".into(),
+        Split::Columns => "TileSplitAxis::TILE_LEFT_RIGHT".into(),
+        // We do not know their names.
+        Split::OddRows | Split::OddColumns => format!("TileSplitAxis({})", split as u8),
+    }
 }
 
 pub(super) fn operation(operation: Operation) -> String {
+    let operation = operation.conversion().map_or(operation, |_| Operation::Convert);
     let (name, _) = OPERATIONS.iter().find(|row| row.1 == operation).expect("each operation came from the table");
     name.to_uppercase().replace('.', "_")
+}
+
+/// The last arguments of a conversion to `element`.
+pub(super) fn modes(conversion: Conversion, element: Scalar) -> String {
+    let (name, _) = ROUNDINGS.iter().find(|row| row.1 == conversion.rounding).expect("the table has them all");
+    let saturation = if conversion.saturates && !element.is_real() { ", SaturationMode::ON" } else { "" };
+    format!("RoundMode::CAST_{name}{saturation}")
 }

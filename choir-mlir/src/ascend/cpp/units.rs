@@ -39,7 +39,7 @@ pub(super) fn of(action: &Action, function: &Function) -> Option<Unit> {
         Action::Load { .. } => Unit::Mte2,
         Action::Store { tile, .. } if space(tile) == Space::Acc => Unit::Fix,
         Action::Store { .. } => Unit::Mte3,
-        Action::Compute { out, .. } => match space(out) {
+        Action::Compute { out, .. } | Action::Extract { out, .. } => match space(out) {
             Space::Vec => Unit::V,
             Space::Left | Space::Right => Unit::Mte1,
             Space::Acc => Unit::M,

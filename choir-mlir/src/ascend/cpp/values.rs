@@ -68,8 +68,9 @@ impl Writer<'_> {
             let open = join(all.iter().filter(|(_, known)| known.is_none()).map(|(text, _)| text));
             (format!("{template}<{fixed}>"), open)
         };
-        let (shape, sizes) = describe("Shape", ("1".into(), Some(1)), |dimension| dimension.size);
-        let (strides, steps) = describe("Stride", span, |dimension| dimension.stride);
+        // On A5 the vendor's compiler declares a global `Stride` too.
+        let (shape, sizes) = describe("pto::Shape", ("1".into(), Some(1)), |dimension| dimension.size);
+        let (strides, steps) = describe("pto::Stride", span, |dimension| dimension.stride);
         let moved = dimensions.iter().filter(|dimension| self.constants.get(&dimension.offset) != Some(&0));
         let offset: String =
             moved.map(|it| format!(" + int64_t({}) * {}", self.value(it.offset), self.value(it.stride))).collect();

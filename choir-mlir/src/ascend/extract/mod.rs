@@ -4,8 +4,12 @@
 
 mod control;
 mod numbers;
+mod pipes;
+mod requirements;
 mod tiles;
+mod views;
 
+use super::chip::Refusal;
 use super::signature::parameter;
 use super::syntax::{core_of, generation, kind};
 use crate::gpu::passes::lower_asserts::site;
@@ -14,7 +18,20 @@ use crate::ir::{Block, Op, Symbols, Value, ops_in};
 use choir_abi::Site;
 use choir_abi::ascend::{Action, Core, Expression, Function, Id, Parameter, Query, Statement};
 use choir_abi::mlir::{Binary, Scalar, Step};
-use choir_compiler::Result;
+use choir_compiler::{Error, Result};
+use requirements::Known;
+use std::collections::HashMap;
+use views::Window;
+
+/// What a kernel has besides its statements.
+#[derive(Default)]
+pub(super) struct Findings {
+    pub sites: Vec<Site>,
+    /// Layouts that a chip refuses.
+    pub misfits: Vec<Error>,
+    pub warnings: Vec<Error>,
+    pub sets_signals: bool,
+}
 
 struct Extractor<'a, 'c> {
     symbols: &'a Symbols<'c>,
@@ -26,18 +43,36 @@ struct Extractor<'a, 'c> {
     written: usize,
     /// Its body is that of the innermost open region.
     function: Function,
-    sites: &'a mut Vec<Site>,
+    found: &'a mut Findings,
+    constants: HashMap<Id, i64>,
+    windows: HashMap<Id, Window>,
+    /// For each tile.
+    known: Vec<Known>,
     called: Vec<Core>,
+    /// A push or a pop that both vector cores take part in.
+    split_transfer: Option<Op<'c>>,
     asks_for_sub_block: bool,
 }
 
-pub(super) fn run<'c>(symbols: &Symbols<'c>, kernel: Op<'c>, core: Core, sites: &mut Vec<Site>) -> Result<Function> {
+pub(super) fn run<'c>(symbols: &Symbols<'c>, kernel: Op<'c>, core: Core, found: &mut Findings) -> Result<Function> {
     if kind(kernel).is_some_and(|kind| kind != core) {
         return Ok(Function::default());
     }
-    let (steps, function, called) = (Steps::new(kernel), Function::default(), Vec::new());
-    let mut this =
-        Extractor { symbols, kernel, core, steps, written: 0, function, sites, called, asks_for_sub_block: false };
+    let mut this = Extractor {
+        symbols,
+        kernel,
+        core,
+        steps: Steps::new(kernel),
+        written: 0,
+        function: Function::default(),
+        found,
+        constants: HashMap::new(),
+        windows: HashMap::new(),
+        known: Vec::new(),
+        called: Vec::new(),
+        split_transfer: None,
+        asks_for_sub_block: false,
+    };
     for (index, value) in kernel.arguments().into_iter().enumerate() {
         if parameter(kernel, index, value)? == Parameter::Value(Scalar::Bool) {
             this.integer(kernel, value)?;
@@ -48,7 +83,7 @@ pub(super) fn run<'c>(symbols: &Symbols<'c>, kernel: Op<'c>, core: Core, sites: 
     this.function_body(kernel)?;
     let leaves_one_out = this.function.pipes.iter().any(|pipe| pipe.leaves_one_out(generation(kernel)));
     if core == Core::Vector && leaves_one_out && !this.asks_for_sub_block {
-        this.keep_to_first_sub_block();
+        this.keep_to_first_sub_block()?;
     }
     Ok(Function { values: this.written, ..this.function })
 }
@@ -56,10 +91,28 @@ pub(super) fn run<'c>(symbols: &Symbols<'c>, kernel: Op<'c>, core: Core, sites: 
 impl<'c> Extractor<'_, 'c> {
     fn push(&mut self, op: Op<'c>, action: Action) {
         let site = site(op.frames(), Vec::new());
-        if self.sites.last() != Some(&site) {
-            self.sites.push(site);
+        let sites = &mut self.found.sites;
+        if sites.last() != Some(&site) {
+            sites.push(site);
         }
-        self.function.body.push(Statement { site: self.sites.len() - 1, action });
+        if let Action::Define(id, ref expression) = action {
+            let constant = |id| self.constants.get(&id).copied();
+            let value = match *expression {
+                Expression::Integer(value) => Some(value),
+                Expression::Binary(how, a, b) => constant(a).zip(constant(b)).and_then(|(a, b)| how.apply(a, b)),
+                _ => None,
+            };
+            self.constants.extend(value.map(|value| (id, value)));
+        }
+        self.function.body.push(Statement { site: sites.len() - 1, action });
+    }
+
+    fn constant(&self, id: Id) -> Option<i64> {
+        self.constants.get(&id).copied()
+    }
+
+    fn note_layout(&mut self, op: Op<'c>, checked: Result<(), Refusal>) {
+        self.found.misfits.extend(checked.err().map(|refusal| refusal.at(op)));
     }
 
     /// A number for a value that is not integer arithmetic.
@@ -118,6 +171,8 @@ impl<'c> Extractor<'_, 'c> {
             "scf.for" => return self.for_loop(op),
             "scf.if" => return self.branch(op),
             "pto.addptr" | "pto.make_tensor_view" | "pto.partition_view" => return self.view(op),
+            "pto.load_scalar" => return self.read(op),
+            "pto.set_ffts" => return self.set_signals(op),
             _ if op.dialect() == "pto" => return core_of(op).and_then(|_| self.tile_operation(op)),
             _ if op.dialect() == "arith" => return self.arithmetic(op),
             _ => return Err(unsupported(op)),
@@ -151,16 +206,22 @@ impl<'c> Extractor<'_, 'c> {
     }
 
     /// On A5 the second vector core has no part in a pipe that is not split.
-    fn keep_to_first_sub_block(&mut self) {
+    fn keep_to_first_sub_block(&mut self) -> Result<()> {
+        if let Some(op) = self.split_transfer {
+            let message =
+                "this needs both vector cores, and on A5 a pipe with `split = 0` keeps the function to the first";
+            return Err(op.error(message, "use that other pipe only under an `scf.if` on `pto.get_subblock_idx`"));
+        }
         let (op, then) = (self.kernel, std::mem::take(&mut self.function.body));
         let (sub_block, zero) =
             (self.define(op, Expression::Query(Query::SubBlock)), self.define(op, Expression::Integer(0)));
         let condition = self.define(op, Expression::Binary(Binary::Eq, sub_block, zero));
         self.push(op, Action::If { condition, then, otherwise: Vec::new() });
+        Ok(())
     }
 }
 
-fn unsupported(op: Op<'_>) -> choir_compiler::Error {
+fn unsupported(op: Op<'_>) -> Error {
     let help = "a kernel can use `pto`, `scf.for`, `scf.if`, `arith` on integers of up to 64 bits, and the four \
                 operations of arithmetic on f32";
     op.error(format!("this `{}` cannot run on Ascend", op.name()), help)

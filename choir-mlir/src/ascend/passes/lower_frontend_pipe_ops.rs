@@ -1,11 +1,12 @@
-//! Gives the pipe of each function a handle, and the ring that the generation calls for.
+//! Gives each pipe of a function a handle, and the ring that the generation calls for.
 
-use crate::ascend::syntax::{GLOBAL_PIPE, LOCAL_PIPE, generation, kind, mask};
+use super::supply_rings::{self, Rings};
+use crate::ascend::syntax::{GLOBAL_PIPE, LOCAL_PIPE, count, kind, local_slots, mask, slots};
 use crate::ir::{Block, Builder, New, Op, Value, ValueLike, ops_in, replace_uses};
-use choir_abi::ascend::{Core, Direction, Generation};
+use choir_abi::ascend::{Core, Direction};
 use choir_compiler::Result;
 use melior::ir::{BlockLike, RegionLike};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -30,37 +31,74 @@ fn role(op: Op<'_>) -> Option<(Role, Core)> {
     })
 }
 
-pub(super) fn run(root: Op<'_>) -> Result<()> {
-    root.find("func.func").into_iter().try_for_each(lower_function)
+#[derive(Clone, Copy)]
+struct FrontOp<'c> {
+    op: Op<'c>,
+    role: Role,
+    core: Core,
 }
 
-fn lower_function(function: Op<'_>) -> Result<()> {
-    let ops: Vec<_> =
-        function.walk().into_iter().filter_map(|op| role(op).map(|(role, core)| (op, role, core))).collect();
-    let mut initialisers = ops.iter().filter(|(_, role, _)| *role == Role::Initialise);
-    let Some(&(initialiser, _, side)) = initialisers.next() else {
-        let help = "put `pto.aic_initialize_pipe` or `pto.aiv_initialize_pipe` before it";
-        let alone = |op: Op<'_>| op.error(format!("`{}` has no initialiser in its function", op.name()), help);
-        return ops.first().map_or(Ok(()), |(op, ..)| Err(alone(*op)));
-    };
-    match initialisers.next() {
-        Some(&(second, _, core)) if core == side => {
-            let help = "a function has one pipe; `dir_mask = 3` gives it both directions";
-            return Err(second.error(format!("this function has more than one `{}`", second.name()), help));
-        }
-        Some(&(second, ..)) => {
-            let message = "this function mixes `pto.aic_initialize_pipe` and `pto.aiv_initialize_pipe`";
-            return Err(second.error(message, "the cube function has the first, and the vector function the second"));
-        }
-        None => {}
+/// The operations of one function that have one `id`.
+struct FrontPipe<'c> {
+    initialiser: Op<'c>,
+    ops: Vec<FrontOp<'c>>,
+}
+
+pub(super) fn run(root: Op<'_>) -> Result<()> {
+    let mut pipes = Vec::new();
+    for function in root.find("func.func") {
+        pipes.extend(find_pipes(function)?);
     }
-    if generation(function) == Generation::A3 && initialiser.operands().len() < 3 {
-        let help = "pass it a pointer to the ring, or set `pto.target_arch = \"a5\"` on the module";
-        return Err(initialiser.error("on A2/A3 a pipe goes through global memory, so it needs `gm_slot_buffer`", help));
+    let initialisers: Vec<_> = pipes.iter().map(|pipe| pipe.initialiser).collect();
+    let rings = supply_rings::run(root, &initialisers)?;
+    for FrontPipe { initialiser, ops } in pipes {
+        let handle = lower_initialiser(initialiser, rings[&initialiser.id()]);
+        ops.into_iter().for_each(|FrontOp { op, role, .. }| lower_transfer(op, role, handle));
+    }
+    Ok(())
+}
+
+fn find_pipes(function: Op<'_>) -> Result<Vec<FrontPipe<'_>>> {
+    let ops = function.walk().into_iter().filter_map(|op| role(op).map(|(role, core)| FrontOp { op, role, core }));
+    let ops: Vec<_> = ops.collect();
+    let mut initialisers = ops.iter().filter(|it| it.role == Role::Initialise);
+    let side = initialisers.next().map(|first| first.core);
+    if let Some(other) = initialisers.find(|it| Some(it.core) != side) {
+        let message = "this function mixes `pto.aic_initialize_pipe` and `pto.aiv_initialize_pipe`";
+        return Err(other.op.error(message, "the cube function has the first, and the vector function the second"));
+    }
+
+    let mut by_id: BTreeMap<u64, Vec<_>> = BTreeMap::new();
+    ops.iter().for_each(|it| by_id.entry(count(it.op, "id")).or_default().push(*it));
+    let pipes = by_id.into_iter().map(|(id, ops)| check_pipe(id, ops)).collect::<Result<_>>()?;
+    if let Some(own) = kind(function).or(side)
+        && let Some(FrontOp { op, core, .. }) = ops.iter().find(|it| it.core != own)
+    {
+        let message =
+            format!("`{}` belongs in a {} function, and this is a {} one", op.name(), core.name(), own.name());
+        return Err(op.error(message, "`aic` is the cube core, and `aiv` a vector core"));
+    }
+    Ok(pipes)
+}
+
+/// `ops` is not empty.
+fn check_pipe(id: u64, ops: Vec<FrontOp<'_>>) -> Result<FrontPipe<'_>> {
+    let mut initialisers = ops.iter().filter(|it| it.role == Role::Initialise).map(|it| it.op);
+    let Some(initialiser) = initialisers.next() else {
+        let message = format!("`{}` has no initialiser with `id = {id}` in its function", ops[0].op.name());
+        return Err(ops[0].op.error(message, "put `pto.aic_initialize_pipe` or `pto.aiv_initialize_pipe` before it"));
+    };
+    if let Some(second) = initialisers.next() {
+        let message = format!("this function has more than one `{}` with `id = {id}`", second.name());
+        return Err(second.error(message, "give each pipe its own `id`; `dir_mask = 3` gives one both directions"));
+    }
+    if count(initialiser, "local_slot_num") > slots(initialiser) {
+        let message = format!("`local_slot_num` is at most `slot_num`, which is {} here", slots(initialiser));
+        return Err(initialiser.error(message, "lower the first, or raise the second"));
     }
 
     let (mut is_initialised, unreached) = (false, blocks_that_avoid(initialiser));
-    for &(op, role, core) in &ops {
+    for &FrontOp { op, role, core } in &ops {
         is_initialised |= op == initialiser;
         let direction = if role == Role::Push { core.sends() } else { core.receives() };
         if op != initialiser && !dominates(initialiser, op, is_initialised, &unreached) {
@@ -75,16 +113,7 @@ fn lower_function(function: Op<'_>) -> Result<()> {
             return Err(op.error(message, format!("set `dir_mask` to {needed}, or to 3 for both directions")));
         }
     }
-    let own = kind(function).unwrap_or(side);
-    if let Some((op, _, core)) = ops.iter().find(|(.., core)| *core != own) {
-        let message =
-            format!("`{}` belongs in a {} function, and this is a {} one", op.name(), core.name(), own.name());
-        return Err(op.error(message, "`aic` is the cube core, and `aiv` a vector core"));
-    }
-
-    let pipe = lower_initialiser(initialiser);
-    ops.into_iter().for_each(|(op, role, _)| lower_transfer(op, role, pipe));
-    Ok(())
+    Ok(FrontPipe { initialiser, ops })
 }
 
 /// The blocks of its region that control can reach without passing `op`.
@@ -112,16 +141,15 @@ fn dominates<'c>(initialiser: Op<'c>, op: Op<'c>, is_later: bool, unreached: &Ha
     block.is_some_and(|block| if block == own { is_later } else { !unreached.contains(&identity(block)) })
 }
 
-fn lower_initialiser(op: Op<'_>) -> Value<'_> {
-    let (operands, mask) = (op.operands(), mask(op));
-    let (global, local) = operands.split_at(operands.len() - 2);
-    let slots = 8 / mask.count_ones();
-    let pipe = match generation(op) {
-        Generation::A5 => New::like(op, LOCAL_PIPE),
-        Generation::A3 => New::like(op, GLOBAL_PIPE).operands(global).i32("local_slot_num", slots),
+fn lower_initialiser<'c>(op: Op<'c>, rings: Rings<'c>) -> Value<'c> {
+    let pipe = match rings.global {
+        None => New::like(op, LOCAL_PIPE),
+        Some(global) => New::like(op, GLOBAL_PIPE).operands(&[global]).i32("local_slot_num", local_slots(op) as i64),
     };
-    let addresses: Vec<_> = Direction::of_mask(mask).map(|direction| local[direction as usize]).collect();
-    pipe.operands(&addresses).copy(op, &["dir_mask", "slot_size", "nosplit"]).i32("slot_num", slots).value("!pto.pipe")
+    let addresses: Vec<_> =
+        Direction::of_mask(mask(op)).filter_map(|direction| rings.local[direction as usize]).collect();
+    let pipe = pipe.operands(&addresses).copy(op, &["dir_mask", "slot_size", "nosplit"]);
+    pipe.i32("slot_num", slots(op) as i64).value("!pto.pipe")
 }
 
 fn lower_transfer<'c>(op: Op<'c>, role: Role, pipe: Value<'c>) {

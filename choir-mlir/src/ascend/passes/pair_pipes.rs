@@ -3,12 +3,12 @@
 use super::check_transfers;
 use crate::ascend::buffers::{self, Buffers};
 use crate::ascend::syntax::{
-    BUFFER_NAMES, LOCAL_PIPE, addresses, core_of, count, function_of, generation, is_entry, is_pipe, local_slots, mask,
+    BUFFER_NAMES, LOCAL_PIPE, addresses, callers, core_of, count, function_of, generation, is_pipe, local_slots, mask,
     ring_bytes,
 };
-use crate::ir::{Op, Symbols};
+use crate::ir::Op;
 use choir_abi::ascend::{Core, Direction, FLAGS, Generation};
-use choir_compiler::Result;
+use choir_compiler::{Error, Result};
 use std::collections::HashMap;
 
 /// What the two ends of a ring have in common.
@@ -34,7 +34,8 @@ struct Ring<'c> {
     buffer: Option<Op<'c>>,
 }
 
-pub(super) fn run(root: Op<'_>) -> Result<()> {
+/// Gives the pushes whose layouts a chip refuses.
+pub(super) fn run(root: Op<'_>) -> Result<Vec<Error>> {
     let ends = find_ends(root)?;
     let mut sharing: HashMap<_, Vec<usize>> = HashMap::new();
     for (index, end) in ends.iter().enumerate() {
@@ -56,9 +57,10 @@ pub(super) fn run(root: Op<'_>) -> Result<()> {
     // Flags that the file chooses are taken first.
     pairs.sort_by_key(|pair| pair.iter().all(|end| end.op.attribute("flag_base").is_none()));
     let mut taken = HashMap::new();
+    let mut misfits = Vec::new();
     for pair in pairs {
         let base = choose_flags(pair, &mut taken)?;
-        let nosplit = check_transfers::run(pair.map(|end| end.op))?;
+        let nosplit = check_transfers::run(pair.map(|end| end.op), &mut misfits)?;
         for end in pair {
             end.op.set_i32("flag_base", base as i64);
             end.op.set("nosplit", &nosplit.to_string());
@@ -67,7 +69,7 @@ pub(super) fn run(root: Op<'_>) -> Result<()> {
             }
         }
     }
-    Ok(())
+    Ok(misfits)
 }
 
 /// Fails if a lowered pipe is the other generation's.
@@ -82,12 +84,7 @@ pub(super) fn check_route(pipe: Op<'_>) -> Result<()> {
 }
 
 fn find_ends<'c>(root: Op<'c>) -> Result<Vec<PipeEnd<'c>>> {
-    let (buffers, symbols) = (Buffers::new(root)?, Symbols::new(root));
-    let mut callers: HashMap<usize, Vec<Op<'c>>> = HashMap::new();
-    for entry in root.find("func.func").into_iter().filter(|function| is_entry(*function)) {
-        let callees = entry.find("func.call").into_iter().filter_map(|call| symbols.target(call, "callee"));
-        callees.chain([entry]).for_each(|callee| callers.entry(callee.id()).or_default().push(entry));
-    }
+    let (buffers, callers) = (Buffers::new(root)?, callers(root));
     let end = |op: Op<'c>| {
         check_route(op)?;
         let function = function_of(op)?;

@@ -3,6 +3,7 @@
 //! A tile lives from its first use to its last, and tiles that do not live together share memory. A reserved
 //! buffer or a ring shares with nothing, since the peer may write it at any time.
 
+use super::add_scratch;
 use crate::ascend::buffers::{self, IMPORT, RESERVE};
 use crate::ascend::syntax::{addresses, constant, core_of, count, generation, is_pipe, ring_bytes, tile};
 use crate::ir::{Builder, Op, ValueLike, uses};
@@ -19,6 +20,7 @@ struct Taken {
 }
 
 const ALWAYS: usize = usize::MAX;
+const SCRATCH: &str = "reduction's scratch";
 
 pub(super) fn run(root: Op<'_>) -> Result<()> {
     root.find("func.func").into_iter().try_for_each(plan_function)
@@ -42,7 +44,13 @@ fn plan_function(function: Op<'_>) -> Result<()> {
     if let Some(op) = tiles.iter().find(|op| address(**op) != address(tiles[0])) {
         return Err(op.error("only some tiles of this function have `addr`", "give it to all of them, or to none"));
     }
-    let unplaced = tiles.iter().filter(|op| !address(**op)).map(|op| Ok(tile(*op, op.output())?.space));
+    let is_placed_by_hand = tiles.first().is_some_and(|op| address(*op));
+    let mut scratch = add_scratch::run(function)?;
+    let added: Vec<_> = scratch.iter().map(|op| op.id()).collect();
+    if !is_placed_by_hand {
+        tiles.append(&mut scratch);
+    }
+    let unplaced = tiles.iter().chain(&scratch).filter(|op| !address(**op)).map(|op| Ok(tile(*op, op.output())?.space));
     let to_fill = unplaced.chain(automatic.iter().copied().map(buffers::location)).collect::<Result<Vec<_>>>()?;
     for pipe in function.walk().into_iter().filter(is_pipe) {
         live.extend(plain_ring(pipe, &to_fill)?);
@@ -57,6 +65,10 @@ fn plan_function(function: Op<'_>) -> Result<()> {
             Some(Some(address)) => Some(checked(op, space, address, tile.bytes())?)
                 .filter(|bytes| !overlaps(&live, space, bytes))
                 .ok_or_else(|| op.error("this tile overlaps a reserved buffer or a ring", "choose another address"))?,
+            Some(None) if !scratch.is_empty() => {
+                let message = "this reduction's scratch cannot be kept apart from a computed `addr`";
+                return Err(scratch[0].error(message, "give it a second input, with the shape of the first"));
+            }
             Some(None) if to_fill.contains(&space) => {
                 let help = "make `addr` a constant, or give the buffer `auto = false` and a `base`";
                 return Err(op.error("a buffer with `auto = true` cannot be kept apart from a computed `addr`", help));
@@ -65,13 +77,22 @@ fn plan_function(function: Op<'_>) -> Result<()> {
             None => {
                 let lifetime = lifetimes.of(op)?;
                 live.retain(|taken| taken.until >= lifetime.start);
-                let bytes = first_gap(op, "tile", space, tile.bytes(), &live)?;
+                let what = if added.contains(&op.id()) { SCRATCH } else { "tile" };
+                let bytes = first_gap(op, what, space, tile.bytes(), &live)?;
                 live.push(Taken { space, bytes: bytes.clone(), until: lifetime.end });
                 chosen.push((op, bytes.start));
                 bytes
             }
         };
         ever.push(Taken { space, bytes, until: ALWAYS });
+    }
+
+    // Among tiles that were placed by hand. Each lasts for one operation, so they share with one another.
+    live.append(&mut ever);
+    for op in scratch {
+        let bytes = first_gap(op, SCRATCH, Space::Vec, tile(op, op.output())?.bytes(), &live)?;
+        chosen.push((op, bytes.start));
+        ever.push(Taken { space: Space::Vec, bytes, until: ALWAYS });
     }
 
     live.extend(ever);

@@ -24,8 +24,12 @@ pub(super) fn integer(scalar: Scalar, word: u64) -> i64 {
     }
 }
 
+/// The bits of one element.
+pub(super) fn word(element: &[u8]) -> u64 {
+    element.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte))
+}
+
 pub(super) fn decode(scalar: Scalar, bytes: &[u8]) -> Vec<f64> {
-    let word = |element: &[u8]| element.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte));
     bytes.chunks(scalar.size() as usize).map(|element| from_bits(scalar, word(element))).collect()
 }
 
@@ -38,16 +42,6 @@ pub(super) fn encode(scalar: Scalar, values: &[f64]) -> Vec<u8> {
         _ => value as i64,
     };
     values.iter().flat_map(|value| bits(*value).to_le_bytes().into_iter().take(scalar.size() as usize)).collect()
-}
-
-/// A conversion to an integer rounds ties to even, and saturates.
-pub(super) fn convert(to: Scalar, value: f64) -> f64 {
-    let count = 256f64.powi(to.size() as i32);
-    match to {
-        Scalar::Signed(_) => value.round_ties_even().clamp(-count / 2.0, count / 2.0 - 1.0),
-        Scalar::Unsigned(_) => value.round_ties_even().clamp(0.0, count - 1.0),
-        _ => value,
-    }
 }
 
 pub(super) fn unary(operation: Unary, value: f64) -> f64 {
@@ -70,6 +64,7 @@ pub(super) fn combine(operation: Combine, scalar: Scalar, a: f64, b: f64) -> f64
         // Only the low bits are stored, and an `f64` would lose those of a large product.
         Combine::Mul if !scalar.is_real() => ((a as i64).wrapping_mul(b as i64) as i32).into(),
         Combine::Mul => a * b,
+        Combine::Div if !scalar.is_real() => (a / b).trunc(),
         Combine::Div => a / b,
         // A NaN must not be dropped, or it would hide a read of unwritten memory.
         Combine::Max | Combine::Min if a.is_nan() || b.is_nan() => f64::NAN,

@@ -91,6 +91,12 @@ impl<'a> RunningCore<'a> {
         f32::from_bits(self.numbers[id] as u32)
     }
 
+    /// Gives a number the value of an element, whose bits are the low ones of `word`.
+    pub fn set_number(&mut self, id: Id, scalar: Scalar, word: u64) {
+        let real = || (from_bits(scalar, word) as f32).to_bits().into();
+        self.numbers[id] = if scalar.is_real() { real() } else { integer(scalar, word) };
+    }
+
     fn view(&self, id: Id) -> &GlobalWindow {
         self.views[id].as_ref().expect("a value is defined before it is used")
     }
@@ -165,11 +171,17 @@ impl<'a> RunningCore<'a> {
         Ok(())
     }
 
+    /// The rows and the columns of a window.
+    pub fn extents(&self, window: Id) -> [i64; 2] {
+        let (last, outer) = self.view(window).dimensions.split_last().expect("a window has a dimension");
+        [outer.iter().fold(1, |rows: i64, dimension| rows.saturating_mul(dimension.size.max(0))), last.size]
+    }
+
     /// The first `rows` and `columns` of a window.
     pub fn window(&self, id: Id, [rows, columns]: [u64; 2]) -> Result<Area, String> {
         let GlobalWindow { start, width, dimensions } = self.view(id);
         let (last, outer) = dimensions.split_last().expect("a window has a dimension");
-        let height = outer.iter().fold(1, |rows: i64, dimension| rows.saturating_mul(dimension.size.max(0)));
+        let [height, _] = self.extents(id);
         if height < rows as i64 || last.size < columns as i64 {
             return Err(format!(
                 "the window has {height}x{} elements, and the tile's valid region {rows}x{columns}",

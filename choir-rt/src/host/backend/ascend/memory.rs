@@ -3,7 +3,7 @@
 use choir_abi::ascend::{Generation, Space};
 
 /// What local memory holds until it is written. As any float it is a NaN, so a result shows that it was read.
-const UNWRITTEN: u8 = 0xff;
+pub(super) const UNWRITTEN: u8 = 0xff;
 
 /// A launch's argument in global memory.
 pub(super) struct GlobalBuffer {
@@ -60,6 +60,17 @@ impl Area {
     pub fn dense(start: Address, pitch: u64, shape: [u64; 2], width: u64) -> Self {
         let rows = (0..shape[0]).map(|row| start.plus((row * pitch * width) as i64).byte).collect();
         Self { bank: start.bank, rows, columns: shape[1], stride: width as i64, width }
+    }
+
+    /// The part that starts at `origin`, and has at most the extents `most`.
+    pub fn part(&self, origin: [u64; 2], most: [u64; 2]) -> Self {
+        let starts = self.rows.iter().skip(origin[0] as usize).take(most[0] as usize);
+        let rows = starts.map(|row| row + origin[1] as i64 * self.stride).collect();
+        Self { rows, columns: self.columns.saturating_sub(origin[1]).min(most[1]), ..*self }
+    }
+
+    pub fn shape(&self) -> [u64; 2] {
+        [self.rows.len() as u64, self.columns]
     }
 
     /// The start and the length of each run of adjacent bytes, in the order of the elements.

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod block;
+mod conversion;
 mod core;
 mod memory;
 

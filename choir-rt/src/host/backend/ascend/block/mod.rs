@@ -1,9 +1,12 @@
 //! One block: its three cores take turns until all have finished, or none can go on.
 
+mod odd_split;
 mod pipe;
+mod requirements;
 mod tiles;
 
 use super::Run;
+use super::arithmetic::word;
 use super::core::{HeldTile, Repeat, RunningCore};
 use super::memory::{Address, Area, Bank, Memories};
 use choir_abi::ascend::{self, Action, FLAGS, Statement};
@@ -127,6 +130,15 @@ impl<'a> RunningBlock<'a> {
                 self.compute(core, operation, inputs, number, out)?
             }
             Action::Print(tile) => self.print(core, tile)?,
+            Action::Require(requirement) => requirements::check(core, requirement)?,
+            Action::Extract { from, origin, out } => self.extract(core, from, origin, out)?,
+            Action::Read { id, pointer, index, element } => {
+                let width = element.size();
+                let address = core.pointer(pointer).plus(core.numbers[index].saturating_mul(width as i64));
+                let bytes = self.memory.read(&Area::dense(address, 1, [1, 1], width))?;
+                core.set_number(id, element, word(&bytes));
+            }
+            Action::SetSignals(_) => {}
         }
         core.advance(inner, repeat);
         Ok(())

@@ -2,6 +2,7 @@
 //!
 //! Counts are kept for each vector core, since each has flags of its own. The cube core acts on both at once.
 
+use super::odd_split::{Half, share};
 use super::{Halt, RunningBlock};
 use crate::host::backend::ascend::core::RunningCore;
 use crate::host::backend::ascend::memory::{Address, Area, Bank};
@@ -28,11 +29,24 @@ struct RingCounts {
     released: u64,
 }
 
-#[derive(Clone, Copy)]
 struct RingEntry {
     element: Scalar,
     whole: [u64; 2],
     split: Split,
+    slot: Address,
+    slot_size: u64,
+    /// With an odd split, the elements themselves.
+    half: Option<Half>,
+}
+
+impl RingEntry {
+    fn suits(&self, tile: &Tile, split: Split, is_direct: bool) -> bool {
+        let has_shape = match self.split.is_odd() || split.is_odd() {
+            true => self.split == split,
+            false => self.whole == tile.whole(split) && (!is_direct || self.split == split),
+        };
+        has_shape && self.element == tile.element
+    }
 }
 
 impl RingCounts {
@@ -42,13 +56,9 @@ impl RingCounts {
 
     /// The consumer signals once for each `batch` of slots, and the producer reuses them only a batch at a time.
     fn has_room(&self, pipe: &Pipe) -> bool {
-        let batch = batch(pipe);
+        let batch = pipe.batch();
         self.pushed.checked_sub(pipe.slots).is_none_or(|reused| self.released / batch > reused / batch)
     }
-}
-
-fn batch(pipe: &Pipe) -> u64 {
-    pipe.slots / 2
 }
 
 /// A vector core's part of an entry: its first row and column, and its shape.
@@ -66,6 +76,16 @@ fn part_of(slot: Address, core: &RunningCore<'_>, tile: &Tile, split: Split, val
     let (whole, width) = (tile.whole(split), tile.element.size());
     let ([row, column], _) = half(whole, split, core.sub_block);
     Area::dense(slot.plus(((row * whole[1] + column) * width) as i64), whole[1], valid, width)
+}
+
+fn odd_axis(split: Split) -> Option<usize> {
+    split.axis().filter(|_| split.is_odd())
+}
+
+/// Adds to `why` a ring cannot be reached how large it must be.
+fn too_small(why: &str, pipe: &Pipe, name: &str) -> String {
+    let needed = u64::from(pipe.mask.count_ones()) * pipe.slots * pipe.slot_size;
+    format!("{why}; the pipe {name} needs {needed} bytes there")
 }
 
 impl RunningBlock<'_> {
@@ -131,24 +151,33 @@ impl RunningBlock<'_> {
                 "to push entry {entry} into the pipe {name}: it has {} slots, {released} entries are released, and \
                  slots come back {} at a time",
                 pipe.slots,
-                batch(pipe)
+                pipe.batch()
             )));
         }
 
         let (slot, valid) = (self.slot(pipe, direction, entry), core.tiles[tile].valid);
         let source = self.area(core, tile, valid)?;
-        if let Bank::Local(Space::Vec, _) = slot.bank {
+        self.claim(slot, pipe, direction)?;
+        if split.is_odd() {
+            let whole_slot = Area::dense(slot, pipe.slot_size, [1, pipe.slot_size], 1);
+            self.memory.read(&whole_slot).map_err(|why| too_small(&why, pipe, name))?;
+        } else if let Bank::Local(Space::Vec, _) = slot.bank {
             sides.clone().try_for_each(|side| self.deal(&source, r#type, split, side, slot))?;
         } else {
-            self.claim(slot, name)?;
             let bytes = self.memory.read(&source)?;
             let written = self.memory.write(&part_of(slot, core, r#type, split, valid), &bytes);
-            let needed = u64::from(pipe.mask.count_ones()) * pipe.slots * pipe.slot_size;
-            written.map_err(|why| format!("{why}; the pipe {name} needs {needed} bytes there"))?;
+            written.map_err(|why| too_small(&why, pipe, name))?;
         }
-        for side in &mut self.channels[pipe.flag_base as usize].sides[direction as usize][sides] {
-            side.pushed += 1;
-            side.waiting.push_back(RingEntry { element: r#type.element, whole: r#type.whole(split), split });
+        for side in sides {
+            let half = match (odd_axis(split), core.kind) {
+                (None, _) => None,
+                (Some(axis), ascend::Core::Cube) => Some(Half::read(&mut self.memory, &share(&source, axis, side))?),
+                (Some(_), ascend::Core::Vector) => Some(Half::read(&mut self.memory, &source)?),
+            };
+            let (element, whole) = (r#type.element, r#type.whole(split));
+            let counts = &mut self.channels[pipe.flag_base as usize].sides[direction as usize][side];
+            counts.pushed += 1;
+            counts.waiting.push_back(RingEntry { element, whole, split, slot, slot_size: pipe.slot_size, half });
         }
         Ok(())
     }
@@ -156,24 +185,37 @@ impl RunningBlock<'_> {
     /// Writes a vector core's half of `source` straight into that core's memory.
     fn deal(&mut self, source: &Area, tile: &Tile, split: Split, side: usize, slot: Address) -> Result<(), String> {
         let (origin, shape) = half(tile.shape, split, side);
-        let valid = [source.rows.len() as u64, source.columns];
-        let [rows, columns] = [0, 1].map(|axis| valid[axis].saturating_sub(origin[axis]).min(shape[axis]));
-        let starts = source.rows.iter().skip(origin[0] as usize).take(rows as usize);
-        let from =
-            Area { rows: starts.map(|row| row + (origin[1] * source.width) as i64).collect(), columns, ..*source };
+        let from = source.part(origin, shape);
         let slot = Address { bank: Bank::Local(Space::Vec, side), ..slot };
-        self.memory.copy(&from, &Area::dense(slot, shape[1], [rows, columns], source.width))
+        self.memory.copy(&from, &Area::dense(slot, shape[1], from.shape(), source.width))
     }
 
-    /// Blocks run at the same time on a chip, so a ring that two of them share would be a race there.
-    fn claim(&mut self, slot: Address, name: &str) -> Result<(), String> {
-        let owner = matches!(slot.bank, Bank::Global(_)).then(|| *self.slot_owners.entry(slot).or_insert(self.index));
-        owner.filter(|owner| *owner != self.index).map_or(Ok(()), |owner| {
-            Err(format!(
+    /// Fails if a slot in global memory is also another pipe's, or another block's. Blocks run at the same time on a
+    /// chip, so that would be a race there.
+    fn claim(&mut self, slot: Address, pipe: &Pipe, direction: Direction) -> Result<(), String> {
+        if !matches!(slot.bank, Bank::Global(_)) {
+            return Ok(());
+        }
+        let name = &pipe.names[direction as usize];
+        let owner = *self.slot_owners.entry(slot).or_insert(self.index);
+        if owner != self.index {
+            return Err(format!(
                 "block {owner} uses the same global memory for the pipe {name}; give each block its own \
                  `gm_slot_buffer` with `pto.addptr`"
-            ))
-        })
+            ));
+        }
+        let others = (0..).zip(&self.channels).filter(|(flag, _)| *flag != pipe.flag_base);
+        let mut unread = others.flat_map(|(_, other)| other.sides.as_flattened()).flat_map(|side| &side.waiting);
+        let end = slot.plus(pipe.slot_size as i64).byte;
+        if unread.any(|it| {
+            it.slot.bank == slot.bank && it.slot.byte < end && slot.byte < it.slot.plus(it.slot_size as i64).byte
+        }) {
+            return Err(format!(
+                "the pipe {name} overwrites another pipe's entry in global memory; give each pipe its own \
+                 `gm_slot_buffer` with `pto.addptr`"
+            ));
+        }
+        Ok(())
     }
 
     pub fn pop(&mut self, core: &mut RunningCore<'_>, index: usize, tile: usize, split: Split) -> Result<(), Halt> {
@@ -181,21 +223,23 @@ impl RunningBlock<'_> {
         let (name, sides) = (&pipe.names[direction as usize], self.sides(core, pipe, direction)?);
         let is_direct = self.generation() == Generation::A5;
         let channel = &mut self.channels[pipe.flag_base as usize];
-        let counts = &mut channel.sides[direction as usize][sides];
+        let counts = &mut channel.sides[direction as usize][sides.clone()];
         let entry = counts[0].popped();
         if counts.iter().any(|side| side.waiting.is_empty()) {
             return Err(Halt::Wait(format!("to pop entry {entry} from the pipe {name}")));
         }
+        let mut halves = Vec::new();
         for side in counts {
-            let RingEntry { element, whole, split: pushed } = side.waiting.pop_front().expect("no side is empty");
-            if (element, whole) != (r#type.element, r#type.whole(split)) || (is_direct && pushed != split) {
-                let ([rows, columns], size, pushed) = (whole, element.size(), pushed as u8);
+            let oldest = side.waiting.pop_front().expect("no side is empty");
+            if !oldest.suits(r#type, split, is_direct) {
+                let ([rows, columns], size, pushed) = (oldest.whole, oldest.element.size(), oldest.split as u8);
                 return Err(Halt::Fail(format!(
                     "entry {entry} of the pipe {name} has {rows}x{columns} elements of {size} bytes with `split = \
                      {pushed}`, which is not what this pops"
                 )));
             }
             side.released += u64::from(!is_direct);
+            halves.extend(oldest.half);
         }
 
         let ring = channel.local[direction as usize][core.sub_block];
@@ -203,8 +247,19 @@ impl RunningBlock<'_> {
         let held = &mut core.tiles[tile];
         held.address = Some(Address { bank: Bank::Local(r#type.space, core.sub_block), byte });
         held.entry = Some((index, entry));
-        if !is_direct {
-            let valid = held.valid;
+        let valid = held.valid;
+        if let Some(axis) = odd_axis(split) {
+            let own = self.area(core, tile, valid)?;
+            for (side, half) in sides.zip(halves) {
+                if core.kind == ascend::Core::Vector {
+                    half.write(&mut self.memory, &own)?;
+                } else {
+                    let share = share(&own, axis, side);
+                    half.check_fills(&share, axis, side)?;
+                    half.write(&mut self.memory, &share)?;
+                }
+            }
+        } else if !is_direct {
             let from = part_of(self.slot(pipe, direction, entry), core, r#type, split, valid);
             self.memory.copy(&from, &self.area(core, tile, valid)?)?;
         }

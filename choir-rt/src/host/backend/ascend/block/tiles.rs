@@ -1,10 +1,11 @@
 //! The operations that make one tile of others. The compiler has checked that each input is large enough.
 
 use super::RunningBlock;
-use crate::host::backend::ascend::arithmetic::{combine, convert, decode, encode, integer, unary};
+use crate::host::backend::ascend::arithmetic::{combine, decode, encode, integer, unary};
+use crate::host::backend::ascend::conversion::convert;
 use crate::host::backend::ascend::core::RunningCore;
-use crate::host::backend::ascend::memory::Area;
-use choir_abi::ascend::{Id, LARGEST_PRODUCT, Operation};
+use crate::host::backend::ascend::memory::{Area, UNWRITTEN};
+use choir_abi::ascend::{Combine, Conversion, Generation, Id, LARGEST_PRODUCT, Operation};
 
 impl RunningBlock<'_> {
     pub fn compute(
@@ -20,6 +21,8 @@ impl RunningBlock<'_> {
             if element.is_real() { core.real(id).into() } else { integer(element, core.numbers[id] as u64) as f64 }
         });
         let values: Vec<f64> = match operation {
+            // Out of `acc`, a move can narrow.
+            Operation::Move if core.tile(inputs[0]).element != element => self.values(core, inputs[0], shape)?,
             Operation::Move | Operation::RepeatRow | Operation::RepeatColumn => {
                 let from = self.area(core, inputs[0], shape)?;
                 let from = match operation {
@@ -30,19 +33,28 @@ impl RunningBlock<'_> {
                 return self.memory.copy(&from, &self.area(core, out, shape)?);
             }
             Operation::Fill => vec![number; (shape[0] * shape[1]) as usize],
-            Operation::Convert => self.values(core, inputs[0], shape)?.iter().map(|a| convert(element, *a)).collect(),
+            Operation::Convert => self.converted(core, inputs[0], out, Conversion::DEFAULT)?,
+            Operation::ConvertBy(how) => self.converted(core, inputs[0], out, how)?,
             Operation::Unary(how) => self.values(core, inputs[0], shape)?.iter().map(|a| unary(how, *a)).collect(),
             Operation::WithNumber(how) => {
                 self.values(core, inputs[0], shape)?.iter().map(|a| combine(how, element, *a, number)).collect()
             }
             Operation::Binary(how) => {
                 let (a, b) = (self.values(core, inputs[0], shape)?, self.values(core, inputs[1], shape)?);
+                if how == Combine::Div && !element.is_real() && b.contains(&0.0) {
+                    return Err("this divides an integer by 0".into());
+                }
                 a.iter().zip(b).map(|(a, b)| combine(how, element, *a, b)).collect()
             }
             Operation::Reduce(how) => {
                 let [rows, columns] = core.tiles[inputs[0]].valid;
                 shape = [rows, columns.min(1)];
                 let values = self.values(core, inputs[0], [rows, columns])?;
+                if let (&[_, scratch], Generation::A3) = (inputs, self.launch.program.generation) {
+                    let r#type = core.tile(scratch);
+                    let all = self.area(core, scratch, r#type.shape)?;
+                    self.memory.write(&all, &vec![UNWRITTEN; r#type.bytes() as usize])?;
+                }
                 let reduce = |row: &[f64]| row.iter().copied().reduce(|a, b| combine(how, element, a, b));
                 values.chunks(columns.max(1) as usize).filter_map(reduce).collect()
             }
@@ -54,6 +66,31 @@ impl RunningBlock<'_> {
             }
         };
         self.memory.write(&self.area(core, out, shape)?, &encode(element, &values))
+    }
+
+    fn converted(
+        &mut self,
+        core: &RunningCore<'_>,
+        input: usize,
+        out: usize,
+        how: Conversion,
+    ) -> Result<Vec<f64>, String> {
+        let [from, to] = [input, out].map(|tile| core.tile(tile).element);
+        let values = self.values(core, input, core.tiles[out].valid)?;
+        Ok(values.into_iter().map(|value| convert(how, from, to, value)).collect())
+    }
+
+    pub fn extract(&mut self, core: &RunningCore<'_>, from: usize, origin: [Id; 2], out: usize) -> Result<(), String> {
+        let origin @ [row, column] = origin.map(|id| core.numbers[id]);
+        let shape @ [rows, columns] = core.tiles[out].valid;
+        let whole @ [height, width] = core.tile(from).shape;
+        if (0..2).any(|axis| origin[axis] < 0 || origin[axis] as u64 + shape[axis] > whole[axis]) {
+            return Err(format!(
+                "{rows}x{columns} elements at row {row} and column {column} are not within a tile of {height}x{width}"
+            ));
+        }
+        let part = self.area(core, from, whole)?.part(origin.map(i64::cast_unsigned), shape);
+        self.memory.copy(&part, &self.area(core, out, shape)?)
     }
 
     fn multiply(
