@@ -12,6 +12,7 @@ mod compile;
 mod corpus;
 mod input;
 mod launch;
+mod linalg;
 #[cfg(feature = "aie")]
 mod npu;
 mod opt;

@@ -1,4 +1,4 @@
-// The device operations that upstream's dialects lack. docs/device-operations.md gives their meaning.
+// The device operations that upstream's dialects lack. docs/device-operations.md gives the meaning of most.
 //
 // None is declared pure: each is an exchange between threads, which must not be merged, moved or dropped.
 
@@ -84,4 +84,22 @@ def Choir_BlockScanOp : Choir_Op<"block_scan", KeepsType> {
   let arguments = (ins Choir_Combiner:$op, Choir_Number:$value, UnitAttr:$exclusive);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$op (`exclusive` $exclusive^)? $value attr-dict `:` type($value)";
+}
+
+def Choir_SpreadOp : Choir_Op<"spread", [AttrSizedOperandSegments]> {
+  let summary = "A `linalg.generic` that all threads of a launch carry out together";
+  let description = [{
+    The body takes an element of each input and output, and then the index of each loop. The outputs that `filled`
+    lists start as `fills`, whatever they hold. A reduction of two launches has its `partials` between them.
+    Without a `stage`, the launch has one thread.
+  }];
+  let arguments = (ins Variadic<AnyType>:$inputs, Variadic<AnyMemRef>:$outputs, Variadic<AnyType>:$fills,
+                       Variadic<AnyMemRef>:$partials, AffineMapArrayAttr:$indexing_maps, ArrayAttr:$iterator_types,
+                       DenseI64ArrayAttr:$filled, OptionalAttr<OneOf<["first", "second"]>>:$stage);
+  let regions = (region SizedRegion<1>:$body);
+}
+
+def Choir_YieldOp : Choir_Op<"yield", [Terminator, HasParent<"SpreadOp">]> {
+  let summary = "Gives the new element of each output";
+  let arguments = (ins Variadic<AnyType>:$values);
 }

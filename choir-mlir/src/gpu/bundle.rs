@@ -2,7 +2,7 @@
 
 use super::kernel::GpuKernel;
 use crate::Options;
-use choir_abi::{Sm, Target};
+use choir_abi::{Kernel, Sm, Target};
 use choir_compiler::{CodeFormat, DiagnosticKind, Emitted, Error, Result, Unit};
 use rayon::prelude::*;
 
@@ -50,7 +50,9 @@ impl Codegen<'_> {
             reason.help = format!("`{}` is not built for {}", kernel.name, left_out.join(", "));
         }
         let code = built.iter().map(|(_, emitted)| emitted.code()).collect();
-        Ok(Bundled { bytes: unit.kernel(code).to_bundle(), left_out: reason.map(Error::Kernel) })
+        // The CPU's unit may have a block of one thread, which then stands for all that are launched.
+        let described = Kernel { block: kernel.block, ..unit.kernel(code) };
+        Ok(Bundled { bytes: described.to_bundle(), left_out: reason.map(Error::Kernel) })
     }
 
     fn spare_for(&self, target: Target) -> Option<Target> {

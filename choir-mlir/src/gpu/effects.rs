@@ -109,7 +109,9 @@ pub(crate) fn only_reads(op: Op<'_>, operand: usize) -> bool {
     match op.name() {
         "memref.copy" => operand == 0,
         "nvgpu.device_async_copy" => operand != 0,
-        _ if op.dialect() == "linalg" => op.segments().first().is_some_and(|inputs| operand < inputs.len()),
+        name if op.dialect() == "linalg" || name == "choir.spread" => {
+            op.segments().first().is_some_and(|inputs| operand < inputs.len())
+        }
         name => is_load(op) || OTHER_READERS.contains(&name),
     }
 }

@@ -1,7 +1,7 @@
 //! One kernel of a user's file, apart from the rest, and its way to each target.
 
 use super::effects::{is_workgroup, writers};
-use super::{body, passes, plan};
+use super::{body, linalg, passes, plan};
 use crate::ir::{Op, Symbols, capture, new_context, parse_own, to_bitcode};
 use crate::source::parse_bytes;
 use crate::{Options, with_large_stack};
@@ -19,7 +19,7 @@ pub struct GpuKernel {
     pub module: String,
     pub symbol: String,
     pub params: Vec<Type>,
-    block: Option<[u32; 3]>,
+    pub(crate) block: Option<[u32; 3]>,
     frames: Vec<Frame>,
     /// A module with one `gpu.module`, which holds only what this kernel uses. So the work for each kernel does not
     /// grow with the file, and can be done on any thread.
@@ -60,6 +60,7 @@ impl GpuKernel {
             let context = new_context();
             let module = capture(&context, || parse_bytes(&context, &self.bytecode))?;
             let (device, mut sites) = (Op::root(&module).children()[0], Vec::new());
+            let is_one_thread = matches!(target, Target::Cpu(_)) && linalg::ignores_threads_on_cpu(device);
             let lowest_ptx = passes::lower_device(device, target, &mut sites)?;
             check_calls(device)?;
             options.keep_module(&format!("{}.{target}", self.entry), device)?;
@@ -72,7 +73,7 @@ impl GpuKernel {
                 name: self.name.clone(),
                 symbol,
                 params: self.params.iter().enumerate().map(|(index, param)| param.param(index)).collect(),
-                block: self.block,
+                block: if is_one_thread { Some([1; 3]) } else { self.block },
                 lowest_ptx,
                 observes_grid: true,
                 prints: lowered.function("__choir_print").is_some(),

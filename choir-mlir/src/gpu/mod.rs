@@ -6,6 +6,7 @@ pub(crate) mod effects;
 pub(crate) mod file;
 pub(crate) mod kernel;
 pub(crate) mod launch;
+pub(crate) mod linalg;
 pub(crate) mod passes;
 pub(crate) mod plan;
 pub(crate) mod steps;

@@ -122,6 +122,11 @@ impl<'c> Steps<'c> {
             (_, "memref.assume_alignment" | "memref.cast" | "memref.memory_space_cast") => {
                 self.size(view.input(0), dim)
             }
+            (_, "memref.alloc") => self.of(view.input(dynamic_before(memref, dim))).map(Some),
+            (_, "memref.reinterpret_cast") => {
+                let sizes = &view.segments()[2];
+                sizes.get(dynamic_before(memref, dim)).map(|size| self.of(*size)).transpose()
+            }
             (_, "memref.collapse_shape") => {
                 let mut product = self.push(Step::Constant(1));
                 for part in view.array("reassociation").get(dim).copied().and_then(integers).unwrap_or_default() {
@@ -153,6 +158,11 @@ impl<'c> Steps<'c> {
         let negated = self.push(Step::Constant(is_negated.into()));
         Ok(self.push(Step::Binary(Binary::Xor, result, negated)))
     }
+}
+
+/// How many of the dimensions before `dim` are dynamic.
+fn dynamic_before(memref: Value<'_>, dim: usize) -> usize {
+    memref.r#type().sizes()[..dim].iter().filter(|size| size.is_none()).count()
 }
 
 fn binary_named(name: &str) -> Option<Binary> {

@@ -5,7 +5,7 @@ use melior::ir::attribute::{
     ArrayAttribute, DenseI32ArrayAttribute, DenseI64ArrayAttribute, IntegerAttribute, StringAttribute, TypeAttribute,
 };
 use melior::ir::r#type::IntegerType;
-use melior::ir::{Attribute, AttributeLike, Type};
+use melior::ir::{AffineExpr, AffineMap, Attribute, AttributeLike, Type};
 use mlir_sys::{MlirAttribute, MlirStringRef};
 
 unsafe extern "C" {
@@ -67,6 +67,16 @@ pub(crate) fn integers(attribute: Attribute<'_>) -> Option<Vec<i64>> {
     }
     let array = ArrayAttribute::try_from(attribute).ok()?;
     (0..array.len()).flat_map(|index| array.element(index)).map(number).collect()
+}
+
+/// The results of an affine map. Nothing for another attribute.
+pub(crate) fn map_results(attribute: Attribute<'_>) -> Vec<AffineExpr<'_>> {
+    if !attribute.is_affine_map() {
+        return Vec::new();
+    }
+    // SAFETY: the attribute is checked to be an affine map.
+    let map = unsafe { AffineMap::from_raw(mlir_sys::mlirAffineMapAttrGetValue(attribute.to_raw())) };
+    (0..map.result_count()).flat_map(|index| map.result(index)).collect()
 }
 
 pub(super) fn string(attribute: Attribute<'_>) -> Option<String> {

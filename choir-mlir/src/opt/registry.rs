@@ -1,7 +1,7 @@
 //! The passes and translations that `choir opt`, `choir translate` and users' pipelines can name.
 
 use super::pass::{Pass, PassOptions, Translation};
-use crate::gpu::passes;
+use crate::gpu::{linalg, passes};
 use crate::ir::{Op, to_bitcode};
 use choir_abi::Target;
 use choir_compiler::{Error, Result};
@@ -11,7 +11,7 @@ const PASSES: &[Pass] = &[
         name: "choir-map-to-grid",
         summary: "Turn functions of linalg ops and parallel loops into launches",
         options: &[],
-        run: |module, _| passes::map_to_grid::run(module).map(drop),
+        run: |module, _| passes::map_to_grid::run(module).and_then(|_| linalg::expand(module, None)),
     },
     Pass {
         name: "choir-lower-gpu",

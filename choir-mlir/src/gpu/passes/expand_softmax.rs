@@ -1,4 +1,4 @@
-//! Expands `linalg.softmax` into a parallel loop over its rows. Upstream decomposes it only on tensors.
+//! Expands a `linalg.softmax` that one thread runs into loops. Upstream decomposes it only on tensors.
 
 use crate::ir::{Op, TypeExt, TypeLike, Value, ValueLike, rewrite};
 use choir_compiler::Result;

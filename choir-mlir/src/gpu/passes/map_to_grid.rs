@@ -1,15 +1,17 @@
 //! Turns a function of linalg ops and parallel loops into a sequence of `gpu.launch`es.
 //!
+//! [`linalg`] takes nearly all linalg ops. The rest become parallel loops.
 //! Each outermost parallel loop is flattened, then tiled and mapped by upstream's passes. Left to themselves they
 //! keep the innermost dimension of a deep loop sequential, and a tall one overflows the grid's y. Whatever else
 //! touches memory runs between those launches, in one thread.
 
-use super::{copy_in_loops, expand_softmax, index_to_arith, prepare_linalg, sink_into_launches};
-use crate::gpu::launch;
+use super::{copy_in_loops, index_to_arith, prepare_linalg, sink_into_launches};
+use crate::gpu::{launch, linalg};
 use crate::ir::{Builder, New, Op, Symbols, Value, ValueLike, replace_uses, uses};
 use choir_compiler::{Error, Result};
 
-const TO_LOOPS: &str = "convert-linalg-to-parallel-loops,scf-forall-to-parallel,lower-affine,canonicalize,cse";
+const TO_LOOPS: &str =
+    "convert-linalg-to-parallel-loops,scf-forall-to-parallel,lower-affine,arith-expand,canonicalize,cse";
 const TO_LAUNCH: &str = "scf-parallel-loop-tiling{parallel-loop-tile-sizes=256 no-min-max-bounds=true},\
                          gpu-map-parallel-loops,convert-parallel-loops-to-gpu,lower-affine";
 
@@ -39,10 +41,13 @@ pub(crate) fn run<'c>(module: Op<'c>) -> Result<Vec<Error>> {
         let by_hand = function.walk().into_iter().any(is_launch);
         if !by_hand || function.children().into_iter().any(is_parallel) {
             copy_in_loops::run(function)?;
-            expand_softmax::run(function)?;
+            linalg::split_softmax(function);
             function.run_passes("linalg-generalize-named-ops")?;
             prepare_linalg::run(function);
+            linalg::gather(function);
             function.run_passes(TO_LOOPS)?;
+            linalg::gather_parallel_reductions(function);
+            linalg::fold_fills(function);
             warnings.extend(launch_everything(&symbols, function, by_hand)?);
         }
         function.run_passes("lower-affine,arith-expand,canonicalize")?;
@@ -77,6 +82,8 @@ fn launch_everything<'c>(symbols: &Symbols<'c>, function: Op<'c>, by_hand: bool)
         next += 1;
         if op.is("scf.parallel") && op.results().is_empty() {
             launch_in_parallel(function, op)?;
+        } else if op.is(linalg::SPREAD) {
+            warnings.extend(linalg::launch(op)?);
         } else if !by_hand && !is_for_the_host(op) && !sink_into_launches::can_sink(symbols, op) {
             // A value cannot pass from one launch to another, so the thread also runs whatever needs its results.
             let mut member = first;
@@ -89,8 +96,8 @@ fn launch_everything<'c>(symbols: &Symbols<'c>, function: Op<'c>, by_hand: bool)
                 next = users.filter_map(position).max().unwrap_or(next);
                 member += 1;
             }
-            let is_loop = |op: &Op<'_>| matches!(op.name(), "scf.for" | "scf.while" | "scf.parallel");
-            let help = "only outermost parallel loops without `scf.reduce` are spread over the grid";
+            let is_loop = |op: &Op<'_>| matches!(op.name(), "scf.for" | "scf.while" | "scf.parallel" | linalg::SPREAD);
+            let help = "only outermost linalg ops and parallel loops are spread over the grid";
             let looping = ops[first..next].iter().flat_map(|op| op.walk()).find(is_loop);
             warnings.extend(looping.map(|op| op.error("this loop runs in one thread", help)));
             launch_in_one_thread(&ops[first..next]);

@@ -42,6 +42,7 @@ pub(crate) fn outline(module: Op<'_>) -> Result<()> {
 /// Lowers a user's `gpu.module` to the `llvm` dialect. It gives the lowest PTX version that it needs, times ten.
 pub(crate) fn lower_device(module: Op<'_>, target: Target, sites: &mut Vec<Site>) -> Result<u32> {
     check_vectors::run(module)?;
+    super::linalg::expand(module, Some(target))?;
     expand_softmax::run(module)?;
     place_allocations::run(module)?;
     lower_asserts::run(module, sites)?;

@@ -1,7 +1,7 @@
 //! Readies a function's `linalg.generic` ops for a grid: parallel loops go outermost, and shapes are checked.
 
-use crate::ir::{Attribute, Builder, Op, TypeExt, Value, ValueLike, join};
-use melior::ir::{AffineExpr, AffineMap, AttributeLike};
+use crate::ir::{Attribute, Builder, Op, TypeExt, Value, ValueLike, join, map_results};
+use melior::ir::{AffineExpr, AffineMap};
 use std::collections::BTreeMap;
 
 /// The loops of an index beyond these reach their ends together with earlier ones, which bounds the checks.
@@ -19,17 +19,10 @@ struct Dimension<'c> {
 
 pub(crate) fn run(function: Op<'_>) {
     for op in function.children().into_iter().filter(|op| op.is("linalg.generic")) {
-        let maps: Vec<_> = op.array("indexing_maps").into_iter().map(indices).collect();
+        let maps: Vec<_> = op.array("indexing_maps").into_iter().map(map_results).collect();
         check_shapes(op, &maps);
         move_reductions_inwards(op, &maps);
     }
-}
-
-/// The results of an indexing map.
-fn indices(map: Attribute<'_>) -> Vec<AffineExpr<'_>> {
-    // SAFETY: the verifier has found the attribute to be an affine map.
-    let map = unsafe { AffineMap::from_raw(mlir_sys::mlirAffineMapAttrGetValue(map.to_raw())) };
-    (0..map.result_count()).flat_map(|index| map.result(index)).collect()
 }
 
 /// A map to `indices` that takes only these `loops` of `op`, in this order.

@@ -6,7 +6,7 @@ use melior::ir::attribute::{DenseElementsAttribute, IntegerAttribute};
 
 /// The predicates of `arith.cmpi` and of `arith.cmpf`, as they are numbered.
 pub(crate) const INTEGER_PREDICATES: [&str; 10] = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
-const FLOAT_PREDICATES: [&str; 15] =
+pub(crate) const FLOAT_PREDICATES: [&str; 15] =
     ["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "ugt", "uge", "ult", "ule", "une", "uno"];
 
 impl<'c> Builder<'c> {

@@ -7,8 +7,9 @@ mod llvm;
 mod memref;
 mod new;
 mod scf;
+mod vector;
 
-pub(crate) use arith::INTEGER_PREDICATES;
+pub(crate) use arith::{FLOAT_PREDICATES, INTEGER_PREDICATES};
 pub(crate) use llvm::{ATOMIC_OPERATIONS, Ordering};
 pub(crate) use new::New;
 

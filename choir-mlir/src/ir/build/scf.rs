@@ -31,6 +31,20 @@ impl<'c> Builder<'c> {
         branch.output()
     }
 
+    /// Gives what `new` does if the condition holds, and otherwise `old`.
+    pub fn replace_if(
+        &self,
+        condition: Value<'c>,
+        old: &[Value<'c>],
+        new: impl FnOnce() -> Vec<Value<'c>>,
+    ) -> Vec<Value<'c>> {
+        let branch = self.op("scf.if", &[condition]).region(&[], YIELD).region(&[], YIELD);
+        let branch = branch.gives_all(old.iter().map(ValueLike::r#type)).add();
+        self.fill(branch.blocks()[0], |_| new());
+        self.fill(branch.blocks()[1], |_| old);
+        branch.results()
+    }
+
     /// Runs the arm that `selector` counts to, or else the last. Each gives a `ty`, or nothing.
     pub fn switch<T>(
         &self,
