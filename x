@@ -117,7 +117,7 @@ bench)
         echo "Triton and CUTLASS are not installed, so emulator-counts will not be measured" >&2
     fi
     "$root/scripts/apt" clang-22 || echo "clang-22 is not installed, so amd-vs-clang will not be measured" >&2
-    cargo run "${manifest[@]}" "${optimised[@]}" -p choir-bench --features mpi,unchecked -- "${@:2}"
+    cargo run "${manifest[@]}" "${optimised[@]}" -p choir-bench --features mlir,mpi,unchecked -- "${@:2}"
     ;;
 emulate)
     "$root/tests/emulator/run" "${@:2}"

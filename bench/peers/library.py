@@ -1,4 +1,4 @@
-"""numpy's side of the `cpu-library` suite. It prints its version, and then answers each line of JSON with one line.
+"""numpy's side of `cpu-library` and `linalg`. It prints its version, and then answers each line of JSON with one line.
 
 {"operation": NAME, "inputs": [{"file", "type", "shape"}, ...], "result": FILE} prepares a case and writes its result.
 {"seconds": S} runs that case for so long, and gives the best time of one call. It exits with 3 if numpy is absent.
@@ -25,7 +25,7 @@ Call = Callable[[], Array]
 
 
 def product(a: Array, b: Array) -> Call:
-    c = np.empty((a.shape[0], b.shape[1]), a.dtype)
+    c = np.matmul(a, b)
     return lambda: np.matmul(a, b, out=c)
 
 
@@ -88,7 +88,61 @@ def stable_sort(x: Array) -> Call:
     return sort(x, "stable")
 
 
+def channels_last(x: Array, filters: Array) -> Call:
+    """numpy has no convolution. This copies the windows to the rows of a matrix, and multiplies that."""
+    windows = np.lib.stride_tricks.sliding_window_view(x, filters.shape[:2], (1, 2)).transpose(0, 1, 2, 4, 5, 3)
+    rows = np.empty(windows.shape, x.dtype)
+    multiply = product(rows.reshape(-1, filters[..., 0].size), filters.reshape(-1, filters.shape[-1]))
+
+    def call() -> Array:
+        np.copyto(rows, windows)
+        return multiply()
+
+    return call
+
+
+def channels_first(x: Array, filters: Array) -> Call:
+    """The same, with the windows as the columns of a matrix for each image."""
+    windows = np.lib.stride_tricks.sliding_window_view(x, filters.shape[2:], (2, 3)).transpose(0, 1, 4, 5, 2, 3)
+    columns = np.empty(windows.shape, x.dtype)
+    multiply = product(filters.reshape(len(filters), -1), columns.reshape(len(x), filters[0].size, -1))
+
+    def call() -> Array:
+        np.copyto(columns, windows)
+        return multiply()
+
+    return call
+
+
+def last_sums(x: Array) -> Call:
+    return lambda: x.sum(axis=-1)
+
+
+def first_sums(x: Array) -> Call:
+    return lambda: x.sum(axis=0)
+
+
+def maximum(x: Array) -> Call:
+    return x.max
+
+
+def add(x: Array, bias: Array) -> Call:
+    y = np.empty_like(x)
+    return lambda: np.add(x, bias, out=y)
+
+
+def transpose(x: Array) -> Call:
+    y = np.empty(x.shape[::-1], x.dtype)
+
+    def call() -> Array:
+        np.copyto(y, x.T)
+        return y
+
+    return call
+
+
 OPERATIONS: list[Callable[..., Call]] = [product, linear, softmax, attention, argmax, scan, sort, stable_sort]
+OPERATIONS += [channels_last, channels_first, last_sums, first_sums, maximum, add, transpose]
 
 
 def prepare(request: dict[str, Any]) -> Call:

@@ -1,6 +1,7 @@
 //! Times work on a GPU by its events, and compares results.
 
 use crate::harness::Outcome;
+#[cfg(feature = "library")]
 use choir_kernels::tuning::Method;
 use choir_rt::Device;
 
@@ -40,6 +41,7 @@ pub fn check_equal<T: Copy + Into<f32>>(case: &str, ours: &[T], peer: &[T], allo
 }
 
 /// The GPUs that have a method of the library, and whether this is one.
+#[cfg(feature = "library")]
 pub fn gpus_with(method: Method, device: &Device) -> (&'static str, bool) {
     let capability = device.properties().architecture.strip_prefix("sm_").and_then(|number| number.parse::<u32>().ok());
     match method {

@@ -55,7 +55,7 @@ impl Report {
     }
 
     /// The last row beside another peer. It stays out of the mean and the JSON.
-    #[cfg(feature = "library")]
+    #[cfg(any(feature = "library", feature = "mlir"))]
     pub fn aside(&self, label: &str, ours: f64, peer: f64, unit: &str) {
         self.note(format_args!("    {label:<40} {ours:>11.3} {peer:>11.3} {unit:<12} {:>6.2}", ours / peer));
     }

@@ -5,11 +5,13 @@
 
 mod aie_scaling;
 mod amd_listing;
+#[cfg(any(feature = "library", feature = "mlir"))]
+mod beside_numpy;
 mod builds;
 mod cpu;
 #[cfg(feature = "library")]
 mod cpu_library;
-#[cfg(feature = "library")]
+#[cfg(any(feature = "library", feature = "mlir"))]
 mod cublas;
 #[cfg(feature = "library")]
 mod emulator_counts;
@@ -19,11 +21,13 @@ mod gpu_attention;
 mod gpu_bandwidth;
 #[cfg(feature = "library")]
 mod gpu_gemm;
-#[cfg(feature = "library")]
+#[cfg(any(feature = "library", feature = "mlir"))]
 mod gpu_timing;
 mod harness;
 mod kernel_set;
 mod launch;
+#[cfg(feature = "mlir")]
+mod linalg;
 mod llm;
 mod matrix;
 #[cfg(feature = "mpi")]
@@ -46,6 +50,10 @@ const SUITES: &[(&str, Suite)] = &[
     ("cpu-vs-ispc", cpu::vs_ispc),
     #[cfg(feature = "library")]
     ("cpu-library", cpu_library::run),
+    #[cfg(feature = "mlir")]
+    ("linalg", linalg::beside_numpy),
+    #[cfg(feature = "mlir")]
+    ("linalg-sass", linalg::hot_loops),
     ("llm", llm::run),
     #[cfg(feature = "mpi")]
     ("ranks", ranks::run),
@@ -70,6 +78,8 @@ const SUITES: &[(&str, Suite)] = &[
     ("gpu-attention", gpu_attention::run),
     #[cfg(feature = "library")]
     ("emulator-counts", emulator_counts::run),
+    #[cfg(feature = "mlir")]
+    ("gpu-linalg", linalg::on_gpu),
     ("aie-scaling", aie_scaling::run),
 ];
 

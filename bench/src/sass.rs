@@ -37,6 +37,14 @@ pub fn parse(code: &str) -> Vec<Instruction> {
     instructions.collect()
 }
 
+/// For each instruction that [`parse`] gives, whether it stores.
+#[cfg(feature = "mlir")]
+pub fn stores(code: &str) -> Vec<bool> {
+    let lines = code.lines().filter_map(|line| line.split_once("*/"));
+    let opcodes = lines.map(|(_, rest)| rest.split_whitespace().find(|word| !word.starts_with('@')));
+    opcodes.map(|opcode| opcode.is_some_and(|opcode| opcode.starts_with("ST"))).collect()
+}
+
 fn work_of(name: &str, opcode: &str) -> Work {
     let has = |part: &str| opcode.split('.').any(|it| it == part);
     let words = match name {

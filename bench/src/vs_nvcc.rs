@@ -48,7 +48,7 @@ fn run(folder: &Path, command: &str) -> Outcome<String> {
 }
 
 /// The resources and the disassembly of the kernels in a file. They are kept for as long as nothing changes.
-fn compile(folder: &Path, compiler: &str, file: &str, source: &str) -> Outcome<String> {
+pub fn compile(folder: &Path, compiler: &str, file: &str, source: &str) -> Outcome<String> {
     let source = format!("// {compiler}, beside {}\n{source}", cuda_tool("ptxas")?.canonicalize()?.display());
     let kept = folder.join(format!("{file}.txt"));
     if kept.exists() && fs::read_to_string(folder.join(file)).is_ok_and(|before| before == source) {

@@ -1,10 +1,13 @@
-//! The kernel library on the CPU, beside numpy with OpenBLAS on as many threads.
+//! Times work on the CPU, beside numpy with OpenBLAS on as many threads.
 
-mod cases;
+mod case;
 mod numpy;
 
+pub use case::{Case, Maker, floats};
+#[cfg(feature = "library")]
+pub use case::{Number, input};
+
 use crate::harness::{Outcome, Report};
-use cases::Case;
 use choir_rt::Device;
 use numpy::Numpy;
 use std::time::{Duration, Instant};
@@ -16,8 +19,8 @@ const SPINNING: Duration = Duration::from_millis(120);
 /// Calls are timed in batches of about this many seconds, beside which the clock costs nothing.
 const SAMPLE: f64 = 1e-4;
 
-pub fn run(report: &mut Report) -> Outcome {
-    let wanted: Vec<_> = cases::all().into_iter().filter(|(name, _)| report.wants(name)).collect();
+pub fn compare(report: &mut Report, cases: Vec<(String, Maker)>) -> Outcome {
+    let wanted: Vec<_> = cases.into_iter().filter(|(name, _)| report.wants(name)).collect();
     if wanted.is_empty() {
         return Ok(());
     }

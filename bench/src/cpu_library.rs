@@ -1,14 +1,15 @@
-//! Our side of each row, and the inputs that both sides get.
+//! The kernel library on the CPU, beside numpy.
 
-use super::numpy::Array;
-use crate::harness::{Outcome, random};
-use bytemuck::Pod;
+use crate::beside_numpy::{self, Case, Maker, Number, floats, input};
+use crate::harness::{Outcome, Report, random};
 use choir_kernels::{CachedAttention, Matmul, Word, argmax, inclusive_scan, matmul, softmax, sort};
-use choir_rt::{Buffer, Device, DeviceCopy, Result, View};
+use choir_rt::Device;
 
-type Maker = Box<dyn Fn(&Device) -> Outcome<Case>>;
+pub fn run(report: &mut Report) -> Outcome {
+    beside_numpy::compare(report, all())
+}
 
-pub fn all() -> Vec<(String, Maker)> {
+fn all() -> Vec<(String, Maker)> {
     let mut all: Vec<(String, Maker)> = Vec::new();
     for shape @ [m, k, n] in [[256; 3], [1024; 3], [2048; 3], [96, 4096, 4096], [1, 4096, 4096]] {
         all.push((format!("product {m}×{k}×{n}"), Box::new(move |dev| product(dev, shape))));
@@ -35,81 +36,6 @@ pub fn all() -> Vec<(String, Maker)> {
     }
     all.push(("sort f32 1000000".into(), Box::new(|dev| sort_of(dev, random(1_000_000, 1)))));
     all
-}
-
-pub struct Case {
-    /// The peer's function.
-    pub operation: &'static str,
-    /// Another of the peer's, which is shown and does not count.
-    pub also_beside: Option<&'static str>,
-    pub uses_blas: bool,
-    pub inputs: Vec<Array>,
-    /// The error allowed, as a share of the greatest result.
-    pub tolerance: f64,
-    pub ours: Box<dyn Ours>,
-}
-
-pub trait Ours {
-    fn call(&mut self) -> Result<()>;
-    fn result(&self) -> Result<Vec<f64>>;
-}
-
-trait Number: Pod + DeviceCopy {
-    const NUMPY: &'static str;
-
-    fn to_f64(self) -> f64;
-}
-
-macro_rules! numbers {
-    ($($ty:ty, $name:literal;)*) => {$(
-        impl Number for $ty {
-            const NUMPY: &'static str = $name;
-
-            fn to_f64(self) -> f64 {
-                self as f64
-            }
-        }
-    )*};
-}
-numbers!(f32, "float32"; u32, "uint32"; u64, "uint64";);
-
-struct Writer<T, F> {
-    dev: Device,
-    output: Buffer<T>,
-    write: F,
-}
-
-impl<T: Number, F: FnMut(&Device, &mut View<T>) -> Result<()>> Ours for Writer<T, F> {
-    fn call(&mut self) -> Result<()> {
-        (self.write)(&self.dev, &mut self.output)
-    }
-
-    fn result(&self) -> Result<Vec<f64>> {
-        Ok(self.output.to_vec()?.into_iter().map(T::to_f64).collect())
-    }
-}
-
-impl Case {
-    fn new<T: Number>(
-        operation: &'static str,
-        inputs: Vec<Array>,
-        tolerance: f64,
-        output: Buffer<T>,
-        write: impl FnMut(&Device, &mut View<T>) -> Result<()> + 'static,
-    ) -> Self {
-        let ours = Box::new(Writer { dev: output.device().clone(), output, write });
-        Self { operation, also_beside: None, uses_blas: false, inputs, tolerance, ours }
-    }
-}
-
-/// The same values for us and for the peer.
-fn input<T: Number>(dev: &Device, values: Vec<T>, shape: &[usize]) -> Outcome<(Buffer<T>, Array)> {
-    let array = Array { bytes: bytemuck::cast_slice(&values).into(), ty: T::NUMPY, shape: shape.into() };
-    Ok((dev.upload(&values)?, array))
-}
-
-fn floats(dev: &Device, shape: &[usize], seed: u64) -> Outcome<(Buffer<f32>, Array)> {
-    input(dev, random(shape.iter().product(), seed), shape)
 }
 
 fn words(len: usize) -> Vec<u32> {
