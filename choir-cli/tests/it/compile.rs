@@ -29,8 +29,8 @@ fn one_output_holds_every_kernel() {
     let entries = |ptx: &str| ptx.matches(".entry ").count();
     let all = choir("compile kernels/functions.mlir --target sm_80", "").ok();
     assemble(&all, "sm_80");
-    assert_eq!(entries(&all), 9);
-    assert_eq!(entries(&choir("compile kernels/functions.mlir --target sm_80 --kernel matmul", "").ok()), 1);
+    assert_eq!(entries(&all), 11);
+    assert_eq!(entries(&choir("compile kernels/functions.mlir --target sm_80 --kernel matmul", "").ok()), 3);
     for target in ["gfx942", "cpu"] {
         let object = choir(&format!("compile kernels/functions.mlir --target {target}"), "").ok();
         assert!(object.starts_with("\x7fELF") && object.contains("negate_kernel") && object.contains("centre_kernel"));

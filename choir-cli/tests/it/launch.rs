@@ -121,9 +121,7 @@ fn functions_allocate_reduce_and_size_their_own_grids() {
         assert_eq!(result("--kernel negate --arg v.npy"), count(6).map(|x| -x).collect::<Vec<_>>());
         assert_eq!(result("--kernel negate --arg none.npy"), []);
     }
-    folder
-        .run("functions.mlir", "cpu", "--arg v.npy")
-        .fails(&["this loop runs in one thread", "choose one with `--kernel`"]);
+    folder.run("functions.mlir", "cpu", "--arg v.npy").fails(&["choose one with `--kernel`"]);
 }
 
 #[test]

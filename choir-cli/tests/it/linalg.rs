@@ -129,3 +129,20 @@ fn long_sums_do_not_stall() {
         sum_of_ones("bf16", 1 << 25, &["--device", "cpu"]).ends_with(&half::bf16::from_f32(33_554_432.0).to_le_bytes())
     );
 }
+
+#[test]
+fn a_long_loop_in_one_thread_gets_a_warning() {
+    let warns = |operation: &str| {
+        let function = format!(
+            "func.func @f(%x: memref<?xf32>, %y: memref<f32>) {{
+               linalg.reduce {{ {operation} }} ins(%x : memref<?xf32>) outs(%y : memref<f32>) dimensions = [0]
+               return
+             }}"
+        );
+        let run = choir("inspect -", function);
+        run.ok();
+        run.errors.contains("this loop runs in one thread")
+    };
+    assert!(warns("arith.divf"));
+    assert!(!warns("arith.mulf"));
+}

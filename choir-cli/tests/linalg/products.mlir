@@ -2,7 +2,8 @@
 
 // SIZES: a=37x50 b=50x70 c=37x70
 // SIZES: a=250x197 b=197x3 c=250x3
-// SIZES: a=2x0 b=0x3 c=2x3
+// SIZES: a=2x300 b=300x9 c=2x9
+// SIZES: a=5x0 b=0x3 c=5x3
 // SIZES: a=0x2 b=2x3 c=0x3
 func.func @dynamic(%a: memref<?x?xf32>, %b: memref<?x?xf32>, %c: memref<?x?xf32>) {
   linalg.matmul

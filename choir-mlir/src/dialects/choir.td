@@ -91,11 +91,12 @@ def Choir_SpreadOp : Choir_Op<"spread", [AttrSizedOperandSegments]> {
   let description = [{
     The body takes an element of each input and output, and then the index of each loop. The outputs that `filled`
     lists start as `fills`, whatever they hold. A reduction of two launches has its `partials` between them.
-    Without a `stage`, the launch has one thread.
+    Without a `stage`, the launch has one thread. A product that is `thin` has too few rows for tiles.
   }];
   let arguments = (ins Variadic<AnyType>:$inputs, Variadic<AnyMemRef>:$outputs, Variadic<AnyType>:$fills,
                        Variadic<AnyMemRef>:$partials, AffineMapArrayAttr:$indexing_maps, ArrayAttr:$iterator_types,
-                       DenseI64ArrayAttr:$filled, OptionalAttr<OneOf<["first", "second"]>>:$stage);
+                       DenseI64ArrayAttr:$filled, OptionalAttr<OneOf<["first", "second"]>>:$stage,
+                       UnitAttr:$thin);
   let regions = (region SizedRegion<1>:$body);
 }
 

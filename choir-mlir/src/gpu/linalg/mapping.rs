@@ -47,11 +47,13 @@ impl<'c> Mapping<'c> {
             return Tiles::of(nest, &parallel).map_or(Self::Points(Points { parallel, rounds }), Self::Tiles);
         }
         let combiner = Combiner::of(&code, &body);
-        if let Some(product) = combiner.as_ref().and_then(|combiner| Product::of(&code, nest, combiner)) {
-            return Self::Product(product);
-        }
+        let inputs: Vec<_> = match combiner.as_ref().and_then(|combiner| Product::of(&code, nest, combiner)) {
+            Some(product) if !nest.op.has("thin") => return Self::Product(product),
+            Some(product) => product.columns.accesses.iter().map(|at| &nest.accesses[*at]).collect(),
+            None => nest.read_inputs().collect(),
+        };
 
-        let largest = nest.read_inputs().max_by_key(|input| elements(nest, input)).unwrap_or(nest.first_output());
+        let largest = inputs.into_iter().max_by_key(|input| elements(nest, input)).unwrap_or(nest.first_output());
         let parallel = nest.in_memory_order(largest, parallel);
         let is_along_rows = nest.nearest_loop(largest).is_none_or(|index| nest.loops[index].is_reduction);
         let longest_alone = if is_along_rows { SHORT_ROW } else { SMALL_WINDOW };

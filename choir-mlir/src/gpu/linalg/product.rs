@@ -9,12 +9,14 @@ use super::space::{Axes, Point, Space};
 use crate::ir::{Builder, Op, Type, TypeExt, TypeLike, Value, ValueLike};
 
 /// With fewer lines on a side, or less depth, too little is used twice to pay for tiles.
-const FEWEST_LINES: i64 = 4;
+pub(super) const FEWEST_LINES: i64 = 4;
 const FEWEST_SUMS: i64 = 64;
 const LEAST_DEPTH: i64 = 8;
 /// With so few results and so great a depth, a reduction keeps more threads busy.
 const FEW_RESULTS: i64 = 1024;
 const GREAT_DEPTH: i64 = 2048;
+/// With fewer factors in its columns, a product of one row is over too soon to be worth kernels of its own.
+const MANY_FACTORS: i64 = 1 << 16;
 /// A side of fewer lines does not fill a CPU's vector.
 const NARROW: i64 = 8;
 
@@ -36,7 +38,7 @@ pub(super) struct Side<'c> {
     pub is_along_depth: bool,
     /// Its value in the body, and the accesses from which that is computed.
     factor: Value<'c>,
-    accesses: Vec<usize>,
+    pub accesses: Vec<usize>,
 }
 
 /// The two values whose product is a term.
@@ -92,6 +94,13 @@ impl<'c> Product<'c> {
         let ty = if sum.is_integer() && sum.bits() < 32 { code.ty("i32") } else { sum };
         let is_subtracted = matches!(term, Term::Subtracted(_));
         (!is_thin && !is_deep).then_some(Self { batch, depth, rows, columns, ty, is_subtracted })
+    }
+
+    /// Whether a launch may turn out to have too few rows for tiles, as one with a batch of one has.
+    pub fn may_be_thin(&self, nest: &Nest<'c>) -> bool {
+        let fewest_rows = self.rows.lines.iter().flat_map(|index| nest.loops[*index].size).fold(1, i64::saturating_mul);
+        let factors = nest.likely_count(&[&self.batch[..], &self.columns.lines, &self.depth].concat());
+        fewest_rows < FEWEST_LINES && factors >= MANY_FACTORS
     }
 
     /// The size of a factor.

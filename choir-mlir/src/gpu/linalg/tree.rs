@@ -54,6 +54,11 @@ impl<'c> Split<'c> {
         let (outputs, terms) = (nest.count(code, &reduction.parallel), nest.count(code, &reduction.reduced));
         let whole = Self::of_blocks(outputs, terms, reduction.is_along_rows);
         let most = terms >> (whole.lanes_log + TERMS_OF_PART_LOG);
+        // That spares a second kernel where only the number of outputs is dynamic.
+        let is_short = |terms| terms < 2 << (SECTOR_LOG + TERMS_OF_PART_LOG);
+        if terms.known().is_some_and(is_short) || most.known().is_some_and(|most| most <= 1) {
+            return whole;
+        }
         Self { parts: most.min(terms.like(ENOUGH_BLOCKS) / whole.groups.max(1)).max(1), ..whole }
     }
 
