@@ -39,7 +39,7 @@ aie.device(npu2) {
           [<const_pad_before = 0, const_pad_after = 1>, <const_pad_before = 2, const_pad_after = 0>]) {bd_id = 24 : i32}
       aie.end
     }
-    // CHECK-NEXT: writebd {bd_id = 0 : i32, buffer_length = 8 : i32, buffer_offset = 512 : i32{{.*$}}
+    // CHECK-NEXT: writebd {bd_id = 0 : i32, buffer_length = 8 : i32, buffer_offset = 2048 : i32{{.*$}}
     // CHECK-NEXT: }
     %own = aiex.dma_configure_task(%core, S2MM, 0) { aie.dma_bd(%local : memref<8xi32>) {bd_id = 0 : i32}  aie.end }
   }

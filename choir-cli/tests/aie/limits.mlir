@@ -43,7 +43,7 @@ aie.device(npu1) {
   %t = aie.tile(0, 2)
   %b = aie.buffer(%t) : memref<1024xi32>
   // expected-error@+1 {{Size 0 exceeds the [0:255] range}}
-  aie.mem(%t) { aie.dma(S2MM, 0) [{ aie.dma_bd(%b : memref<1024xi32>, 0, 512, [<size = 2, stride = 256>, <size = 256, stride = 1>]) }]  aie.end }
+  aie.mem(%t) { aie.dma(S2MM, 0) [{ aie.dma_bd(%b : memref<1024xi32>, 0, 512, [<size = 2, stride = 300>, <size = 256, stride = 1>]) }]  aie.end }
 }
 
 // -----

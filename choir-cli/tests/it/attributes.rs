@@ -18,7 +18,12 @@ fn core(body: &str) -> String {
 fn nothing_acts_on_a_file_that_has_one() {
     let function = |body: &str| format!("func.func @f() {{\n{body}\nreturn }}");
     for (text, attribute) in [
-        (fifo("padValue = 9 : i32"), "`padValue`"),
+        (
+            design(
+                "aie.bd_chain @c(%x: memref<4xi32>) { aie.dma_bd(%x : memref<4xi32>, 0, 4, pad_value = 9)\naie.end }",
+            ),
+            "`pad_value`",
+        ),
         (fifo("via_dma = true"), "`via_dma`"),
         (core("aie.use_lock(%lock, Acquire, 1, NonBlocking)"), "`blocking`"),
         (core("aie.use_lock(%lock, Acquire, 1) {acq_en = false}"), "`acq_en`"),
@@ -55,12 +60,20 @@ fn a_value_that_asks_for_the_usual_is_taken() {
 fn an_unknown_property_in_the_generic_form_is_not_dropped() {
     let generic = choir("opt --mlir-print-op-generic", fifo("via_DMA = true")).ok();
     choir("opt", format!("// \"aie.tile\"() <{{in_a_comment}}>\n{generic}")).ok();
-    choir("opt", generic.replace("via_DMA = true", "via_DMA = true, padValue = 9"))
-        .fails(&["`padValue`", "<stdin>:6:"]);
+    choir("opt", generic.replace("via_DMA = true", "via_DMA = true, padding = 9")).fails(&["`padding`", "<stdin>:6:"]);
 }
 
 #[test]
 fn neighbours_do_not_drop_padding() {
     let padded = fifo("padDimensions = #aie<bd_pad_layout_array[<const_pad_before = 1, const_pad_after = 1>]>");
     choir("opt --aie-objectFifo-stateful-transform", padded).fails(&["pads", "only a memory tile can"]);
+}
+
+#[test]
+fn an_operation_that_choir_lacks_is_named() {
+    for name in ["aiex.cert.job", "aiex.dma_bd_pool_pop", "aie.trace.config"] {
+        for text in [design(name), design(&format!("\"{name}\"() : () -> ()"))] {
+            choir("opt", text).fails(&[&format!("choir does not implement `{name}`"), "<stdin>:5:"]);
+        }
+    }
 }

@@ -64,6 +64,12 @@ fn position(field: &str) -> usize {
     FIELDS.iter().position(|row| row.0 == field).expect("the field is in the table")
 }
 
+/// What one of the hardware's address is in the `buffer_offset` of an `aiex.npu.writebd`. For a core tile mlir-aie
+/// counts bytes where the hardware counts words.
+fn address_unit(kind: Kind) -> i64 {
+    if kind == Kind::Core { 4 } else { 1 }
+}
+
 impl Descriptor {
     pub fn new(model: Model, tile: Tile) -> Self {
         let mut descriptor = Self { model, tile, values: [0; _], burst: 0 };
@@ -77,8 +83,14 @@ impl Descriptor {
         if !(0..model.descriptors(tile).into()).contains(&id) {
             return Err(format!("BD ID exceeds the maximum ID. {tile} has BDs 0 to {}", model.descriptors(tile) - 1));
         }
+        let offset = i64::from(op.int("buffer_offset") as u32);
+        let unit = address_unit(model.kind(tile));
+        if offset % unit != 0 {
+            return Err(format!("Offset must be 4-byte-aligned. It is {offset}"));
+        }
         let values = FIELDS.map(|(field, ..)| match field {
-            "buffer_length" | "buffer_offset" => (op.int(field) as u32).into(),
+            "buffer_offset" => offset / unit,
+            "buffer_length" => (op.int(field) as u32).into(),
             _ => op.int(field),
         });
         Ok((Self { model, tile, values, burst: op.int("burst_length") }, id as u32))
@@ -87,7 +99,9 @@ impl Descriptor {
     /// The `aiex.npu.writebd` that stores it as BD `id`.
     pub fn to_op<'c>(&self, source: Op<'c>, id: u32) -> New<'c> {
         let new = New::like(source, "aiex.npu.writebd").at(self.tile).i32("bd_id", id).i32("burst_length", self.burst);
-        FIELDS[..RUN_TIME_FIELDS].iter().zip(self.values).fold(new, |new, (field, value)| new.i32(field.0, value))
+        let mut values = self.values;
+        values[position("buffer_offset")] *= address_unit(self.kind());
+        FIELDS[..RUN_TIME_FIELDS].iter().zip(values).fold(new, |new, (field, value)| new.i32(field.0, value))
     }
 
     pub fn kind(&self) -> Kind {

@@ -30,7 +30,8 @@ const PHYSICAL: &str =
 const CALLS: &str = "aie-materialize-runtime-sequences";
 const TASKS: &str = "aie-unroll-runtime-sequence-loops,aie-materialize-bd-chains,aie-substitute-shim-dma-allocations,\
                      aie-decompose-large-dma-bd,aie-values-to-attributes,\
-                     aie-assign-runtime-sequence-bd-ids,aie-dma-tasks-to-npu,aie-legalize-ctrl-packet";
+                     aie-assign-runtime-sequence-bd-ids{reuse-freed-last},aie-dma-tasks-to-npu,\
+                     aie-legalize-ctrl-packet";
 const INSTRUCTIONS: &str =
     "aie-ctrl-packet-to-dma,aie-lower-dma-channel-reset,aie-lower-core-reset,aie-dma-to-npu,aie-lower-set-lock";
 

@@ -3,7 +3,7 @@
 use super::descriptor::{Descriptor, ZEROS};
 use super::layout::Layout;
 use super::model::{Channel, Model};
-use super::operands::filled_list;
+use super::operands::{constant, filled_list};
 use super::read::{At, element_bytes, shape};
 use crate::ir::{DYNAMIC, New, Op, TypeLike, Value, ValueLike};
 use choir_compiler::Result;
@@ -62,13 +62,15 @@ pub fn move_by_parameter(transfer: Op<'_>, descriptor_register: u32) -> Result<O
 }
 
 pub fn is_view(op: Op<'_>) -> bool {
-    matches!(op.name(), "aiex.arg_slice" | "memref.subview" | "memref.cast" | "memref.reinterpret_cast")
+    matches!(op.name(), "aiex.arg_slice" | "memref.subview" | "memref.view" | "memref.cast" | "memref.reinterpret_cast")
 }
 
 /// How many elements a view skips. Its operand starts `start` elements into the argument.
 fn first_element(view: Op<'_>, start: i64) -> Result<i64> {
     match view.name() {
         "aiex.arg_slice" => Ok(view.int("offset")),
+        // Its operand is a row of bytes.
+        "memref.view" => constant(view.input(1)).ok_or_else(|| view.fault("needs an offset that is a constant")),
         "memref.subview" => {
             let [offsets, sizes, steps] = fixed_lists(view)?;
             let strides = strides(view.input(0)).ok_or_else(|| view.fault("needs a memref with fixed strides"))?;

@@ -56,6 +56,12 @@ impl Layout {
         self.dimension(0).stride == 1 && self.dimension(1).size == 1 && self.dimension(2).size == 1
     }
 
+    /// Whether it visits one element after another, so that its length alone describes it.
+    fn has_no_gaps(&self) -> bool {
+        let runs_on = |(index, it): (usize, &Dimension)| it.size == 1 || it.stride == self.elements(index);
+        self.dimensions.iter().enumerate().all(runs_on)
+    }
+
     /// Checks that every move is by whole words. With `repeats`, the fourth dimension may stand still.
     pub fn check_words(&self, repeats: bool) -> Result<(), String> {
         let (width, inner) = (self.element_bytes, self.dimension(0));
@@ -168,6 +174,11 @@ impl Layout {
     /// For a device's own DMA program, where all the dimensions describe one run of the BD.
     pub fn fill_for_program(&self, descriptor: &mut Descriptor) -> Result<(), String> {
         self.check_words(false)?;
+        let inner = self.dimensions.len().saturating_sub(1).min(WRAPS.len());
+        let is_too_large = (0..inner).any(|index| self.wrap(index) > descriptor.limit(WRAPS[index]));
+        if is_too_large && self.padding.is_empty() && self.has_no_gaps() {
+            return Ok(());
+        }
         for (index, step) in STEPS.iter().enumerate().take(self.dimensions.len()) {
             let fits = WRAPS.get(index).is_some_and(|wrap| self.wrap(index) <= descriptor.limit(wrap));
             // The outermost dimension can do without a wrap.

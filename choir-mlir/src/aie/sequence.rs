@@ -7,7 +7,6 @@ use super::registers::{CORE_CONTROL, RESET};
 use super::translate::instructions;
 use super::write::Write;
 use crate::ir::Op;
-use choir_abi::aie::{HOST_APERTURE, TRANSLATED_ARGUMENTS};
 use choir_compiler::Result;
 use std::collections::BTreeSet;
 
@@ -55,11 +54,8 @@ pub fn encode<'c>(design: &mut Design<'c>, sequence: Op<'c>, configurations: &[&
                 }
             }
             op.erase();
-        } else if op.is("aiex.npu.address_patch") && op.int("arg_idx") >= TRANSLATED_ARGUMENTS as i64 {
-            let offset = (op.int("arg_plus") as u32).checked_add(HOST_APERTURE);
-            let far =
-                || op.fault(format!("starts beyond 2 GiB, which only the first {TRANSLATED_ARGUMENTS} arguments can"));
-            op.set_i32("arg_plus", offset.ok_or_else(far)? as i32);
+        } else if op.is("aiex.npu.address_patch") {
+            instructions::add_aperture(op)?;
         }
         untouched &= !is_instruction;
     }

@@ -13,10 +13,14 @@ use std::collections::HashMap;
 
 const IN_ORDER: [&str; 4] = ["offset", "len", "dimensions", "pad_value"];
 const NAMED: [&str; 5] = ["static_offset", "static_len", "static_sizes", "static_strides", "operandSegmentSizes"];
+/// How the names begin of the operations that are younger than the older spelling.
+const RECENT: [&str; 5] =
+    ["aie.logical_tile", "aie.trace", "aiex.core_reset", "aiex.dma_channel_reset", "aiex.scratchpad_parameter"];
 
 /// Whether anything in `root` is spelled in the newer way, and need not be.
 pub fn is_newer(root: Op<'_>) -> bool {
-    root.walk().into_iter().any(|op| op.is("aie.logical_tile") || has_values(op) && op.is_settled())
+    let is_recent = |op: Op<'_>| RECENT.iter().any(|start| op.name().starts_with(start));
+    root.walk().into_iter().any(|op| is_recent(op) || has_values(op) && op.is_settled())
 }
 
 fn has_values(op: Op<'_>) -> bool {

@@ -32,7 +32,7 @@ def Aie_TileOp : Named<"tile", (ins AtLeast<0>:$col, AtLeast<0>:$row, Text:$allo
     "`(` $col `,` $row `)` attr-dict", [Pure]>, Gives<Index>;
 def Aie_LogicalTileOp : Named<"logical_tile",
     (ins TileKind:$tile_type, OptionalAttr<AtLeast<0>>:$col, OptionalAttr<AtLeast<0>>:$row, Text:$allocation_scheme),
-    "`<` $tile_type `>` `(` custom<Coordinate>($col) `,` custom<Coordinate>($row) `)` attr-dict">, Gives<Index>;
+    "`<` $tile_type `>` `` `(` custom<Coordinate>($col) `,` custom<Coordinate>($row) `)` attr-dict">, Gives<Index>;
 def Aie_BufferOp : Named<"buffer",
     (ins Index:$tile, Text:$sym_name, Number:$address, Number:$mem_bank, OptionalAttr<ElementsAttr>:$initial_value,
          Choice:$aligned),

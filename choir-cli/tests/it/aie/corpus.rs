@@ -31,11 +31,11 @@ fn upstream_s_checks_hold() {
 
 #[choir_corpus::test]
 fn valid_files_print_as_they_parse() {
-    let folder = folder();
     let invalid = ["RUN: not ", "verify-diagnostics", "REQUIRES:", "XFAIL"];
-    let texts = mlir_files(&folder).into_iter().map(|file| std::fs::read_to_string(file).unwrap());
-    let texts: Vec<_> = texts.filter(|text| !invalid.iter().any(|sign| text.contains(sign))).collect();
-    let all = texts.join("\n// -----\n").replace("NPUDEVICE", "npu1");
+    let read = |folder: PathBuf| mlir_files(&folder).into_iter().map(|file| std::fs::read_to_string(file).unwrap());
+    let older = read(folder()).filter(|text| !invalid.iter().any(|sign| text.contains(sign)));
+    let newer = read(folder().with_file_name("aie-2026")).map(|text| text.replace("NPUDEVICE", "npu2"));
+    let all = older.chain(newer).collect::<Vec<_>>().join("\n// -----\n").replace("NPUDEVICE", "npu1");
     let printed = choir("opt --split-input-file", &all).ok();
     assert!(choir("opt --split-input-file", &printed).ok() == printed);
     let generic = choir("opt --split-input-file --mlir-print-op-generic", &all).ok();

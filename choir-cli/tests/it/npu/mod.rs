@@ -8,6 +8,7 @@ mod images;
 mod launches;
 mod peano;
 mod races;
+mod recent;
 mod routes;
 mod stacks;
 mod trace;

@@ -69,3 +69,20 @@ fn a_missing_or_failing_peano_is_reported() {
     let linked = text.replacen("aie.end\n  }", "aie.end\n  } {link_with = \"a b;.o\"}", 1);
     choir_with(&stand_in(), folder.path(), line, &linked).fails(&["is refused by Peano's clang", "a b;.o"]);
 }
+
+#[test]
+fn a_core_is_linked_with_the_objects_of_the_functions_that_it_calls() {
+    let text = "aie.device(npu2) {
+        %tile = aie.tile(0, 2)
+        func.func private @outer() { func.call @inner() : () -> ()
+                                     return }
+        func.func private @inner() attributes {link_with = \"called.o\"}
+        func.func private @other() attributes {link_with = \"another.o\"}
+        %lock = aie.lock(%tile)
+        aie.core(%tile) { func.call @outer() : () -> ()
+                          aie.use_lock(%lock, Release, 1)
+                          aie.end }}";
+    let run = choir_with(&stand_in(), tempfile::tempdir().unwrap().path(), "compile - --target npu", text);
+    run.fails(&["is refused by Peano's clang", "called.o"]);
+    assert!(!run.errors.contains("another.o"), "{}", run.errors);
+}

@@ -15,11 +15,14 @@ struct Owners<'c> {
     last: HashMap<(Tile, i64), Op<'c>>,
     /// The ids of the tasks that have given theirs back.
     finished: HashSet<usize>,
+    /// When each task was freed with no wait, if it was. Its transfers may still be running.
+    freed: HashMap<usize, usize>,
     /// What the sequence sets without a task. Nothing says when those are free again, so they are handed out last.
     set_directly: HashSet<(Tile, i64)>,
 }
 
-pub fn run(design: &mut Design<'_>) -> Result<()> {
+/// With `rests_freed`, the ids of a task that was freed with no wait are handed out as late as can be.
+pub fn run(design: &mut Design<'_>, rests_freed: bool) -> Result<()> {
     let mut at_start = Owners::default();
     for holder in design.op.children().into_iter().filter(|op| HOLDERS.contains(&op.name())) {
         let tile = holder.tile()?;
@@ -28,13 +31,16 @@ pub fn run(design: &mut Design<'_>) -> Result<()> {
     for sequence in design.sequences() {
         let set_directly = sequence.walk().into_iter().filter_map(|op| descriptor_set_by(design, op)).collect();
         let mut owners = Owners { set_directly, ..at_start.clone() };
-        for op in sequence.walk() {
+        for (time, op) in sequence.walk().into_iter().enumerate() {
             match op.name() {
                 "aiex.dma_configure_task" => owners.assign(design.model, op)?,
                 "aiex.dma_start_task" => owners.start(op)?,
                 "aiex.dma_await_task" => _ = owners.finished.insert(task_of(op)?.id()),
                 "aiex.dma_free_task" => {
-                    owners.finished.insert(task_of(op)?.id());
+                    let task = task_of(op)?.id();
+                    if owners.finished.insert(task) && rests_freed {
+                        owners.freed.insert(task, time);
+                    }
                     op.erase();
                 }
                 _ => {}
@@ -79,7 +85,8 @@ impl<'c> Owners<'c> {
             let all = model.descriptors_of(channel);
             let exhausted = format!("Allocator exhausted available buffer descriptor IDs: {channel} has {}", all.len());
             let free = all.map(i64::from).filter(|id| self.user(tile, *id).is_none());
-            let id = free.min_by_key(|id| self.set_directly.contains(&(tile, *id)));
+            let freed_at = |id| self.freed.get(&self.last.get(&(tile, id))?.id());
+            let id = free.min_by_key(|id| (self.set_directly.contains(&(tile, *id)), freed_at(*id)));
             let id = id.ok_or_else(|| task.fault_with(exhausted, help))?;
             transfer.set_i32("bd_id", id);
             self.last.insert((tile, id), task);

@@ -103,7 +103,15 @@ pub(crate) const PASSES: &[Pass] = &[
         substitute_shim_dma_allocations,
         "Give tasks the tile and channel of the allocation that they name"
     ),
-    pass!("aie-assign-runtime-sequence-bd-ids", assign_runtime_sequence_bd_ids, "Number the descriptors of tasks"),
+    Pass {
+        name: "aie-assign-runtime-sequence-bd-ids",
+        summary: "Number the descriptors of tasks",
+        options: &["reuse-freed-last"],
+        run: |root, options| {
+            let rests_freed = options.get("reuse-freed-last")?.unwrap_or(false);
+            each_design(root, |design| assign_runtime_sequence_bd_ids::run(design, rests_freed))
+        },
+    },
     pass!("aie-dma-tasks-to-npu", dma_tasks_to_npu, "Turn tasks into descriptor writes, queue pushes and waits"),
     pass!("aie-dma-to-npu", dma_to_npu, "Reduce transfers, descriptors and pushes to instructions"),
     pass!("aie-lower-set-lock", lower_set_lock, "Turn aiex.set_lock into a register write"),

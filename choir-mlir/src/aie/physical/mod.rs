@@ -6,8 +6,8 @@ mod assign_lock_ids;
 mod canonicalize_device;
 mod control_overlay;
 mod fifos;
+mod insert_trace_flows;
 mod lower_cascade_flows;
-mod lower_traces;
 pub mod place_tiles;
 mod register_fifos;
 mod routing;
@@ -27,13 +27,13 @@ use control_overlay::Tokens;
 
 /// All of them, in order. Whatever the design has placed or numbered itself stays so.
 pub fn lower(design: &mut Design<'_>) -> Result<()> {
-    place_tiles::run(design)?;
+    place_tiles::run(design, Default::default())?;
     decompose_large_dma_bd::run(design)?;
     register_fifos::run(design)?;
     lower_broadcast_packet::run(design)?;
     lower_multicast::run(design)?;
     fifos::run(design, false)?;
-    lower_traces::run(design)?;
+    insert_trace_flows::run(design)?;
     assign_lock_ids::run(design)?;
     assign_bd_ids::run(design)?;
     lower_cascade_flows::run(design)?;
@@ -59,14 +59,18 @@ pub(crate) const PASSES: &[Pass] = &[
     Pass {
         name: "aie-place-tiles",
         summary: "Give each logical tile a place on the array",
-        options: &[],
-        run: |root, _| each_design(root, place_tiles::run),
+        options: &["cores-per-col", "merge-logical-tiles"],
+        run: |root, options| {
+            let cores_per_column = options.get("cores-per-col")?;
+            let keeps_apart = options.get("merge-logical-tiles")? == Some(false);
+            each_design(root, |design| place_tiles::run(design, place_tiles::Rules { cores_per_column, keeps_apart }))
+        },
     },
     Pass {
-        name: "aie-lower-traces",
+        name: "aie-insert-trace-flows",
         summary: "Turn traces into packet flows, and the writes that set up and start the trace units",
         options: &[],
-        run: |root, _| each_design(root, lower_traces::run),
+        run: |root, _| each_design(root, insert_trace_flows::run),
     },
     Pass {
         name: "aie-canonicalize-device",

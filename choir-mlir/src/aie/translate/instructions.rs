@@ -3,8 +3,10 @@
 use crate::aie::design::Design;
 use crate::aie::host::is_view;
 use crate::aie::model::Architecture;
+use crate::aie::spelling;
 use crate::aie::write::{Write, full_address, named_tile};
 use crate::ir::Op;
+use choir_abi::aie::{HOST_APERTURE, TRANSLATED_ARGUMENTS};
 use choir_compiler::Result;
 use std::collections::HashMap;
 
@@ -86,6 +88,19 @@ fn record<'c>(design: &Design<'c>, ids: &DeviceIds, op: Op<'c>) -> Result<Vec<u3
     })
 }
 
+/// Does for an `aiex.npu.address_patch` what the firmware does only for the first arguments of an xclbin's kernel.
+pub fn add_aperture(patch: Op<'_>) -> Result<()> {
+    if patch.int("arg_idx") < TRANSLATED_ARGUMENTS as i64 {
+        return Ok(());
+    }
+    patch.require_settled()?;
+    spelling::fold(patch);
+    let offset = (patch.int("arg_plus") as u32).checked_add(HOST_APERTURE);
+    let far = || patch.fault(format!("starts beyond 2 GiB, which only the first {TRANSLATED_ARGUMENTS} arguments can"));
+    patch.set_i32("arg_plus", offset.ok_or_else(far)? as i32);
+    Ok(())
+}
+
 /// An id that the load gives comes before its device's.
 fn image_id(ids: &DeviceIds, load: Op<'_>) -> Result<u32> {
     let Some(name) = load.reference("device_ref").filter(|_| !load.flag("id")) else {
@@ -107,7 +122,7 @@ fn how_to_lower(name: &str) -> String {
         "aiex.core_reset" => "aie-lower-core-reset",
         "aiex.dma_channel_reset" | "aiex.dma_channel_reset_for" => "aie-lower-dma-channel-reset",
         "aiex.sync_scratchpad_parameters_from_host" => "aie-lower-scratchpad-parameters",
-        _ if name.starts_with("aie.trace.") => "aie-lower-traces",
+        _ if name.starts_with("aie.trace.") => "aie-insert-trace-flows",
         _ if name.starts_with("aiex.npu.assert_") => "aie-unroll-runtime-sequence-loops",
         _ if name.starts_with("aiex.dma_") => "aie-dma-tasks-to-npu",
         _ if name.starts_with("aiex.npu.") => "aie-dma-to-npu",

@@ -4,19 +4,27 @@ pub mod control_packets;
 pub mod instructions;
 
 use super::design::Design;
+use super::spelling;
 use crate::Translation;
 use crate::ir::Op;
 use crate::opt::pass::PassOptions;
 use choir_compiler::{Error, Result};
 
 const OPTIONS: &[&str] = &["aie-output-binary", "aie-device-name", "aie-sequence-name"];
+const APERTURE: &str = "aie-npu-fold-ddr-addr-offset";
 
 pub(crate) const TRANSLATIONS: &[Translation] = &[
     Translation {
         name: "aie-npu-to-binary",
         summary: "A lowered runtime sequence, as an NPU's instruction stream",
-        options: OPTIONS,
-        run: |root, options| translate(root, options, instructions::encode),
+        options: &[OPTIONS[0], OPTIONS[1], OPTIONS[2], APERTURE],
+        run: |root, options| {
+            // mlir-aie has done so only since it has had the newer spelling.
+            if options.get(APERTURE)?.unwrap_or_else(|| spelling::is_newer(root)) {
+                root.find("aiex.npu.address_patch").into_iter().try_for_each(instructions::add_aperture)?;
+            }
+            translate(root, options, instructions::encode)
+        },
     },
     Translation {
         name: "aie-ctrlpkt-to-bin",

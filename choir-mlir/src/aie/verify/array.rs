@@ -20,16 +20,18 @@ pub fn tile(model: Model, op: Op<'_>) -> Result<()> {
 }
 
 pub fn logical_tile(model: Model, op: Op<'_>) -> Result<()> {
-    model.tile(op.int("col"), op.int("row")).at(op)?;
+    let place = model.tile(op.int("col"), op.int("row")).at(op)?;
     let wanted = logical_kind(op);
     let suits = |tile: &Tile| (model.kind(*tile), model.has_dma(*tile)) == wanted;
     let name = ["CoreTile", "MemTile", "ShimNOCTile", "ShimPLTile"][op.int("tile_type") as usize];
-    let mut tiles = model.tiles().filter(suits).peekable();
-    op.require(tiles.peek().is_some(), || format!("tile type '{name}' does not exist on the target device"))?;
-    let is_at = |axis, index: u32| op.number(axis).is_none_or(|given| given == i64::from(index));
-    op.require(tiles.any(|tile| is_at("col", tile.column) && is_at("row", tile.row)), || {
-        let [column, row] = ["col", "row"].map(|axis| op.number(axis).map_or("?".into(), |index| index.to_string()));
-        format!("declared logical tile type does not match the tile type at coordinates ({column}, {row})")
+    op.require(model.tiles().any(|tile| suits(&tile)), || {
+        format!("tile type '{name}' does not exist on the target device")
+    })?;
+    op.require(!op.has("col") || !op.has("row") || suits(&place), || {
+        format!(
+            "declared logical tile type does not match the tile type at coordinates ({}, {})",
+            place.column, place.row
+        )
     })?;
     let allocates = op.has("allocation_scheme");
     op.require(!allocates || wanted.0 != Kind::Shim, || "Shim tiles cannot have an allocation scheme".into())
@@ -98,6 +100,8 @@ pub fn use_lock(model: Model, op: Op<'_>) -> Result<()> {
     let beyond = || format!("has a value beyond the limit of {MAX_LOCK_VALUE}");
     op.require(lock_value(op).abs() <= MAX_LOCK_VALUE, beyond)?;
     let Some(holder) = op.ancestors().find(|op| HOLDERS.contains(&op.name())) else { return Ok(()) };
+    let refusal = "lock value in a DMA/BD block must be a compile-time constant (defined by an arith.constant)";
+    op.require(op.is_settled(), || refusal.into())?;
     let (lock, tile) = (op.made_by(0, "aie.lock")?, holder.tile()?);
     if model.is_first_generation() {
         let one = ops_in(op.block()).iter().all(|other| !other.is("aie.use_lock") || other.input(0) == op.input(0));

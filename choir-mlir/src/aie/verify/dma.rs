@@ -48,7 +48,7 @@ pub fn pad_value(model: Model, op: Op<'_>, attribute: &str, tile: Tile, directio
     op.require(model.kind(tile) == Kind::Memory, || only("memtile"))?;
     op.require(direction == Direction::Mm2s, || only("MM2S"))?;
     op.require(model.architecture == Architecture::Aie2p, || {
-        format!("`{attribute}` requires the CONSTANT_PAD_VALUE register, which npu2 has and {} lacks", model.name)
+        format!("{attribute} requires the CONSTANT_PAD_VALUE register, which npu2 has and {} lacks", model.name)
     })
 }
 

@@ -53,7 +53,7 @@ fn check_scope<'c>(design: &Design<'c>, scopes: &Scopes<'_, 'c>) -> Result<()> {
     }
     // The rest is checked on a copy whose tiles are placed. If they cannot be, `aie-place-tiles` will say so.
     let mut placed = Design::new(design.op.clone_before(design.op));
-    let outcome = match place_tiles::run(&mut placed) {
+    let outcome = match place_tiles::run(&mut placed, Default::default()) {
         Ok(()) => operations(placed.op).into_iter().try_for_each(|op| check(&placed, scopes, op)),
         Err(_) => Ok(()),
     };

@@ -27,6 +27,7 @@ pub struct Wanted<'c> {
     pub initial: Vec<Attribute<'c>>,
     /// On a shim, the buffers in the host's memory.
     pub external: Vec<Op<'c>>,
+    pub has_locks: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -84,6 +85,7 @@ impl<'c> Wanted<'c> {
             repeats: if end == 0 { repeats(fifo) } else { 1 },
             initial: if end == 0 { fifo.op.array("initValues") } else { Vec::new() },
             external: Vec::new(),
+            has_locks: !fifo.op.flag("disable_synchronization"),
         }
     }
 }
@@ -135,6 +137,9 @@ impl<'c> Plan<'c> {
                     // One depth for all ends is a hint. A core gets what it holds at once, and one more for its DMA.
                     wanted.depth = if (most, depth) == (1, 1) { 1 } else { most + 1 };
                 }
+                // Nothing refills initial objects that a memory tile sends again and again.
+                let is_resent = !wanted.initial.is_empty() && fifo.op.int("iter_count") > 1;
+                wanted.has_locks &= !is_resent || design.model.kind(tile) != Kind::Memory;
                 let by_sequence = design.model.kind(tile) == Kind::Shim && wanted.external.is_empty();
                 fifo.op.require(!by_sequence || fifo.end(end).layout.is_empty(), || {
                     "lays out its objects on a shim, where the sequence's own transfer does that".into()
@@ -188,8 +193,8 @@ impl<'c> Plan<'c> {
             let reach = Layout::new(layout, &[], 1).reach();
             op.require(!splits || wanted.segments.iter().all(|part| reach < part.end - part.start), || {
                 format!(
-                    "currently does not support objectFifos with dimensionsFromStreamPerConsumer that reach element \
-                     {reach}, beyond the part of one output. Lay out each output"
+                    "currently does not support objectFifos with dimensionsFromStreamPerConsumer. This one reaches \
+                     element {reach}, beyond the part of one output; lay out each output"
                 )
             })?;
         }

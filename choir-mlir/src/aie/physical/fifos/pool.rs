@@ -2,11 +2,12 @@
 
 use super::plan::Wanted;
 use crate::aie::design::Design;
-use crate::aie::model::{Kind, MAX_LOCK_VALUE, Tile};
+use crate::aie::model::{Kind, MAX_LOCK_VALUE, Model, Tile};
 use crate::aie::program::{Action, buffer_bytes};
 use crate::aie::read::bits;
 use crate::ir::{New, Op};
 use choir_compiler::Result;
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 pub enum Locks<'c> {
@@ -73,27 +74,64 @@ pub fn build_all<'c>(design: &mut Design<'c>, wanted: &[Wanted<'c>], place: Op<'
     Ok(wanted.iter().zip(homes).map(|(wanted, homes)| build(design, wanted, &homes, place)).collect())
 }
 
-/// The tile of each object. What a memory tile cannot hold goes to a neighbour that has room after its own.
+/// The bytes in use on each tile.
+#[derive(Clone)]
+struct Room {
+    model: Model,
+    used: HashMap<Tile, i64>,
+}
+
+/// For each pool, the tile of each object, if one has room.
+type Homes = Vec<Vec<Option<Tile>>>;
+
+impl Room {
+    fn claim(&mut self, tile: Tile, pool: &Wanted<'_>) -> Option<Tile> {
+        let used = self.used.entry(tile).or_default();
+        let after = used.saturating_add(bits(pool.object).unwrap_or(0) / 8);
+        let fits = self.model.kind(tile) != Kind::Memory || after <= self.model.memory_bytes(tile).into();
+        fits.then(|| *used = after).map(|()| tile)
+    }
+
+    fn claim_near(&mut self, pool: &Wanted<'_>) -> Option<Tile> {
+        let near = self.model.windows(pool.tile).into_iter().flatten();
+        [pool.tile].into_iter().chain(near).find_map(|tile| self.claim(tile, pool))
+    }
+
+    /// What a memory tile cannot hold goes to a neighbour that has room after its own.
+    fn own_first(mut self, wanted: &[Wanted<'_>]) -> Homes {
+        let own = |pool: &Wanted<'_>| (0..pool.depth).map(|_| self.claim(pool.tile, pool)).collect();
+        let mut homes: Homes = wanted.iter().map(own).collect();
+        for (pool, homes) in wanted.iter().zip(&mut homes) {
+            homes.iter_mut().filter(|home| home.is_none()).for_each(|home| *home = self.claim_near(pool));
+        }
+        homes
+    }
+
+    /// A large object may push a neighbour's smaller ones on to the next tile.
+    fn largest_first(mut self, wanted: &[Wanted<'_>]) -> Homes {
+        let mut order: Vec<_> = (0..wanted.len()).collect();
+        order.sort_by_key(|index| Reverse(bits(wanted[*index].object)));
+        let mut homes = vec![Vec::new(); wanted.len()];
+        for index in order {
+            homes[index] = (0..wanted[index].depth).map(|_| self.claim_near(&wanted[index])).collect();
+        }
+        homes
+    }
+}
+
+/// The tile of each object.
 fn homes<'c>(design: &Design<'c>, wanted: &[Wanted<'c>]) -> Result<Vec<Vec<Tile>>> {
-    let (model, mut used) = (design.model, HashMap::<Tile, i64>::new());
+    let mut room = Room { model: design.model, used: HashMap::new() };
     for buffer in design.op.find("aie.buffer") {
-        let used = used.entry(buffer.tile()?).or_default();
+        let used = room.used.entry(buffer.tile()?).or_default();
         *used = used.saturating_add(buffer_bytes(buffer)?);
     }
-    let mut claim = |tile: Tile, wanted: &Wanted<'c>| {
-        let used = used.entry(tile).or_default();
-        let after = used.saturating_add(bits(wanted.object).unwrap_or(0) / 8);
-        let fits = model.kind(tile) != Kind::Memory || after <= model.memory_bytes(tile).into();
-        fits.then(|| *used = after).map(|()| tile)
-    };
-    let own: Vec<Vec<_>> =
-        wanted.iter().map(|pool| (0..pool.depth).map(|_| claim(pool.tile, pool)).collect()).collect();
-    let spill = |(pool, homes): (&Wanted<'c>, Vec<Option<Tile>>)| -> Vec<Tile> {
-        let mut near = || model.windows(pool.tile).into_iter().flatten().find_map(|tile| claim(tile, pool));
-        // With no room anywhere it stays, and placing the tile's buffers says what they need.
-        homes.into_iter().map(|home| home.or_else(&mut near).unwrap_or(pool.tile)).collect()
-    };
-    Ok(wanted.iter().zip(own).map(spill).collect())
+    let attempts = [room.clone().own_first(wanted), room.largest_first(wanted)];
+    let homes = attempts.iter().find(|homes| homes.iter().flatten().all(Option::is_some)).unwrap_or(&attempts[0]);
+    // With no room anywhere an object stays, and placing the tile's buffers says what they need.
+    let settle =
+        |(pool, homes): (&Wanted<'c>, &Vec<Option<Tile>>)| homes.iter().map(|home| home.unwrap_or(pool.tile)).collect();
+    Ok(wanted.iter().zip(homes).map(settle).collect())
 }
 
 fn build<'c>(design: &mut Design<'c>, wanted: &Wanted<'c>, homes: &[Tile], place: Op<'c>) -> Pool<'c> {
@@ -112,7 +150,7 @@ fn build<'c>(design: &mut Design<'c>, wanted: &Wanted<'c>, homes: &[Tile], place
     let mut lock =
         |name, value: i64| declare(New::like(fifo, "aie.lock").i32("init", value).gives_handle(), tile, name);
     let full = wanted.initial.len() as i64;
-    let locks = if fifo.flag("disable_synchronization") {
+    let locks = if !wanted.has_locks {
         Locks::None
     } else if first_generation {
         Locks::Flags((0..depth).map(|index| lock(format!("lock_{index}"), (index < full).into())).collect())

@@ -15,8 +15,17 @@ use std::collections::HashSet;
 /// How many places are tried before the search gives up.
 const MAX_TRIES: u32 = 200_000;
 
+#[derive(Clone, Copy, Default)]
+pub struct Rules {
+    /// How many of a column's cores may be used, from the bottom.
+    pub cores_per_column: Option<u32>,
+    /// Whether each memory tile and each shim gets a tile of its own.
+    pub keeps_apart: bool,
+}
+
 struct Search<'a, 'c> {
     model: Model,
+    rules: Rules,
     nodes: &'a [Node<'c>],
     places: Vec<Option<Tile>>,
     tries: u32,
@@ -24,13 +33,13 @@ struct Search<'a, 'c> {
     most_placed: usize,
 }
 
-pub fn run(design: &mut Design<'_>) -> Result<()> {
+pub fn run(design: &mut Design<'_>, rules: Rules) -> Result<()> {
     if design.op.children_named("aie.logical_tile").is_empty() {
         return Ok(());
     }
     let nodes = Needs::read(design)?;
     let places = nodes.iter().map(Node::pinned).collect();
-    let mut search = Search { model: design.model, nodes: &nodes, places, tries: 0, most_placed: 0 };
+    let mut search = Search { model: design.model, rules, nodes: &nodes, places, tries: 0, most_placed: 0 };
     let order = search.order();
     if !search.place(&order, 0) {
         return Err(search.refusal(order[search.most_placed]));
@@ -123,6 +132,10 @@ impl Search<'_, '_> {
                 && self.model.has_dma(*tile) == node.has_dma
                 && node.column.is_none_or(|column| column == tile.column)
                 && node.row.is_none_or(|row| row == tile.row)
+                && self
+                    .rules
+                    .cores_per_column
+                    .is_none_or(|most| tile.row.saturating_sub(self.model.memory_rows) <= most)
         };
         let mut tiles: Vec<_> = self.model.tiles().filter(suits).collect();
         if node.kind != Kind::Core {
@@ -153,6 +166,7 @@ impl Search<'_, '_> {
         let tenants: Vec<_> = tenants.map(|(tenant, _)| tenant).collect();
         let has_room = match node.kind {
             Kind::Core => tenants.len() == 1 && self.core_has_channels(index),
+            _ if self.rules.keeps_apart && tenants.len() > 1 => false,
             _ => self.can_share(tile, &tenants),
         };
         has_room && node.bonds.iter().all(holds)
