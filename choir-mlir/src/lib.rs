@@ -29,6 +29,7 @@ pub use export::{Export, Exports};
 pub use gpu::bundle::{Bundled, Codegen};
 pub use gpu::file::GpuFile;
 pub use gpu::kernel::GpuKernel;
+pub use gpu::weights::weights_object;
 pub use host::jit::Jit;
 pub use host::program::{ASSERTION_FAILED, Program, runner_libraries};
 pub use load::{FileKind, LoadError, LoadedFile, load};

@@ -79,6 +79,17 @@ impl LoadedFile {
         }
     }
 
+    /// The constants that its functions' plans point into.
+    pub fn weights(&self) -> &[u8] {
+        match self {
+            Self::Gpu(file) => &file.weights,
+            #[cfg(feature = "aie")]
+            Self::Design(_) => &[],
+            #[cfg(feature = "pto")]
+            Self::Ascend(_) => &[],
+        }
+    }
+
     /// What the runtime loads for the kernel of this number. A file for an NPU names its own device, so `codegen` has
     /// no bearing on it.
     pub fn bundle(&self, kernel: usize, options: &Options, codegen: &Codegen<'_>) -> Result<Bundled> {

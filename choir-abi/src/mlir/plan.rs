@@ -18,6 +18,27 @@ pub struct Interface {
     pub launches: Vec<Launch>,
     /// Whether the caller may set the grid and the block: true of a `gpu.func`.
     pub configurable: bool,
+    /// For each result of a function on tensors, the steps that give its sizes. The last parameters receive them.
+    pub results: Vec<Vec<usize>>,
+}
+
+impl Interface {
+    /// The parameters that receive no result.
+    pub fn inputs(&self) -> &[Type] {
+        &self.params[..self.params.len() - self.results.len()]
+    }
+
+    /// The sizes of each result. `input` is as for [`evaluate`], and is asked only about [`Self::inputs`].
+    pub fn result_sizes(&self, input: impl Fn(usize, Option<usize>) -> i64) -> Result<Vec<Vec<u64>>, String> {
+        let needed = self.results.iter().flatten().max().map_or(0, |last| last + 1);
+        let values = evaluate(&self.steps[..needed], input).ok_or("the size of a result has a division by zero")?;
+        let sizes_of = |(index, steps): (usize, &Vec<usize>)| {
+            let sizes: Vec<i64> = steps.iter().map(|step| values[*step]).collect();
+            let natural: Result<_, _> = sizes.iter().map(|size| u64::try_from(*size)).collect();
+            natural.map_err(|_| format!("these inputs would give result {index} the shape {sizes:?}"))
+        };
+        self.results.iter().enumerate().map(sizes_of).collect()
+    }
 }
 
 /// One number, sign-extended to 64 bits.
@@ -75,6 +96,8 @@ pub struct Check {
 pub struct Temporary {
     pub element_size: u64,
     pub sizes: Vec<usize>,
+    /// If not, it starts with whatever an earlier one left in its memory.
+    pub is_zeroed: bool,
 }
 
 /// One launch of the kernel at the same position in the interface's list of images.
@@ -101,6 +124,8 @@ pub enum Operand {
     Param(usize),
     Temporary(usize),
     Step(usize),
+    /// A dense constant of a static shape, at this byte of the file's weights.
+    Weight(usize),
 }
 
 stored_as_bytes!(Interface);

@@ -3,6 +3,7 @@
 mod bindings;
 #[cfg(feature = "compiler")]
 mod compiler;
+mod format_1;
 mod kernel_files;
 mod prebuilt;
 mod products;

@@ -1,7 +1,8 @@
 //! Kernels that a package ships compiled: a file in `prebuilt/` for each host and set of features.
 //!
-//! A file is an [`Envelope`] around a [`Prebuilt`], and then its products' tables and instances.
+//! A file is an [`Envelope`] around a [`Prebuilt`].
 
+use super::format_1::ProductsV1;
 use super::products::Products;
 use super::{Error, Result, enabled_features, kernel_files, package_folder, setting, targets, variable, watch};
 use crate::Build;
@@ -11,7 +12,6 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Version 1 has the same types, and nothing after them. Its bundles have a version of their own, and its `words` lack the last.
 const ENVELOPE: Envelope = Envelope { magic: *b"\x89choir+\n", version: 2 };
 /// Features that say how to build, and not what.
 const NEUTRAL_FEATURES: [&str; 2] = ["default", "from-source"];
@@ -29,11 +29,11 @@ struct Prebuilt<P = Products> {
 
 fn open(bytes: &[u8]) -> std::result::Result<Prebuilt, BundleError> {
     let payload = ENVELOPE.open(bytes)?;
-    let (mut prebuilt, (tables, instances)): (Prebuilt, _) =
-        if payload.version == 1 { (payload.decode()?, Default::default()) } else { payload.decode()? };
-    prebuilt.products.tables = tables;
-    prebuilt.products.instances = instances;
-    Ok(prebuilt)
+    if payload.version > 1 {
+        return payload.decode();
+    }
+    let Prebuilt::<ProductsV1> { targets, sources, products } = payload.decode()?;
+    Ok(Prebuilt { targets, sources, products: products.into() })
 }
 
 /// Whether this build is to write the package's file.
@@ -111,7 +111,7 @@ pub(super) fn store(build: &Build, products: &Products, rust_sources: &[PathBuf]
         (Prebuilt { targets: target_names(build)?, sources, products }, root.join(file_name(build)?));
     // If the file is deleted, the same command must write it again.
     watch(&path);
-    super::write(&path, ENVELOPE.seal(&(&prebuilt, (&products.tables, &products.instances))))
+    super::write(&path, ENVELOPE.seal(&prebuilt))
 }
 
 fn file_name(build: &Build) -> Result<String> {

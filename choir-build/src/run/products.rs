@@ -10,10 +10,7 @@ use serde_bytes::ByteBuf;
 pub(super) struct Products {
     pub kernels: Vec<RustKernel>,
     pub files: Vec<KernelFile>,
-    /// Version 1 had neither these nor the next, so a prebuilt file has them after all the rest.
-    #[serde(skip)]
     pub tables: Vec<TableFile>,
-    #[serde(skip)]
     pub instances: Vec<CrateInstances>,
 }
 
@@ -78,6 +75,14 @@ pub(super) struct KernelFile {
     pub name: String,
     pub entries: Vec<FileEntry>,
     pub bundles: Vec<Bundle>,
+    pub weights: Option<Weights>,
+}
+
+/// The constants of a file's functions, as one symbol of so many bytes.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Weights {
+    pub file: TableFile,
+    pub size: u64,
 }
 
 /// What `include_kernel!` can name in a file.

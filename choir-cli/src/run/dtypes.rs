@@ -2,8 +2,16 @@
 
 use choir_abi::mlir::{Element, Scalar, Type};
 
-/// NumPy's codes for the element, without a byte order. A signless integer is of either sign.
-pub fn codes(element: Element) -> Vec<String> {
+/// The code that `ml_dtypes` saves for `float8_e5m2`, which NumPy cannot load. Its other 8-bit floats are opaque bytes.
+pub const FLOAT8_E5M2: &str = "f1";
+
+/// NumPy's codes for the element, without a byte order. Results have the first. A signless integer is of either sign.
+pub fn codes(wanted: &Type) -> Vec<String> {
+    if let Some(float) = small_float(wanted) {
+        let own = if float == "float8_e5m2" { FLOAT8_E5M2 } else { "V1" };
+        return vec![own.into(), "u1".into()];
+    }
+    let element = wanted.element;
     let scalar = element.lanes().0;
     let (kinds, size) = match (element, scalar) {
         (Element::Complex(_), _) => ("c", element.size()),
@@ -34,20 +42,24 @@ fn name(code: &str) -> Option<String> {
 /// What a file of the type `held` holds, and the Python that makes it a `wanted` with the same values.
 pub fn advice(held: &str, wanted: &Type) -> String {
     let conversion = match (small_float(wanted), wanted.element.lanes().0) {
-        // Such a file is right already, but for the name of its type.
-        (Some(_), _) if held == "V1" => return "holds opaque bytes; save it as `.view('uint8')`".into(),
-        (Some(float), _) => format!(".astype(ml_dtypes.{float}).view('uint8')"),
+        (Some(float), _) => format!(".astype(ml_dtypes.{float})"),
         (None, Scalar::Bf16) => ".astype(ml_dtypes.bfloat16)".into(),
-        (None, _) => format!(".astype('{}')", name(&codes(wanted.element)[0]).unwrap_or_default()),
+        (None, _) => format!(".astype('{}')", name(&codes(wanted)[0]).unwrap_or_default()),
     };
-    match name(held) {
-        Some(numbers) => format!("holds {numbers}; if that type can hold its values, convert it with `{conversion}`"),
-        None if held == "V2" => {
-            format!("holds opaque pairs of bytes; if they are bfloat16, use `.view(ml_dtypes.bfloat16){conversion}`")
+    let convert = format!("if that type can hold its values, convert it with `{conversion}`");
+    match (held, name(held)) {
+        (FLOAT8_E5M2, _) => format!("holds float8_e5m2; {convert} before you save it"),
+        ("V2", _) => format!(
+            "holds opaque pairs of bytes; `.view(ml_dtypes.bfloat16)` them if they are that, and then, {convert}"
+        ),
+        ("V1", _) => format!("holds opaque bytes; `.view` them as their type in `ml_dtypes`, and then, {convert}"),
+        // Those are how other tools save the bits of such floats.
+        ("u1" | "u2" | "i1" | "i2", Some(numbers))
+            if wanted.element.lanes().0.is_real() || small_float(wanted).is_some() =>
+        {
+            format!("holds {numbers}; if those are the bits of floats, first `.view` them as their type; {convert}")
         }
-        None if held == "V1" => {
-            format!("holds opaque bytes; `.view` them as their type in `ml_dtypes`, and then use `{conversion}`")
-        }
-        None => format!("holds `{held}`, which is no type of numbers"),
+        (_, Some(numbers)) => format!("holds {numbers}; {convert}"),
+        (_, None) => format!("holds `{held}`, which is no type of numbers"),
     }
 }

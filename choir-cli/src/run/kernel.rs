@@ -1,14 +1,15 @@
-//! Launches one kernel on arrays from `.npy` files.
+//! Launches one kernel or function on arrays from NumPy's files.
 
-use super::{arguments, images};
+use super::arguments::{self, Array};
+use super::images;
 use crate::codegen::launched_by;
 use crate::failure::{Failure, Result, bail, failure};
 use crate::input::load;
-use choir_abi::mlir::{Interface, row_major};
+use choir_abi::mlir::{Interface, Type};
 use choir_mlir::{Options, Source};
-use choir_rt::__private::mlir::{Argument, Launchable};
+use choir_rt::__private::mlir::{Argument, Launchable, result_sizes};
 use choir_rt::__private::{Arg, Config, Image};
-use choir_rt::Device;
+use choir_rt::{Buffer, Device};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -20,10 +21,10 @@ pub struct LaunchFlags {
     /// The kernel or function, if the file has several
     #[arg(long)]
     pub kernel: Option<String>,
-    /// The next argument: a .npy file, or a number for a scalar
+    /// The next argument: a .npy file, a number for a scalar, FILE.npz:KEY, or FILE.npz for its arrays in order
     #[arg(long = "arg", value_name = "ARG", allow_hyphen_values = true)]
     pub arguments: Vec<OsString>,
-    /// Write each array afterwards, as DIR/arg0.npy, DIR/arg1.npy, ...
+    /// Write a model's results as DIR/result0.npy, ..., or else each array afterwards as DIR/arg0.npy, ...
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
     /// Blocks in the grid of a gpu.func or a .pto kernel
@@ -75,46 +76,53 @@ impl LaunchFlags {
             let images: HashMap<usize, _> = kernels.into_iter().zip(images).collect();
             Ok(export.kernels.iter().map(|kernel| images[kernel]).collect())
         };
-        self.launch(&export.interface, images, device)
+        self.launch(&export.interface, file.weights().to_vec().leak(), images, device)
     }
 
     /// `images` is called once the arguments are found to be right.
     fn launch(
         &self,
         interface: &Interface,
+        weights: &'static [u8],
         images: impl FnOnce() -> Result<Vec<&'static Image>>,
         device: &Device,
     ) -> Result<()> {
-        let Interface { name, params, .. } = interface;
-        if params.len() != self.arguments.len() {
-            let types: Vec<&str> = params.iter().map(|param| param.text.as_str()).collect();
-            let (types, given) = (types.join(", "), self.arguments.len());
-            bail!("`{name}({types})` needs {} `--arg`, and has {given}", params.len());
+        let inputs = interface.inputs();
+        let given = arguments::expand(&self.arguments, inputs.len())?;
+        if inputs.len() != given.len() {
+            let types: Vec<&str> = inputs.iter().map(|param| param.text.as_str()).collect();
+            bail!("`{}({})` needs {} `--arg`, and has {}", interface.name, types.join(", "), inputs.len(), given.len());
         }
-        let read = |(index, param)| arguments::read(index, &self.arguments[index], param);
-        let mut arrays = params.iter().enumerate().map(read).collect::<Result<Vec<_>>>()?;
+        let read = |(index, given)| arguments::read(index, given, &inputs[index]);
+        let mut arrays = given.into_iter().enumerate().map(read).collect::<Result<Vec<_>>>()?;
         let config = self.config(interface)?;
 
-        let entry = Launchable::new(interface.to_bytes().leak(), images()?.leak());
+        let entry = Launchable::new(interface.to_bytes().leak(), images()?.leak(), weights);
         let mut buffers = arrays.iter().map(|array| device.upload(&array.bytes)).collect::<Result<Vec<_>, _>>()?;
-        let bound = params.iter().zip(&arrays).zip(&mut buffers).map(|((param, array), buffer)| {
-            let length = array.bytes.len() as u64 / param.element.size();
-            let sizes = param.sizes_of(&array.sizes);
-            match param.layout {
-                Some(_) => Argument::memory(Arg::write(buffer), &sizes, &row_major(&sizes), length),
-                None => Argument::value(&array.bytes),
-            }
-        });
+        let bind = |((param, array), buffer)| bind(param, array, buffer);
+        let mut bound: Vec<_> = inputs.iter().zip(&arrays).zip(&mut buffers).map(bind).collect();
+        let types = &interface.params[inputs.len()..];
+        let shapes = result_sizes(interface, &bound)?;
+        let allocate = |(r#type, sizes): (&Type, &Vec<u64>)| {
+            device.zeros::<u8>(sizes.iter().copied().fold(r#type.element.size(), u64::saturating_mul) as usize)
+        };
+        let mut results = types.iter().zip(&shapes).map(allocate).collect::<Result<Vec<_>, _>>()?;
+        bound.extend(results.iter_mut().zip(&shapes).map(|(buffer, sizes)| Argument::dense(Arg::write(buffer), sizes)));
         crate::crashes::blame_user_code();
         // SAFETY: the types are checked, and running the kernel without bounds checks is what the user asked for.
-        unsafe { entry.launch(device, config, &bound.collect::<Vec<_>>()) }?;
+        unsafe { entry.launch(device, config, &bound) }?;
         device.synchronize()?;
 
         let Some(folder) = &self.save else { return Ok(()) };
         std::fs::create_dir_all(folder).map_err(|why| failure!("cannot make {}: {why}", folder.display()))?;
-        for (index, param) in params.iter().enumerate().filter(|(_, param)| param.layout.is_some()) {
+        let is_saved = |param: &Type| param.layout.is_some() && (param.writes || results.is_empty());
+        for (index, param) in inputs.iter().enumerate().filter(|(_, param)| is_saved(param)) {
             buffers[index].copy_to(&mut arrays[index].bytes)?;
             arrays[index].save(&folder.join(format!("arg{index}.npy")), param.element)?;
+        }
+        for (index, (r#type, sizes)) in types.iter().zip(shapes).enumerate() {
+            let result = Array::result(sizes, results[index].to_vec()?, r#type);
+            result.save(&folder.join(format!("result{index}.npy")), r#type.element)?;
         }
         Ok(())
     }
@@ -134,5 +142,13 @@ impl LaunchFlags {
         let config = Config::NEW.dynamic_shared(self.shared.unwrap_or(0));
         let config = self.grid.map_or(config, |grid| config.grid(grid));
         Ok(self.block.map_or(config, |block| config.block(block)))
+    }
+}
+
+/// `buffer` has a copy of the array.
+fn bind<'a>(param: &Type, array: &'a Array, buffer: &'a mut Buffer<u8>) -> Argument<'a> {
+    match param.layout {
+        Some(_) => Argument::dense(Arg::write(buffer), &param.sizes_of(&array.sizes)),
+        None => Argument::value(&array.bytes),
     }
 }

@@ -7,6 +7,7 @@ mod helpers;
 mod images;
 mod kernel;
 mod mgpu;
+mod npz;
 mod ranks;
 mod session;
 mod tensor_map;
@@ -41,7 +42,7 @@ pub struct Run {
     /// The size of each rank's heap in an AIR program [default: 268435456]
     #[arg(long, value_name = "BYTES")]
     heap_size: Option<u64>,
-    #[command(flatten, next_help_heading = "Launching one kernel instead of @main")]
+    #[command(flatten, next_help_heading = "Launching a model or one kernel instead of a program")]
     launch: kernel::LaunchFlags,
     #[cfg(feature = "aie")]
     #[command(flatten, next_help_heading = "On aie-sim")]

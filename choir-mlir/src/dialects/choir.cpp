@@ -4,6 +4,7 @@
 #include "mlir/CAPI/Registration.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/OpImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -43,6 +44,19 @@ MlirStringRef choir_gpu_case(MlirAttribute attribute) {
                         gpu::MMAElementwiseOpAttr, gpu::ShuffleModeAttr>(
                       [](auto known) { return gpu::stringifyEnum(known.getValue()); })
                   .Default(StringRef()));
+}
+
+bool choir_stored_elements(MlirAttribute attribute, MlirStringRef *bytes) {
+  ArrayRef<char> data;
+  auto resource = dyn_cast<DenseResourceElementsAttr>(unwrap(attribute));
+  if (auto dense = dyn_cast<DenseIntOrFPElementsAttr>(unwrap(attribute)))
+    data = dense.getRawData();
+  else if (resource && resource.getRawHandle().getBlob())
+    data = resource.getRawHandle().getBlob()->getData();
+  else
+    return false;
+  *bytes = {data.data(), data.size()};
+  return true;
 }
 
 MlirType choir_gpu_matrix(MlirType type, int64_t *shape, bool *isLeft, bool *isSum) {

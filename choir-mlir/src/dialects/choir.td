@@ -21,6 +21,20 @@ def Choir_Combiner : OneOf<["add", "mul", "minsi", "minui", "maxsi", "maxui", "a
 def Choir_Number : AnyTypeOf<[I1, I8, I16, I32, I64, F16, BF16, F32, F64]>;
 defvar KeepsType = [AllTypesMatch<["value", "result"]>];
 
+def Choir_ResultSizesOp : Choir_Op<"result_sizes"> {
+  let summary = "Tells a function's plan the sizes of its next result";
+  let arguments = (ins Variadic<Index>:$sizes);
+}
+
+def Choir_RepeatOp : Choir_Op<"repeat"> {
+  let summary = "Makes a function's plan repeat all up to the matching `end_repeat`, and gives the number of the trip";
+  let description = [{ It names the memrefs that the trips use, so that no pass moves an access to them past it. }];
+  let arguments = (ins Variadic<AnyMemRef>:$used, I64Attr:$trips);
+  let results = (outs Index:$trip);
+}
+
+def Choir_EndRepeatOp : Choir_Op<"end_repeat">;
+
 def Choir_BarrierOp : Choir_Op<"barrier"> {
   let summary = "Waits for the live threads of a scope. Lowering refuses those wider than a block";
   let arguments = (ins OneOf<["thread", "warp", "block", "device", "system"]>:$scope);

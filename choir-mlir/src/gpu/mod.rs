@@ -10,4 +10,6 @@ pub(crate) mod linalg;
 pub(crate) mod passes;
 pub(crate) mod plan;
 pub(crate) mod steps;
+pub(crate) mod tensors;
 pub(crate) mod types;
+pub(crate) mod weights;

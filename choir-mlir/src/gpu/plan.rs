@@ -2,7 +2,7 @@
 
 use super::effects::{is_memref, writers};
 use super::launch::{BLOCK, GRID, KERNEL_OPERANDS, SHARED_BYTES, refuse_clusters};
-use super::passes::map_to_grid::is_straight;
+use super::passes::map_to_grid::{MODEL, is_straight};
 use super::passes::sink_into_launches::can_sink;
 use super::steps::Steps;
 use super::types;
@@ -17,7 +17,7 @@ const MOST_THREADS: u32 = 1024;
 /// The types of a function's parameters. A `gpu.func`'s attributions are not among them.
 pub(crate) fn signature<'c>(symbols: &Symbols<'c>, function: Op<'c>) -> Result<Vec<Type>> {
     let params: Vec<_> = function.arguments().into_iter().take(types::parameter_count(function)).collect();
-    if params.len() > MAX_PARAMS {
+    if params.len() > MAX_PARAMS && !function.is("func.func") {
         let message = format!("this has {} parameters, and the limit is {MAX_PARAMS}", params.len());
         return Err(function.error(message, "pass some of them in a memref"));
     }
@@ -52,42 +52,85 @@ pub(crate) fn of_kernel(kernel: Op<'_>, name: String, params: &[Type]) -> Interf
     Interface { name, params: params.into(), steps: steps.steps, launches, configurable: true, ..Interface::default() }
 }
 
-/// The launches of an outlined function, and the kernel of each.
-pub(crate) fn of_function<'c>(symbols: &Symbols<'c>, function: Op<'c>) -> Result<(Interface, Vec<Op<'c>>)> {
+/// The launches of an outlined function, and the kernel of each. Its last parameters are these `weights`.
+pub(crate) fn of_function<'c>(
+    symbols: &Symbols<'c>,
+    function: Op<'c>,
+    weights: &[usize],
+) -> Result<(Interface, Vec<Op<'c>>)> {
     let name = function.symbol().unwrap_or_default();
-    let interface = Interface { params: signature(symbols, function)?, name: name.clone(), ..Interface::default() };
+    let mut params = signature(symbols, function)?;
+    params.truncate(params.len() - weights.len());
     if !is_straight(function) {
         let help = "give it one block and no results, and write its outputs to memref arguments";
         return Err(function.error(format!("`{name}` cannot be launched, as it branches or returns values"), help));
     }
-    let mut planner = Planner { symbols, steps: Steps::new(function), interface, temporaries: HashMap::new() };
-    let mut kernels = Vec::new();
-    for op in function.children() {
-        match op.name() {
-            "gpu.launch_func" => kernels.push(planner.launch(op)?),
-            "memref.alloc" | "memref.alloca" | "gpu.alloc" => planner.allocate(op)?,
-            "cf.assert" => planner.check(op)?,
-            // Launches run in order, and the runtime frees what it allocated.
-            "func.return" | "gpu.wait" | "memref.dealloc" | "gpu.dealloc" => {}
-            _ if can_sink(symbols, op) => {}
-            other => {
-                let help = "launch its kernels one by one, or run it as a program with `choir run`";
-                return Err(op.error(format!("`{name}` cannot be launched, as it has `{other}` on the host"), help));
-            }
-        }
+    let mut planner = Planner {
+        symbols,
+        weights,
+        is_model: function.has(MODEL),
+        steps: Steps::new(function),
+        interface: Interface { name, params, ..Interface::default() },
+        kernels: Vec::new(),
+        temporaries: HashMap::new(),
+    };
+    // These steps come first, so that they can be evaluated before the results exist.
+    for result in function.find("choir.result_sizes") {
+        let sizes = result.operands().into_iter().map(|size| planner.steps.of(size)).collect::<Result<_>>()?;
+        planner.interface.results.push(sizes);
     }
-    Ok((Interface { steps: planner.steps.steps, ..planner.interface }, kernels))
+    planner.follow(&function.children())?;
+    Ok((Interface { steps: planner.steps.steps, ..planner.interface }, planner.kernels))
 }
 
 struct Planner<'a, 'c> {
     symbols: &'a Symbols<'c>,
+    weights: &'a [usize],
+    is_model: bool,
     steps: Steps<'c>,
     interface: Interface,
+    kernels: Vec<Op<'c>>,
     temporaries: HashMap<usize, usize>,
 }
 
 impl<'c> Planner<'_, 'c> {
-    fn launch(&mut self, op: Op<'c>) -> Result<Op<'c>> {
+    /// Plans `ops` up to their end, or that of the repetition that they are in. It gives those after that.
+    fn follow<'o>(&mut self, mut ops: &'o [Op<'c>]) -> Result<&'o [Op<'c>]> {
+        while let Some(&op) = ops.split_off_first() {
+            match op.name() {
+                "gpu.launch_func" => self.launch(op)?,
+                "memref.alloc" | "memref.alloca" | "gpu.alloc" => self.allocate(op)?,
+                "cf.assert" => self.check(op)?,
+                "choir.repeat" if self.is_model => ops = self.repeat(op, ops)?,
+                "choir.end_repeat" if self.is_model => break,
+                // Launches run in order, and the runtime frees what it allocated.
+                "choir.result_sizes" | "func.return" | "gpu.wait" | "memref.dealloc" | "gpu.dealloc" => {}
+                _ if can_sink(self.symbols, op) => {}
+                other => {
+                    let message =
+                        format!("`{}` cannot be launched, as it has `{other}` on the host", self.interface.name);
+                    return Err(
+                        op.error(message, "launch its kernels one by one, or run it as a program with `choir run`")
+                    );
+                }
+            }
+        }
+        Ok(ops)
+    }
+
+    fn repeat<'o>(&mut self, op: Op<'c>, body: &'o [Op<'c>]) -> Result<&'o [Op<'c>]> {
+        let mut rest = body;
+        for trip in 0..op.integer("trips").unwrap_or_default() {
+            let outside = self.steps.remembered();
+            let number = self.steps.push(Step::Constant(trip));
+            self.steps.bind(op.output(), number);
+            rest = self.follow(body)?;
+            self.steps.return_to(outside);
+        }
+        Ok(rest)
+    }
+
+    fn launch(&mut self, op: Op<'c>) -> Result<()> {
         refuse_clusters(op)?;
         let kernel = self.symbols.target(op, "kernel");
         let kernel =
@@ -103,12 +146,14 @@ impl<'c> Planner<'_, 'c> {
             groups[KERNEL_OPERANDS].iter().map(|value| self.operand(op, *value)).collect::<Result<Vec<_>>>()?;
         let arguments = operands.into_iter().zip(signature(self.symbols, kernel)?).collect();
         self.interface.launches.push(Launch { arguments, shape: Shape { grid, block, shared_bytes } });
-        Ok(kernel)
+        self.kernels.push(kernel);
+        Ok(())
     }
 
     fn operand(&mut self, launch: Op<'c>, value: Value<'c>) -> Result<Operand> {
         if let Some(param) = self.steps.param(value) {
-            Ok(Operand::Param(param))
+            let weight = param.checked_sub(self.interface.params.len());
+            Ok(weight.map_or(Operand::Param(param), |weight| Operand::Weight(self.weights[weight])))
         } else if let Some(temporary) = self.temporaries.get(&id(value)) {
             Ok(Operand::Temporary(*temporary))
         } else if let Some(cast) = Op::defining(value).filter(|op| op.is("memref.cast")) {
@@ -126,7 +171,10 @@ impl<'c> Planner<'_, 'c> {
         let Some((element, Some(layout))) = types::parts(memref.r#type())
             .filter(|(_, layout)| layout.as_ref().is_some_and(|layout| layout.strides.is_none()))
         else {
-            return Err(op.error("the runtime cannot allocate this type", "use numbers, and the default layout"));
+            return Err(op.error(
+                format!("the runtime cannot allocate a `{}`", memref.r#type()),
+                "use numbers, and the default layout",
+            ));
         };
         let mut dynamic = op.segments().swap_remove(usize::from(op.is("gpu.alloc"))).into_iter();
         let mut size = |size: Option<i64>| match size {
@@ -135,7 +183,7 @@ impl<'c> Planner<'_, 'c> {
         };
         let sizes = layout.sizes.into_iter().map(&mut size).collect::<Result<_>>()?;
         self.temporaries.insert(id(memref), self.interface.temporaries.len());
-        self.interface.temporaries.push(Temporary { element_size: element.size(), sizes });
+        self.interface.temporaries.push(Temporary { element_size: element.size(), sizes, is_zeroed: !self.is_model });
         Ok(())
     }
 

@@ -1,11 +1,12 @@
 //! Translates a function's integer arithmetic into steps that the runtime can evaluate.
 
+use super::effects::is_load;
 use crate::ir::{INTEGER_PREDICATES, Op, TypeExt, TypeLike, Value, ValueLike, id, integers};
 use choir_abi::mlir::{Binary, Step};
 use choir_compiler::Result;
 use melior::ir::attribute::FloatAttribute;
 use melior::ir::r#type::IntegerType;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub(crate) struct Steps<'c> {
     function: Op<'c>,
@@ -24,9 +25,18 @@ impl<'c> Steps<'c> {
     }
 
     /// Makes `step` the one that gives `value`.
-    #[cfg(feature = "pto")]
     pub fn bind(&mut self, value: Value<'c>, step: usize) {
         self.known.insert(id(value), step);
+    }
+
+    /// The step of each value so far.
+    pub fn remembered(&self) -> HashMap<usize, usize> {
+        self.known.clone()
+    }
+
+    /// Forgets the values that have got their steps since.
+    pub fn return_to(&mut self, remembered: HashMap<usize, usize>) {
+        self.known = remembered;
     }
 
     /// Which parameter `value` is.
@@ -78,6 +88,11 @@ impl<'c> Steps<'c> {
     }
 
     fn compute(&mut self, op: Op<'c>) -> Result<usize> {
+        if is_load(op) {
+            let help =
+                "sizes must follow from the arguments' sizes; pad the result to a fixed size, and return a count";
+            return Err(op.error("a size or a check before a launch depends on this element", help));
+        }
         let unknown = || {
             let help = "there a function can only do integer arithmetic on its arguments and their sizes";
             op.error(format!("`{}` cannot be evaluated on the host before a launch", op.name()), help)
@@ -158,6 +173,21 @@ impl<'c> Steps<'c> {
         let negated = self.push(Step::Constant(is_negated.into()));
         Ok(self.push(Step::Binary(Binary::Xor, result, negated)))
     }
+}
+
+/// Whether it comes from integers and sizes alone, so that the host needs no element of a memref to tell.
+pub(crate) fn is_known_to_host(value: Value<'_>) -> bool {
+    let (mut pending, mut seen) = (vec![value], HashSet::new());
+    while let Some(op) = pending.pop().map(Op::defining) {
+        let Some(op) = op.filter(|op| seen.insert(op.id())) else { continue };
+        let is_on_integers = op.operands().iter().all(|it| it.r#type().is_integer() || it.r#type().is_index());
+        match op.dialect() {
+            _ if op.is("memref.dim") || op.is("choir.repeat") => {}
+            "affine" | "arith" | "index" if is_on_integers => pending.extend(op.operands()),
+            _ => return false,
+        }
+    }
+    true
 }
 
 /// How many of the dimensions before `dim` are dynamic.

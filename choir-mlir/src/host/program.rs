@@ -125,7 +125,8 @@ fn check_main(source: &Source, root: Op<'_>) -> Result<()> {
     let results = results_of_main(main).unwrap_or_default();
     let is_printable = |result: &Type<'_>| ["i32", "i64", "f32"].iter().any(|known| result.is(known));
     if !main.arguments().is_empty() || results.len() > 1 || !results.iter().all(is_printable) {
-        return Err(main.error("`@main` must take nothing, and return nothing, an `i32`, an `i64` or an `f32`", ""));
+        let help = "to run it as a model, give each input with `--arg`, and a folder for the results with `--save`";
+        return Err(main.error("`@main` must take nothing, and return nothing, an `i32`, an `i64` or an `f32`", help));
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ use mlir_sys::{MlirAttribute, MlirStringRef};
 unsafe extern "C" {
     /// Empty for any other attribute.
     fn choir_gpu_case(attribute: MlirAttribute) -> MlirStringRef;
+    fn choir_stored_elements(attribute: MlirAttribute, bytes: *mut MlirStringRef) -> bool;
 }
 
 /// What can be an attribute's value. Text is MLIR's syntax for one, and must be well formed.
@@ -77,6 +78,14 @@ pub(crate) fn map_results(attribute: Attribute<'_>) -> Vec<AffineExpr<'_>> {
     // SAFETY: the attribute is checked to be an affine map.
     let map = unsafe { AffineMap::from_raw(mlir_sys::mlirAffineMapAttrGetValue(attribute.to_raw())) };
     (0..map.result_count()).flat_map(|index| map.result(index)).collect()
+}
+
+/// The bytes of a `dense` attribute of numbers, or of a `dense_resource` that the file holds. A splat has one
+/// element's, and a `dense` attribute of `i1` has a bit for each.
+pub(crate) fn stored_elements(attribute: Attribute<'_>) -> Option<&[u8]> {
+    let mut stored = MlirStringRef { data: std::ptr::null(), length: 0 };
+    // SAFETY: the attribute is alive, and its context owns the bytes.
+    unsafe { choir_stored_elements(attribute.to_raw(), &mut stored).then(|| bytes(stored)) }
 }
 
 pub(super) fn string(attribute: Attribute<'_>) -> Option<String> {

@@ -74,7 +74,12 @@ pub(crate) trait TypeExt<'c>: TypeLike<'c> + Copy + Into<Type<'c>> {
 
     /// Its sizes, with `None` for `?`. Nothing if it is not a ranked memref or a vector.
     fn sizes(self) -> Vec<Option<i64>> {
-        if !self.is_mem_ref() && !self.is_vector() {
+        if self.is_ranked_tensor() { Vec::new() } else { self.shape() }
+    }
+
+    /// The same, for a ranked tensor too.
+    fn shape(self) -> Vec<Option<i64>> {
+        if !self.is_mem_ref() && !self.is_vector() && !self.is_ranked_tensor() {
             return Vec::new();
         }
         // SAFETY: the type is shaped and ranked, and each dimension is below its rank.
@@ -160,7 +165,7 @@ pub(crate) trait TypeExt<'c>: TypeLike<'c> + Copy + Into<Type<'c>> {
     /// The same memref in another memory space.
     fn in_space(self, space: Option<Attribute<'c>>) -> Type<'c> {
         if let Ok(ranked) = MemRefType::try_from(self.into()) {
-            let sizes: Vec<i64> = self.sizes().into_iter().map(|size| size.unwrap_or(DYNAMIC)).collect();
+            let sizes = shape_numbers(self.into());
             return MemRefType::new(self.element(), &sizes, Some(ranked.layout()), space).into();
         }
         let space = space.map_or(MlirAttribute { ptr: std::ptr::null() }, |space| space.to_raw());
@@ -170,6 +175,11 @@ pub(crate) trait TypeExt<'c>: TypeLike<'c> + Copy + Into<Type<'c>> {
 }
 
 impl<'c> TypeExt<'c> for Type<'c> {}
+
+/// The sizes of a shaped type, with [`DYNAMIC`] for `?`.
+pub(crate) fn shape_numbers(shaped: Type<'_>) -> Vec<i64> {
+    shaped.shape().into_iter().map(|size| size.unwrap_or(DYNAMIC)).collect()
+}
 
 /// A memref with the default layout.
 pub(crate) fn memref_of<'c>(element: Type<'c>, sizes: &[i64], space: Option<Attribute<'c>>) -> Type<'c> {

@@ -23,6 +23,20 @@ pub(crate) fn explain_parse_error(message: &mut Message, source: &str) {
     message.help = match dialect.as_str() {
         "air" => "turn on the `air` feature of choir-build".into(),
         "aievec" => "write the core's code in the `vector` dialect".into(),
+        "torch" | "torch_c" => "export the model with `output_type=\"linalg-on-tensors\"`".into(),
+        "stablehlo" | "chlo" | "mhlo" | "vhlo" | "sdy" => {
+            "lower it to linalg first, with `iree-opt --iree-stablehlo-input-transformation-pipeline`".into()
+        }
+        "tm_tensor" => {
+            "expand it to loops first, with `torch-mlir-opt --tm-tensor-bufferize --tm-tensor-to-loops`".into()
+        }
+        "iree_linalg_ext" => {
+            "IREE has its own scans, sorts and scatters; write this one with `lax.scan` or a mask, or outside the model"
+                .into()
+        }
+        "flow" | "hal" | "stream" | "util" => {
+            "this is IREE's own; give choir the model as it was before that stage".into()
+        }
         _ => "check the spelling, or lower it to MLIR 22's own dialects with the tool that defines it".into(),
     };
     message.notes.clear();

@@ -13,7 +13,7 @@ use std::io::Read;
 use std::path::Path;
 
 /// The largest file that is read.
-pub const MAX_BYTES: u64 = 64 << 20;
+pub const MAX_BYTES: u64 = 2 << 30;
 /// The deepest nesting of brackets or of regions. MLIR's parser and passes recurse.
 pub const MAX_DEPTH: usize = 256;
 const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
@@ -31,16 +31,14 @@ pub struct Source {
 impl Source {
     pub fn open(path: &Path, name: &str) -> Result<Self> {
         let file = std::fs::File::open(path).map_err(|error| unreadable(name, &error))?;
+        check_size(name, file.metadata().map_or(0, |metadata| metadata.len()))?;
         Self::read(file, name)
     }
 
     pub fn read(reader: impl Read, name: &str) -> Result<Self> {
         let mut bytes = Vec::new();
         reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;
-        if bytes.len() as u64 > MAX_BYTES {
-            let message = format!("{name} is larger than the limit of {} MiB", MAX_BYTES >> 20);
-            return Err(Error::kernel(message, "pass large constants to the kernel as arguments", Vec::new()));
-        }
+        check_size(name, bytes.len() as u64)?;
         if bytes.starts_with(BYTECODE_MAGIC) {
             return Ok(Self { name: name.into(), bytes });
         }
@@ -48,7 +46,8 @@ impl Source {
         if text.contains('\0') {
             return Err(Error::kernel(format!("{name} is neither MLIR text nor MLIR bytecode"), "", Vec::new()));
         }
-        Ok(Self::from_text(text.replace("\r\n", "\n").replace('\r', "\n"), name))
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() };
+        Ok(Self::from_text(text, name))
     }
 
     pub fn from_text(text: String, name: &str) -> Self {
@@ -158,6 +157,14 @@ pub(crate) fn parse_bytes<'c>(context: &'c Context, bytes: &[u8]) -> Option<Modu
     let string = mlir_sys::MlirStringRef { data: buffer[start..].as_ptr().cast(), length: bytes.len() };
     // SAFETY: the string is valid for the call, and MLIR copies what it keeps.
     unsafe { Module::from_option_raw(mlir_sys::mlirModuleCreateParse(context.to_raw(), string)) }
+}
+
+fn check_size(name: &str, bytes: u64) -> Result<()> {
+    if bytes <= MAX_BYTES {
+        return Ok(());
+    }
+    let message = format!("{name} is larger than the limit of {} GiB", MAX_BYTES >> 30);
+    Err(Error::kernel(message, "save it as bytecode, or pass large constants as arguments", Vec::new()))
 }
 
 fn unreadable(name: &str, error: &std::io::Error) -> Error {

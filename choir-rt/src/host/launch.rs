@@ -125,6 +125,26 @@ impl<'a> Arg<'a> {
         Self { words, ..self }
     }
 
+    /// Some of the bytes of a view, as elements of this size.
+    pub(super) fn part(mut self, range: std::ops::Range<usize>, element: usize) -> Self {
+        if let ArgKind::View { offset, bytes, shape, .. } = &mut self.kind {
+            assert!(range.start <= range.end && range.end <= *bytes, "the part lies within the view");
+            *offset += range.start;
+            *bytes = range.len();
+            *shape = [1, range.len() / element];
+        }
+        self
+    }
+
+    /// Forgets what a view for writing holds, and any failure there.
+    pub(super) fn discard(&self, on: Destination<'_>) -> Result<()> {
+        let ArgKind::View { allocation, offset, bytes, writes: true, .. } = self.kind else { return Ok(()) };
+        allocation.expect_on(on.device.engine(), "a result")?;
+        let Some(to) = allocation.region(offset, bytes) else { return Ok(()) };
+        // SAFETY: the view is on the device and is borrowed for writing.
+        unsafe { on.submit(Command::Discard { to }, [allocation].into_iter()) }
+    }
+
     #[inline]
     fn allocation(&self) -> Option<&'a Allocation> {
         if let ArgKind::View { allocation, .. } = self.kind { Some(allocation) } else { None }

@@ -76,17 +76,16 @@ impl<'a> Symbols<'a> {
         }
         all
     }
-}
 
-/// The macro links the library into whichever crate has the kernel; a build script could name only the first.
-pub(super) fn declare<'a>(library: &str, kernels: impl IntoIterator<Item = &'a Embedded>) -> String {
-    let Symbols { entries, tables } = Symbols::of(kernels);
-    let tables: Vec<String> = tables.iter().map(|(symbol, size)| format!("{symbol} {size}")).collect();
-    if entries.is_empty() && tables.is_empty() {
-        return String::new();
+    /// The macro links the library into whichever crate has the kernel; a build script could name only the first.
+    pub fn declare(self, library: &str) -> String {
+        let tables: Vec<String> = self.tables.iter().map(|(symbol, size)| format!("{symbol} {size}")).collect();
+        if self.entries.is_empty() && tables.is_empty() {
+            return String::new();
+        }
+        let (entries, tables) = (Vec::from_iter(self.entries).join(" "), tables.join(" "));
+        format!("::choir_rt::__linked_symbols!({library:?} [{entries}] [{tables}]);\n")
     }
-    let (entries, tables) = (Vec::from_iter(entries).join(" "), tables.join(" "));
-    format!("::choir_rt::__linked_symbols!({library:?} [{entries}] [{tables}]);\n")
 }
 
 /// Returns the library's name.

@@ -1,6 +1,7 @@
 //! The Rust code that `include_kernel!("file.mlir", name)` expands to.
 
 use choir_abi::mlir::{Element, Interface, Scalar, Type};
+use std::collections::BTreeSet;
 
 const CONFIGURE: &str = "
     /// Sets the number of blocks: a `usize`, a pair or a triple.
@@ -13,20 +14,30 @@ const CONFIGURE: &str = "
     #[must_use]
     pub fn shared_bytes(self, bytes: usize) -> Self { Self(self.0.dynamic_shared(bytes)) }";
 
-/// An expression for the handle. `images` are expressions for the image of each launch, which `items` serve.
-pub(super) fn handle(interface: &Interface, items: &str, images: &[String]) -> String {
+/// The expressions by which a handle reaches its file's code and data.
+pub(super) struct Linked<'a> {
+    /// The declarations that those need.
+    pub items: &'a str,
+    /// The image of the kernel of this number.
+    pub image: &'a dyn Fn(usize) -> String,
+    pub weights: &'a str,
+}
+
+/// An expression for the handle. `kernels` has the number of each launch's kernel.
+pub(super) fn handle(interface: &Interface, kernels: &[usize], Linked { items, image, weights }: Linked<'_>) -> String {
     let (params, arguments): (String, String) = interface.params.iter().enumerate().map(param).unzip();
     let configure = if interface.configurable { CONFIGURE } else { "" };
     let stored = interface.to_bytes().escape_ascii().to_string();
-    let statics: String = (0..).zip(images).map(|(n, image)| format!("static IMAGE{n}: Image = {image};\n")).collect();
-    let references: String = (0..images.len()).map(|n| format!("&IMAGE{n}, ")).collect();
+    let distinct = BTreeSet::from_iter(kernels);
+    let statics: String = distinct.into_iter().map(|&n| format!("static IMAGE{n}: Image = {};\n", image(n))).collect();
+    let references: String = kernels.iter().map(|n| format!("&IMAGE{n}, ")).collect();
     format!(
         "{{
 use ::choir_rt::__private::mlir::{{Argument, Launchable}};
 #[allow(unused_imports)]
 use ::choir_rt::__private::{{Config, Image}};
 ::choir_rt::__register_targets!();
-{items}{statics}static LAUNCHABLE: Launchable = Launchable::new(b\"{stored}\", &[{references}]);
+{items}{statics}static LAUNCHABLE: Launchable = Launchable::new(b\"{stored}\", &[{references}], {weights});
 #[derive(Clone, Copy, Debug)]
 struct MlirKernel(Config);
 #[allow(dead_code, clippy::all, clippy::pedantic)]

@@ -1,6 +1,6 @@
 //! What `#[kernel]` reads: for each name, the list of its instances and the list of its errors.
 
-use super::code::{Embedded, declare, embed};
+use super::code::{Embedded, Symbols, embed};
 use crate::run::products::{Refusal, RustKernel, TableFile};
 use crate::run::{Result, write};
 use std::collections::BTreeMap;
@@ -32,7 +32,7 @@ pub(super) fn write_lists(folder: &Path, kernels: &[RustKernel], tables: &[Table
         list.entries += &entry(kernel, code.map_err(|refusal| &*refusal.message));
     }
     for (name, Lists { embedded, entries, errors }) in lists {
-        let declarations = declare(&library, embedded);
+        let declarations = Symbols::of(embedded).declare(&library);
         write(&folder.join(format!("{name}.rs")), format!("{{\n{declarations}&[\n{entries}]\n}}\n"))?;
         write(&folder.join(format!("{name}.errors")), errors)?;
     }

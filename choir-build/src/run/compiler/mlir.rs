@@ -1,7 +1,7 @@
 //! Compiles the files under `kernels/`.
 
 use super::cache::Cache;
-use crate::run::products::{FileEntry, KernelFile};
+use crate::run::products::{FileEntry, KernelFile, TableFile, Weights};
 use crate::run::{Error, Result, bindings, hash, kernel_files, package_folder, setting, variable, watch};
 use crate::{Build, MlirPass};
 use choir_abi::Target;
@@ -101,7 +101,23 @@ impl Loaded {
         let mut told = HashSet::new();
         self.warn(bundles.iter().flat_map(|bundle| &bundle.left_out).filter(|why| told.insert(why.to_string())));
         let bundles = bundles.into_iter().map(|bundle| bundle.bytes.into()).collect();
-        Ok(KernelFile { name: self.source.name().to_owned(), entries: self.entries(), bundles })
+        Ok(KernelFile {
+            name: self.source.name().to_owned(),
+            entries: self.entries(),
+            bundles,
+            weights: self.weights()?,
+        })
+    }
+
+    /// The file's weights in an object of their own, which rustc never has to read.
+    fn weights(&self) -> Result<Option<Weights>> {
+        let bytes = self.file.weights();
+        if bytes.is_empty() {
+            return Ok(None);
+        }
+        let symbol = format!("__choir_weights_{:016x}", hash(&(&self.options.cpu_suffix, bytes)));
+        let object = choir_bridge::mlir::weights_object(&symbol, bytes, &self.options)?.into();
+        Ok(Some(Weights { file: TableFile { symbol, object }, size: bytes.len() as u64 }))
     }
 
     fn warn<'a>(&self, warnings: impl IntoIterator<Item = &'a choir_compiler::Error>) {

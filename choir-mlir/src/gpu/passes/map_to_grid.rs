@@ -7,6 +7,7 @@
 
 use super::{copy_in_loops, index_to_arith, prepare_linalg, sink_into_launches};
 use crate::gpu::{launch, linalg};
+use crate::gpu::steps::is_known_to_host;
 use crate::ir::{Builder, New, Op, Symbols, Value, ValueLike, replace_uses, uses};
 use choir_compiler::{Error, Result};
 
@@ -15,15 +16,18 @@ const TO_LOOPS: &str =
 const TO_LAUNCH: &str = "scf-parallel-loop-tiling{parallel-loop-tile-sizes=256 no-min-max-bounds=true},\
                          gpu-map-parallel-loops,convert-parallel-loops-to-gpu,lower-affine";
 
+/// Marks the function that a model has become, which is an entry whatever it holds.
+pub(crate) const MODEL: &str = "choir.model";
+
 const MARKER: &str = "builtin.unrealized_conversion_cast";
 
-/// Whether users can launch this function by its name. `@main` is the host's, and `choir run` calls it.
+/// Whether users can launch this function by its name. A `@main` that takes nothing is a program.
 pub(crate) fn is_entry(function: Op<'_>) -> bool {
     let public = function.string("sym_visibility").is_none_or(|visibility| visibility == "public");
     function.is("func.func")
         && public
-        && function.symbol().is_some_and(|name| name != "main")
-        && function.walk().into_iter().any(|op| is_parallel(op) || is_launch(op))
+        && (function.symbol().is_some_and(|name| name != "main") || !function.arguments().is_empty())
+        && (function.has(MODEL) || function.walk().into_iter().any(|op| is_parallel(op) || is_launch(op)))
 }
 
 /// Maps each entry of `module`. It gives warnings about loops that stay sequential.
@@ -63,8 +67,12 @@ pub(crate) fn is_straight(function: Op<'_>) -> bool {
 
 /// Operations that the runtime carries out around the launches.
 pub(crate) fn is_for_the_host(op: Op<'_>) -> bool {
-    let names = ["cf.assert", "func.return", "gpu.alloc", "gpu.dealloc", "gpu.wait"];
-    names.contains(&op.name()) || matches!(op.name(), "memref.alloc" | "memref.alloca" | "memref.dealloc")
+    match op.name() {
+        "cf.assert" => is_known_to_host(op.input(0)),
+        "choir.end_repeat" | "choir.repeat" | "choir.result_sizes" | "func.return" => true,
+        "gpu.alloc" | "gpu.dealloc" | "gpu.wait" | "memref.alloc" | "memref.alloca" | "memref.dealloc" => true,
+        _ => false,
+    }
 }
 
 fn is_parallel(op: Op<'_>) -> bool {

@@ -18,6 +18,7 @@ pub(crate) mod lower_asserts;
 pub(crate) mod lower_host;
 mod lower_printf;
 pub(crate) mod map_to_grid;
+pub(crate) mod merge_twins;
 mod note_lines;
 mod pass_tensor_maps;
 mod place_allocations;

@@ -8,10 +8,12 @@ mod memref;
 mod new;
 mod scf;
 mod vector;
+mod tensor;
 
 pub(crate) use arith::{FLOAT_PREDICATES, INTEGER_PREDICATES};
 pub(crate) use llvm::{ATOMIC_OPERATIONS, Ordering};
 pub(crate) use new::New;
+pub(crate) use tensor::dynamic_sizes;
 
 use super::{Block, Op, ToType, Type, Value, ValueLike, arguments, last_in};
 use melior::ir::Location;
