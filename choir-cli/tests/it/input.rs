@@ -73,13 +73,7 @@ fn each_unusable_file_gets_its_cause() {
         (sharing.into(), "two kernels use this mutable global"),
         (kernel("", "%x = rocdl.workitem.id.x : i32"), "`rocdl.workitem.id.x`"),
         (recursive.into(), "`f` is recursive"),
-        (
-            "func.func @f(%t: tensor<4xf32>) -> tensor<4xf32> {
-               %r = linalg.copy ins(%t : tensor<4xf32>) outs(%t : tensor<4xf32>) -> tensor<4xf32>
-               return %r : tensor<4xf32> }"
-                .into(),
-            "bufferize",
-        ),
+        (kernel("%t: tensor<4xf32>", ""), "take memrefs"),
     ];
     for (file, cause) in cases {
         choir(COMPILE, file).fails(&[cause]);
@@ -97,7 +91,9 @@ fn each_unusable_file_gets_its_cause() {
 #[test]
 fn input_past_a_limit_is_refused() {
     choir("opt", "module {".repeat(100_000)).fails(&["more than 256 levels", "<stdin>:1:2056"]);
-    choir("opt", vec![b' '; (64 << 20) + 1]).fails(&["larger than the limit of 64 MiB"]);
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::File::create(folder.path().join("huge.mlir")).unwrap().set_len((2 << 30) + 1).unwrap();
+    choir_in(folder.path(), &["opt", "huge.mlir"], b"").fails(&["larger than the limit of 2 GiB"]);
     let brackets_that_do_not_nest =
         "// (((\nfunc.func private @f() attributes {a = \"((\", b = affine_set<(d) : (d <= 1)>}\n";
     let many: String = (0..300).map(|index| brackets_that_do_not_nest.replace("@f", &format!("@f{index}"))).collect();

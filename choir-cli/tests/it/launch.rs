@@ -227,9 +227,11 @@ fn advice_on_a_file_s_type_keeps_its_values() {
     let folder = Folder::new();
     for (element, held, advice) in [
         ("bf16", "<f4", "`.astype(ml_dtypes.bfloat16)`"),
-        ("vector<1xf8E4M3FN>", "<f4", "`.astype(ml_dtypes.float8_e4m3fn).view('uint8')`"),
-        ("f8E4M3FN", "|V1", "save it as `.view('uint8')`"),
-        ("f32", "|V2", "`.view(ml_dtypes.bfloat16).astype('float32')`"),
+        ("vector<1xf8E4M3FN>", "<f4", "`.astype(ml_dtypes.float8_e4m3fn)`"),
+        ("f8E4M3FN", "<f1", "holds float8_e5m2"),
+        ("f8E5M2", "<V1", "`.view` them as their type in `ml_dtypes`, and then"),
+        ("f32", "|V2", "`.view(ml_dtypes.bfloat16)` them if they are that, and then"),
+        ("f32", "<u2", "if those are the bits of floats, first `.view` them"),
         ("i8", "<i4", "if that type can hold its values, convert it with `.astype('int8')`"),
         ("f32", "|S4", "no type of numbers"),
     ] {

@@ -13,3 +13,6 @@ pub(crate) mod steps;
 pub(crate) mod tensors;
 pub(crate) mod types;
 pub(crate) mod weights;
+
+/// Marks the function that a model has become, which is an entry whatever it holds.
+const MODEL: &str = "choir.model";

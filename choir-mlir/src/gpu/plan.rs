@@ -2,10 +2,10 @@
 
 use super::effects::{is_memref, writers};
 use super::launch::{BLOCK, GRID, KERNEL_OPERANDS, SHARED_BYTES, refuse_clusters};
-use super::passes::map_to_grid::{MODEL, is_straight};
+use super::passes::map_to_grid::is_straight;
 use super::passes::sink_into_launches::can_sink;
 use super::steps::Steps;
-use super::types;
+use super::{MODEL, types};
 use crate::ir::{Op, Symbols, Value, ValueLike, id};
 use choir_abi::MAX_PARAMS;
 use choir_abi::mlir::{Check, Interface, Launch, Operand, Shape, Step, Temporary, Type};

@@ -20,7 +20,7 @@ pub(crate) fn of(function: Op<'_>, index: usize, value: Value<'_>, writes: bool)
     let text = value.r#type().to_string();
     let Some((element, layout)) = parts(value.r#type()) else {
         let help = if value.r#type().is_tensor() {
-            "a function on tensors cannot have operations of the `gpu` dialect; take memrefs"
+            "a kernel, or a function with operations of the `gpu` dialect, must take memrefs"
         } else {
             "a kernel takes integers of 1, 8, 16, 32 or 64 bits, floats, `index`, 1-D vectors, complex numbers, \
              pointers, and ranked, strided memrefs of those"

@@ -14,7 +14,9 @@ mod types;
 
 pub(crate) use attribute::{integers, map_results, number, quoted, stored_elements, symbol_path, text};
 pub(crate) use bitcode::to_bitcode;
-pub(crate) use build::{ATOMIC_OPERATIONS, Builder, FLOAT_PREDICATES, INTEGER_PREDICATES, New, Ordering, dynamic_sizes};
+pub(crate) use build::{
+    ATOMIC_OPERATIONS, Builder, FLOAT_PREDICATES, INTEGER_PREDICATES, New, Ordering, dynamic_sizes,
+};
 pub(crate) use context::{capture, frames, new_context, parse_own};
 pub(crate) use melior::ir::{Attribute, Type, TypeLike, ValueLike};
 pub(crate) use op::{Block, Op, Value, arguments, id, last_in, ops_in, replace_uses, set_type, types, uses};

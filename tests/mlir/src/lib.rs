@@ -11,6 +11,8 @@ pub fn double(values: Out<i32>) {
 #[cfg(test)]
 mod ascend;
 #[cfg(test)]
+mod models;
+#[cfg(test)]
 mod npu;
 #[cfg(test)]
 mod tests;

@@ -6,8 +6,8 @@
 //! touches memory runs between those launches, in one thread.
 
 use super::{copy_in_loops, index_to_arith, prepare_linalg, sink_into_launches};
-use crate::gpu::{launch, linalg};
 use crate::gpu::steps::is_known_to_host;
+use crate::gpu::{MODEL, launch, linalg};
 use crate::ir::{Builder, New, Op, Symbols, Value, ValueLike, replace_uses, uses};
 use choir_compiler::{Error, Result};
 
@@ -15,9 +15,6 @@ const TO_LOOPS: &str =
     "convert-linalg-to-parallel-loops,scf-forall-to-parallel,lower-affine,arith-expand,canonicalize,cse";
 const TO_LAUNCH: &str = "scf-parallel-loop-tiling{parallel-loop-tile-sizes=256 no-min-max-bounds=true},\
                          gpu-map-parallel-loops,convert-parallel-loops-to-gpu,lower-affine";
-
-/// Marks the function that a model has become, which is an entry whatever it holds.
-pub(crate) const MODEL: &str = "choir.model";
 
 const MARKER: &str = "builtin.unrealized_conversion_cast";
 

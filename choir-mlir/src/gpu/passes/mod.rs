@@ -9,6 +9,7 @@ mod emulate_subgroup_mma;
 mod expand_atomics;
 mod expand_fragment_math;
 mod expand_math;
+mod expand_reshapes;
 mod expand_softmax;
 mod expand_transfers;
 mod expand_vectors;
@@ -43,6 +44,7 @@ pub(crate) fn outline(module: Op<'_>) -> Result<()> {
 /// Lowers a user's `gpu.module` to the `llvm` dialect. It gives the lowest PTX version that it needs, times ten.
 pub(crate) fn lower_device(module: Op<'_>, target: Target, sites: &mut Vec<Site>) -> Result<u32> {
     check_vectors::run(module)?;
+    expand_reshapes::run(module)?;
     super::linalg::expand(module, Some(target))?;
     expand_softmax::run(module)?;
     place_allocations::run(module)?;

@@ -1,7 +1,7 @@
 //! Checks at the launch that each view of a dynamic shape fits what it is a view of. MLIR takes that on trust.
 
 use crate::gpu::steps::is_known_to_host;
-use crate::ir::{Builder, DYNAMIC, Op, TypeExt, Value, ValueLike, integers};
+use crate::ir::{Builder, Op, TypeExt, Value, ValueLike, integers};
 
 pub(super) fn run(function: Op<'_>) {
     for op in function.children() {
@@ -22,13 +22,6 @@ fn require<'c>(code: &Builder<'c>, holds: Value<'c>, message: &str) {
     }
 }
 
-/// A list of numbers, some of which are in the attribute `name`, and the others in `given`.
-fn mixed<'c>(code: &Builder<'c>, op: Op<'c>, name: &str, given: &[Value<'c>]) -> Vec<Value<'c>> {
-    let mut given = given.iter().copied();
-    let value = |number| if number == DYNAMIC { given.next() } else { Some(code.int("index", number)) };
-    op.integers(name).unwrap_or_default().into_iter().flat_map(value).collect()
-}
-
 fn check_cast<'c>(code: &Builder<'c>, op: Op<'c>) {
     let sizes = code.shape(op.input(0)).into_iter().zip(op.output().r#type().sizes());
     for (dim, (size, wanted)) in sizes.enumerate() {
@@ -39,7 +32,7 @@ fn check_cast<'c>(code: &Builder<'c>, op: Op<'c>) {
 }
 
 fn check_expansion<'c>(code: &Builder<'c>, op: Op<'c>) {
-    let parts = mixed(code, op, "static_output_shape", &op.operands()[1..]);
+    let parts = code.mixed(op, "static_output_shape", &op.operands()[1..]);
     for (dim, (size, group)) in code.shape(op.input(0)).into_iter().zip(op.array("reassociation")).enumerate() {
         let factors: Vec<_> = integers(group).into_iter().flatten().map(|part| parts[part as usize]).collect();
         let mut fits = code.compare("eq", code.count_of(&factors), size);
@@ -52,9 +45,9 @@ fn check_expansion<'c>(code: &Builder<'c>, op: Op<'c>) {
 
 fn check_slice<'c>(code: &Builder<'c>, op: Op<'c>) {
     let given = op.segments();
-    let starts = mixed(code, op, "static_offsets", &given[1]);
-    let lengths = mixed(code, op, "static_sizes", &given[2]);
-    let strides = mixed(code, op, "static_strides", &given[3]);
+    let starts = code.mixed(op, "static_offsets", &given[1]);
+    let lengths = code.mixed(op, "static_sizes", &given[2]);
+    let strides = code.mixed(op, "static_strides", &given[3]);
     for (dim, size) in code.shape(op.input(0)).into_iter().enumerate() {
         let span = code.arith("muli", code.arith_by("subi", lengths[dim], 1), strides[dim]);
         let last = code.arith("addi", starts[dim], span);

@@ -2,7 +2,7 @@
 
 use super::generics::{self, inputs, maps, only_moves, reuses_inputs};
 use crate::ir::{Op, TypeLike, ValueLike, join};
-use melior::ir::{AffineExpr, AffineMap};
+use melior::ir::AffineExpr;
 
 pub(super) fn run(function: Op<'_>) {
     for op in generics::all_in(function).into_iter().filter(|op| reuses_inputs(*op)) {
@@ -12,29 +12,30 @@ pub(super) fn run(function: Op<'_>) {
     }
 }
 
-fn indices(map: AffineMap<'_>) -> Vec<AffineExpr<'_>> {
-    (0..map.result_count()).flat_map(|index| map.result(index)).collect()
-}
-
 fn fold(op: Op<'_>, operand: usize) -> Option<()> {
     let producer = Op::defining(op.input(operand)).filter(|producer| only_moves(*producer))?;
-    let (&[source], &[from, to]) = (&inputs(producer)[..], &maps(producer)[..]) else { return None };
+    let [source] = inputs(producer).try_into().ok()?;
+    let [read, written] = maps(producer).try_into().ok()?;
     let moves_source = producer.children()[0].input(0) == producer.arguments()[0];
-    if !moves_source || !source.r#type().is_tensor() || !from.is_projected_permutation() || !to.is_permutation() {
+    let writes_all = written.len() == producer.array("iterator_types").len() && are_distinct_loops(&written);
+    if !moves_source || !source.r#type().is_tensor() || !are_distinct_loops(&read) || !writes_all {
         return None;
     }
-    let context = op.context();
     let mut all = maps(op);
-    let kept = indices(*all.last()?);
-    let (read, written, own) = (indices(from), indices(to), indices(all[operand]));
+    let (own, kept) = (&all[operand], all.last()?);
     // An axis that the source lacks must be a loop whose length the output gives.
-    if !written.iter().zip(&own).all(|(axis, index)| read.contains(axis) || kept.contains(index)) {
+    if !written.iter().zip(own).all(|(axis, index)| read.contains(axis) || kept.contains(index)) {
         return None;
     }
     let through = |axis: &AffineExpr<'_>| Some(own[written.iter().position(|other| other == axis)?]);
-    let composed: Vec<_> = read.iter().map(through).collect::<Option<_>>()?;
-    all[operand] = AffineMap::new(&context, all[operand].dim_count(), 0, &composed);
-    op.set("indexing_maps", &format!("[{}]", join(all.iter().map(|map| format!("affine_map<{map}>")))));
+    all[operand] = read.iter().map(through).collect::<Option<_>>()?;
+    let loops = join((0..op.array("iterator_types").len()).map(|dim| format!("d{dim}")));
+    let spell = |indices: &Vec<AffineExpr<'_>>| format!("affine_map<({loops}) -> ({})>", join(indices));
+    op.set("indexing_maps", &format!("[{}]", join(all.iter().map(spell))));
     op.set_operand(operand, source);
     Some(())
+}
+
+fn are_distinct_loops(indices: &[AffineExpr<'_>]) -> bool {
+    indices.iter().enumerate().all(|(position, index)| index.is_dim() && !indices[..position].contains(index))
 }

@@ -1,10 +1,10 @@
 //! Fuses element-wise work, with upstream's pass.
 //!
-//! That pass fuses wherever a producer has one user. So what costs nothing is first repeated for each user, and fences
+//! That pass fuses wherever a producer has one user. So what costs little is first repeated for each user, and fences
 //! stand where fusing would do harm.
 
 use super::fold_transposes;
-use super::generics::{self, inputs, only_moves, reduces, reuses_inputs};
+use super::generics::{self, inputs, reduces, reuses_inputs};
 use crate::ir::{Builder, Op, TypeLike, Value, ValueLike, id, uses};
 use choir_compiler::Result;
 use std::collections::{HashMap, HashSet};
@@ -14,6 +14,8 @@ const TO_GENERICS: &str = "convert-elementwise-to-linalg,canonicalize,linalg-gen
 const TIDY: &str = "resolve-ranked-shaped-type-result-dims,canonicalize,cse";
 /// A kernel has 32 parameters at most, and also needs its outputs and its sizes.
 const MOST_INPUTS: usize = 16;
+/// The operations in a body that is worth repeating, with its `linalg.yield`.
+const MOST_CHEAP: usize = 4;
 const FENCE: &str = "choir.fence";
 
 pub(super) fn run(function: Op<'_>) -> Result<()> {
@@ -25,7 +27,7 @@ pub(super) fn run(function: Op<'_>) -> Result<()> {
     let mut count = usize::MAX;
     // Each round leaves producers with fewer users.
     while std::mem::replace(&mut count, generics::all_in(function).len()) > count {
-        repeat_moves(function);
+        repeat_cheap_producers(function);
         fence_wide_kernels(function);
         function.run_passes("linalg-fuse-elementwise-ops")?;
         function.run_passes(TIDY)?;
@@ -64,12 +66,27 @@ fn fence_contractions(function: Op<'_>) {
     }
 }
 
-fn repeat_moves(function: Op<'_>) {
-    for op in generics::all_in(function).into_iter().rev().filter(|op| only_moves(*op)) {
+/// Copies that do not fuse become one again in [`TIDY`].
+fn repeat_cheap_producers(function: Op<'_>) {
+    for op in generics::all_in(function).into_iter().rev().filter(|op| is_cheap(*op)) {
         for (user, index) in uses(op.output()).into_iter().skip(1) {
             user.set_operand(index, op.clone_before(op).output());
         }
     }
+}
+
+/// Whether computing an element takes about as long as loading it.
+fn is_cheap(op: Op<'_>) -> bool {
+    let body = op.children();
+    let is_quick = |step: &Op<'_>| {
+        matches!(step.dialect(), "arith" | "linalg")
+            && !["arith.div", "arith.rem"].iter().any(|it| step.name().starts_with(it))
+    };
+    op.results().len() == 1
+        && !reduces(op)
+        && inputs(op).len() <= 1
+        && body.len() <= MOST_CHEAP
+        && body.iter().all(is_quick)
 }
 
 /// Fences the inputs that could bring too many others into one kernel.

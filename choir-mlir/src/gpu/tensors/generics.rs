@@ -1,7 +1,7 @@
 //! Reads a `linalg.generic` on tensors.
 
-use crate::ir::{Op, TypeLike, Value, ValueLike};
-use melior::ir::{AffineMap, AttributeLike};
+use crate::ir::{Op, TypeLike, Value, ValueLike, map_results};
+use melior::ir::AffineExpr;
 
 pub(super) fn all_in(function: Op<'_>) -> Vec<Op<'_>> {
     function.find("linalg.generic").into_iter().filter(|op| !op.results().is_empty()).collect()
@@ -11,13 +11,9 @@ pub(super) fn inputs(op: Op<'_>) -> Vec<Value<'_>> {
     op.segments().swap_remove(0)
 }
 
-/// The indexing map of each input, and then of each output.
-pub(super) fn maps(op: Op<'_>) -> Vec<AffineMap<'_>> {
-    // SAFETY: the verifier has found each attribute to be an affine map.
-    let read = |map: crate::ir::Attribute<'_>| unsafe {
-        AffineMap::from_raw(mlir_sys::mlirAffineMapAttrGetValue(map.to_raw()))
-    };
-    op.array("indexing_maps").into_iter().map(read).collect()
+/// The indices of each input, and then of each output.
+pub(super) fn maps(op: Op<'_>) -> Vec<Vec<AffineExpr<'_>>> {
+    op.array("indexing_maps").into_iter().map(map_results).collect()
 }
 
 pub(super) fn reduces(op: Op<'_>) -> bool {

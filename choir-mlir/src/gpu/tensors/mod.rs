@@ -17,8 +17,8 @@ mod spill;
 
 pub(crate) use boundary::Spelling;
 
+use super::MODEL;
 use super::kernel::entry_name;
-use super::passes::map_to_grid::MODEL;
 use super::weights::Weights;
 use crate::Options;
 use crate::ir::{Op, Symbols, TypeLike, ValueLike, parse_own};

@@ -7,8 +7,8 @@ mod llvm;
 mod memref;
 mod new;
 mod scf;
-mod vector;
 mod tensor;
+mod vector;
 
 pub(crate) use arith::{FLOAT_PREDICATES, INTEGER_PREDICATES};
 pub(crate) use llvm::{ATOMIC_OPERATIONS, Ordering};

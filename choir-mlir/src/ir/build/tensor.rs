@@ -1,7 +1,7 @@
 //! The `tensor` dialect, and what tensors and memrefs have in common.
 
 use super::Builder;
-use crate::ir::{Type, TypeExt, TypeLike, Value, ValueLike};
+use crate::ir::{DYNAMIC, Op, Type, TypeExt, TypeLike, Value, ValueLike};
 
 impl<'c> Builder<'c> {
     /// Each size of a tensor or a memref.
@@ -12,6 +12,13 @@ impl<'c> Builder<'c> {
             None => self.op(ask, &[shaped, self.int("index", dim)]).value("index"),
         };
         (0..).zip(shaped.r#type().shape()).map(size).collect()
+    }
+
+    /// A list of numbers, some of which are in the attribute `name` of `op`, and the others in `given`.
+    pub fn mixed(&self, op: Op<'c>, name: &str, given: &[Value<'c>]) -> Vec<Value<'c>> {
+        let mut given = given.iter().copied();
+        let value = |number| if number == DYNAMIC { given.next() } else { Some(self.int("index", number)) };
+        op.integers(name).unwrap_or_default().into_iter().flat_map(value).collect()
     }
 
     /// How many elements an array of these sizes has.
