@@ -58,6 +58,24 @@ pub enum Step {
         then: usize,
         otherwise: usize,
     },
+    /// An operation with one operand ignores the second.
+    Float(Float, usize, usize),
+}
+
+/// Arithmetic on floats. A float is the bits of an `f64`, unless it is said to be an `f32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "codec", derive(serde::Serialize, serde::Deserialize))]
+pub enum Float {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    FromInteger,
+    ToInteger,
+    FromF32,
+    ToF32,
+    Floor,
+    Ceil,
 }
 
 /// The operations of `arith` on 64-bit integers, under their names there.
@@ -139,12 +157,38 @@ pub fn evaluate(steps: &[Step], input: impl Fn(usize, Option<usize>) -> i64) -> 
             Step::Value(param) => input(param, None),
             Step::Size { param, dim } => input(param, Some(dim)),
             Step::Binary(operation, left, right) => operation.apply(values[left], values[right])?,
+            Step::Float(operation, left, right) => operation.apply(values[left], values[right]),
             Step::Select { condition, then, otherwise } => {
                 values[if values[condition] != 0 { then } else { otherwise }]
             }
         });
     }
     Some(values)
+}
+
+fn float(bits: i64) -> f64 {
+    f64::from_bits(bits as u64)
+}
+
+fn bits(float: f64) -> i64 {
+    float.to_bits() as i64
+}
+
+impl Float {
+    fn apply(self, a: i64, b: i64) -> i64 {
+        match self {
+            Self::Add => bits(float(a) + float(b)),
+            Self::Sub => bits(float(a) - float(b)),
+            Self::Mul => bits(float(a) * float(b)),
+            Self::Div => bits(float(a) / float(b)),
+            Self::FromInteger => bits(a as f64),
+            Self::ToInteger => float(a) as i64,
+            Self::FromF32 => bits(f32::from_bits(a as u32).into()),
+            Self::ToF32 => (float(a) as f32).to_bits().into(),
+            Self::Floor => bits(float(a).floor()),
+            Self::Ceil => bits(float(a).ceil()),
+        }
+    }
 }
 
 impl Binary {

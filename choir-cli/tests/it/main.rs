@@ -13,6 +13,7 @@ mod corpus;
 mod input;
 mod launch;
 mod linalg;
+mod models;
 #[cfg(feature = "aie")]
 mod npu;
 mod opt;

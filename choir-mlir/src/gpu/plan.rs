@@ -69,7 +69,7 @@ pub(crate) fn of_function<'c>(
         symbols,
         weights,
         is_model: function.has(MODEL),
-        steps: Steps::new(function),
+        steps: Steps::new(function).with_floats(),
         interface: Interface { name, params, ..Interface::default() },
         kernels: Vec::new(),
         temporaries: HashMap::new(),

@@ -1,22 +1,41 @@
-//! Translates a function's integer arithmetic into steps that the runtime can evaluate.
+//! Translates a function's arithmetic on sizes into steps that the runtime can evaluate.
 
 use super::effects::is_load;
 use crate::ir::{INTEGER_PREDICATES, Op, TypeExt, TypeLike, Value, ValueLike, id, integers};
-use choir_abi::mlir::{Binary, Step};
+use choir_abi::mlir::{Binary, Float, Step};
 use choir_compiler::Result;
 use melior::ir::attribute::FloatAttribute;
 use melior::ir::r#type::IntegerType;
 use std::collections::{HashMap, HashSet};
 
+/// With these, exporters scale the sizes of an image.
+const ON_FLOATS: [(&str, Option<Float>); 10] = [
+    ("arith.addf", Some(Float::Add)),
+    ("arith.divf", Some(Float::Div)),
+    ("arith.extf", None),
+    ("arith.fptosi", Some(Float::ToInteger)),
+    ("arith.mulf", Some(Float::Mul)),
+    ("arith.sitofp", Some(Float::FromInteger)),
+    ("arith.subf", Some(Float::Sub)),
+    ("arith.truncf", None),
+    ("math.ceil", Some(Float::Ceil)),
+    ("math.floor", Some(Float::Floor)),
+];
+
 pub(crate) struct Steps<'c> {
     function: Op<'c>,
     pub steps: Vec<Step>,
     known: HashMap<usize, usize>,
+    takes_floats: bool,
 }
 
 impl<'c> Steps<'c> {
     pub fn new(function: Op<'c>) -> Self {
-        Self { function, steps: Vec::new(), known: HashMap::new() }
+        Self { function, steps: Vec::new(), known: HashMap::new(), takes_floats: false }
+    }
+
+    pub fn with_floats(self) -> Self {
+        Self { takes_floats: true, ..self }
     }
 
     pub fn push(&mut self, step: Step) -> usize {
@@ -87,14 +106,34 @@ impl<'c> Steps<'c> {
         Ok(self.push(step))
     }
 
+    /// One of [`ON_FLOATS`]. In `f64` and then rounded, each gives what it would in `f32`.
+    fn compute_with_floats(&mut self, op: Op<'c>) -> Result<usize> {
+        let mut operands = Vec::new();
+        for operand in op.operands() {
+            let step = self.of(operand)?;
+            operands.push(self.convert_if(operand.r#type().is_f32(), Float::FromF32, step));
+        }
+        let (left, right) = (operands[0], operands[operands.len() - 1]);
+        let operation = ON_FLOATS.into_iter().find(|(name, _)| op.is(name)).and_then(|(_, operation)| operation);
+        let result = operation.map_or(left, |operation| self.push(Step::Float(operation, left, right)));
+        Ok(self.convert_if(op.output().r#type().is_f32(), Float::ToF32, result))
+    }
+
+    fn convert_if(&mut self, is_needed: bool, conversion: Float, step: usize) -> usize {
+        if is_needed { self.push(Step::Float(conversion, step, step)) } else { step }
+    }
+
     fn compute(&mut self, op: Op<'c>) -> Result<usize> {
+        if self.takes_floats && is_simple_float(op) {
+            return self.compute_with_floats(op);
+        }
         if is_load(op) {
             let help =
                 "sizes must follow from the arguments' sizes; pad the result to a fixed size, and return a count";
             return Err(op.error("a size or a check before a launch depends on this element", help));
         }
         let unknown = || {
-            let help = "there a function can only do integer arithmetic on its arguments and their sizes";
+            let help = "there a function can only do simple arithmetic on its arguments and their sizes";
             op.error(format!("`{}` cannot be evaluated on the host before a launch", op.name()), help)
         };
         let operands = op.operands();
@@ -175,7 +214,7 @@ impl<'c> Steps<'c> {
     }
 }
 
-/// Whether it comes from integers and sizes alone, so that the host needs no element of a memref to tell.
+/// Whether it comes from arguments and sizes alone, so that the host needs no element of a memref to tell.
 pub(crate) fn is_known_to_host(value: Value<'_>) -> bool {
     let (mut pending, mut seen) = (vec![value], HashSet::new());
     while let Some(op) = pending.pop().map(Op::defining) {
@@ -183,11 +222,17 @@ pub(crate) fn is_known_to_host(value: Value<'_>) -> bool {
         let is_on_integers = op.operands().iter().all(|it| it.r#type().is_integer() || it.r#type().is_index());
         match op.dialect() {
             _ if op.is("memref.dim") || op.is("choir.repeat") => {}
+            _ if is_simple_float(op) => pending.extend(op.operands()),
             "affine" | "arith" | "index" if is_on_integers => pending.extend(op.operands()),
             _ => return false,
         }
     }
     true
+}
+
+fn is_simple_float(op: Op<'_>) -> bool {
+    let is_plain = |it: Value<'_>| it.r#type().is_f32() || it.r#type().is_f64() || it.r#type().is_integer();
+    ON_FLOATS.iter().any(|(name, _)| op.is(name)) && op.operands().into_iter().chain(op.results()).all(is_plain)
 }
 
 /// How many of the dimensions before `dim` are dynamic.

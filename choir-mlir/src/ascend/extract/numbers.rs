@@ -53,6 +53,7 @@ impl<'c> Extractor<'_, 'c> {
                 Step::Value(param) => Expression::Parameter(param),
                 Step::Binary(operation, a, b) => Expression::Binary(operation, a, b),
                 Step::Select { condition, then, otherwise } => Expression::Select { condition, then, otherwise },
+                Step::Float(..) => return Err(Error::internal("a float was taken for an integer")),
                 Step::Size { .. } => return Err(Error::internal("`arith` asked for the size of a memref")),
             };
             self.push(op, Action::Define(self.written, expression));
