@@ -49,6 +49,17 @@ func.func @around_channels(%x: memref<5x3x41xf16>, %y: memref<1x3x1xf16>) {
   return
 }
 
+// The terms are no neighbours, and come from a function that the CPU does not compute in explicit vectors.
+func.func @scattered_terms(%x: memref<1300x3xf32>, %y: memref<3xf32>) {
+  linalg.reduce ins(%x : memref<1300x3xf32>) outs(%y : memref<3xf32>) dimensions = [0]
+    (%term: f32, %sum: f32) {
+      %whole = math.floor %term : f32
+      %next = math.fma %whole, %term, %sum : f32
+      linalg.yield %next : f32
+    }
+  return
+}
+
 func.func @matrix_by_vector(%a: memref<19x300xf64>, %b: memref<300xf64>, %c: memref<19xf64>) {
   linalg.matvec
       ins(%a, %b : memref<19x300xf64>, memref<300xf64>) outs(%c : memref<19xf64>)

@@ -1,7 +1,7 @@
 //! The body of a `choir.spread`: what each value in it depends on, and copies of it.
 
 use crate::gpu::effects::{is_load, is_pure};
-use crate::ir::{Builder, Op, Value, id};
+use crate::ir::{Builder, Op, Type, TypeExt, TypeLike, Value, ValueLike, id};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -19,6 +19,11 @@ pub(super) struct Body<'c> {
 /// The values that it takes, in its regions too.
 fn all_operands(op: Op<'_>) -> impl Iterator<Item = Value<'_>> {
     op.walk().into_iter().flat_map(Op::operands)
+}
+
+/// Whether every target computes with it, and with vectors of it.
+pub(super) fn is_number(ty: Type<'_>) -> bool {
+    ty.is_common_float() || ty.is_integer() || ty.is_index()
 }
 
 fn has_effects(op: Op<'_>) -> bool {
@@ -107,5 +112,41 @@ impl<'c> Body<'c> {
             copies.extend(op.results().into_iter().map(id).zip(copy.results()));
         }
         wanted.iter().map(|value| copies.get(&id(*value)).copied().unwrap_or(*value)).collect()
+    }
+
+    /// The arguments that `wanted` are computed from, if that takes only operations that work on vectors too.
+    pub fn sources_of_plain(&self, wanted: &[Value<'c>]) -> Option<Vec<usize>> {
+        let (ops, arguments) = self.slice(wanted);
+        let is_number = |value: &Value<'c>| is_number(value.r#type());
+        let is_plain = |op: &Op<'c>| {
+            let is_known = op.dialect() == "arith" && !op.is("arith.constant") || op.is("math.absf");
+            is_known && op.operands().iter().chain(&op.results()).all(is_number)
+        };
+        ops.iter().all(is_plain).then_some(arguments)
+    }
+
+    /// As [`Self::copy`], for such values, in vectors of so many lanes. `argument` gives vectors.
+    pub fn copy_in_lanes(
+        &self,
+        code: &Builder<'c>,
+        wanted: &[Value<'c>],
+        lanes: i64,
+        argument: impl Fn(usize) -> Value<'c>,
+    ) -> Vec<Value<'c>> {
+        let (ops, arguments) = self.slice(wanted);
+        let mut copies: HashMap<usize, Value<'c>> =
+            arguments.into_iter().map(|at| (id(self.arguments[at]), argument(at))).collect();
+        let vector =
+            |copies: &HashMap<_, _>, value| copies.get(&id(value)).copied().unwrap_or_else(|| code.splat(value, lanes));
+        for op in ops {
+            let operands: Vec<_> = op.operands().into_iter().map(|operand| vector(&copies, operand)).collect();
+            let copy = op.clone_before(code.place());
+            copy.set_operands(&operands);
+            for (old, new) in op.results().into_iter().zip(copy.results()) {
+                new.set_type(code.ty(&format!("vector<{lanes}x{}>", old.r#type())));
+                copies.insert(id(old), new);
+            }
+        }
+        wanted.iter().map(|value| vector(&copies, *value)).collect()
     }
 }

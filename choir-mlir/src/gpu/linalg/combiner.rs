@@ -1,11 +1,13 @@
 //! Finds how a reduction combines its terms, where parts of it can be reduced apart and then combined in turn.
 
-use super::body::Body;
+use super::body::{Body, is_number};
 use super::selection::Selection;
-use crate::ir::{Builder, Op, Type, TypeExt, TypeLike, Value, ValueLike};
+use crate::ir::{Builder, Op, Type, TypeLike, Value, ValueLike};
 
 /// Each takes shared memory on a GPU, and a temporary.
 const MOST_OUTPUTS: usize = 8;
+/// Each takes local memory on the CPU.
+const MOST_TERMS: usize = 24;
 
 /// A reduction's state has a value for each output, and last a position if its [`Selection`] needs one.
 pub(super) struct Combiner<'c> {
@@ -102,7 +104,6 @@ pub(super) fn is_half(ty: Type<'_>) -> bool {
 
 impl<'c> Combiner<'c> {
     pub fn of(code: &Builder<'c>, body: &Body<'c>) -> Option<Self> {
-        let is_number = |ty: Type<'_>| ty.is_common_float() || ty.is_integer() || ty.is_index();
         if body.held.len() > MOST_OUTPUTS || !body.held.iter().all(|it| is_number(it.r#type())) || !body.can_reorder() {
             return None;
         }
@@ -114,7 +115,7 @@ impl<'c> Combiner<'c> {
         };
         let mut types: Vec<_> = body.held.iter().zip(&chains).map(state_type).collect();
         types.extend(selection.needs_position().then(|| code.ty("index")));
-        Some(Self { chains, selection, types })
+        Some(Self { chains, selection, types }).filter(|this| this.terms().len() <= MOST_TERMS)
     }
 
     /// The body's values that a step takes: the chains' in turn, and then the selection's.

@@ -1,7 +1,6 @@
 //! The state that an element of each output has during its reduction.
 
 use super::combiner::{Combiner, is_half};
-use super::num::Num;
 use super::space::{Point, Space};
 use crate::ir::{Type, Value, ValueLike};
 
@@ -55,15 +54,15 @@ impl<'c> Fold<'c> {
         state
     }
 
-    /// Takes in the term at `point`. Its `number` counts only if states are to be merged.
-    pub fn step(&self, state: &[Value<'c>], point: &Point<'c>, number: Num<'c>) -> Vec<Value<'c>> {
+    /// Takes in the term at `point`, where all terms come in order.
+    pub fn step(&self, state: &[Value<'c>], point: &Point<'c>) -> Vec<Value<'c>> {
         let space = self.space;
         let Some(combiner) = &self.combiner else { return space.evaluate(&space.body.yields, point, state) };
-        combiner.step(space.code, state, &space.evaluate(&combiner.terms(), point, &[]), (number + 1).value())
+        combiner.step(space.code, state, &space.evaluate(&combiner.terms(), point, &[]), space.num(0).value())
     }
 
-    pub fn merge(&self, one: &[Value<'c>], other: &[Value<'c>]) -> Vec<Value<'c>> {
-        self.combiner.as_ref().expect("only a combiner's states are merged").merge(self.space.code, one, other)
+    pub fn combiner(&self) -> &Combiner<'c> {
+        self.combiner.as_ref().expect("only a reduction that has a combiner is cut into parts")
     }
 
     pub fn finish(&self, state: &[Value<'c>], point: &Point<'c>) {
@@ -74,6 +73,6 @@ impl<'c> Fold<'c> {
 
     /// The results at a point of an op that reduces nothing.
     pub fn once(&self, point: &Point<'c>) -> Vec<Value<'c>> {
-        self.step(&self.start(point), point, self.space.num(0))
+        self.step(&self.start(point), point)
     }
 }

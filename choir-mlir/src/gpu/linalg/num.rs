@@ -42,8 +42,6 @@ pub(super) enum Hint {
     Rolled,
     /// It has four rounds to a trip.
     ByFour,
-    /// It reaches the vectoriser whole, though its count is short and constant.
-    Vectors,
 }
 
 impl Hint {
@@ -52,7 +50,6 @@ impl Hint {
             Self::Free => None,
             Self::Rolled => Some("#llvm.loop_annotation<unroll = <disable = true>>"),
             Self::ByFour => Some("#llvm.loop_annotation<unroll = <count = 4 : i32>>"),
-            Self::Vectors => Some("#llvm.loop_annotation<interleave = <count = 4 : i32>, unroll = <disable = true>>"),
         }
     }
 }

@@ -91,6 +91,28 @@ impl<'c> Space<'c> {
         self.body.copy(self.code, wanted, argument)
     }
 
+    /// Whether [`Self::evaluate_lanes`] can give these values: they are plain, and read only neighbours along `step`.
+    pub fn has_lanes(&self, wanted: &[Value<'c>], step: &Point<'c>) -> bool {
+        let are_neighbours = |at: &usize| matches!(step.0[*at].known(), Some(0 | 1));
+        self.body.sources_of_plain(wanted).is_some_and(|sources| sources.iter().all(are_neighbours))
+    }
+
+    /// The same values at so many points from `point` on, as vectors.
+    pub fn evaluate_lanes(
+        &self,
+        wanted: &[Value<'c>],
+        point: &Point<'c>,
+        step: &Point<'c>,
+        lanes: i64,
+    ) -> Vec<Value<'c>> {
+        let code = self.code;
+        self.body.copy_in_lanes(code, wanted, lanes, |at| match (step.0[at].known(), self.memories[at]) {
+            (Some(0), _) => code.splat(self.read(at, point), lanes),
+            (_, Some(memory)) => code.read_vector(memory, point.0[at].value(), lanes),
+            (_, None) => code.arith("addi", code.splat(point.0[at].value(), lanes), code.lane_numbers("index", lanes)),
+        })
+    }
+
     fn read(&self, access: usize, point: &Point<'c>) -> Value<'c> {
         let offset = point.0[access].value();
         self.memories[access].map_or(offset, |memory| self.code.read(memory, &[offset]))

@@ -5,7 +5,7 @@ use super::fold::Fold;
 use super::nest::{Nest, PARTIALS};
 use super::num::Num;
 use super::space::{Axes, Point, Space};
-use crate::ir::{Builder, TypeExt, Value, ValueLike};
+use crate::ir::{Builder, Type, TypeExt, Value, ValueLike};
 
 /// The threads of a block are 2 to this power.
 pub(super) const THREADS_LOG: i64 = 8;
@@ -79,7 +79,7 @@ pub(super) struct Tree<'c> {
     pub likely_run: i64,
     /// For each value of the state, a row of parts for each output.
     partials: Vec<Value<'c>>,
-    is_second: bool,
+    pub is_second: bool,
 }
 
 impl<'c> Tree<'c> {
@@ -122,14 +122,40 @@ impl<'c> Tree<'c> {
         self.fold.start_part(point, (part + lane + i64::from(self.is_second)).is(0))
     }
 
-    /// Takes in the term of this number, which is at `point`.
-    pub fn step(&self, state: &[Value<'c>], point: &Point<'c>, output: Num<'c>, term: Num<'c>) -> Vec<Value<'c>> {
+    /// The values of the term of this number, which is at `point`. In the second launch they are a part's state.
+    pub fn term(&self, point: &Point<'c>, output: Num<'c>, term: Num<'c>) -> Vec<Value<'c>> {
+        let space = self.fold.space;
         if !self.is_second {
-            return self.fold.step(state, point, term);
+            return space.evaluate(&self.fold.combiner().terms(), point, &[]);
         }
         let place = (output * self.terms.count + term).value();
-        let other: Vec<_> = self.partials.iter().map(|partial| self.fold.space.code.read(*partial, &[place])).collect();
-        self.fold.merge(state, &other)
+        self.partials.iter().map(|partial| space.code.read(*partial, &[place])).collect()
+    }
+
+    pub fn term_types(&self) -> Vec<Type<'c>> {
+        if self.is_second {
+            self.fold.types()
+        } else {
+            self.fold.combiner().terms().iter().map(ValueLike::r#type).collect()
+        }
+    }
+
+    /// Takes in a term that has these values and this number. All may be vectors.
+    pub fn take(&self, state: &[Value<'c>], values: &[Value<'c>], number: Value<'c>) -> Vec<Value<'c>> {
+        let code = self.fold.space.code;
+        if self.is_second {
+            return self.merge(state, values);
+        }
+        self.fold.combiner().step(code, state, values, code.arith_by("addi", number, 1))
+    }
+
+    /// Takes in the term of this number, which is at `point`.
+    pub fn step(&self, state: &[Value<'c>], point: &Point<'c>, output: Num<'c>, term: Num<'c>) -> Vec<Value<'c>> {
+        self.take(state, &self.term(point, output, term), term.value())
+    }
+
+    pub fn merge(&self, one: &[Value<'c>], other: &[Value<'c>]) -> Vec<Value<'c>> {
+        self.fold.combiner().merge(self.fold.space.code, one, other)
     }
 
     /// Runs `body` with what stores the state of a part: as the result if there is no other part.

@@ -36,7 +36,7 @@ fn local<'c>(code: &Builder<'c>, ty: Type<'c>, length: i64) -> Value<'c> {
     ))
 }
 
-/// A reduction's state for each of some lanes, as an array for each of its values.
+/// Several values, such as a reduction's state, for each of some lanes. There is an array for each value.
 struct States<'c> {
     code: &'c Builder<'c>,
     arrays: Vec<Value<'c>>,
@@ -49,6 +49,17 @@ impl<'c> States<'c> {
 
     fn get(&self, lane: Num<'c>) -> Vec<Value<'c>> {
         self.arrays.iter().map(|array| self.code.read(*array, &[lane.value()])).collect()
+    }
+
+    /// The values of `count` lanes, as vectors.
+    fn get_vectors(&self, first: Num<'c>, count: i64) -> Vec<Value<'c>> {
+        self.arrays.iter().map(|array| self.code.read_vector(*array, first.value(), count)).collect()
+    }
+
+    fn set_vectors(&self, first: Num<'c>, vectors: &[Value<'c>]) {
+        for (array, vector) in self.arrays.iter().zip(vectors) {
+            self.code.op("vector.store", &[*vector, *array, first.value()]).add();
+        }
     }
 
     fn set(&self, lane: Num<'c>, state: &[Value<'c>]) {

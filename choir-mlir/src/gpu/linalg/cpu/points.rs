@@ -17,8 +17,7 @@ pub(in crate::gpu::linalg) fn emit(fold: &Fold<'_>, points: &Points) {
         let range = piece(task, space.num(length), outputs.count);
         if !has_lanes {
             return outputs.walk(&space.origin, range, |point, _| {
-                let state =
-                    terms.fold(point, &fold.start(point), &|point, state| fold.step(state, point, space.num(0)));
+                let state = terms.fold(point, &fold.start(point), &|point, state| fold.step(state, point));
                 fold.finish(&state, point);
             });
         }
@@ -27,7 +26,7 @@ pub(in crate::gpu::linalg) fn emit(fold: &Fold<'_>, points: &Points) {
             outputs.along(&run, Hint::Free, |point, lane| states.set(lane, &fold.start(point)));
             terms.fold(&space.zero(), &[], &|distance, _| {
                 outputs.along(&run, Hint::Free, |point, lane| {
-                    states.set(lane, &fold.step(&states.get(lane), &point.plus(distance), space.num(0)));
+                    states.set(lane, &fold.step(&states.get(lane), &point.plus(distance)));
                 });
                 Vec::new()
             });
@@ -55,10 +54,7 @@ pub(in crate::gpu::linalg) fn in_order(fold: &Fold<'_>) {
     let space = fold.space;
     let terms = space.axes(&space.nest.reduced());
     space.axes(&space.nest.parallel()).fold(&space.origin, &[], &|point, _| {
-        fold.finish(
-            &terms.fold(point, &fold.start(point), &|point, state| fold.step(state, point, space.num(0))),
-            point,
-        );
+        fold.finish(&terms.fold(point, &fold.start(point), &|point, state| fold.step(state, point)), point);
         Vec::new()
     });
 }

@@ -168,7 +168,7 @@ impl<'c> Kernel<'_, 'c> {
             code.op("vector.load", &[memory, place]).i64("alignment", self.registers.bytes).value(vector)
         };
         let columns: Vec<_> = (0..self.registers.in_row).map(|number| left + number * self.lanes).collect();
-        let zeros = vec![code.cast("vector.broadcast", product.zero(code), vector); STRIP as usize * columns.len()];
+        let zeros = vec![code.splat(product.zero(code), self.lanes); STRIP as usize * columns.len()];
         let sums = space.num(0).fold_up_to(depth, Hint::ByFour, &zeros, |step, sums| {
             let vectors: Vec<_> =
                 columns.iter().map(|column| load(self.panel.memory, self.panel.place(*column, step))).collect();

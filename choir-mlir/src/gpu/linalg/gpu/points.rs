@@ -16,7 +16,7 @@ pub(in crate::gpu::linalg) fn emit<'c>(fold: &Fold<'c>, points: &Points) {
     let guarded = |number: Num<'c>| {
         code.when(number.is_below(outputs.count), || {
             let point = outputs.at(&space.origin, number);
-            let state = terms.fold(&point, &fold.start(&point), &|point, state| fold.step(state, point, space.num(0)));
+            let state = terms.fold(&point, &fold.start(&point), &|point, state| fold.step(state, point));
             fold.finish(&state, &point);
         });
     };

@@ -17,6 +17,8 @@ const STEPS: i64 = 8;
 const WIDEST_LOAD: i64 = 16;
 /// Tiles shrink until there are about as many as a large GPU has multiprocessors.
 const ENOUGH_BLOCKS: i64 = 120;
+/// What a dynamic size of the batch is taken to be.
+const USUAL_BATCH: i64 = 32;
 
 pub(in crate::gpu::linalg) struct TileShape {
     pub rows: i64,
@@ -26,8 +28,8 @@ pub(in crate::gpu::linalg) struct TileShape {
 impl TileShape {
     pub fn of<'c>(nest: &Nest<'c>, product: &Product<'c>) -> Self {
         let counts = [&product.rows, &product.columns].map(|side| nest.likely_count(&side.lines));
-        // A batch of unknown size may well be one.
-        let batches = nest.static_count(&product.batch).unwrap_or(1);
+        let batch_sizes = product.batch.iter().map(|index| nest.loops[*index].size.unwrap_or(USUAL_BATCH));
+        let batches = batch_sizes.fold(1, i64::saturating_mul);
         let tiles = |sides: [i64; 2], axis: usize| (counts[axis] - 1) / sides[axis] + 1;
         let blocks = |sides| batches.saturating_mul(tiles(sides, 0)).saturating_mul(tiles(sides, 1));
         let longest = 2 * SIDE * WIDEST_LOAD / product.bytes();
@@ -158,7 +160,7 @@ pub(in crate::gpu::linalg) fn emit<'c>(space: &Space<'c>, product: &Product<'c>)
     let rows = Stager::new(space, product, &product.rows, &base, rows);
     let columns = Stager::new(space, product, &product.columns, &base, columns);
 
-    let zeros = code.cast("vector.broadcast", product.zero(code), product.vector(code, columns.lanes));
+    let zeros = code.splat(product.zero(code), columns.lanes);
     let vectors_in_row = columns.groups().len();
     let sums = vec![zeros; rows.lines.len() * vectors_in_row];
     let state = [rows.fetch(space.num(0)), columns.fetch(space.num(0)), sums].concat();

@@ -40,7 +40,7 @@ pub(in crate::gpu::linalg) fn emit(tree: &Tree<'_>) {
         barrier(code);
         let merged = || {
             let place = (thread + (half << lanes_apart_log)).value();
-            tree.fold.merge(state, &Vec::from_iter(memories.iter().map(|memory| code.read(*memory, &[place]))))
+            tree.merge(state, &Vec::from_iter(memories.iter().map(|memory| code.read(*memory, &[place]))))
         };
         code.replace_if(lane.is_below(half), state, merged)
     });
