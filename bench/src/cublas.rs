@@ -24,6 +24,7 @@ type GemmEx = unsafe extern "C" fn(
 
 const NAMES: [&str; 3] = ["libcublas.so.13", "libcublas.so.12", "/usr/local/cuda/lib64/libcublas.so"];
 const NOT_TRANSPOSED: i32 = 0;
+const TRANSPOSED: i32 = 1;
 /// `CUBLAS_COMPUTE_32F`, which does not cut `f32` to tf32.
 const SUMS_IN_F32: i32 = 68;
 const DEFAULT_ALGORITHM: i32 = -1;
@@ -43,6 +44,15 @@ impl DataType for f16 {
 
 impl DataType for bf16 {
     const CODE: i32 = 14;
+}
+
+/// The product of m×k by k×n, or by the transpose of n×k.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub m: usize,
+    pub n: usize,
+    pub k: usize,
+    pub is_b_transposed: bool,
 }
 
 /// A handle that works in a device's own stream.
@@ -96,19 +106,21 @@ impl Cublas {
         }
     }
 
-    /// `c = a × b`, for row-major squares.
-    pub fn multiply<T: DataType>(&self, side: usize, a: &View<T>, b: &View<T>, c: &mut View<T>) -> Outcome {
-        assert_eq!([a.len(), b.len(), c.len()], [side * side; 3]);
-        let (n, on) = (i32::try_from(side)?, &self.device);
+    /// `c = a × b`, for row-major matrices.
+    pub fn multiply<T: DataType>(&self, shape: Shape, a: &View<T>, b: &View<T>, c: &mut View<T>) -> Outcome {
+        let Shape { m, n, k, is_b_transposed } = shape;
+        assert_eq!([a.len(), b.len(), c.len()], [m * k, k * n, m * n]);
+        let (m, n, k, on) = (i32::try_from(m)?, i32::try_from(n)?, i32::try_from(k)?, &self.device);
+        let (b_operation, b_stride) = if is_b_transposed { (TRANSPOSED, k) } else { (NOT_TRANSPOSED, n) };
         let loans = [a.lend(on)?, b.lend(on)?, c.lend_mut(on)?];
         let [a, b, c] = loans.each_ref().map(|loan| loan.address());
-        // SAFETY: the three matrices have that size, and are lent to the handle's stream.
+        // SAFETY: the three matrices have those sizes, and are lent to the handle's stream.
         // cuBLAS is column-major, so it is asked for cᵀ = bᵀ × aᵀ.
         #[rustfmt::skip]
         let status = unsafe {
             (self.gemm)(
-                self.handle, NOT_TRANSPOSED, NOT_TRANSPOSED, n, n, n,
-                &1.0, b, T::CODE, n, a, T::CODE, n,
+                self.handle, b_operation, NOT_TRANSPOSED, n, m, k,
+                &1.0, b, T::CODE, b_stride, a, T::CODE, k,
                 &0.0, c, T::CODE, n,
                 SUMS_IN_F32, DEFAULT_ALGORITHM,
             )

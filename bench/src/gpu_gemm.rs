@@ -1,57 +1,94 @@
 //! Matrix products beside cuBLAS, and the 4-bit matrix-vector product beside a copy of as many bytes.
 
-use crate::cublas::{Cublas, DataType};
+use crate::cublas::{Cublas, DataType, Shape};
 use crate::gpu_timing::{check_equal, gpus_with, medians};
 use crate::harness::{Outcome, Report, gpu, random};
-use choir_kernels::tuning::{Method, matmul_by};
-use choir_kernels::{MatmulElement, matvec_int4};
+use choir_kernels::tuning::{Method, run_by};
+use choir_kernels::{Matmul, MatmulElement, matvec_int4};
 use choir_rt::{Device, DeviceCopy};
 use half::{bf16, f16};
+use rayon::prelude::*;
+
+/// As a layer of a network has it, with the weights stored as `[outputs, inputs]`.
+const fn layer(m: usize, n: usize, k: usize) -> Shape {
+    Shape { m, n, k, is_b_transposed: true }
+}
+
+const fn square(side: usize) -> Shape {
+    Shape { m: side, n: side, k: side, is_b_transposed: false }
+}
+
+const SINGLES: &[Shape] =
+    &[square(1024), square(4096), square(8192), square(4095), layer(4096, 4096, 4096), layer(1, 14336, 4096)];
+const HALVES: &[Shape] = &[
+    square(512),
+    square(1024),
+    square(2048),
+    square(4096),
+    square(8192),
+    square(4095),
+    layer(4096, 4096, 4096),
+    layer(8192, 3072, 768),
+    layer(3000, 5000, 1000),
+    layer(512, 14336, 4096),
+    layer(512, 4096, 14336),
+    layer(128, 14336, 4096),
+    layer(16, 14336, 4096),
+    layer(1, 14336, 4096),
+];
 
 pub fn run(report: &mut Report) -> Outcome {
     let dev = gpu()?;
     matvec(report, &dev)?;
-    let mut squares = Squares { report, dev: &dev, cublas: None };
-    for side in [4096, 8192] {
-        squares.race(side, "f32", Method::Pipelined, |value| value, 1e-5)?;
-        squares.race(side, "bf16 mma.sync", Method::Pipelined, bf16::from_f32, 4e-3)?;
-        squares.race(side, "bf16 wgmma", Method::Warpgroup, bf16::from_f32, 4e-3)?;
-        squares.race(side, "f16 wgmma", Method::Warpgroup, f16::from_f32, 5e-4)?;
+    let mut products = Products { report, dev: &dev, cublas: None };
+    for &shape in SINGLES {
+        products.race(shape, "f32", None, |value| value, 1e-5)?;
     }
-    Ok(())
+    for &shape in HALVES {
+        products.race(shape, "bf16", None, bf16::from_f32, 4e-3)?;
+    }
+    products.race(square(4096), "bf16 by wgmma", Some(Method::Warpgroup), bf16::from_f32, 4e-3)?;
+    products.race(square(4096), "f16", None, f16::from_f32, 5e-4)?;
+    products.race(square(4096), "bf16 by mma.sync", Some(Method::Pipelined), bf16::from_f32, 4e-3)
 }
 
-struct Squares<'a> {
+struct Products<'a> {
     report: &'a mut Report,
     dev: &'a Device,
     /// It is opened for the first row that needs it.
     cublas: Option<Cublas>,
 }
 
-impl Squares<'_> {
-    fn race<T>(&mut self, side: usize, name: &str, method: Method, round: fn(f32) -> T, allowed: f64) -> Outcome
+impl Products<'_> {
+    /// With no `method`, the library chooses as it does for any caller.
+    fn race<T>(&mut self, shape: Shape, name: &str, method: Option<Method>, round: fn(f32) -> T, allowed: f64) -> Outcome
     where
         T: MatmulElement + DeviceCopy + DataType + Into<f32>,
     {
-        let dev = self.dev;
-        let case = format!("{name}, {side}³");
-        if !self.report.wants_if(&case, gpus_with(method, dev)) {
+        let (dev, Shape { m, n, k, is_b_transposed }) = (self.dev, shape);
+        let case = format!("{name}, {m}×{n}×{k}{}", if is_b_transposed { ", transposed" } else { "" });
+        if !self.report.wants_if(&case, gpus_with(method.unwrap_or(Method::Pipelined), dev)) {
             return Ok(());
         }
         let cublas = match &mut self.cublas {
             Some(cublas) => cublas,
             absent => absent.insert(Cublas::open(dev)?),
         };
-        let matrix = |seed| dev.upload(&random(side * side, seed).into_iter().map(round).collect::<Vec<T>>());
-        let (a, b, mut peer) = (matrix(1)?, matrix(2)?, dev.filled(side * side, round(f32::NAN))?);
-        cublas.multiply(side, &a, &b, &mut peer)?;
-        let expected = peer.to_vec()?;
-        let mut ours = dev.filled(side * side, round(f32::NAN))?;
-        let mut multiply =
-            || matmul_by(&[method], dev, a.shaped(side, side)?, b.shaped(side, side)?, ours.shaped_mut(side, side)?);
-        let times = medians(dev, [&mut || Ok(multiply()?), &mut || cublas.multiply(side, &a, &b, &mut peer)])?;
-        check_equal(&case, &ours.to_vec()?, &expected, allowed)?;
-        self.report.row(&case, times[0], times[1], "ms");
+        let matrix = |len, seed| dev.upload(&random(len, seed).into_par_iter().map(round).collect::<Vec<T>>());
+        let (a, b) = (matrix(m * k, 1)?, matrix(k * n, 2)?);
+        let (mut ours, mut peer) = (dev.filled(m * n, round(f32::NAN))?, dev.filled(m * n, round(f32::NAN))?);
+        let product = if is_b_transposed {
+            Matmul::new(a.shaped(m, k)?, b.shaped(n, k)?).transpose_b()
+        } else {
+            Matmul::new(a.shaped(m, k)?, b.shaped(k, n)?)
+        };
+        let mut multiply = || match method {
+            Some(method) => run_by(&[method], product, dev, ours.shaped_mut(m, n)?),
+            None => product.run(dev, ours.shaped_mut(m, n)?),
+        };
+        let times = medians(dev, [&mut || Ok(multiply()?), &mut || cublas.multiply(shape, &a, &b, &mut peer)])?;
+        check_equal(&case, &ours.to_vec()?, &peer.to_vec()?, allowed)?;
+        self.report.row(&case, times[0] * 1e3, times[1] * 1e3, "us");
         Ok(())
     }
 }
@@ -80,6 +117,6 @@ fn matvec(report: &mut Report, dev: &Device) -> Outcome {
     let mut ours = || Ok(matvec_int4(dev, matrix.0, matrix.1, group, &x, &mut y)?);
     let times = medians(dev, [&mut ours, &mut || Ok(copy.copy_from_view(weights.slice(..copied)?)?)])?;
     check_equal(CASE, &y.to_vec()?.into_iter().step_by(101).collect::<Vec<_>>(), &expected, 5e-4)?;
-    report.row(CASE, times[0], times[1], "ms");
+    report.row(CASE, times[0] * 1e3, times[1] * 1e3, "us");
     Ok(())
 }

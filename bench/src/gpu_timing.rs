@@ -29,6 +29,7 @@ pub fn medians<const N: usize>(dev: &Device, mut runs: [&mut dyn FnMut() -> Outc
 }
 
 /// Fails unless `‖ours - peer‖ / ‖peer‖` is within `allowed`.
+#[cfg(any(feature = "library", feature = "mlir"))]
 pub fn check_equal<T: Copy + Into<f32>>(case: &str, ours: &[T], peer: &[T], allowed: f64) -> Outcome {
     let pairs = ours.iter().zip(peer).map(|(&ours, &peer)| (f64::from(ours.into()), f64::from(peer.into())));
     let (error, size) =

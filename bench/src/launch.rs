@@ -1,25 +1,18 @@
 //! What a warm launch costs the host, beside a bare `cuLaunchKernel` of the same kernel through the same library.
 
+use crate::cuda_module::CudaKernel;
 use crate::harness::{NotMeasured, Outcome, Report, gpu};
 use choir_rt::__private::Compiled;
+use choir_rt::Backend;
 use choir_rt::prelude::*;
-use choir_rt::{Backend, Result};
-use std::ffi::{CString, c_char, c_void};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::ptr::null_mut;
 use std::time::{Duration, Instant};
 
 /// Fewer launches than a driver queues, so that the host never waits for the GPU, and enough to hold the event that
 /// choir records now and then.
 const BATCH: u32 = 512;
 const ROUNDS: usize = 201;
-
-type Handle = *mut c_void;
-type Load = unsafe extern "C" fn(*mut Handle, *const u8) -> i32;
-type Find = unsafe extern "C" fn(*mut Handle, Handle, *const c_char) -> i32;
-type Launch = unsafe extern "C" fn(Handle, u32, u32, u32, u32, u32, u32, u32, Handle, *mut Handle, *mut Handle) -> i32;
-type OnHandle = unsafe extern "C" fn(Handle) -> i32;
 
 const HOST_TIME: &str = "host time, vs cuLaunchKernel";
 const SAME_SIZES: &str = "proof of a 3-D stencil, vs none";
@@ -101,8 +94,8 @@ fn proofs(dev: &Device, report: &mut Report) -> Outcome {
 }
 
 /// Nanoseconds for one launch of each of two kinds: medians over batches that take turns.
-fn medians(mut batches: impl FnMut() -> Result<[Duration; 2]>) -> Result<[f64; 2]> {
-    let mut rounds = (0..ROUNDS).map(|_| batches()).collect::<Result<Vec<_>>>()?;
+fn medians(mut batches: impl FnMut() -> Outcome<[Duration; 2]>) -> Outcome<[f64; 2]> {
+    let mut rounds = (0..ROUNDS).map(|_| batches()).collect::<Outcome<Vec<_>>>()?;
     Ok([0, 1].map(|kind| {
         rounds.sort_by_key(|round| round[kind]);
         rounds[ROUNDS / 2][kind].as_nanos() as f64 / f64::from(BATCH)
@@ -122,10 +115,10 @@ fn host_time(dev: &Device, report: &mut Report) -> Outcome {
         }
         let launching = start.elapsed();
         // The bookkeeping that choir leaves to the next wait counts too, but the GPU's time does not.
-        bare.wait();
+        bare.kernel.wait()?;
         let start = Instant::now();
         dev.synchronize()?;
-        Ok([launching + start.elapsed(), bare.batch()])
+        Ok([launching + start.elapsed(), bare.batch()?])
     })?;
     show(report, HOST_TIME, ours, peer);
     Ok(())
@@ -143,7 +136,7 @@ fn graph(dev: &Device, report: &mut Report) -> Outcome {
         (0..BATCH / KERNELS).try_for_each(|_| graph.replay(dev))?;
         dev.synchronize()?;
         let middle = Instant::now();
-        bare.batch();
+        bare.batch()?;
         Ok([middle - start, middle.elapsed()])
     })?;
     if y.to_vec()? != [(ROUNDS * 4 * BATCH as usize) as f32; 256] {
@@ -155,69 +148,32 @@ fn graph(dev: &Device, report: &mut Report) -> Outcome {
 
 /// `saxpy`, loaded and launched with the driver's own functions.
 struct Bare {
-    launch: Launch,
-    synchronize: OnHandle,
-    unload: OnHandle,
-    module: Handle,
-    function: Handle,
-    stream: Handle,
+    kernel: CudaKernel,
     /// The words after `a`: both slices, and a fault record that is never written.
     words: [u64; 5],
 }
 
 impl Bare {
-    fn new(dev: &Device, x: &View<f32>, y: &View<f32>) -> Result<Self> {
+    fn new(dev: &Device, x: &View<f32>, y: &View<f32>) -> Outcome<Self> {
         let target = include_kernel!(saxpy).info(dev)?.target;
         let codes = &saxpy::__image().kernel()?.code;
         let code = codes.iter().find(|code| code.target.to_string() == target).expect("the target is the bundle's");
-        let entry = CString::new(&*code.fast.as_ref().expect("saxpy has a fast entry").entry).expect("it has no NUL");
-        let symbol = |name| dev.driver_symbol(name).expect("every driver has it").as_ptr();
-        let (mut module, mut function) = (null_mut(), null_mut());
-        dev.make_current()?;
-        // SAFETY: the types are those of `cuda.h`, and the PTX ends in a NUL.
-        unsafe {
-            let load = std::mem::transmute::<Handle, Load>(symbol("cuModuleLoadData"));
-            let find = std::mem::transmute::<Handle, Find>(symbol("cuModuleGetFunction"));
-            assert_eq!(load(&mut module, code.bytes.as_ptr()), 0);
-            assert_eq!(find(&mut function, module, entry.as_ptr()), 0);
-            Ok(Self {
-                launch: std::mem::transmute::<Handle, Launch>(symbol("cuLaunchKernel")),
-                synchronize: std::mem::transmute::<Handle, OnHandle>(symbol("cuStreamSynchronize")),
-                unload: std::mem::transmute::<Handle, OnHandle>(symbol("cuModuleUnload")),
-                module,
-                function,
-                stream: dev.raw_stream(),
-                words: [x.as_raw(), x.len() as u64, y.as_raw(), y.len() as u64, 0],
-            })
-        }
+        let kernel = CudaKernel::load(dev, code.bytes, &code.fast.as_ref().expect("saxpy has a fast entry").entry)?;
+        Ok(Self { kernel, words: [x.as_raw(), x.len() as u64, y.as_raw(), y.len() as u64, 0] })
     }
 
     /// The host's time for a batch, which is complete on return.
-    fn batch(&self) -> Duration {
+    fn batch(&self) -> Outcome<Duration> {
         let (mut a, mut words) = (2.0f32, self.words);
         let [x, x_len, y, y_len, fault] = words.each_mut().map(|word| std::ptr::from_mut(word).cast());
         let mut arguments = [(&raw mut a).cast(), x, x_len, y, y_len, fault];
         let start = Instant::now();
         for _ in 0..BATCH {
-            let (function, arguments) = (self.function, arguments.as_mut_ptr());
             // SAFETY: these are the kernel's arguments and its default block. The buffers outlive the wait below.
-            let code = unsafe { (self.launch)(function, 1, 1, 1, 256, 1, 1, 0, self.stream, arguments, null_mut()) };
-            assert_eq!(code, 0);
+            unsafe { self.kernel.launch([1; 3], [256, 1, 1], &mut arguments) }?;
         }
         let launching = start.elapsed();
-        self.wait();
-        launching
-    }
-
-    fn wait(&self) {
-        // SAFETY: the device keeps its stream.
-        assert_eq!(unsafe { (self.synchronize)(self.stream) }, 0);
-    }
-}
-
-impl Drop for Bare {
-    fn drop(&mut self) {
-        // SAFETY: every batch has been waited for.
-        unsafe { (self.unload)(self.module) };
+        self.kernel.wait()?;
+        Ok(launching)
     }
 }

@@ -8,11 +8,13 @@ mod amd_listing;
 #[cfg(any(feature = "library", feature = "mlir"))]
 mod beside_numpy;
 mod builds;
+mod cases;
 mod cpu;
 #[cfg(feature = "library")]
 mod cpu_library;
 #[cfg(any(feature = "library", feature = "mlir"))]
 mod cublas;
+mod cuda_module;
 #[cfg(feature = "library")]
 mod emulator_counts;
 #[cfg(feature = "library")]
@@ -21,8 +23,8 @@ mod gpu_attention;
 mod gpu_bandwidth;
 #[cfg(feature = "library")]
 mod gpu_gemm;
-#[cfg(any(feature = "library", feature = "mlir"))]
 mod gpu_timing;
+mod gpu_vs_nvcc;
 mod harness;
 mod kernel_set;
 mod launch;
@@ -67,6 +69,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("amd-vs-clang-vgprs", vs_clang::registers),
     ("build", builds::kernel_edits),
     ("host-edit", builds::host_edit),
+    ("gpu-vs-nvcc", gpu_vs_nvcc::run),
     ("gpu-launch", launch::on_gpu),
     ("launch-overhead", launch::on_emulator),
     ("saxpy-ptx", saxpy_ptx::run),

@@ -1,14 +1,10 @@
 //! The set of kernels on the CPU, beside rayon, PoCL and ISPC. All run on rayon's threads but PoCL, which has as many.
 
-mod case;
 mod ispc;
 mod opencl;
-mod plain_rust;
-mod textbook;
-mod workloads;
 
+use crate::cases::{Case, Ours, wanted};
 use crate::harness::{Outcome, Report, race_for};
-use case::{Case, Maker};
 use choir_rt::prelude::*;
 use std::rc::Rc;
 use std::time::Duration;
@@ -19,12 +15,12 @@ const OPENCL_PEERS: [&str; 2] = [crate::textbook::PEERS, include_str!("../../pee
 
 pub fn vs_rayon(report: &mut Report) -> Outcome {
     for (name, make) in wanted(report) {
-        let mut ours = Ours::new(make)?;
+        let ours = Ours::new(Device::open("cpu")?, make)?;
         let (peer, inputs, mut output) =
             (Rc::clone(&ours.case.rayon), ours.case.inputs.clone(), ours.case.output.clone());
         peer(&inputs, &mut output);
         ours.check(name, &output)?;
-        ours.race(report, name, || {
+        race(report, name, ours, || {
             peer(&inputs, &mut output);
             Ok(())
         })?;
@@ -36,7 +32,7 @@ pub fn vs_pocl(report: &mut Report) -> Outcome {
     let program = opencl::Program::build(&OPENCL_PEERS.concat())?;
     report.note(format_args!("  {}", program.version));
     for (name, make) in wanted(report) {
-        let mut ours = Ours::new(make)?;
+        let ours = Ours::new(Device::open("cpu")?, make)?;
         let Case { ref values, ref inputs, ref output, threads, block, .. } = ours.case;
         let launch = program.prepare(name, values, &[&inputs[..], std::slice::from_ref(output)].concat())?;
         // SAFETY: the sizes of the buffers follow from the same constants as the threads and the arguments.
@@ -45,7 +41,7 @@ pub fn vs_pocl(report: &mut Report) -> Outcome {
         peer()?;
         launch.read(&mut expected)?;
         ours.check(name, &expected)?;
-        ours.race(report, name, peer)?;
+        race(report, name, ours, peer)?;
         launch.release()?;
     }
     Ok(())
@@ -56,7 +52,7 @@ pub fn vs_ispc(report: &mut Report) -> Outcome {
     let builds = ispc::Build::all()?;
     report.note(format_args!("  {}", ispc::version()?));
     for (name, make) in wanted(report).into_iter().filter(|(name, _)| builds[0].has(name)) {
-        let mut ours = Ours::new(make)?;
+        let mut ours = Ours::new(Device::open("cpu")?, make)?;
         let (values, inputs, initial) = (ours.case.values.clone(), ours.case.inputs.clone(), ours.case.output.clone());
         let mut outputs = vec![initial; builds.len()];
         // SAFETY: the sizes of the buffers follow from the same constants as the threads and the arguments.
@@ -78,43 +74,8 @@ pub fn vs_ispc(report: &mut Report) -> Outcome {
     Ok(())
 }
 
-fn wanted(report: &Report) -> Vec<(&'static str, Maker)> {
-    textbook::CASES.iter().chain(workloads::CASES).copied().filter(|(name, _)| report.wants(name)).collect()
-}
-
-/// A case on choir's CPU device.
-struct Ours {
-    case: Case,
-    device: Device,
-    inputs: Vec<Buffer<u32>>,
-    output: Buffer<u32>,
-    /// The output after the first launch. Some kernels go on from what is there.
-    first_result: Vec<u32>,
-}
-
-impl Ours {
-    fn new(make: Maker) -> Outcome<Self> {
-        let device = Device::open("cpu")?;
-        let case = make(&device)?;
-        let inputs = case.inputs.iter().map(|words| device.upload(words)).collect::<choir_rt::Result<_>>()?;
-        let mut this = Self { inputs, output: device.upload(&case.output)?, case, device, first_result: Vec::new() };
-        this.launch()?;
-        this.first_result = this.output.to_vec()?;
-        Ok(this)
-    }
-
-    fn launch(&mut self) -> Outcome {
-        Ok((self.case.ours)(&self.device, &self.inputs, &mut self.output)?)
-    }
-
-    fn check(&self, name: &str, peers: &[u32]) -> Outcome {
-        let difference = self.case.results.difference(&self.first_result, peers);
-        difference.map_or(Ok(()), |at| Err(format!("{name}: the results differ at element {at}").into()))
-    }
-
-    fn race(&mut self, report: &mut Report, name: &str, peer: impl FnMut() -> Outcome) -> Outcome {
-        let (our_time, peer_time) = race_for(RACE, || self.launch(), peer)?;
-        report.row(name, our_time, peer_time, "ms");
-        Ok(())
-    }
+fn race(report: &mut Report, name: &str, mut ours: Ours, peer: impl FnMut() -> Outcome) -> Outcome {
+    let (our_time, peer_time) = race_for(RACE, || ours.launch(), peer)?;
+    report.row(name, our_time, peer_time, "ms");
+    Ok(())
 }

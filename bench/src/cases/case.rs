@@ -1,10 +1,9 @@
-//! A kernel with its data. Each takes about a millisecond, and its data stay in the last cache: memory would hide the
-//! compilers.
+//! A kernel with its data.
 
 use crate::harness::random;
 use bytemuck::{Pod, cast_slice};
-use choir_rt::Result;
 use choir_rt::prelude::*;
+use choir_rt::{Backend, Result};
 use std::rc::Rc;
 
 pub type Maker = fn(&Device) -> Result<Case>;
@@ -12,7 +11,7 @@ type Launch = dyn Fn(&Device, &[Buffer<u32>], &mut View<u32>) -> Result<()>;
 type RustPeer = dyn Fn(&[Vec<u32>], &mut [u32]);
 
 pub struct Case {
-    /// The scalar arguments of the peers in OpenCL C and ISPC. Their buffers follow: the inputs, and then the output.
+    /// The scalar arguments of the peers in C and ISPC. Their buffers follow: the inputs, and then the output.
     pub values: Vec<u32>,
     /// As bits.
     pub inputs: Vec<Vec<u32>>,
@@ -23,6 +22,20 @@ pub struct Case {
     pub results: Results,
     pub ours: Box<Launch>,
     pub rayon: Rc<RustPeer>,
+}
+
+/// A size at which a case takes up to some milliseconds.
+pub struct Size {
+    /// The data stay in the last cache, since memory would hide the compilers.
+    pub cpu: usize,
+    /// The work fills a large GPU, and hides the launch.
+    pub gpu: usize,
+}
+
+impl Size {
+    pub fn on(&self, device: &Device) -> usize {
+        if device.backend() == Backend::Cpu { self.cpu } else { self.gpu }
+    }
 }
 
 /// What an output holds, and so how far a peer's may differ. Peers fuse products, order sums and round `exp` otherwise.
