@@ -3,7 +3,7 @@
 use crate::cublas::{Cublas, DataType, Shape};
 use crate::gpu_timing::{check_equal, gpus_with, medians};
 use crate::harness::{Outcome, Report, gpu, random};
-use choir_kernels::tuning::{Method, run_by};
+use choir_kernels::tuning::{Choice, Family, Method, run_as};
 use choir_kernels::{Matmul, MatmulElement, matvec_int4};
 use choir_rt::{Device, DeviceCopy};
 use half::{bf16, f16};
@@ -47,7 +47,9 @@ pub fn run(report: &mut Report) -> Outcome {
     for &shape in HALVES {
         products.race(shape, "bf16", None, bf16::from_f32, 4e-3)?;
     }
-    products.race(square(4096), "bf16 by wgmma", Some(Method::Warpgroup), bf16::from_f32, 4e-3)?;
+    for &shape in HALVES.iter().filter(|shape| shape.m > 1) {
+        products.race(shape, "bf16 by wgmma", Some(Method::Warpgroup), bf16::from_f32, 4e-3)?;
+    }
     products.race(square(4096), "f16", None, f16::from_f32, 5e-4)?;
     products.race(square(4096), "bf16 by mma.sync", Some(Method::Pipelined), bf16::from_f32, 4e-3)
 }
@@ -61,7 +63,14 @@ struct Products<'a> {
 
 impl Products<'_> {
     /// With no `method`, the library chooses as it does for any caller.
-    fn race<T>(&mut self, shape: Shape, name: &str, method: Option<Method>, round: fn(f32) -> T, allowed: f64) -> Outcome
+    fn race<T>(
+        &mut self,
+        shape: Shape,
+        name: &str,
+        method: Option<Method>,
+        round: fn(f32) -> T,
+        allowed: f64,
+    ) -> Outcome
     where
         T: MatmulElement + DeviceCopy + DataType + Into<f32>,
     {
@@ -82,11 +91,12 @@ impl Products<'_> {
         } else {
             Matmul::new(a.shaped(m, k)?, b.shaped(k, n)?)
         };
-        let mut multiply = || match method {
-            Some(method) => run_by(&[method], product, dev, ours.shaped_mut(m, n)?),
-            None => product.run(dev, ours.shaped_mut(m, n)?),
+        let mut multiply = || {
+            let Some(method) = method else { return Ok(product.run(dev, ours.shaped_mut(m, n)?)?) };
+            let choice = Choice { family: Family::Tiled(method), is_swapped: false, fill: 1 };
+            run_as(choice, product, dev, ours.shaped_mut(m, n)?)?.then_some(()).ok_or("the method refused it".into())
         };
-        let times = medians(dev, [&mut || Ok(multiply()?), &mut || cublas.multiply(shape, &a, &b, &mut peer)])?;
+        let times = medians(dev, [&mut multiply, &mut || cublas.multiply(shape, &a, &b, &mut peer)])?;
         check_equal(&case, &ours.to_vec()?, &peer.to_vec()?, allowed)?;
         self.report.row(&case, times[0] * 1e3, times[1] * 1e3, "us");
         Ok(())

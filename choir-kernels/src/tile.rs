@@ -29,11 +29,10 @@ pub fn can_run(info: Result<KernelInfo>, device: &Device, chunks: usize) -> Resu
 }
 
 /// The row and the column of tile number `index`. Neighbours form a compact patch, which shares its inputs in L2.
-pub fn place_of(index: u32, down: u32, across: u32) -> (u32, u32) {
-    const BAND: u32 = 16;
-    let band = BAND.saturating_mul(across).max(1);
-    let (top, within) = (index / band * BAND, index % band);
-    let height = (down - top).clamp(1, BAND);
+pub fn place_of(index: u32, down: u32, across: u32, patch_height: u32) -> (u32, u32) {
+    let band = patch_height.saturating_mul(across).max(1);
+    let (top, within) = (index / band * patch_height, index % band);
+    let height = (down - top).min(patch_height).max(1);
     (top + within % height, within / height)
 }
 

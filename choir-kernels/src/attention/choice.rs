@@ -2,7 +2,7 @@
 
 use super::problem::Problem;
 use super::task::{Splits, Task};
-use super::{cpu, plain, warp, wave};
+use super::{cpu, plain, warp, warpgroup, wave};
 use crate::method::Method;
 use crate::tuner;
 use choir_rt::{Backend, Buffer, Device, Error, ErrorKind, Queue, Result};
@@ -25,6 +25,7 @@ impl Choice {
             (Method::Plain, _) => plain::launch(on, task).map(|()| true),
             (Method::SmallTiles, Backend::Hip) => wave::launch(on, task),
             (Method::Pipelined, Backend::Cuda) => warp::launch(on, task),
+            (Method::Warpgroup, Backend::Cuda) => warpgroup::launch(on, task),
             _ => Ok(false),
         }
     }
@@ -38,9 +39,12 @@ pub fn run(methods: &[Method], splits: Option<usize>, on: impl Queue, task: &mut
         Choice { method, splits: splits.map_or(Splits::Fill(fill), Splits::Exactly) }
     };
     let prefers_plain = task.problem.rows() <= FEW_ROWS && methods.contains(&Method::Plain);
-    let defaults = if prefers_plain { &[Method::Plain] } else { methods }.iter().map(usual);
+    let defaults = if prefers_plain { &[Method::Plain] } else { methods }.iter();
+    let is_apt =
+        |&&method: &&Method| method != Method::Warpgroup || methods.len() == 1 || warpgroup::gains(on.device(), task);
+    let defaults: Vec<Choice> = defaults.filter(is_apt).map(usual).collect();
     let is_free = methods.len() > 1 && splits.is_none();
-    let tuned = if is_free && tuner::is_on() { tune(&on, task, methods, defaults.clone().collect())? } else { None };
+    let tuned = if is_free && tuner::is_on() { tune(&on, task, methods, defaults.clone())? } else { None };
     for choice in tuned.into_iter().chain(defaults) {
         if choice.launch(&on, task)? {
             return Ok(());

@@ -1,4 +1,4 @@
-//! Flash attention. This file has its simplest form, on dense heads, which is also all that `wgmma` takes.
+//! Flash attention. This file has its simplest form, on dense heads.
 
 mod append;
 mod cached;
@@ -20,8 +20,8 @@ pub use cached::{CachedAttention, attend_by};
 
 use crate::check::require;
 use crate::method::{FASTEST_FIRST, Method};
-use crate::tile::{MOST_ROWS, is_chunked};
-use choir_rt::{DeviceCopy, Queue, Result, View};
+use crate::tile::MOST_ROWS;
+use choir_rt::{Queue, Result, View};
 use half::bf16;
 
 /// The shape of an [`attention`], and which keys each query sees.
@@ -90,19 +90,6 @@ pub fn attention_by(
         return Ok(());
     }
     let Attention { heads, queries, keys, head_size, causal } = shape;
-    if methods.contains(&Method::Warpgroup) {
-        let reach = if causal { keys - queries } else { keys };
-        let lengths = Lengths { queries: queries as u32, keys: keys as u32, reach: reach as u32 };
-        let job = &mut Job { q, k, v, out, heads, lengths };
-        let launched = match head_size {
-            64 => warpgroup::launch::<8>(&on, job)?,
-            128 => warpgroup::launch::<16>(&on, job)?,
-            _ => false,
-        };
-        if launched {
-            return Ok(());
-        }
-    }
     // Each head is a sequence of its own.
     let (own, cache) = ([heads, queries, 1, head_size], [heads, keys, 1, head_size]);
     let attention = CachedAttention::new(q.memref(own)?, k.memref(cache)?, v.memref(cache)?).causal(causal);
@@ -121,47 +108,4 @@ fn check(shape: Attention, lens: [usize; 4]) -> Result<()> {
     needs(is_short, format_args!("there can be 2^30 heads, queries and keys at most"))?;
     let fewest_keys = if causal { queries } else { queries.min(1) };
     needs(keys >= fewest_keys, format_args!("with {queries} queries and {keys} keys, the first query would see no key"))
-}
-
-/// Dense views that agree with their shape, and are not empty.
-struct Job<'a> {
-    q: &'a View<bf16>,
-    k: &'a View<bf16>,
-    v: &'a View<bf16>,
-    out: &'a mut View<bf16>,
-    heads: usize,
-    lengths: Lengths,
-}
-
-impl Job<'_> {
-    fn is_chunked(&self) -> bool {
-        [self.q, self.k, self.v, self.out].iter().all(|view| is_chunked(view, 0))
-    }
-
-    /// The size of a grid whose blocks take `rows` queries each.
-    fn blocks(&self, rows: usize) -> usize {
-        self.heads * (self.lengths.queries as usize).div_ceil(rows)
-    }
-}
-
-/// The sizes of one head.
-#[derive(Clone, Copy, DeviceCopy)]
-struct Lengths {
-    queries: u32,
-    keys: u32,
-    /// A query sees the keys up to this far past its own index.
-    reach: u32,
-}
-
-impl Lengths {
-    /// How many keys a query sees.
-    fn seen_by(self, query: u32) -> u32 {
-        (query + self.reach + 1).min(self.keys)
-    }
-
-    /// This block's head and first query. Later queries may have more work, so they start first.
-    fn place_of_block(self, rows: usize) -> (u32, u32) {
-        let (block, tiles) = (choir_rt::gpu::block_idx().x as u32, self.queries.div_ceil(rows as u32).max(1));
-        (block / tiles, (tiles - 1 - block % tiles) * rows as u32)
-    }
 }

@@ -88,7 +88,7 @@ pub struct Share {
     pub rows: u32,
     /// The number of keys, which may be zero. Other methods count keys from the share's first.
     pub keys: u32,
-    first_key: u32,
+    pub first_key: u32,
     /// The position of the sequence's first query. It is negative if there are more queries than keys.
     position: i32,
 }

@@ -1,15 +1,9 @@
 //! A softmax over rows of scores that come a tile at a time, in the layout of [`Accumulator`].
 
-use super::Lengths;
 use super::results::Weights;
 use choir_rt::gpu::mma::Accumulator;
 use choir_rt::gpu::warp::Group;
 use choir_rt::gpu::{self, fast};
-
-/// What a score is multiplied by before it goes to `exp2`.
-pub fn scale(head_size: usize) -> f32 {
-    core::f32::consts::LOG2_E / (head_size as f32).sqrt()
-}
 
 /// The state of this lane's two rows, out of a warp's 16.
 #[derive(Clone, Copy)]
@@ -78,18 +72,5 @@ pub fn scale_rows(sums: &mut [Accumulator], factors: [f32; 2]) {
     for sums in sums {
         gpu::unroll();
         *sums = Accumulator([sums[0] * factors[0], sums[1] * factors[0], sums[2] * factors[1], sums[3] * factors[1]]);
-    }
-}
-
-/// Hides the keys that queries do not see, in the scores of 16 queries from `query` and of the keys from `key`.
-pub fn mask(scores: &mut [Accumulator], lengths: Lengths, query: u32, key: u32) {
-    let lane = gpu::thread_idx().x as u32 % 32;
-    let seen = [0, 8].map(|below| lengths.seen_by(query + below + lane / 4).saturating_sub(key + lane % 4 * 2));
-    for (block, scores) in scores.iter_mut().enumerate() {
-        gpu::unroll();
-        for (index, score) in scores.0.iter_mut().enumerate() {
-            gpu::unroll();
-            *score = if ((8 * block + index % 2) as u32) < seen[index / 2] { *score } else { f32::NEG_INFINITY };
-        }
     }
 }

@@ -1,19 +1,19 @@
 //! What the `wgmma` kernels have in common. Their tiles are made of panels, whose rows are the 128 bytes of a swizzle.
 
+mod outbox;
 mod ring;
 
+pub use outbox::{OUTBOX_LEN, Outbox};
 pub use ring::Ring;
 
-use crate::tile::{Chunk, Tile};
+use crate::tile::Chunk;
+use choir_rt::gpu::hopper::Swizzle;
 use choir_rt::gpu::hopper::wgmma::Descriptor;
-use choir_rt::gpu::hopper::{self, Swizzle};
-use choir_rt::gpu::mma::{A, Accumulator, Half};
+use choir_rt::gpu::mma::Half;
 use choir_rt::prelude::*;
 
 /// The halves in a row of a panel.
 pub const PANEL: usize = 64;
-/// The chunks that a warp's results go through: two panels of 16 rows.
-pub const OUTBOX_LEN: usize = 2 * panel_len(16);
 /// How many more chunks [`aligned`] may need.
 pub const SLACK: usize = 1024 / size_of::<Chunk>();
 
@@ -43,32 +43,4 @@ pub fn operand<T: Half, const TRANSPOSED: bool>(
     // SAFETY: the memory is shared.
     let first = unsafe { Descriptor::new(memory.as_ptr().cast(), next_panel, 1024, Swizzle::Bytes128) };
     first.offset(8 * start)
-}
-
-/// Rounds a warp's 16 rows of sums, an even number of panels or a last one, and has one lane `send(panel, column)`.
-///
-/// # Safety
-/// The whole warp calls it, with aligned memory of its own. `send` starts a tensor store of the panel.
-pub unsafe fn store_panels<T: Half>(sums: &[Accumulator], outbox: Shared<'_, Chunk>, send: impl Fn(*const T, i32)) {
-    for panel in 0..sums.len() * 8 / PANEL {
-        gpu::unroll();
-        let tile = Tile::swizzled(outbox, panel % 2 * panel_len(16), 16, PANEL / 8);
-        // SAFETY: the copy that last read this tile is done, and the tile is fenced before the next starts.
-        unsafe {
-            hopper::wait_for_store_sources::<1>();
-            gpu::warp::sync();
-            for block in 0..PANEL / 16 {
-                gpu::unroll();
-                let first = panel * PANEL / 8 + 2 * block;
-                let rounded = A::<T>::from_sums(sums[first], sums[first + 1]);
-                hopper::store_fragment(tile.chunks.cast(), |row, column| tile.half(row, 16 * block + column), rounded);
-            }
-            hopper::fence_async();
-            gpu::warp::sync();
-            if hopper::elect() {
-                send(tile.chunks.as_ptr().cast(), (panel * PANEL) as i32);
-            }
-            hopper::commit_stores();
-        }
-    }
 }

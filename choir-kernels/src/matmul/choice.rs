@@ -1,13 +1,11 @@
 //! The ways to compute a product, and the choice among them.
 
-use super::dense::Product;
 use super::job::Job;
 use super::operand::{Factor, Target};
 use super::{cpu, plain, single, thin, warp, warpgroup, wave};
-use crate::float::{Float, Kind};
+use crate::float::Kind;
 use crate::method::{FASTEST_FIRST, Method};
 use crate::tuner;
-use choir_rt::gpu::mma::Half;
 use choir_rt::{Backend, Buffer, Device, Error, ErrorKind, Queue, Result};
 use half::{bf16, f16};
 
@@ -87,19 +85,11 @@ impl Choice {
                 (Method::SmallTiles, _) if backend == Backend::Hip => wave::launch::<bf16>(on, job, fill),
                 (Method::SmallTiles, Some(Kind::F16)) => warp::launch_small::<f16>(on, job, fill),
                 (Method::SmallTiles, _) => warp::launch_small::<bf16>(on, job, fill),
-                (Method::Warpgroup, Some(Kind::F16)) => launch_dense::<f16>(job, |it| warpgroup::launch(on, it)),
-                (Method::Warpgroup, _) => launch_dense::<bf16>(job, |it| warpgroup::launch(on, it)),
+                (Method::Warpgroup, _) => warpgroup::launch(on, job, fill),
                 _ => warp::launch_large(on, job, fill),
             },
         }
     }
-}
-
-fn launch_dense<T: Float + Half>(
-    job: Job<'_>,
-    launch: impl FnOnce(&mut Product<'_, T>) -> Result<bool>,
-) -> Result<bool> {
-    Product::of(job)?.map_or(Ok(false), |mut product| launch(&mut product))
 }
 
 /// The ways to try, in order. The last suits every product.
@@ -125,7 +115,7 @@ fn defaults(device: &Device, job: &Job<'_>) -> [Option<Choice>; 6] {
     let has_wgmma = FASTEST_FIRST.contains(&Method::Warpgroup);
     [
         usual(Family::Thin, narrow <= if has_tensor_cores { 4 } else { 16 }),
-        usual(Family::Tiled(Method::Warpgroup), has_wgmma && narrow >= 32),
+        usual(Family::Tiled(Method::Warpgroup), has_wgmma && fills_large_tiles),
         usual(Family::Tiled(Method::Pipelined), fills_large_tiles),
         usual(Family::Tiled(Method::SmallTiles), true),
         usual(Family::LargePlain, narrow > 64 && fills_device),

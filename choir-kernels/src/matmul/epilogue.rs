@@ -4,7 +4,7 @@
 use super::plan::{Corner, Ending, Scaling};
 use super::quads::{Quad, narrow};
 use crate::float::{Element, Pack, with_kind};
-use bytemuck::{Pod, cast_slice};
+use bytemuck::{Pod, try_cast_slice};
 use choir_rt::Vector;
 use choir_rt::prelude::*;
 use core::array::from_fn;
@@ -42,16 +42,24 @@ pub struct Output<'a> {
     pub c: Scatter<'a, u16>,
 }
 
-impl Output<'_> {
+impl<'a> Output<'a> {
+    /// All of `c`, which the host has seen to be aligned. A test that could panic would cost what [`store`] says.
+    pub fn cells<U: Pod>(self) -> Option<Scatter<'a, U>> {
+        self.c.as_ptr().cast::<U>().is_aligned().then(|| self.c.cast())
+    }
+
     pub fn write(self, batch: usize, row: usize, column: usize, sum: f32) {
         let Scaling { alpha, beta, activation } = self.ending.scaling;
         let (kind, index) = (self.ending.c.kind, self.ending.c.index(batch, row, column));
         let mut value = alpha.mul_add(sum, self.bias_at(row, column));
         if beta != 0.0 {
-            value = beta.mul_add(with_kind!(kind, T => load(self.c.cast::<T>(), index).widen()), value);
+            value =
+                beta.mul_add(with_kind!(kind, T => self.cells::<T>().map_or(0.0, |c| load(c, index).widen())), value);
         }
         let value = activation.apply(value);
-        with_kind!(kind, T => store(self.c.cast(), index, T::narrow(value)));
+        with_kind!(kind, T => if let Some(c) = self.cells() {
+            store(c, index, T::narrow(value));
+        });
     }
 
     fn bias_at(self, row: usize, column: usize) -> f32 {
@@ -59,7 +67,7 @@ impl Output<'_> {
             return -0.0;
         }
         let index = self.ending.bias.index(0, row, column);
-        with_kind!(self.ending.bias.kind, T => cast_slice::<u16, T>(self.bias).get(index).map_or(0.0, |bias| bias.widen()))
+        with_kind!(self.ending.bias.kind, T => try_cast_slice::<u16, T>(self.bias).unwrap_or_default().get(index).map_or(0.0, |bias| bias.widen()))
     }
 
     /// Writes what lies within `m` rows and `n` columns. All the block's `threads` call it, after a barrier.
@@ -123,12 +131,12 @@ impl Output<'_> {
 
 /// The host has checked the shapes. A test that could panic would have the compiler copy each loop, and would put the
 /// lengths of all three types into the condition of the fast entry.
-fn store<T: Pod>(to: Scatter<'_, T>, index: usize, value: T) {
+pub fn store<T: Pod>(to: Scatter<'_, T>, index: usize, value: T) {
     if index < to.len() {
         to.store(index, value);
     }
 }
 
-fn load<T: Pod>(from: Scatter<'_, T>, index: usize) -> T {
+pub fn load<T: Pod>(from: Scatter<'_, T>, index: usize) -> T {
     if index < from.len() { from.load(index) } else { T::zeroed() }
 }

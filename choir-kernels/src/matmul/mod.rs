@@ -2,13 +2,13 @@
 
 mod choice;
 mod cpu;
-mod dense;
 mod epilogue;
 mod job;
 mod operand;
 mod plain;
 mod plan;
 mod quads;
+mod repack;
 mod side;
 mod single;
 mod split;
@@ -25,7 +25,6 @@ use crate::check::require;
 use crate::float::Float;
 use crate::method::Method;
 use choir_rt::{Queue, Result, Shaped, ShapedMut, View};
-use dense::Product;
 use half::{bf16, f16};
 use job::Job;
 use plan::Scaling;

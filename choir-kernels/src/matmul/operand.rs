@@ -83,11 +83,6 @@ impl Shape {
         self.columns.stride == 1
     }
 
-    /// Whether it is one matrix with no gaps, row after row.
-    pub fn is_dense(self) -> bool {
-        self.batches.size == 1 && self.is_row_major() && (self.rows.size == 1 || self.rows.stride == self.columns.size)
-    }
-
     /// Whether its rows, or else its columns, are whole and aligned runs of `run` elements, if it starts at `address`.
     pub fn is_in_runs(self, run: usize, address: u64) -> bool {
         let (along, across) = if self.is_row_major() { (self.columns, self.rows) } else { (self.rows, self.columns) };

@@ -35,7 +35,7 @@ impl Activation {
     }
 
     /// It looks only once at which function this is.
-    pub(super) fn apply_to_each(self, values: [f32; 4]) -> [f32; 4] {
+    pub(super) fn apply_to_each<const N: usize>(self, values: [f32; N]) -> [f32; N] {
         match self {
             Self::Identity => values,
             Self::Relu => values.map(|x| Self::Relu.apply(x)),

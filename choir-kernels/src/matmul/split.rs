@@ -14,12 +14,18 @@ const PART_STEP: usize = 64;
 const MOST_PARTS: usize = 64;
 
 /// What a block of some kernel makes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, DeviceCopy)]
 pub struct Extent {
     pub rows: usize,
     pub columns: usize,
     /// A shorter part of k would cost more to add up than it gains.
     pub least_depth: usize,
+}
+
+impl Extent {
+    pub fn tiles(self, job: &Job<'_>) -> usize {
+        job.m().div_ceil(self.rows) * job.n().div_ceil(self.columns) * job.batches()
+    }
 }
 
 /// How the grid covers the product: tiles and batches along x, and the parts of k along y.
@@ -44,10 +50,14 @@ pub struct Share {
 
 impl Cover {
     pub fn share(self, extent: Extent, k: usize) -> Share {
-        let (block, part) = (gpu::block_idx().x as u32, gpu::block_idx().y);
+        self.share_at(gpu::block_idx().x as u32, gpu::block_idx().y, extent, k)
+    }
+
+    /// The work at one place in the grid.
+    pub fn share_at(self, block: u32, part: usize, extent: Extent, k: usize) -> Share {
         let tiles = (self.down * self.across).max(1);
         let batch = (block / tiles) as usize;
-        let (row, column) = place_of(block % tiles, self.down, self.across);
+        let (row, column) = place_of(block % tiles, self.down, self.across, if extent.rows > 128 { 8 } else { 16 });
         let corner = Corner {
             batch: part * self.batches as usize + batch,
             top: row as usize * extent.rows,
@@ -75,6 +85,18 @@ pub fn launch(
     fill: usize,
     multiply: impl FnOnce(Launch<'_>) -> Result<()>,
 ) -> Result<()> {
+    let parts = fill * on.device().properties().multiprocessors / extent.tiles(&job);
+    launch_in_parts(on, job, extent, parts, multiply)
+}
+
+/// As [`launch`], with k in as many parts as are `wanted`, if it is long enough.
+pub fn launch_in_parts(
+    on: &impl Queue,
+    job: Job<'_>,
+    extent: Extent,
+    wanted: usize,
+    multiply: impl FnOnce(Launch<'_>) -> Result<()>,
+) -> Result<()> {
     let (m, n, k, batches) = (job.m(), job.n(), job.k(), job.batches());
     let (down, across) = (m.div_ceil(extent.rows), n.div_ceil(extent.columns));
     let tiles = down * across * batches;
@@ -82,7 +104,6 @@ pub fn launch(
         let reason = format_args!("matmul: {batches} results of {m}×{n} need more blocks than a grid has");
         return Err(Error::new(ErrorKind::Unsupported, reason));
     }
-    let wanted = fill * on.device().properties().multiprocessors / tiles;
     let depth = k.div_ceil(wanted.min(k / extent.least_depth).clamp(1, MOST_PARTS)).max(1).next_multiple_of(PART_STEP);
     let parts = k.div_ceil(depth).max(1);
     let cover = Cover { down: down as u32, across: across as u32, batches: batches as u32, depth };

@@ -2,7 +2,7 @@
 
 use crate::attention::attention_methods;
 use crate::device;
-use crate::matrices::is_large_gpu;
+use crate::matrices::{is_large_gpu, wgmma_methods};
 use crate::placed::{Placed, Real, assert_close, assert_refused, for_floats};
 use choir_kernels::tuning::{Method, attend_by};
 use choir_kernels::{CachedAttention, Pairing, Tuner, append, rope_heads};
@@ -147,18 +147,31 @@ fn check_head_sizes<T: Real>() {
 }
 for_floats!(heads_of_every_size, check_head_sizes);
 
+const MASKS_AND_LAYOUTS: [Case; 6] = [
+    Case { lengths: &[40, 4, 0], heads_first: true, ..PROMPT },
+    Case { lengths: &[150], capacity: 160, queries: 70, group: 2, head_size: 32, window: Some(67), ..PROMPT },
+    Case { causal: false, cache_heads: 2, scale: Some(0.05), ..PROMPT },
+    Case { causal: false, window: Some(3), ..PROMPT },
+    Case { causal: false, lengths: &[3], capacity: 5, group: 1, ..PROMPT },
+    Case { window: Some(usize::MAX), ..PROMPT },
+];
+
 #[test]
 fn masks_and_layouts() {
-    let cases = [
-        Case { lengths: &[40, 4, 0], heads_first: true, ..PROMPT },
-        Case { lengths: &[150], capacity: 160, queries: 70, group: 2, head_size: 32, window: Some(67), ..PROMPT },
-        Case { causal: false, cache_heads: 2, scale: Some(0.05), ..PROMPT },
-        Case { causal: false, window: Some(3), ..PROMPT },
-        Case { causal: false, lengths: &[3], capacity: 5, group: 1, ..PROMPT },
-        Case { window: Some(usize::MAX), ..PROMPT },
-    ];
-    check_methods::<f32>(&cases);
-    check_methods::<f16>(&cases);
+    check_methods::<f32>(&MASKS_AND_LAYOUTS);
+    check_methods::<f16>(&MASKS_AND_LAYOUTS);
+}
+
+#[test]
+fn by_wgmma() {
+    let dev = device();
+    let Some(method) = wgmma_methods(&dev) else { return };
+    MASKS_AND_LAYOUTS.into_iter().for_each(|case| check::<f16, f16>(&dev, Some(method), case));
+    let long = Case { lengths: &[600], capacity: 700, queries: 130, group: 1, window: Some(300), ..PROMPT };
+    for head_size in [8, 80, 128] {
+        check::<bf16, bf16>(&dev, Some(method), Case { head_size, ..if head_size == 80 { long } else { PROMPT } });
+    }
+    check::<f16, f16>(&dev, None, Case { lengths: &[70, 80], capacity: 90, queries: 65, head_size: 72, ..STEP });
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! `Matmul`, in every way that the device has.
 
 use crate::device;
-use crate::matrices::{is_large_gpu, product_methods};
+use crate::matrices::{is_large_gpu, product_methods, wgmma_methods};
 use crate::placed::assert_refused;
 use crate::product_cases::Order::{Columns, Rows, Scattered};
 use crate::product_cases::Type::{Bf16, F16, F32};
@@ -65,6 +65,39 @@ fn odd_sizes_and_strides_in_batches() {
         };
         let is_wanted = |choice: &Choice| choice.fill == 0 && choice.is_swapped == (turn % 2 == 1);
         assert!(check_each(&dev, case.ending(turn), is_wanted).contains(&Family::Tiled(Method::Plain)));
+    }
+}
+
+/// Each row of sizes takes another width of tile, or shares the other side, in the emulator and on hardware.
+#[test]
+fn by_wgmma() {
+    let dev = device();
+    let Some(method) = wgmma_methods(&dev) else { return };
+    let check = |case: Case, fill| {
+        let is_wanted = |it: &Choice| it.family == Family::Tiled(method) && it.fill == fill && !it.is_swapped;
+        assert_eq!(check_each(&dev, case, is_wanted).len(), 1, "it refused {case:?}");
+    };
+    let small = [[520, 264, 72], [24, 1288, 72], [264, 136, 8], [8, 16, 2056]];
+    let large = [[2056, 2040, 72], [104, 30008, 72], [1400, 1400, 136]].into_iter().filter(|_| is_large_gpu(&dev));
+    for (row, sizes) in small.into_iter().chain(large).enumerate() {
+        for (turn, [a, b]) in SIDE_ORDERS.into_iter().enumerate() {
+            let types = [[Bf16; 3], [F16, F16, F32], [F16; 3], [Bf16, Bf16, F16]][(row + turn) % 4];
+            let c = if turn == 3 { [Columns, Scattered][row % 2] } else { Rows };
+            check(Case { types, orders: [a, b, c], gap: 8, ..Case::plain(sizes) }.ending(row + 2 * turn), 1);
+        }
+    }
+    for turn in 0..3 {
+        let is_shared = [turn == 1, turn == 2, false];
+        check(
+            Case { batches: 3, types: MIXES[turn.clamp(1, 2)], is_shared, gap: 8, ..Case::plain([40, 72, 24]) }
+                .ending(turn),
+            0,
+        );
+    }
+    // Sides that are not aligned are copied first.
+    for (turn, orders) in [[Rows, Columns, Rows], [Scattered, Rows, Columns]].into_iter().enumerate() {
+        let case = Case { batches: 1 + turn, types: MIXES[1], orders, gap: turn, ..Case::plain([257, 259, 13]) };
+        check(case.ending(turn + 2), 0);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Copies of whole tiles between a buffer and shared memory, by the tensor memory accelerator.
 
 use super::Barrier;
-use crate::{Backend, DeviceCopy, Error, ErrorKind, Result, View};
+use crate::{Backend, DeviceCopy, Error, ErrorKind, MemRef, Result, View};
 use bytemuck::Pod;
 use core::marker::PhantomData;
 
@@ -50,7 +50,7 @@ pub enum Swizzle {
     Bytes128,
 }
 
-/// Describes a row-major array of `RANK` dimensions, and the tile that one copy moves. Sizes and coordinates are given
+/// Describes an array of `RANK` dimensions, and the tile that one copy moves. Sizes and coordinates are given
 /// outermost first: `[row, column]`.
 ///
 /// Make it on the host, and take it as a parameter: by value, or uploaded as a `&TensorMap`. It holds only the array's
@@ -106,6 +106,7 @@ const NOT_INTERLEAVED: u32 = 0;
 const FETCH_128_BYTES_TO_L2: u32 = 2;
 #[doc(alias = "CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE")]
 const FILL_WITH_ZEROS: u32 = 0;
+const MAKE: &str = "make a tensor map";
 /// They serve for any element, since copies only move bytes.
 #[doc(alias("CU_TENSOR_MAP_DATA_TYPE_UINT8", "CU_TENSOR_MAP_DATA_TYPE_UINT16"))]
 #[doc(alias("CU_TENSOR_MAP_DATA_TYPE_UINT32", "CU_TENSOR_MAP_DATA_TYPE_UINT64"))]
@@ -117,14 +118,25 @@ impl<T: DeviceCopy + Pod, const RANK: usize> TensorMap<T, RANK> {
     /// The view starts on a multiple of 16 bytes, and its rows and the tile's are multiples of 16 bytes. Each of the
     /// tile's sizes is 256 at most, and its rows are no longer than the swizzle's.
     pub fn new(view: &View<T>, shape: [usize; RANK], tile: [usize; RANK], swizzle: Swizzle) -> Result<Self> {
+        if shape.iter().try_fold(1usize, |count, &size| count.checked_mul(size)) != Some(view.len()) {
+            let error =
+                Error::invalid(format_args!("the shape {shape:?} does not match the view's {} elements", view.len()));
+            return Err(error.during(MAKE, view.device().name()));
+        }
+        Self::strided(view.memref(shape)?, tile, swizzle)
+    }
+
+    /// As [`Self::new`], for an array with gaps, or with its outer axes in any order. Its last stride is 1, and the others
+    /// are positive multiples of 16 bytes.
+    pub fn strided(array: MemRef<'_, T, RANK>, tile: [usize; RANK], swizzle: Swizzle) -> Result<Self> {
         let data_type = const {
             assert!(matches!(RANK, 1..=5), "a tensor map has from 1 to 5 dimensions");
             assert!(matches!(size_of::<T>(), 1 | 2 | 4 | 8), "a tensor map's elements have 1, 2, 4 or 8 bytes");
             UNSIGNED_TYPES[size_of::<T>().ilog2() as usize]
         };
-        let device = view.device();
-        let failure = |error: Error| error.during("make a tensor map", device.name());
-        Self::check(view, shape, tile, swizzle).map_err(|reason| failure(Error::invalid(reason)))?;
+        let (view, device) = (array.view(), array.view().device());
+        let failure = |error: Error| error.during(MAKE, device.name());
+        Self::check(array, tile, swizzle).map_err(|reason| failure(Error::invalid(reason)))?;
         let encode = device.driver_symbol("cuTensorMapEncodeTiled").filter(|_| device.backend() == Backend::Cuda);
         let encode = encode.ok_or_else(|| {
             failure(Error::new(
@@ -134,14 +146,17 @@ impl<T: DeviceCopy + Pod, const RANK: usize> TensorMap<T, RANK> {
         })?;
         device.make_current()?;
 
-        let (mut sizes, mut strides, mut tile) =
-            (shape.map(|size| size as u64), [0; RANK], tile.map(|size| size as u32));
+        // The driver lists the axes from the last, and leaves out that one's stride.
+        let (mut sizes, mut tile) = (array.shape().map(|size| size as u64), tile.map(|size| size as u32));
         sizes.reverse();
         tile.reverse();
-        let mut stride = size_of::<T>() as u64;
-        for (slot, size) in strides.iter_mut().zip(sizes) {
-            stride *= size;
-            *slot = stride;
+        let (mut strides, mut reach) = ([0; RANK], sizes[0] * size_of::<T>() as u64);
+        for ((slot, &size), stride) in
+            strides.iter_mut().zip(&sizes[1..]).zip(array.strides().into_iter().rev().skip(1))
+        {
+            // It checks even a stride that is never used.
+            *slot = if size == 1 { reach.next_multiple_of(16) } else { (stride * size_of::<T>()) as u64 };
+            reach = reach.max(*slot * size);
         }
         let mut map = EncodedMap([0; 16]);
         // SAFETY: the type is the declaration in `cuda.h`. Each array has `RANK` elements.
@@ -164,24 +179,33 @@ impl<T: DeviceCopy + Pod, const RANK: usize> TensorMap<T, RANK> {
         if code != 0 {
             return Err(failure(Error::new(ErrorKind::Driver, format_args!("cuTensorMapEncodeTiled gave {code}"))));
         }
-        map.mend(&device.properties().architecture, view.len() * size_of::<T>());
+        let span =
+            1 + array.shape().iter().zip(array.strides()).map(|(size, stride)| (size - 1) * stride).sum::<usize>();
+        map.mend(&device.properties().architecture, span * size_of::<T>());
         Ok(Self { opaque: map.0, element: PhantomData })
     }
 
     /// The driver would say only that some value is invalid.
-    fn check(view: &View<T>, shape: [usize; RANK], tile: [usize; RANK], swizzle: Swizzle) -> Result<(), String> {
+    fn check(array: MemRef<'_, T, RANK>, tile: [usize; RANK], swizzle: Swizzle) -> Result<(), String> {
         let row_bytes = |sizes: [usize; RANK]| sizes[RANK - 1].saturating_mul(size_of::<T>());
         let widest = if swizzle == Swizzle::None { usize::MAX } else { 16 << swizzle as u32 };
-        if shape.iter().try_fold(1usize, |count, &size| count.checked_mul(size)) != Some(view.len()) {
-            Err(format!("the shape {shape:?} does not match the view's {} elements", view.len()))
-        } else if !shape.iter().all(|size| (1..=1 << 31).contains(size)) {
+        let (view, shape, strides) = (array.view(), array.shape(), array.strides());
+        let outer_axes = shape.into_iter().zip(strides).take(RANK - 1).rev().filter(|&(size, _)| size > 1);
+        let odd_stride = outer_axes
+            .map(|(_, stride)| stride * size_of::<T>())
+            .find(|&bytes| bytes == 0 || !bytes.is_multiple_of(16));
+        if !shape.iter().all(|size| (1..=1 << 31).contains(size)) {
             Err(format!("each size in the shape {shape:?} must be from 1 to 2^31"))
         } else if !tile.iter().all(|size| (1..=256).contains(size)) {
             Err(format!("each size in the tile {tile:?} must be from 1 to 256"))
         } else if !view.as_raw().is_multiple_of(16) {
             Err("the view must start on a multiple of 16 bytes".into())
-        } else if RANK > 1 && !row_bytes(shape).is_multiple_of(16) {
-            Err(format!("the array's rows have {} bytes; pad them to a multiple of 16", row_bytes(shape)))
+        } else if shape[RANK - 1] > 1 && strides[RANK - 1] != 1 {
+            Err(format!("the last of the strides {strides:?} must be 1"))
+        } else if odd_stride == Some(0) {
+            Err(format!("the strides {strides:?} repeat elements; give such an axis the size 1"))
+        } else if let Some(bytes) = odd_stride {
+            Err(format!("the array's rows have {bytes} bytes; pad them to a multiple of 16"))
         } else if !row_bytes(tile).is_multiple_of(16) {
             Err(format!("the tile's rows have {} bytes, and must have a multiple of 16", row_bytes(tile)))
         } else if row_bytes(tile) > widest {

@@ -75,7 +75,7 @@ fn a_hang_ends_with_its_part_and_what_it_kept_from_running_is_named() {
 #[test]
 fn a_missing_row_or_an_unknown_part_is_a_failure() {
     let Run { passed, steps, failures } = run(&["bench"], &[("MISSING", "gpu-gemm/-wgmma")]);
-    assert!(!passed && steps.len() == 6, "{steps:#?}");
+    assert!(!passed && steps.len() == 7, "{steps:#?}");
     assert_eq!(failures, ["./choir-bench --all-rows gpu-gemm/-wgmma"]);
     let Run { passed, steps, .. } = run(&["demo", "test"], &[]);
     assert!(!passed && steps.is_empty());

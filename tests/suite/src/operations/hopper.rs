@@ -225,6 +225,10 @@ fn a_tensor_map_names_what_is_wrong_with_it() -> Result<()> {
         let error = TensorMap::new(view, shape, tile, Swizzle::Bytes128).unwrap_err();
         assert!(error.kind() == ErrorKind::InvalidArgument && error.to_string().contains(message), "{error}");
     }
+    for (strides, message) in [([32, 2], "must be 1"), ([18, 1], "pad them"), ([0, 1], "repeat")] {
+        let error = TensorMap::strided(whole.strided([6, 16], strides)?, [4, 4], Swizzle::None).unwrap_err();
+        assert!(error.kind() == ErrorKind::InvalidArgument && error.to_string().contains(message), "{error}");
+    }
     assert_eq!(TensorMap::new(whole, [6, 64], [4, 4], Swizzle::None).unwrap_err().kind(), ErrorKind::Unsupported);
     Ok(())
 }
