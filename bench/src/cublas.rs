@@ -55,6 +55,12 @@ pub struct Shape {
     pub is_b_transposed: bool,
 }
 
+impl Shape {
+    pub const fn square(side: usize) -> Self {
+        Self { m: side, n: side, k: side, is_b_transposed: false }
+    }
+}
+
 /// A handle that works in a device's own stream.
 pub struct Cublas {
     device: Device,

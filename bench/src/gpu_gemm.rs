@@ -14,19 +14,21 @@ const fn layer(m: usize, n: usize, k: usize) -> Shape {
     Shape { m, n, k, is_b_transposed: true }
 }
 
-const fn square(side: usize) -> Shape {
-    Shape { m: side, n: side, k: side, is_b_transposed: false }
-}
-
-const SINGLES: &[Shape] =
-    &[square(1024), square(4096), square(8192), square(4095), layer(4096, 4096, 4096), layer(1, 14336, 4096)];
+const SINGLES: &[Shape] = &[
+    Shape::square(1024),
+    Shape::square(4096),
+    Shape::square(8192),
+    Shape::square(4095),
+    layer(4096, 4096, 4096),
+    layer(1, 14336, 4096),
+];
 const HALVES: &[Shape] = &[
-    square(512),
-    square(1024),
-    square(2048),
-    square(4096),
-    square(8192),
-    square(4095),
+    Shape::square(512),
+    Shape::square(1024),
+    Shape::square(2048),
+    Shape::square(4096),
+    Shape::square(8192),
+    Shape::square(4095),
     layer(4096, 4096, 4096),
     layer(8192, 3072, 768),
     layer(3000, 5000, 1000),
@@ -50,8 +52,8 @@ pub fn run(report: &mut Report) -> Outcome {
     for &shape in HALVES.iter().filter(|shape| shape.m > 1) {
         products.race(shape, "bf16 by wgmma", Some(Method::Warpgroup), bf16::from_f32, 4e-3)?;
     }
-    products.race(square(4096), "f16", None, f16::from_f32, 5e-4)?;
-    products.race(square(4096), "bf16 by mma.sync", Some(Method::Pipelined), bf16::from_f32, 4e-3)
+    products.race(Shape::square(4096), "f16", None, f16::from_f32, 5e-4)?;
+    products.race(Shape::square(4096), "bf16 by mma.sync", Some(Method::Pipelined), bf16::from_f32, 4e-3)
 }
 
 struct Products<'a> {

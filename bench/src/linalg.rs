@@ -46,7 +46,8 @@ pub fn on_gpu(report: &mut Report) -> Outcome {
         let (label, [ours, peer]) = if let Some(products) = work.products.filter(|products| *products > 16 * elements) {
             let side = ((products as f64).cbrt() / 64.0).round() as usize * 64;
             let (square, mut result) = (dev.upload(&random(side * side, 1))?, dev.zeros(side * side)?);
-            let [ours, peer] = medians(dev, [&mut ours, &mut || cublas.multiply(Shape::square(side), &square, &square, &mut result)])?;
+            let [ours, peer] =
+                medians(dev, [&mut ours, &mut || cublas.multiply(Shape::square(side), &square, &square, &mut result)])?;
             (format!("cuBLAS {side}³"), [ours, peer * products as f64 / side.pow(3) as f64])
         } else {
             let (from, mut to) = (dev.zeros::<f32>(elements / 2)?, dev.zeros(elements / 2)?);
