@@ -57,7 +57,9 @@ impl Exports {
             let names: Vec<String> = self.all.iter().map(|export| format!("`{}`", export.interface.name)).collect();
             Error::kernel(message, format!("it has {}", names.join(", ")), Vec::new())
         };
-        let Some(name) = name else {
+        // A `@main` is the default even if it cannot run.
+        let refused_main = self.refused.iter().map(|(refused, _)| refused.as_str()).find(|refused| *refused == "main");
+        let Some(name) = name.or(refused_main) else {
             let several = |what| wrong(format!("the file has several {what}; choose one with `--kernel`"));
             return self.default.map(|index| &self.all[index]).map_err(several);
         };

@@ -121,6 +121,14 @@ fn results_have_the_sizes_that_the_inputs_give_and_views_are_checked() {
 }
 
 #[test]
+fn other_dialects_are_lowered_first() {
+    let folder = Folder::new();
+    folder.put("x.npy", "3,", [1.0, -2.0, 3.0]);
+    folder.model("cpu", "--kernel dialects --arg x.npy").ok();
+    assert_eq!([folder.result(0).1, folder.result(1).1], [&[1.0, 2.0, 3.0][..], &[3.0]]);
+}
+
+#[test]
 fn loops_and_branches_carry_tensors() {
     let folder = Folder::new();
     folder.put("a.npy", "2,", [2.0, 0.0]);
@@ -273,6 +281,13 @@ fn what_cannot_run_is_refused_with_the_mend() {
             "the callee must have a body",
         ),
         (giving("tensor<2xi4>", "%y = tensor.empty() : tensor<2xi4>"), "result 0 of `main` cannot have the type"),
+        (
+            giving(
+                "tensor<ui32>",
+                "%x = arith.index_cast %n : tensor<index> to tensor<i32>\n%y = tensor.bitcast %x : tensor<i32> to tensor<ui32>",
+            ),
+            "does not implement `tensor.bitcast` on tensors",
+        ),
         (giving("!torch.vtensor<[2],f32>", ""), "linalg-on-tensors"),
         (giving("tensor<index>", "%y = stablehlo.abs %n : tensor<index>"), "--iree-stablehlo-input-transformation"),
         (giving("tensor<index>", "%y = tm_tensor.scan"), "--tm-tensor-to-loops"),
@@ -280,4 +295,7 @@ fn what_cannot_run_is_refused_with_the_mend() {
     for (file, mend) in cases {
         choir("compile - --target sm_80", file).fails(&[mend, "<stdin>:"]);
     }
+    // Another function does not stand in for it.
+    let other = "func.func @other(%n: tensor<index>) -> tensor<index> { return %n : tensor<index> }";
+    choir("run - --device cpu --arg 1", giving("tensor<2xf32>", weights) + other).fails(&["without eliding"]);
 }

@@ -100,6 +100,14 @@ func.func @branches(%x: tensor<?xf32>) -> tensor<?xf32> {
   return %y : tensor<?xf32>
 }
 
+func.func @dialects(%x: tensor<?xf32>) -> (tensor<?xf32>, tensor<1xf32>) {
+  %positive = tosa.abs %x : (tensor<?xf32>) -> tensor<?xf32>
+  %shape = shape.shape_of %x : tensor<?xf32> -> tensor<1xindex>
+  %sizes = arith.index_cast %shape : tensor<1xindex> to tensor<1xi32>
+  %floats = arith.sitofp %sizes : tensor<1xi32> to tensor<1xf32>
+  return %positive, %floats : tensor<?xf32>, tensor<1xf32>
+}
+
 func.func @narrow(%a: tensor<2xbf16>, %b: tensor<2xf8E4M3FN>, %c: tensor<2xf8E5M2>) -> (tensor<2xf32>, tensor<2xbf16>, tensor<2xf8E5M2>) {
   %wide_a = arith.extf %a : tensor<2xbf16> to tensor<2xf32>
   %wide_b = arith.extf %b : tensor<2xf8E4M3FN> to tensor<2xf32>

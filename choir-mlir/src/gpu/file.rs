@@ -33,6 +33,7 @@ impl GpuFile {
                 Err(why) => refused.push((name, why)),
             }
         }
+        let has_refused_model = !refused.is_empty();
         let constants = hoist_large_constants(root, &mut weights);
         let warnings = map_to_grid::run(root)?;
         options.keep_module("mapped", root)?;
@@ -74,7 +75,7 @@ impl GpuFile {
         // The kernels that a function launches do not count beside it.
         let is_part_of_first = |other: &Export| !other.is_function && first.kernels.contains(&other.kernels[0]);
         let main = all.iter().position(|export| export.is_function && export.interface.name == "main");
-        let default = main.or(rest.iter().all(is_part_of_first).then_some(0)).ok_or("kernels");
+        let default = main.or((!has_refused_model && rest.iter().all(is_part_of_first)).then_some(0)).ok_or("kernels");
         Ok(Self { exports: Exports { all, refused, warnings, default }, kernels, weights: weights.bytes })
     }
 }

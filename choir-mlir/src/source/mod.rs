@@ -93,6 +93,7 @@ impl Source {
             if self.text().is_none() && message.place.as_ref().is_none_or(|place| place.line == 0) {
                 (message.text, message.place) =
                     (format!("cannot read the bytecode in {}: {}", self.name, message.text), None);
+                message.help = "if an MLIR newer than 22 wrote it, save it as text instead".into();
             }
         }
         if let Some(module) = &module {
@@ -164,7 +165,7 @@ fn check_size(name: &str, bytes: u64) -> Result<()> {
         return Ok(());
     }
     let message = format!("{name} is larger than the limit of {} GiB", MAX_BYTES >> 30);
-    Err(Error::kernel(message, "save it as bytecode, or pass large constants as arguments", Vec::new()))
+    Err(Error::kernel(message, "pass large constants as arguments", Vec::new()))
 }
 
 fn unreadable(name: &str, error: &std::io::Error) -> Error {

@@ -14,6 +14,7 @@ mod outside;
 mod repeat;
 mod reshape;
 mod spill;
+mod to_linalg;
 
 pub(crate) use boundary::Spelling;
 
@@ -25,8 +26,7 @@ use crate::ir::{Op, Symbols, TypeLike, ValueLike, parse_own};
 use choir_compiler::{Error, Result};
 use std::collections::HashSet;
 
-const FROM_TOSA: &str = "tosa-to-scf,tosa-to-linalg-named,canonicalize,tosa-to-linalg,tosa-to-arith,tosa-to-tensor";
-const BUFFERIZE: &str = "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops \
+const BUFFERIZE: &str = "one-shot-bufferize{bufferize-function-boundaries allow-unknown-ops allow-return-allocs-from-loops \
                          function-boundary-type-conversion=identity-layout-map}";
 
 pub(crate) struct Model {
@@ -92,16 +92,10 @@ fn convert_apart<'c>(symbols: &Symbols<'c>, old: Op<'c>, weights: &mut Weights, 
 
 fn convert<'c>(module: Op<'c>, function: Op<'c>, weights: &mut Weights, options: &Options) -> Result<Model> {
     let name = entry_name(&function.symbol().unwrap_or_default(), &mut HashSet::new());
-    if function.blocks().len() > 1 {
-        function.run_passes("lift-cf-to-scf")?;
-    }
-    if function.walk().iter().any(|op| op.dialect() == "tosa") {
-        function.run_passes(FROM_TOSA)?;
-    }
+    to_linalg::run(module, function)?;
     let spellings = boundary::read(function)?;
     carried::refuse_memrefs(function)?;
     reshape::run(function)?;
-    module.run_passes("convert-tensor-to-linalg")?;
     fuse::run(function)?;
     initial_values::run(function);
     options.keep_module(&format!("{name}.fused"), function)?;
@@ -109,6 +103,7 @@ fn convert<'c>(module: Op<'c>, function: Op<'c>, weights: &mut Weights, options:
     boundary::protect_inputs(function);
     module.run_passes(BUFFERIZE)?;
     function.run_passes("canonicalize")?;
+    refuse_tensors(function)?;
     carried::run(function)?;
     repeat::run(function)?;
     check_views::run(function);
@@ -119,4 +114,12 @@ fn convert<'c>(module: Op<'c>, function: Op<'c>, weights: &mut Weights, options:
     function.set(MODEL, "unit");
     options.keep_module(&format!("{name}.bufferized"), function)?;
     Ok(Model { spellings, weights })
+}
+
+/// Fails at the first operation that bufferization has left on tensors.
+fn refuse_tensors(function: Op<'_>) -> Result<()> {
+    let is_on_tensors = |op: &Op<'_>| op.operands().into_iter().chain(op.results()).any(|it| it.r#type().is_tensor());
+    let first = function.walk().into_iter().filter(|op| op.dialect() != "bufferization").find(is_on_tensors);
+    let help = "write it as a `linalg.generic`, which can `tensor.extract` any element, or as slices and reshapes";
+    first.map_or(Ok(()), |op| Err(op.error(format!("choir does not implement `{}` on tensors", op.name()), help)))
 }
