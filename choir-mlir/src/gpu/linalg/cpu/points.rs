@@ -7,11 +7,16 @@ use crate::gpu::linalg::mapping::{Points, TILE, Tiles};
 use crate::gpu::linalg::num::Hint;
 use crate::ir::TypeLike;
 
+/// LLVM unrolls a window of up to so many terms, and then vectorises the loop around it with the states in registers.
+const UNROLLED: i64 = 16;
+
 pub(in crate::gpu::linalg) fn emit(fold: &Fold<'_>, points: &Points) {
     let (space, code) = (fold.space, fold.space.code);
     let (outputs, reduced) = (space.axes(&points.parallel), space.nest.reduced());
     let length = THREADS * points.rounds;
-    let has_lanes = !reduced.is_empty() && !points.parallel.is_empty() && !fold.types().iter().any(TypeLike::is_vector);
+    let is_unrolled =
+        space.nest.static_count(&reduced).is_some_and(|terms| terms == 1 || terms <= UNROLLED && space.body.is_light());
+    let has_lanes = !is_unrolled && !points.parallel.is_empty() && !fold.types().iter().any(TypeLike::is_vector);
     let terms = space.axes(&reduced);
     share(code, outputs.count.div_ceil(length), |task| {
         let range = piece(task, space.num(length), outputs.count);
