@@ -96,11 +96,13 @@ func.func @fills_that_must_stay(%x: memref<6x6xf32>, %y: memref<6x6xf32>, %z: me
   return
 }
 
-// The fill needs a value that only one thread has.
-func.func @after_one_thread(%x: memref<6x9xf32>, %y: memref<f32>) {
+// The fill needs a value that only one thread has, so that thread runs all before it.
+// SIZES: z=7x1
+func.func @after_one_thread(%x: memref<6x9xf32>, %y: memref<f32>, %z: memref<?x?xf32>) {
   %old = memref.load %y[] : memref<f32>
   %new = arith.addf %old, %old : f32
   memref.store %new, %y[] : memref<f32>
+  linalg.softmax dimension(1) ins(%z : memref<?x?xf32>) outs(%z : memref<?x?xf32>)
   linalg.fill ins(%old : f32) outs(%x : memref<6x9xf32>)
   return
 }

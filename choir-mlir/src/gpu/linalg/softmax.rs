@@ -23,10 +23,14 @@ fn split<'c>(op: Op<'c>) {
     let (wide, lowest) =
         if from.r#type().element().is_f64() { ("f64", "0xFFF0000000000000") } else { ("f32", "0xFF800000") };
     let kept: Vec<_> = (0..sizes.len()).filter(|dim| *dim != along).collect();
+    // They come as early as they can. The op may end up in a launch of one thread, which cannot allocate them.
+    let first = Op::defining(from).map(Op::follower).or_else(|| op.parent()?.first_child());
+    let early = Builder::located(first.unwrap_or(op), op.location());
     let [largest, sums] = [(); 2].map(|()| {
         let shape: Vec<_> = kept.iter().map(|dim| sizes[*dim].unwrap_or(DYNAMIC)).collect();
-        let dynamic: Vec<_> = kept.iter().filter(|dim| sizes[**dim].is_none()).map(|dim| size(from, *dim)).collect();
-        code.allocate("memref.alloc", memref_of(code.ty(wide), &shape, None), &dynamic)
+        let dynamic = kept.iter().filter(|dim| sizes[**dim].is_none());
+        let dynamic: Vec<_> = dynamic.map(|dim| early.size(from, early.int("index", *dim as i64))).collect();
+        early.allocate("memref.alloc", memref_of(code.ty(wide), &shape, None), &dynamic)
     });
 
     let names = |dims: &[usize]| join(dims.iter().map(|dim| format!("d{dim}")));
