@@ -6,6 +6,7 @@ mod analysis;
 mod backend;
 mod error;
 pub mod ir;
+pub mod names;
 pub mod operations;
 mod optimise;
 pub mod rust;

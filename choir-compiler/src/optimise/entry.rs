@@ -1,9 +1,9 @@
 //! A kernel's entries: functions that take the machine-level arguments and run the body.
 
 use super::indices::LaunchShape;
-use crate::Unit;
 use crate::ir::{Attribute, Builder, Module, Position, Predicate, Type, Value};
 use crate::symbols::BODY;
+use crate::{Unit, names};
 use choir_abi::{Condition, FastEntry, Geometry, ParamKind, Slot, SlotKind, Slots, partition};
 
 /// An entry that is yet to be made.
@@ -27,12 +27,12 @@ impl EntryPlan {
     /// Its sibling for the default grid of an output of this kind.
     pub fn fast(&self, output: ParamKind, block: [u32; 3], partition: u32, chunk: u32) -> Self {
         let shape = LaunchShape { block: Some(block), grid_axes: output.grid_axes(), is_default_grid: true };
-        Self { symbol: format!("{}_fast", self.symbol), shape, partition, chunk, has_dense_rows: true }
+        Self { symbol: names::after(&self.symbol, "fast"), shape, partition, chunk, has_dense_rows: true }
     }
 
     /// Its sibling for the same grids, which gains only by what is known of the arguments.
     pub fn fast_on_any_grid(&self) -> Self {
-        Self { symbol: format!("{}_fast", self.symbol), has_dense_rows: true, ..*self }
+        Self { symbol: names::after(&self.symbol, "fast"), has_dense_rows: true, ..*self }
     }
 
     pub fn as_fast(&self) -> FastEntry {

@@ -2,7 +2,7 @@
 
 use super::params;
 use crate::ir::{ConstAddress, Module};
-use crate::{Error, Result, Unit};
+use crate::{Error, Result, Unit, names};
 use choir_abi::instances::plain_name;
 use choir_abi::words;
 use serde::{Deserialize, Serialize};
@@ -36,9 +36,6 @@ pub(super) struct Exports<'a, 'c> {
     pub params: ConstAddress<'a, 'c>,
     pub instance: Option<InstanceName>,
 }
-
-/// A closure's name holds its function's generic arguments, and can be very long.
-const MOST_SYMBOL_BYTES: usize = 160;
 
 impl About {
     /// The kernel's path, without generic arguments.
@@ -90,12 +87,6 @@ pub(super) fn read(module: &Module<'_>, key: &str, exports: Option<Exports<'_, '
             _ => return Err(Error::internal(format!("`{line}` in the description of `{key}`"))),
         }
     }
-    let words = unit
-        .name
-        .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
-        .filter(|word| !word.is_empty());
-    // The prefix keeps it from being a word of PTX, or starting with a digit.
-    unit.symbol = ["choir"].into_iter().chain(words).collect::<Vec<_>>().join("_");
-    unit.symbol.truncate(MOST_SYMBOL_BYTES);
+    unit.symbol = names::of_rust_kernel(&unit.name);
     Ok((about, unit))
 }

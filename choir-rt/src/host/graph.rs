@@ -2,7 +2,7 @@
 
 use super::backend::{Access, Command, Driver, Handle, Memory, MemoryKind, Pointer};
 use super::destination::Destination;
-use super::engine::{Dataflow, Effect, GraphStep, OpenStream};
+use super::engine::{Dataflow, Effect, GraphStep, OpenStream, Work};
 use super::recording::RecordedWork;
 use super::{Device, Error, Queue, Recorder, Result, View, lock, transfer};
 use crate::kernel::DeviceCopy;
@@ -34,7 +34,7 @@ pub struct Graph {
     blocks: BTreeMap<usize, bool>,
     /// How many of its launches can panic.
     fallible: usize,
-    /// If not, the commands are submitted one by one, as those that print must be.
+    /// If not, the commands are submitted one by one, as those that print or are timed must be.
     is_instantiated: bool,
     last_kernel: Option<&'static str>,
     replays: Mutex<Replays>,
@@ -105,7 +105,8 @@ impl Graph {
         let fallible = work.commands.iter().filter(|command| command.can_panic()).count();
         let last_kernel = work.commands.iter().rev().find_map(Command::kernel).map(|last| &*last.kernel.name);
         let prints = work.commands.iter().any(Command::prints);
-        let is_instantiated = device.engine().is_asynchronous && !work.commands.is_empty() && !prints;
+        let goes_one_by_one = prints || device.engine().is_profiled();
+        let is_instantiated = device.engine().is_asynchronous && !work.commands.is_empty() && !goes_one_by_one;
         let graph = Self { work, blocks, fallible, is_instantiated, last_kernel, replays: Mutex::default(), device };
         let driver = graph.device.engine().enter()?;
         if is_instantiated {
@@ -149,7 +150,8 @@ impl Graph {
         }
         let _alone = engine.replays.write().unwrap_or_else(PoisonError::into_inner);
         // SAFETY: the graph keeps the memory, and every other user of it holds the lock for reading.
-        self.work.commands.iter().try_for_each(|command| unsafe { engine.submit(on.stream, command) })
+        let submit = || self.work.commands.iter().try_for_each(|command| unsafe { engine.submit(on.stream, command) });
+        engine.timed(on.stream, || Some(Work::Replay { commands: self.len() }), submit)
     }
 
     fn launch_instance(&self, driver: &dyn Driver, stream: OpenStream) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use super::backend::{self, Devices, Driver, DriverFunctions, Memory, MemoryKind, Pointer};
 use super::destination::Destination;
+use super::engine::{Direction, Work};
 use super::{Backend, Device, Error, Queue, Result};
 
 /// Uninitialised memory, aligned to 256 bytes. Dropping it waits for all of choir's streams on the device.
@@ -79,8 +80,11 @@ pub unsafe fn copy(on: impl Queue, to: u64, from: u64, bytes: usize) -> Result<(
         return Ok(());
     }
     let [to, from] = [to, from].map(Pointer::on_both);
-    // SAFETY: the caller's promise.
-    with_driver(on, "copy", |driver| unsafe { driver.copy(to, from, bytes, on.stream.handle) })
+    let work = || Some(Work::Copy { direction: Direction::Within, bytes });
+    with_driver(on, "copy", |driver| {
+        // SAFETY: the caller's promise.
+        on.device.engine().timed(on.stream, work, || unsafe { driver.copy(to, from, bytes, on.stream.handle) })
+    })
 }
 
 /// Writes `count` copies of a pattern of 1, 2 or 4 bytes, in the stream of `on`.
@@ -95,8 +99,11 @@ pub unsafe fn fill(on: impl Queue, to: u64, pattern: &[u8], count: usize) -> Res
     if bytes == 0 {
         return Ok(());
     }
-    // SAFETY: the caller's promise.
-    with_driver(on, "fill", |driver| unsafe { driver.fill(Pointer::on_both(to), pattern, bytes, on.stream.handle) })
+    with_driver(on, "fill", |driver| {
+        // SAFETY: the caller's promise.
+        let fill = || unsafe { driver.fill(Pointer::on_both(to), pattern, bytes, on.stream.handle) };
+        on.device.engine().timed(on.stream, || Some(Work::Fill { bytes }), fill)
+    })
 }
 
 /// Nothing for a back end that loads no library.

@@ -28,10 +28,8 @@ pub(super) fn emit_all(
         let bundle = unit.and_then(|unit| {
             // CPU objects share the program's one table of symbols.
             let namesakes = names[..index].iter().filter(|name| **name == names[index]).count();
-            let linked = Unit {
-                symbol: format!("{}_{:016x}", unit.symbol, hash(&(owner, &unit.name, namesakes))),
-                ..unit.clone()
-            };
+            let distinction = format!("h{:016x}", hash(&(owner, &unit.name, namesakes)));
+            let linked = Unit { symbol: choir_compiler::names::after(&unit.symbol, &distinction), ..unit.clone() };
             let emit = |family: &Vec<Target>| {
                 cache.emit(if CodeFormat::of(family[0]).is_linked_in { &linked } else { &unit }, family)
             };

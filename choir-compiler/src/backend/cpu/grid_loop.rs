@@ -2,15 +2,15 @@
 
 use super::joined_blocks;
 use super::thread_loops::{self, TurnRef};
-use crate::Unit;
 use crate::ir::{Attribute, Builder, Linkage, Module, Position, Predicate, Value};
 use crate::optimise::entry;
+use crate::{Unit, names};
 use choir_abi::{CpuDims, CpuTurn, SlotKind, Slots};
 use std::mem::offset_of;
 
 pub(super) fn add(module: &Module<'_>, unit: &Unit, block: Value) {
     let symbol = block.name();
-    block.set_name(&format!("{symbol}_block"));
+    block.set_name(&names::after(&symbol, "block"));
     let pointer = module.pointer(0);
     let [int, long] = [32, 64].map(|bits| module.int(bits));
     let scratch_param = Position::Param(block.params().len() - 1);

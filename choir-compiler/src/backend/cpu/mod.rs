@@ -32,7 +32,7 @@ use crate::optimise::entry::{self, EntryPlan, EntryPoint};
 use crate::optimise::{self, CANONICAL_LOOPS, Lowering, math_calls, record_panics, whole_blocks, whole_warps};
 use crate::steps::{IrStep::*, Steps};
 use crate::symbols::{self, LINE};
-use crate::{Error, Result, System, Unit, operations};
+use crate::{Error, Result, System, Unit, names, operations};
 use choir_abi::{Isa, Target, partition};
 use inkwell::targets::{self, InitializationConfig};
 
@@ -66,7 +66,7 @@ impl TargetBackend for CpuBackend {
     }
 
     fn symbol(&self, unit: &Unit) -> String {
-        format!("{}_{}", unit.symbol, Target::Cpu(self.0).to_string().replace('-', "_"))
+        names::after(&unit.symbol, &Target::Cpu(self.0).to_string().replace('-', "_"))
     }
 
     fn plan(&self, unit: &Unit, body: Value) -> Vec<EntryPlan> {

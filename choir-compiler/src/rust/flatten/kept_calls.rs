@@ -6,6 +6,7 @@
 use super::panics;
 use crate::analysis::kept::{self, KEPT};
 use crate::ir::{Attribute, Builder, Linkage, Module, Opcode, Position, Predicate, Type, Value};
+use crate::names;
 use crate::symbols::{FAIL, PURE_OP, SHARED, is_target_query};
 use std::collections::HashMap;
 
@@ -19,7 +20,7 @@ pub(crate) fn lower(module: &Module<'_>, kernel: Value, symbol: &str) {
         let need_types = needs.iter().map(|it| if it.is_function() { it.content_type().result() } else { it.ty() });
         let types: Vec<Type> = old.params().into_iter().map(Value::ty).chain(need_types).collect();
 
-        let new = module.add_function(&format!("{symbol}_function_{index}"), outcome.ty.function(&types));
+        let new = module.add_function(&names::after(symbol, &format!("function_{index}")), outcome.ty.function(&types));
         new.set_linkage(Linkage::LLVMInternalLinkage);
         new.add_flags(Position::Function, &["noinline", "nounwind"]);
         new.add_attribute(Position::Function, Attribute::Text(KEPT, ""));

@@ -2,7 +2,7 @@
 
 use crate::host::backend::{Command, Driver, MemoryKind, Pointer, Region, host_memory};
 use crate::host::destination::Destination;
-use crate::host::engine::Engine;
+use crate::host::engine::{Direction, Engine, Work};
 use crate::host::{Buffer, Device, Error, ErrorKind, Result, View};
 use crate::kernel::DeviceCopy;
 use bytemuck::Zeroable;
@@ -79,16 +79,16 @@ fn same_length(source: usize, target: usize) -> Result<()> {
 fn copy_and_wait(
     on: Destination<'_>,
     region: Region,
-    writes: bool,
+    direction: Direction,
     copy: impl FnOnce(&dyn Driver) -> Result<()>,
 ) -> Result<()> {
     let engine = on.device.engine();
     let driver = engine.enter()?;
     let mut submission = engine.begin(driver, on.stream)?;
-    submission.access(region.span.block, writes)?;
+    submission.access(region.span.block, !matches!(direction, Direction::Download))?;
     let number = submission.number;
     drop(submission);
-    copy(driver)?;
+    engine.timed(on.stream, || Some(Work::Copy { direction, bytes: region.bytes() }), || copy(driver))?;
     // The copy must not outlive the caller's borrow, so a failed wait is followed by the widest one there is.
     let waited = driver.synchronize_stream(on.stream.handle).inspect_err(|_| drop(driver.synchronize()));
     engine.lock().waited(on.stream.index, number, waited)
@@ -110,14 +110,19 @@ unsafe fn read<T>(view: &View<T>, to: *mut T) -> Result<()> {
 /// # Safety
 /// `to` has room for the region, which is borrowed, and replays are held off.
 unsafe fn read_region(on: Destination<'_>, from: Region, to: *mut u8) -> Result<()> {
+    let engine = on.device.engine();
     let (stream, bytes) = (on.stream.handle, from.bytes());
     // SAFETY: the caller's promise, and either way the copy follows the last write and ends within this call.
     unsafe {
         if from.start.is_on_host() {
-            let waited = on.device.engine().wait_for_block(from.span.block, false);
-            return waited.map(|()| host_memory::copy(to, from.start.host(), bytes));
+            engine.wait_for_block(from.span.block, false)?;
+            let work = Work::Copy { direction: Direction::Download, bytes };
+            engine.timed_on_host(on.stream, work, || host_memory::copy(to, from.start.host(), bytes));
+            return Ok(());
         }
-        copy_and_wait(on, from, false, |driver| driver.copy(Pointer::on_host(to), from.start, bytes, stream))
+        copy_and_wait(on, from, Direction::Download, |driver| {
+            driver.copy(Pointer::on_host(to), from.start, bytes, stream)
+        })
     }
 }
 
@@ -151,14 +156,17 @@ pub(in crate::host) fn write<T: DeviceCopy>(on: Destination<'_>, view: &mut View
 /// # Safety
 /// `from` has as many bytes as the region, which is borrowed for writing, and replays are held off.
 unsafe fn write_region(on: Destination<'_>, to: Region, from: *const u8) -> Result<()> {
+    let engine = on.device.engine();
     let (stream, bytes) = (on.stream.handle, to.bytes());
     // SAFETY: the caller's promise, and either way the copy follows every use and ends within this call.
     unsafe {
         if to.start.is_on_host() {
-            let waited = on.device.engine().wait_for_block(to.span.block, true);
-            return waited.map(|()| host_memory::copy(to.start.host(), from, bytes));
+            engine.wait_for_block(to.span.block, true)?;
+            let work = Work::Copy { direction: Direction::Upload, bytes };
+            engine.timed_on_host(on.stream, work, || host_memory::copy(to.start.host(), from, bytes));
+            return Ok(());
         }
-        copy_and_wait(on, to, true, |driver| driver.copy(to.start, Pointer::on_host(from), bytes, stream))
+        copy_and_wait(on, to, Direction::Upload, |driver| driver.copy(to.start, Pointer::on_host(from), bytes, stream))
     }
 }
 
@@ -197,7 +205,7 @@ fn copy_anywhere<T>(on: Destination<'_>, source: &View<T>, target: &mut View<T>)
             here.wait_for_block(to.span.block, true)?;
             read_region(source.device().destination(), from, to.start.host())?;
         } else if there.id.backend == here.id.backend {
-            copy_and_wait(on, to, true, |driver| {
+            copy_and_wait(on, to, Direction::BetweenDevices, |driver| {
                 driver.copy_peer(to.start.address, &*there.driver, from.start.address, to.bytes(), on.stream.handle)
             })?;
         } else {

@@ -8,12 +8,14 @@ mod loans;
 mod panics;
 mod pool;
 mod printing;
+mod profile;
 mod spoiled;
 mod streams;
 mod submission;
 
 pub(crate) use effects::{Dataflow, Effect, GraphStep};
 pub(crate) use panics::Cause;
+pub(crate) use profile::{Direction, Work};
 
 use super::backend::{self, DeviceId, Driver, Handle};
 use super::{Properties, Result, lock};
@@ -32,6 +34,7 @@ pub(crate) struct Engine {
     /// buffers. A replay takes this for writing; unqueued work on a graph's buffer takes it for reading.
     pub replays: RwLock<()>,
     state: Mutex<EngineState>,
+    profiler: Option<Box<profile::Profiler>>,
 }
 
 #[derive(Default)]
@@ -72,11 +75,13 @@ impl Engine {
             name: id.to_string(),
             properties,
             is_asynchronous: driver.is_asynchronous(),
+            profiler: profile::Profiler::start(&*driver)?,
             driver,
             replays: RwLock::new(()),
             state: Mutex::default(),
         }));
         engines.push(engine);
+        engine.report_at_exit();
         Ok(engine)
     }
 
@@ -113,6 +118,7 @@ impl Engine {
         {
             // SAFETY: no buffer has the memory, and the work that used it is over.
             state.evict(0).into_iter().for_each(|memory| unsafe { driver.free(memory) });
+            self.flush_profile();
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::pool::BlockUse;
 use super::streams::{IN_FLIGHT, LOG_ENTRIES, STAGING_BYTES, STAGING_OFFSET, STAGING_SLOTS};
-use super::{Dataflow, Effect, Engine, EngineState, OpenStream};
+use super::{Dataflow, Direction, Effect, Engine, EngineState, OpenStream, Work};
 use crate::host::Result;
 use crate::host::backend::{Access, Command, Driver, Mode, Pointer, Region};
 use choir_abi::{Fault, MAX_PARAMS};
@@ -16,6 +16,7 @@ const LEAST_WEIGHT: usize = LOG_ENTRIES / IN_FLIGHT as usize;
 
 /// The engine's lock, and a number in one stream.
 pub(crate) struct Submission<'a> {
+    engine: &'a Engine,
     state: MutexGuard<'a, EngineState>,
     driver: &'a dyn Driver,
     stream: OpenStream,
@@ -49,7 +50,7 @@ impl Engine {
             let mut record = Fault::default();
             let fault = own.unwrap_or(Pointer::on_host(&raw mut record));
             // SAFETY: the caller's borrows rule out other users, since no work here outlives its call.
-            unsafe { driver.issue(command, to.handle, fault)? };
+            self.timed(to, || Work::of(command), || unsafe { driver.issue(command, to.handle, fault) })?;
             command.with_accesses(|accesses| self.lock().apply(to.index, Dataflow::of(command, fault), accesses));
             return Ok(());
         }
@@ -58,7 +59,7 @@ impl Engine {
             accesses.iter().try_for_each(|access| submission.access(access.span.block, access.writes()))?;
             let fault = own.unwrap_or_else(|| submission.fault_record());
             // SAFETY: the stream is now ordered, and the pool keeps a block until its uses are complete.
-            unsafe { driver.issue(command, to.handle, fault)? };
+            self.timed(to, || Work::of(command), || unsafe { driver.issue(command, to.handle, fault) })?;
             submission.log(Effect::Did(Dataflow::of(command, fault)), accesses);
             Ok(())
         })?;
@@ -78,7 +79,7 @@ impl Engine {
             let logged = own.log.len();
             if own.issued - own.completed < IN_FLIGHT && logged + ROOM <= LOG_ENTRIES {
                 let number = own.issue();
-                return Ok(Submission { state, driver, stream, number, logged, wants_mark: false });
+                return Ok(Submission { engine: self, state, driver, stream, number, logged, wants_mark: false });
             }
             let oldest = own.completed + 1;
             drop(state);
@@ -156,10 +157,12 @@ impl Submission<'_> {
         stream.staging_readers[slot] = self.number;
         stream.next_staging_slot = (slot + 1) % STAGING_SLOTS;
         let staging = stream.page.start.plus(STAGING_OFFSET + slot * STAGING_BYTES);
+        let upload = || Some(Work::Copy { direction: Direction::Upload, bytes: to.bytes() });
         // SAFETY: the slot is large enough, its last reader is complete, and it is left alone until this one is.
         unsafe {
             staging.host().copy_from_nonoverlapping(from, to.bytes());
-            self.driver.copy(to.start, staging, to.bytes(), self.stream.handle)?;
+            self.engine
+                .timed(self.stream, upload, || self.driver.copy(to.start, staging, to.bytes(), self.stream.handle))?;
         }
         self.log(Effect::Did(Dataflow::Compute), &[Access { span: to.span, mode: Mode::Overwrite }]);
         Ok(true)

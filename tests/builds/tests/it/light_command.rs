@@ -70,7 +70,7 @@ fn inspects_a_stripped_program(choir: &Path) {
     assert!(printed("--kernel clear").contains("sm_90      the code of sm_75"));
     let ptx = printed("--emit sm_90 --kernel clear");
     assert!(ptx.contains("\n.version 7.8\n.target sm_90"), "{ptx}");
-    assert!(ptx.rsplit_once(".entry ").unwrap().1.starts_with("choir_inspected_clear_fast("), "{ptx}");
+    assert!(ptx.rsplit_once(".entry ").unwrap().1.starts_with("_ZN9inspected5clearE6kernel4fast("), "{ptx}");
     assert_eq!(printed("--emit sm_90 --kernel add_up").matches("\n.target ").count(), 2);
     for (target, instruction) in [("gfx942", "v_mul_f32"), (CPU, "mul")] {
         let assembly = printed(&format!("--emit {target} --kernel gather"));
@@ -78,8 +78,8 @@ fn inspects_a_stripped_program(choir: &Path) {
             assembly.contains(instruction) && assembly.contains("\n.L0:") && !assembly.contains(".byte"),
             "{assembly}"
         );
-        let last = assembly.lines().rfind(|line| line.starts_with("choir_")).unwrap();
-        assert_eq!(last.ends_with("_fast:"), assembly.contains("_fast:"), "{assembly}");
+        let last = assembly.lines().rfind(|line| line.starts_with("_ZN9inspected6gatherE")).unwrap();
+        assert_eq!(last.ends_with("4fast:"), assembly.contains("4fast:"), "{assembly}");
     }
 
     for (options, phrases) in [

@@ -14,6 +14,7 @@ mod hip;
 mod interop;
 mod launches;
 mod panics;
+mod profile;
 mod ranks;
 mod recording;
 mod spreading;

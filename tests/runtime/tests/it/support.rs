@@ -32,6 +32,11 @@ pub fn slow_rounds(dev: &Device) -> u32 {
     if dev.backend() == Backend::Cpu || is_emulated() { 10 } else { 2_000_000 }
 }
 
+/// Whether this is the process that [`alone`] has started.
+pub fn is_child() -> bool {
+    std::env::var_os(CHILD).is_some()
+}
+
 /// Runs the calling test again in a process of its own, with `variables` set, and calls `body` there.
 pub fn alone(variables: &[(&str, &str)], body: impl FnOnce() -> Result<()>) -> Result<()> {
     alone_saying(variables, &[], body)
@@ -39,7 +44,7 @@ pub fn alone(variables: &[(&str, &str)], body: impl FnOnce() -> Result<()>) -> R
 
 /// As [`alone`]. That process must write all of `words` to its standard error stream.
 pub fn alone_saying(variables: &[(&str, &str)], words: &[&str], body: impl FnOnce() -> Result<()>) -> Result<()> {
-    if std::env::var_os(CHILD).is_some() {
+    if is_child() {
         return body();
     }
     let thread = std::thread::current();
