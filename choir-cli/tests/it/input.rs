@@ -27,6 +27,19 @@ fn every_spelling_of_a_file_gives_the_same_code() {
     }
 }
 
+/// The bytecode was saved before these operations gained attributes, so it must not be made anew.
+#[test]
+fn saved_files_outlast_changes_to_their_operations() {
+    for name in ["design", "pipes"] {
+        let text = choir(&format!("opt saved/{name}.mlir"), "").ok();
+        assert_eq!(choir(&format!("opt saved/{name}.mlirbc"), "").ok(), text);
+        assert_eq!(choir("opt", choir("opt --emit-bytecode", &text).bytes).ok(), text);
+    }
+    let pipes = choir("opt saved/pipes.mlir", "").ok();
+    assert!(pipes.contains("(gm_slot_buffer = %arg0 : !pto.ptr<f32>, c2v_consumer_buf = %arg1 : i32, v2c"), "{pipes}");
+    assert!(pipes.contains("(c2v_consumer_buf = %arg0 : i32, v2c_consumer_buf = %arg1 : i32)"), "{pipes}");
+}
+
 #[test]
 fn an_error_shows_its_line() {
     let broken = format!("\u{feff}{}", SCALE.replace("%a, %value", "%a, %valeu").replace('\n', "\r\n"));

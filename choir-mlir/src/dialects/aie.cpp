@@ -12,6 +12,7 @@
 #include "mlir/Interfaces/ViewLikeInterface.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "packed.h"
 
 #include "aie.dialect.h.inc"
 #include "aie.enums.h.inc"

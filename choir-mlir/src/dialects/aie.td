@@ -17,7 +17,8 @@ class Aie<string mnemonic, dag fields, string format, list<Trait> traits = []>
 // Its result prints as `%core_0_2`, or under its `sym_name`.
 class Named<string mnemonic, dag fields, string format, list<Trait> traits = []>
     : Aie<mnemonic, fields, format, traits # [DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
-  let extraClassDefinition = "void $cppClass::getAsmResultNames(::mlir::OpAsmSetValueNameFn set) { suggest(*this, set); }";
+  let extraClassDefinition =
+      packing # "void $cppClass::getAsmResultNames(::mlir::OpAsmSetValueNameFn set) { suggest(*this, set); }";
 }
 
 class OnTile<string mnemonic, list<Trait> traits = [], dag more = (ins)>
@@ -37,7 +38,7 @@ def Aie_BufferOp : Named<"buffer",
     (ins Index:$tile, Text:$sym_name, Number:$address, Number:$mem_bank, OptionalAttr<ElementsAttr>:$initial_value,
          Choice:$aligned),
     "`(` $tile `)` attr-dict `:` type($result) `` custom<Contents>(ref(type($result)), $initial_value)">,
-    Gives<AnyStaticShapeMemRef> {
+    Gives<AnyStaticShapeMemRef>, Packed<"address? initial_value? mem_bank? sym_name?"> {
   let hasVerifier = 1;
 }
 def Aie_ExternalBufferOp : Named<"external_buffer", (ins Text:$sym_name, OptionalAttr<I64Attr>:$address),
@@ -58,7 +59,8 @@ defvar StreamWord = AnyTypeOf<[I32, F32, I<128>]>;
 def Aie_CoreOp : OnTile<"core", [AutomaticAllocationScope],
     (ins DefaultValuedOptionalAttr<I32Attr, "1024">:$stack_size, Text:$link_with, OptionalAttr<StrArrayAttr>:$link_files,
          OptionalAttr<StrArrayAttr>:$link_merge_files, Text:$elf_file, Choice:$dynamic_objfifo_lowering,
-         Choice:$emit_parameter_sync_preamble)>;
+         Choice:$emit_parameter_sync_preamble)>,
+    Packed<"dynamic_objfifo_lowering? elf_file? link_with? stack_size?">;
 def Aie_DebugOp : Aie<"debug", (ins AnyType:$arg), "`(` $arg `:` type($arg) `)` attr-dict">;
 def Aie_EventOp : Aie<"event", (ins Between<I32Attr, 1>:$val), "`(` $val `)` attr-dict">;
 def Aie_GetStreamOp : Aie<"get_stream", (ins AnyInteger:$channel),
@@ -81,7 +83,8 @@ def Aie_MemtileDmaOp : OnTile<"memtile_dma">;
 def Aie_ShimDmaOp : OnTile<"shim_dma">;
 def Aie_DmaStartOp : Aie<"dma_start", Channel,
     "`(` $channel_dir `,` $channel_index `,` $first `,` $others (`,` `repeat_count` `=` $repeat_count^)? `)` attr-dict",
-    [Terminator]>, Gives<I1> {
+    [Terminator]>, Gives<I1>,
+    Packed<"channel_dir channel_index repeat_count?"> {
   let successors = (successor AnySuccessor:$first, AnySuccessor:$others);
   let hasCanonicalizeMethod = 1;
 }
@@ -90,7 +93,7 @@ def Aie_NextBdOp : Aie<"next_bd", (ins), "$next attr-dict", [Terminator]> {
 }
 def Aie_DmaOp : Named<"dma", !con(Channel, (ins DefaultValuedOptionalAttr<BoolAttr, "true">:$loop, Text:$sym_name)),
     "`(` $channel_dir `,` $channel_index `)` attr-dict ` ` `[` $body `]`", [NoTerminator]>,
-    Gives<I1>, Holds<VariadicRegion<SizedRegion<1>>>;
+    Gives<I1>, Holds<VariadicRegion<SizedRegion<1>>>, Packed<"channel_dir channel_index loop? repeat_count? sym_name?">;
 def Aie_DmaBdOp : Aie<"dma_bd",
     !con((ins AnyRankedOrUnrankedMemRef:$buffer, Variadic<AnyTypeOf<[I32, I64]>>:$values, Number:$offset, Number:$len,
               OptionalAttr<Layout>:$dimensions, OptionalAttr<Paddings>:$pad_dimensions, Number:$pad_value,
@@ -102,7 +105,8 @@ def Aie_DmaBdOp : Aie<"dma_bd",
          Moved),
     [{`(` $buffer `:` type($buffer) ``
       custom<Transfer>($values, type($values), $offset, $len, $dimensions, $pad_dimensions, $pad_value, $static_offset,
-                       $static_len, $static_sizes, $static_strides, $operandSegmentSizes) `)` attr-dict}]>;
+                       $static_len, $static_sizes, $static_strides, $operandSegmentSizes) `)` attr-dict}]>,
+    Packed<"bd_id? burst_length? dimensions? len? next_bd_id? offset? packet? pad_dimensions? pad_value?">;
 def Aie_DmaBdPacketOp : Aie<"dma_bd_packet", (ins I32Attr:$packet_type, I32Attr:$packet_id),
     "`(` $packet_type `,` $packet_id `)` attr-dict">;
 def Aie_BdChainOp : Aie<"bd_chain", (ins SymbolNameAttr:$sym_name), "`` custom<Routine>($sym_name, $body, attr-dict)">,
@@ -112,7 +116,7 @@ def Aie_ShimDmaAllocationOp : Aie<"shim_dma_allocation",
          OptionalAttr<Packet>:$packet),
     "$sym_name `(` $tile `,` $channel_dir `,` $channel_index (`,` $packet^)? `)` attr-dict">;
 def Aie_RuntimeSequenceOp : Aie<"runtime_sequence", (ins SymbolNameAttr:$sym_name, Choice:$emit_parameter_sync_preamble),
-    "`` custom<Routine>($sym_name, $body, attr-dict)", [NoTerminator]>, Holds<SizedRegion<1>>;
+    "`` custom<Routine>($sym_name, $body, attr-dict)", [NoTerminator]>, Holds<SizedRegion<1>>, Packed<"sym_name">;
 
 // Streams
 
@@ -161,7 +165,9 @@ def Aie_FifoOp : Aie<"objectfifo",
          OptionalAttr<DenseI32ArrayAttr>:$cons_dma_channels),
     [{$sym_name `(` $producer `` custom<Producer>($dimensionsToStream) `,`
       `{` custom<Consumers>($consumers, $dimensionsFromStreamPerConsumer) `}` `,` $elemNumber `)` attr-dict
-      `:` $elemType (`->` $consumerElemType^)? `` custom<Objects>(ref($elemNumber), $initValues)}]>;
+      `:` $elemType (`->` $consumerElemType^)? `` custom<Objects>(ref($elemNumber), $initValues)}]>,
+    Packed<"dimensionsFromStreamPerConsumer dimensionsToStream disable_synchronization? elemNumber elemType " #
+           "initValues? iter_count? padDimensions? plio? repeat_count? sym_name via_DMA?">;
 def Aie_FifoAllocateOp : Aie<"objectfifo.allocate", !con(OfFifo, (ins Index:$tile)),
     "$objFifo_name `(` $tile `)` attr-dict">;
 def Aie_FifoLinkOp : Aie<"objectfifo.link",

@@ -6,6 +6,7 @@ include "mlir/IR/OpAsmInterface.td"
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
+include "packed.td"
 
 def Aie_Dialect : Dialect {
   let name = "aie";
@@ -64,7 +65,7 @@ defvar Moved = (ins OptionalAttr<FlatSymbolRefAttr>:$offset_parameter, OptionalA
 // Only the syntax is declared here. What a device can hold is checked in Rust. So is that an operation has each of
 // its numbers once, where mlir-aie has spelled them both as attributes and as values (src/aie/spelling.rs).
 class Syntax<Dialect dialect, string mnemonic, dag fields, string format, list<Trait> traits>
-    : Op<dialect, mnemonic, traits> {
+    : Op<dialect, mnemonic, traits>, Packable {
   let arguments = fields;
   let assemblyFormat = format;
   // Operations are made in Rust, and ODS's own builders are slow to compile.

@@ -71,7 +71,7 @@ class Call<string callee, string rest> {
 defvar Expansion = (ins OptionalAttr<Between<I32Attr, 2>>:$expand_mode);
 
 def Aiex_ConfigureOp : Aiex<"configure", !con((ins FlatSymbolRefAttr:$symbol), Expansion), "$symbol $body attr-dict",
-    [NoTerminator]>, Holds<MaxSizedRegion<1>>;
+    [NoTerminator]>, Holds<MaxSizedRegion<1>>, Packed<"symbol">;
 def Aiex_RunOp : Aiex<"run", (ins FlatSymbolRefAttr:$runtime_sequence_symbol, Variadic<AnyType>:$args),
     Call<"$runtime_sequence_symbol", "">.format>;
 def Aiex_ArgSliceOp : Aiex<"arg_slice", (ins AnyStaticShapeMemRef:$whole, I64Attr:$offset, I64Attr:$length),
@@ -135,30 +135,38 @@ def Aiex_MemcpyNdOp : Aiex<"npu.dma_memcpy_nd",
          Each<ZeroUnlessSet<I64Attr>, Zeros # ["burst_length"]>.fields, Moved),
     [{`(` $memref `` custom<DynamicIndexList>($offsets, $static_offsets)
       `` custom<DynamicIndexList>($sizes, $static_sizes) `` custom<DynamicIndexList>($strides, $static_strides)
-      (`,` `packet` `=` $packet^)? `)` attr-dict `:` type($memref)}], [AttrSizedOperandSegments]>;
+      (`,` `packet` `=` $packet^)? `)` attr-dict `:` type($memref)}], [AttrSizedOperandSegments]>,
+    Packed<"burst_length? d0_zero_after? d0_zero_before? d1_zero_after? d1_zero_before? d2_zero_after? " #
+           "d2_zero_before? id issue_token? metadata packet? static_offsets static_sizes static_strides " #
+           "operandSegmentSizes/4">;
 def Aiex_WaitOp : Aiex<"npu.dma_wait", (ins FlatSymbolRefAttr:$symbol)>;
 def Aiex_SetLockOp : Aiex<"set_lock", (ins Index:$lock, I32Attr:$value), "`(` $lock `,` $value `)` attr-dict">;
 def Aiex_RtpWriteOp : Aiex<"npu.rtp_write",
     (ins FlatSymbolRefAttr:$buffer, UI32Attr:$index, Optional<I32>:$word, Number:$value),
-    "`(` $buffer `,` $index `,` custom<Scalar>($word, $value) `)` attr-dict (`:` type($word)^)?">;
+    "`(` $buffer `,` $index `,` custom<Scalar>($word, $value) `)` attr-dict (`:` type($word)^)?">,
+    Packed<"buffer index value">;
 def Aiex_PushQueueOp : TwoWays<"npu.push_queue",
     !con((ins Direction:$direction, BoolAttr:$issue_token, Number:$repeat_count, Number:$bd_id),
          Each<I32Attr, ["column", "row", "channel"]>.fields),
-    "`(` $column `,` $row `,` $direction `:` $channel `)` (`bd_id` custom<Push>($values)^)?">;
+    "`(` $column `,` $row `,` $direction `:` $channel `)` (`bd_id` custom<Push>($values)^)?">,
+    Packed<"bd_id channel column direction issue_token repeat_count row">;
 def Aiex_WriteBdOp : Aiex<"npu.writebd", !con((ins ZeroUnlessSet<I32Attr>:$burst_length), Each<I32Attr, Zeros # [
     "column", "row", "bd_id", "buffer_length", "buffer_offset", "enable_packet", "packet_id", "packet_type",
     "out_of_order_id", "d0_size", "d0_stride", "d1_size", "d1_stride", "d2_size", "d2_stride", "iteration_current",
     "iteration_size", "iteration_stride", "next_bd", "use_next_bd", "valid_bd", "lock_acq_enable", "lock_acq_id",
     "lock_acq_val", "lock_rel_id", "lock_rel_val"]>.fields)>;
-def Aiex_WriteOp : TwoWays<"npu.write32", !con(Base, Each<Word, ["address", "value"]>.fields)>;
-def Aiex_MaskWriteOp : TwoWays<"npu.maskwrite32", !con(Base, Each<Word, ["address", "value", "mask"]>.fields)>;
+def Aiex_WriteOp : TwoWays<"npu.write32", !con(Base, Each<Word, ["address", "value"]>.fields)>,
+    Packed<"address buffer? column? row? value">;
+def Aiex_MaskWriteOp : TwoWays<"npu.maskwrite32", !con(Base, Each<Word, ["address", "value", "mask"]>.fields)>,
+    Packed<"address buffer? column? mask row? value">;
 def Aiex_BlockWriteOp : Aiex<"npu.blockwrite", !con(Address, (ins AnyMemRef:$data)),
     "`(` $data `)` attr-dict `:` type($data)">;
 def Aiex_SyncOp : TwoWays<"npu.sync",
-    Each<Number, ["column", "row", "direction", "channel", "column_num", "row_num"]>.fields>;
+    Each<Number, ["column", "row", "direction", "channel", "column_num", "row_num"]>.fields>,
+    Packed<"channel column column_num direction row row_num">;
 def Aiex_PatchOp : Aiex<"npu.address_patch",
     (ins UI32Attr:$addr, AtLeast<0>:$arg_idx, Optional<I32>:$bytes, Number:$arg_plus),
-    "(`(` $bytes^ `:` type($bytes) `)`)? attr-dict">;
+    "(`(` $bytes^ `:` type($bytes) `)`)? attr-dict">, Packed<"addr arg_idx arg_plus">;
 def Aiex_AssertFieldOp : Assertion<"npu.assert_bd_field", (ins AtLeast<0>:$max)>;
 def Aiex_AssertDivisibleOp : Assertion<"npu.assert_bd_divisible", (ins AtLeast<1>:$divisor, UnitAttr:$allow_unit)>;
 def Aiex_ScratchpadOp : Aiex<"npu.create_scratchpad", (ins UI32Attr:$size, ZeroUnlessSet<UI8Attr>:$usage_type)>;
@@ -167,6 +175,7 @@ def Aiex_UpdateOp : Aiex<"npu.update_from_scratchpad",
     "(`<` $func^ `>`)? attr-dict">;
 def Aiex_PreemptOp : Aiex<"npu.preempt", (ins UI8Attr:$level)>;
 def Aiex_LoadPdiOp : Aiex<"npu.load_pdi", !con(Expansion, (ins OptionalAttr<FlatSymbolRefAttr>:$device_ref,
-    ZeroUnlessSet<I32Attr>:$id, ZeroUnlessSet<I32Attr>:$size, ZeroUnlessSet<UI64Attr>:$address))>;
+    ZeroUnlessSet<I32Attr>:$id, ZeroUnlessSet<I32Attr>:$size, ZeroUnlessSet<UI64Attr>:$address))>,
+    Packed<"address? device_ref? id? size?">;
 def Aiex_ControlPacketOp : Aiex<"control_packet",
     (ins UI32Attr:$address, I32Attr:$opcode, I32Attr:$stream_id, Number:$length, OptionalAttr<DenseI32ArrayAttr>:$data)>;

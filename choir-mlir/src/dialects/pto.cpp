@@ -7,6 +7,7 @@
 #include "mlir/IR/OpImplementation.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "packed.h"
 
 #include "pto.dialect.h.inc"
 #include "pto.enums.h.inc"
@@ -132,6 +133,33 @@ void printTyped(OpAsmPrinter &printer, Value value) { printer << value << " : " 
 // In the order of the operation's operands.
 constexpr StringLiteral operandNames[] = {"gm_slot_buffer", "gm_slot_tensor", "c2v_consumer_buf", "v2c_consumer_buf"};
 
+// How many operands have each of those names, unless the operation says.
+SmallVector<int32_t> usualSizes(int32_t operands) { return {operands - 2, 0, 1, 1}; }
+
+SmallVector<int32_t> groupSizes(Operation *op) {
+  auto given = op->getAttrOfType<DenseI32ArrayAttr>(segmentSizes);
+  return given ? llvm::to_vector(given.asArrayRef()) : usualSizes(op->getNumOperands());
+}
+
+LogicalResult verifyFrontInitialiser(Operation *op) {
+  SmallVector<int32_t> sizes = groupSizes(op);
+  size_t ones = llvm::count(sizes, 1);
+  if (sizes.size() != std::size(operandNames) || ones + llvm::count(sizes, 0) != sizes.size() ||
+      ones != op->getNumOperands())
+    return op->emitOpError("needs `operandSegmentSizes` of four numbers, with a 1 for each operand that it has");
+  constexpr StringLiteral kinds[] = {"a pointer or a memref", "a tensor view", "an i32", "an i32"};
+  for (size_t group = 0, next = 0; group < sizes.size(); group++) {
+    if (sizes[group] == 0)
+      continue;
+    Type type = op->getOperand(next++).getType();
+    bool fits[] = {isa<PointerType, MemRefType>(type), isa<ViewType>(type), type.isSignlessInteger(32),
+                   type.isSignlessInteger(32)};
+    if (!fits[group])
+      return op->emitOpError("needs ") << kinds[group] << " as `" << operandNames[group] << "`, and has " << type;
+  }
+  return success();
+}
+
 ParseResult parseFrontInitialiser(OpAsmParser &parser, OperationState &state) {
   SmallVector<Value, 1> groups[std::size(operandNames)];
   auto operand = [&]() -> ParseResult {
@@ -158,14 +186,15 @@ ParseResult parseFrontInitialiser(OpAsmParser &parser, OperationState &state) {
     state.addOperands(group);
     sizes.push_back(group.size());
   }
-  state.addAttribute(segmentSizes, parser.getBuilder().getDenseI32ArrayAttr(sizes));
+  if (sizes != usualSizes(state.operands.size()))
+    state.attributes.set(segmentSizes, parser.getBuilder().getDenseI32ArrayAttr(sizes));
   return success();
 }
 
 void printFrontInitialiser(OpAsmPrinter &printer, Operation *op) {
   printer << " ";
   NamedAttrList rest = printKnownKeys(printer, op->getAttrDictionary());
-  ArrayRef<int32_t> sizes = op->getAttrOfType<DenseI32ArrayAttr>(segmentSizes).asArrayRef();
+  SmallVector<int32_t> sizes = groupSizes(op);
   unsigned next = 0;
   printer << " (";
   for (size_t group = 0; group < sizes.size(); group++) {
@@ -343,6 +372,9 @@ using namespace choir::pto;
 #include "pto.types.cpp.inc"
 #define GET_OP_CLASSES
 #include "pto.ops.cpp.inc"
+
+LogicalResult InitialiseaicOp::verify() { return verifyFrontInitialiser(*this); }
+LogicalResult InitialiseaivOp::verify() { return verifyFrontInitialiser(*this); }
 
 // An attribute that is not defined here is kept as text, so that what holds it can be read, or refused by its name.
 Attribute PtoDialect::parseAttribute(DialectAsmParser &parser, Type type) const {

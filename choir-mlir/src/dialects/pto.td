@@ -5,6 +5,7 @@
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
+include "packed.td"
 
 def Pto_Dialect : Dialect {
   let name = "pto";
@@ -78,7 +79,7 @@ def Pto_Number : AnyTypeOf<[AnyInteger, AnyFloat]>;
 
 // Operations
 
-class Pto_Op<string mnemonic, list<Trait> traits = []> : Op<Pto_Dialect, mnemonic, traits> {
+class Pto_Op<string mnemonic, list<Trait> traits = []> : Op<Pto_Dialect, mnemonic, traits>, Packable {
   // Nothing builds these from C++, and builders would be much of the time that it takes to compile.
   let skipDefaultBuilders = 1;
   let builders = [OpBuilder<(ins), [{ (void)$_state; }]>];
@@ -96,19 +97,22 @@ class Syntax {
 // Its syntax is `parse<Form>` and `print<Form>` in pto.cpp.
 class Pto_HandWritten<string mnemonic, string form, list<Trait> traits = []> : Pto_Op<mnemonic, traits> {
   let hasCustomAssemblyFormat = 1;
-  let extraClassDefinition =
+  let extraClassDefinition = packing #
       "ParseResult $cppClass::parse(OpAsmParser &parser, OperationState &state) { return parse" # form #
       "(parser, state); } void $cppClass::print(OpAsmPrinter &printer) { print" # form # "(printer, *this); }";
 }
 
-class Pto_FrontInitialise<string mnemonic> : Pto_HandWritten<mnemonic, "FrontInitialiser", [AttrSizedOperandSegments]> {
+// With both consumers' buffers and no view, the count of operands tells which is which, and it needs no sizes.
+class Pto_FrontInitialise<string mnemonic> : Pto_HandWritten<mnemonic, "FrontInitialiser">,
+    Packed<"dir_mask nosplit? slot_size"> {
+  let hasVerifier = 1;
   let arguments = (ins OptionalAttr<Pto_Natural>:$id, Pto_Directions:$dir_mask, Pto_Positive:$slot_size,
                        OptionalAttr<Pto_Positive>:$slot_num, OptionalAttr<Pto_Positive>:$local_slot_num,
-                       OptionalAttr<BoolAttr>:$nosplit, Optional<Pto_Global>:$ring, Optional<Pto_View>:$ring_view,
-                       Optional<I32>:$c2v, Optional<I32>:$v2c);
+                       OptionalAttr<BoolAttr>:$nosplit, OptionalAttr<DenseI32ArrayAttr>:$operandSegmentSizes,
+                       Variadic<AnyType>:$rings);
 }
 
-class Pto_FrontPush<string mnemonic> : Pto_Op<mnemonic> {
+class Pto_FrontPush<string mnemonic> : Pto_Op<mnemonic>, Packed<"split"> {
   let arguments = (ins Pto_Tile:$tile, OptionalAttr<Pto_Natural>:$id, Pto_Split:$split);
   let assemblyFormat = "`(` $tile `:` custom<Tile>(type($tile)) `)` " # Syntax<>.keys;
 }
@@ -116,13 +120,13 @@ class Pto_FrontPush<string mnemonic> : Pto_Op<mnemonic> {
 class Pto_FrontPop<string mnemonic> : Pto_Op<mnemonic, [
     Pto_Rule<"the valid rows and columns come together", "$valid.size() == 0 || $valid.size() == 2">,
     Pto_Rule<"a tile whose valid shape is given has `v_row=?, v_col=?`",
-             "$valid.empty() || hasOpenShape($tile.getType())">]> {
+             "$valid.empty() || hasOpenShape($tile.getType())">]>, Packed<"split"> {
   let arguments = (ins Variadic<Index>:$valid, OptionalAttr<Pto_Natural>:$id, Pto_Split:$split);
   let results = (outs Pto_Tile:$tile);
   let assemblyFormat = "(`(` $valid^ `)`)? " # Syntax<>.keys # " `->` custom<Tile>(type($tile))";
 }
 
-class Pto_FrontFree<string mnemonic> : Pto_Op<mnemonic> {
+class Pto_FrontFree<string mnemonic> : Pto_Op<mnemonic>, Packed<"split"> {
   let arguments = (ins OptionalAttr<Pto_Natural>:$id, Pto_Split:$split);
   let assemblyFormat = Syntax<>.keys;
 }

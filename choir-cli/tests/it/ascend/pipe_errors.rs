@@ -14,6 +14,25 @@ const CUBE_KEYS: &str = "aic_initialize_pipe {dir_mask = 1, slot_size = 2048";
 const A3: (&str, &str) = ("\"a5\"", "\"a3\"");
 
 #[test]
+fn the_generic_form_says_which_operand_is_which() {
+    let read = |operands: &str, types: &str, sizes: &str| {
+        let text = format!(
+            "func.func @f(%p: !pto.ptr<f32>, %n: i32) {{
+               \"pto.aic_initialize_pipe\"({operands}) <{{dir_mask = 2 : i8, slot_size = 32 : i32{sizes}}}> : ({types}) -> ()
+               return }}"
+        );
+        choir("opt", text)
+    };
+    let sized = |sizes: &str| read("%n", "i32", &format!(", operandSegmentSizes = array<i32: {sizes}>"));
+    assert!(sized("0, 0, 0, 1").ok().contains("(v2c_consumer_buf = %arg1 : i32)"));
+    for run in [read("%n", "i32", ""), sized("0, 0, 1"), sized("0, 0, 1, 1"), sized("0, -1, 1, 1")] {
+        run.fails(&["needs `operandSegmentSizes` of four numbers", "<stdin>:2:"]);
+    }
+    sized("1, 0, 0, 0").fails(&["needs a pointer or a memref as `gm_slot_buffer`"]);
+    read("%p, %n", "!pto.ptr<f32>, i32", "").fails(&["needs an i32 as `c2v_consumer_buf`"]);
+}
+
+#[test]
 fn attributes_and_operands_are_verified() {
     for mask in ["0", "4"] {
         pair(

@@ -25,7 +25,8 @@ pub(super) struct Rings<'c> {
 pub(super) fn run<'c>(root: Op<'c>, initialisers: &[Op<'c>]) -> Result<HashMap<usize, Rings<'c>>> {
     let mut all = HashMap::new();
     for &op in initialisers {
-        all.insert(op.id(), Rings { global: global(op)?, local: [2, 3].map(|group| op.segments()[group].pop()) });
+        let [pointer, view, c2v, v2c] = operands(op);
+        all.insert(op.id(), Rings { global: global(op, pointer, view)?, local: [c2v, v2c] });
     }
     let callers = callers(root);
     let run_together = |a: Op<'c>, b: Op<'c>| match [a, b].map(|function| callers.get(&function.id())) {
@@ -60,13 +61,20 @@ pub(super) fn run<'c>(root: Op<'c>, initialisers: &[Op<'c>]) -> Result<HashMap<u
     Ok(all)
 }
 
-fn global(op: Op<'_>) -> Result<Option<Value<'_>>> {
+/// `gm_slot_buffer`, `gm_slot_tensor` and the two consumers' buffers, as `pto.td` lays them out.
+fn operands(op: Op<'_>) -> [Option<Value<'_>>; 4] {
+    match (&op.segments()[..], &op.operands()[..]) {
+        ([], [pointer @ .., c2v, v2c]) => [pointer.first().copied(), None, Some(*c2v), Some(*v2c)],
+        (groups, _) => std::array::from_fn(|group| groups[group].first().copied()),
+    }
+}
+
+fn global<'c>(op: Op<'c>, pointer: Option<Value<'c>>, view: Option<Value<'c>>) -> Result<Option<Value<'c>>> {
     if generation(op) == Generation::A5 {
         return Ok(None);
     }
-    let groups = op.segments();
-    let view = groups[1].first().and_then(|view| Op::defining(*view)).filter(|view| view.is("pto.make_tensor_view"));
-    groups[0].first().copied().or(view.map(|view| view.input(0))).map(Some).ok_or_else(|| {
+    let view = view.and_then(Op::defining).filter(|view| view.is("pto.make_tensor_view"));
+    pointer.or(view.map(|view| view.input(0))).map(Some).ok_or_else(|| {
         let help = "pass it a pointer to the ring, or a `pto.make_tensor_view` of one as `gm_slot_tensor`, or set \
                     `pto.target_arch = \"a5\"` on the module";
         op.error("on A2/A3 a pipe goes through global memory, so it needs `gm_slot_buffer`", help)
