@@ -1,10 +1,9 @@
 //! What the dialect's C++ asks of us: the names of results, and the one canonicalisation.
 
 use super::model::Kind;
-use super::operands::constant;
 use super::program::follow;
 use super::read::coordinates;
-use crate::ir::{Op, id, last_in, ops_in};
+use crate::ir::{Op, constant, id, last_in, ops_in};
 use melior::ir::Identifier;
 use mlir_sys::{MlirIdentifier, MlirOperation};
 

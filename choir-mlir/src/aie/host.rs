@@ -3,9 +3,9 @@
 use super::descriptor::{Descriptor, ZEROS};
 use super::layout::Layout;
 use super::model::{Channel, Model};
-use super::operands::{constant, filled_list};
+use super::operands::filled_list;
 use super::read::{At, element_bytes, shape};
-use crate::ir::{DYNAMIC, New, Op, TypeLike, Value, ValueLike};
+use crate::ir::{DYNAMIC, New, Op, TypeLike, Value, ValueLike, constant};
 use choir_compiler::Result;
 
 /// The `func` of an `aiex.npu.update_from_scratchpad` that scales the parameter.

@@ -1,6 +1,7 @@
 //! The numbers that mlir-aie once gave as attributes, and now gives as values. Both go by the attribute's name.
 
-use crate::ir::{DYNAMIC, Op, Value};
+use crate::ir::{DYNAMIC, Op, Value, constant};
+use std::collections::HashSet;
 
 /// How an operation takes numbers as values.
 #[derive(Clone, Copy)]
@@ -54,13 +55,24 @@ pub fn number_operands(op: Op<'_>) -> Vec<Value<'_>> {
     first.map(|first| op.operands().split_off(first)).unwrap_or_default()
 }
 
-pub fn constant(value: Value<'_>) -> Option<i64> {
-    Op::defining(value).filter(|op| op.is("arith.constant"))?.integer("value")
-}
-
 /// The list `static_{name}`, with `values` in its gaps. Nothing unless those are constants.
 pub fn filled_list(op: Op<'_>, name: &str, values: &[Value<'_>]) -> Option<Vec<i64>> {
     let mut values = values.iter();
     let numbers = op.integers(&format!("static_{name}")).unwrap_or_default();
     numbers.into_iter().map(|number| if number == DYNAMIC { constant(*values.next()?) } else { Some(number) }).collect()
+}
+
+/// An operation that `values` depend on, and that `aie-unroll-runtime-sequence-loops` does not work out.
+pub fn opaque_source(mut values: Vec<Value<'_>>) -> Option<Op<'_>> {
+    const FOLLOWED: [&str; 4] = ["aie.runtime_sequence", "scf.for", "scf.if", "scf.index_switch"];
+    let mut seen = HashSet::new();
+    while let Some(value) = values.pop() {
+        let source = Op::owning(value);
+        if !matches!(source.dialect(), "arith" | "affine") && !FOLLOWED.contains(&source.name()) {
+            return Some(source);
+        } else if seen.insert(source.id()) {
+            values.extend(source.operands());
+        }
+    }
+    None
 }

@@ -2,9 +2,11 @@
 
 use super::build::packet_header;
 use super::model::{Channel, Kind, MODELS, Model, Tile};
-use super::operands::{Numbers, constant, filled_list, number_operands, transfer_group};
+use super::operands::{Numbers, filled_list, number_operands, opaque_source, transfer_group};
 use super::ports::{Bundle, Port};
-use crate::ir::{Attribute, Block, DYNAMIC, Op, Type, TypeExt, TypeLike, Value, ValueLike, number, symbol_path};
+use crate::ir::{
+    Attribute, Block, DYNAMIC, Op, Type, TypeExt, TypeLike, Value, ValueLike, constant, number, symbol_path,
+};
 use choir_compiler::{Error, Note, Result, Severity};
 use melior::ir::attribute::DenseElementsAttribute;
 use melior::ir::{AttributeLike, BlockLike};
@@ -38,11 +40,21 @@ impl<'c> Op<'c> {
     }
 
     pub(super) fn require_settled(self) -> Result<()> {
-        let help = match self.inside("aie.runtime_sequence") {
-            Some(_) => "give the sequence's scalar arguments their values, and run `aie-unroll-runtime-sequence-loops`",
-            None => "a DMA program is fixed when the device is configured, so use an `arith.constant`",
+        if self.is_settled() {
+            return Ok(());
+        }
+        let help = match (self.inside("aie.runtime_sequence"), opaque_source(number_operands(self))) {
+            (None, _) => "a DMA program is fixed when the device is configured, so use an `arith.constant`".into(),
+            (_, Some(source)) => format!(
+                "it comes from `{}`; a sequence can compute with integer `arith`, `affine`, `scf.for`, `scf.if` and \
+                 `scf.index_switch`",
+                source.name()
+            ),
+            (_, None) => {
+                "give the sequence's scalar arguments their values, and run `aie-unroll-runtime-sequence-loops`".into()
+            }
         };
-        if self.is_settled() { Ok(()) } else { Err(self.fault_with("takes a value that is not a constant", help)) }
+        Err(self.fault_with("takes a value that is not a constant", help))
     }
 
     /// The sizes and strides of an `aie.dma_bd` that is settled, outermost first.

@@ -1,6 +1,6 @@
 //! What AIR's passes build: arithmetic on indices that folds constants, and calls of the runtime.
 
-use crate::ir::{Builder, New, Op, Value, ValueLike, types};
+use crate::ir::{Builder, New, Op, Value, ValueLike, constant, types};
 use choir_compiler::Result;
 
 pub(super) const POINTER: &str = "!llvm.ptr";
@@ -18,10 +18,6 @@ impl Number<'_> {
     pub(super) fn fixed(self) -> Option<i64> {
         if let Fixed(number) = self { Some(number) } else { None }
     }
-}
-
-pub(super) fn constant(value: Value<'_>) -> Option<i64> {
-    Op::defining(value).filter(|op| matches!(op.name(), "arith.constant" | "index.constant"))?.integer("value")
 }
 
 impl<'c> Builder<'c> {

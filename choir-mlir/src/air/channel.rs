@@ -1,8 +1,8 @@
 //! The channels between ranks, with their puts and gets, and which rank and wire each of those means.
 
-use super::build::{Number, constant};
+use super::build::Number;
 use super::level;
-use crate::ir::{Builder, Op, Symbols, Value};
+use crate::ir::{Builder, Op, Symbols, Value, constant};
 use choir_compiler::Result;
 
 const KIND: &str = "gpu_symmetric_heap";

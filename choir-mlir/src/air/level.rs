@@ -34,11 +34,9 @@ pub(super) fn bound(level: Op<'_>) -> Vec<Value<'_>> {
 
 /// The operation whose block has `value` as an argument, and which argument that is.
 pub(super) fn owner(value: Value<'_>) -> Option<(Op<'_>, usize)> {
-    // SAFETY: the value is a live block argument, and every block here is in an operation.
-    value.is_block_argument().then(|| unsafe {
-        let op = mlir_sys::mlirBlockGetParentOperation(mlir_sys::mlirBlockArgumentGetOwner(value.to_raw()));
-        (Op::from_raw(op), mlir_sys::mlirBlockArgumentGetArgNumber(value.to_raw()) as usize)
-    })
+    // SAFETY: it is asked only of a live block argument.
+    let number = || unsafe { mlir_sys::mlirBlockArgumentGetArgNumber(value.to_raw()) } as usize;
+    value.is_block_argument().then(|| (Op::owning(value), number()))
 }
 
 /// Moves the level's body before `place`, with these ids, and erases the level.

@@ -93,10 +93,6 @@ pub(super) fn split(op: Op<'_>) -> Split {
     Split::ALL[count(op, "split") as usize]
 }
 
-pub(super) fn constant(value: Value<'_>) -> Option<i64> {
-    Op::defining(value).filter(|op| op.is("arith.constant"))?.integer("value")
-}
-
 pub(super) fn is_pipe(op: &Op<'_>) -> bool {
     [LOCAL_PIPE, GLOBAL_PIPE].contains(&op.name())
 }

@@ -19,7 +19,7 @@ pub(crate) use build::{
 };
 pub(crate) use context::{capture, frames, new_context, parse_own};
 pub(crate) use melior::ir::{Attribute, Type, TypeLike, ValueLike};
-pub(crate) use op::{Block, Op, Value, arguments, id, last_in, ops_in, replace_uses, set_type, types, uses};
+pub(crate) use op::{Block, Op, Value, arguments, constant, id, last_in, ops_in, replace_uses, set_type, types, uses};
 pub(crate) use rewrite::{retype, rewrite};
 pub(crate) use symbols::Symbols;
 pub(crate) use types::{DYNAMIC, ToType, TypeExt, function_type, join, memref_of, shape_numbers};

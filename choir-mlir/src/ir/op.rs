@@ -50,6 +50,14 @@ impl<'c> Op<'c> {
         OperationResult::try_from(value).ok().map(|result| Self(result.owner()))
     }
 
+    /// The operation that gives `value`, or whose block has it as an argument.
+    pub fn owning(value: Value<'c>) -> Self {
+        // SAFETY: a value that is no result is a live block argument, and every block here is in an operation.
+        Self::defining(value).unwrap_or_else(|| unsafe {
+            Self::from_raw(mlir_sys::mlirBlockGetParentOperation(mlir_sys::mlirBlockArgumentGetOwner(value.to_raw())))
+        })
+    }
+
     pub fn name(self) -> &'c str {
         // SAFETY: the context owns the name of every operation.
         unsafe { text(mlir_sys::mlirIdentifierStr(self.0.name().to_raw())) }
@@ -392,6 +400,11 @@ pub(crate) fn ops_in(block: Block<'_>) -> Vec<Op<'_>> {
 /// The last operation of a block that is not empty.
 pub(crate) fn last_in(block: Block<'_>) -> Op<'_> {
     block.terminator().map(Op).or_else(|| ops_in(block).pop()).expect("the block is not empty")
+}
+
+/// The integer that `value` is, if a constant gives it.
+pub(crate) fn constant(value: Value<'_>) -> Option<i64> {
+    Op::defining(value).filter(|op| matches!(op.name(), "arith.constant" | "index.constant"))?.integer("value")
 }
 
 /// Each operation that uses `value`, and as which operand.

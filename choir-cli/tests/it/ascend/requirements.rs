@@ -42,6 +42,39 @@ fn element_wise_inputs_have_the_outputs_valid_shape() {
 }
 
 #[test]
+fn a_valid_region_is_followed_through_its_changes() {
+    const FOUR: &str = "pto.set_validshape %b, %c4, %c8 : !b";
+    const TWO: &str = "pto.set_validshape %b, %c2, %c8 : !b";
+    const LOOP: &str = "scf.for %i = %c0 to %n step %c1 {";
+    let text = |code: &str| {
+        let text = kernel(&["vec, 8x8xf32, valid=4x8", "vec, 8x8xf32, valid=?x?"], code);
+        edited(&text, &[("= %n", "= %c8")])
+    };
+    ends_refused(&text(&format!("{FOUR}\ntneg b > a\n{TWO}\ntneg b > a")), "a3", "valid region is 2x8");
+    compile(&text(&format!("{LOOP}\n{TWO}\ntneg b > a\n}}")), "a3").fails(&["valid region is 2x8"]);
+
+    // Which change holds depends on the loop's trips.
+    depends_on_n(&text(&format!("{LOOP}\n{FOUR}\n}}\ntneg b > a")), [1, 0], "valid region is 8x8");
+    depends_on_n(&text(&format!("{FOUR}\n{LOOP}\n{TWO}\n}}\ntneg b > a")), [0, 1], "valid region is 2x8");
+    let later = text(&format!("{FOUR}\n{LOOP}\ntneg b > a\n{TWO}\n}}"));
+    run(&later, "a3", 1).ok();
+    run(&later, "a3", 2).fails(&["valid region is 2x8"]);
+
+    let too_large = "a tile of 8x8 cannot have the valid region 16x8";
+    ends_refused(&text("pto.set_validshape %b, %c16, %c8 : !b"), "a5", too_large);
+    ends_refused(&edited(&text(""), &[("valid_row = %c8", "valid_row = %c16")]), "a5", too_large);
+}
+
+#[test]
+fn a_window_with_gaps_in_its_rows_warns() {
+    let text = kernel(&["vec, 16x16xf32"], &window("%c16", "%most", LOAD));
+    assert_eq!(compile(&text, "a3").errors, "");
+    let compiled = compile(&edited(&text, &[("[%most, %c1]", "[%most, %c2]")]), "a3");
+    compiled.ok();
+    assert!(compiled.errors.contains("the elements of a row are 2 apart"), "{}", compiled.errors);
+}
+
+#[test]
 fn a_reduction_keeps_its_valid_rows() {
     ends_refused(&kernel(&["vec, 4x8xf32", "vec, 8x8xf32"], "trowsum a > b"), "a5", "reduces 4 valid rows into 8");
     let open = kernel(&["vec, 4x8xf32", "vec, 8x8xf32, valid=?x1"], "trowmin a > b");

@@ -181,3 +181,19 @@ fn a_lock_in_a_block_with_no_descriptor_is_not_dropped() {
         aie.runtime_sequence() {}}";
     Launch::simulated(text, "", sample).run.fails(&["no `aie.dma_bd`", "<stdin>:7:"]);
 }
+
+#[test]
+fn a_module_may_have_a_data_layout() {
+    let start = "module attributes {dlti.dl_spec = #dlti.dl_spec<index = 32>} { aie.device(";
+    let text = design("addend").replace("aie.device(", start) + "}";
+    assert_eq!(Launch::simulated(&text, "", sample).output(1), list(8, |at| sample(0, at) + 5));
+}
+
+#[test]
+fn what_a_sequence_cannot_work_out_is_named() {
+    let write = "scf.forall (%i) in (2) {
+        %word = arith.index_cast %i : index to i32
+        aiex.npu.rtp_write(@addend, 0, %word) : i32 }";
+    let text = design("addend").replace("aiex.npu.rtp_write(@addend, 0, 5)", write);
+    Launch::simulated(&text, "", sample).run.fails(&["not a constant", "it comes from `scf.forall`"]);
+}

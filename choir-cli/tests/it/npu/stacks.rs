@@ -51,3 +51,26 @@ fn calls_and_rounds_of_a_loop_take_turns_in_one_space() {
     assert_eq!([entry, rest].map(|part| part.contains("alloca")), [true, false], "{code}");
     assert_eq!(rest.matches("call void @add").count(), 2, "{code}");
 }
+
+#[test]
+fn a_size_that_is_a_value_counts_too() {
+    let function = "func.func @keep(%count: index, %word: i32) -> i32 {
+        %all = memref.alloca(%count) : memref<?xi32>
+        affine.store %word, %all[0] : memref<?xi32>
+        %kept = affine.load %all[0] : memref<?xi32>
+        return %kept : i32 }
+      aie.core(";
+    let launch = |half: i32| {
+        let body = format!(
+            "%half = arith.constant {half} : index
+             %count = arith.addi %half, %half : index
+             %word = affine.load %in[0] : !one
+             %kept = func.call @keep(%count, %word) : (index, i32) -> i32
+             affine.store %kept, %out[0] : !one"
+        );
+        let text = design("addend").replace("linalg.add ins(%in, %addend : !one, !one) outs(%out : !one)", &body);
+        Launch::simulated(&text.replace("aie.core(", function), "", sample)
+    };
+    assert_eq!(launch(100).output(1), list(8, |at| sample(0, at)));
+    launch(200).run.fails(&["at least 1600 bytes"]);
+}

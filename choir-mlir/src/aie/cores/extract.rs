@@ -2,11 +2,12 @@
 
 use super::{Buffer, Core, Stand};
 use crate::aie::design::{Design, Names};
-use crate::aie::operands::constant;
 use crate::aie::program::{Action, extent, lock_id, lock_value};
 use crate::aie::read::{bits, shape};
 use crate::aie::registers::CORE_WINDOWS;
-use crate::ir::{Builder, New, Op, Type, TypeLike, Value, ValueLike, function_type, id, last_in, symbol_path};
+use crate::ir::{
+    Builder, New, Op, Type, TypeLike, Value, ValueLike, constant, function_type, id, last_in, symbol_path,
+};
 use choir_abi::aie::Request;
 use choir_compiler::Result;
 use std::collections::{HashMap, HashSet};

@@ -11,6 +11,8 @@ pub fn run(module: Op<'_>) -> Result<()> {
     if let Some(heap) = ops.iter().find(|op| op.is("memref.alloc")) {
         return Err(heap.fault_with("needs a heap, which a core lacks", "use an `aie.buffer` or a `memref.alloca`"));
     }
+    // Some of MLIR's conversions would take `index`'s width from an outer module's layout, and others would not.
+    module.ancestors().for_each(|outer| outer.unset("dlti.dl_spec"));
     // Designs mark memrefs with their level in the array, and a core has one address space.
     retype(module, &|ty| ty.is_mem_ref().then(|| ty.in_space(None)));
     widen_accesses::run(module)?;

@@ -4,8 +4,8 @@
 
 use super::Core;
 use crate::aie::physical::stack_size;
-use crate::aie::read::{bits, elements, is_used, shape};
-use crate::ir::{Op, ValueLike};
+use crate::aie::read::{bits, is_used};
+use crate::ir::{Op, TypeExt, ValueLike, constant};
 use choir_compiler::Result;
 use std::collections::HashMap;
 
@@ -27,6 +27,10 @@ struct Functions<'c> {
 
 /// `module` has each core as a function.
 pub fn check<'c>(module: Op<'c>, cores: &[Core<'c>]) -> Result<()> {
+    // A size that is given as a value may come from a caller, or from arithmetic.
+    if module.find("memref.alloca").into_iter().any(|alloca| !alloca.operands().is_empty()) {
+        module.run_passes("sccp")?;
+    }
     let by_name = module.children_named("func.func").into_iter().filter_map(|op| Some((op.symbol()?, op))).collect();
     let mut functions = Functions { by_name, depths: HashMap::new() };
     for core in cores {
@@ -87,6 +91,8 @@ impl Depth<'_> {
 
 fn size(alloca: Op<'_>) -> Option<i64> {
     let memref = alloca.output().r#type();
-    let element_bytes = bits(shape(memref)?.0)?.saturating_add(7) / 8;
-    Some(elements(memref)?.saturating_mul(element_bytes))
+    let element_bytes = bits(memref.element())?.saturating_add(7) / 8;
+    let mut given = alloca.operands().into_iter();
+    let sizes = memref.sizes().into_iter().map(|size| size.or_else(|| constant(given.next()?)));
+    Some(sizes.collect::<Option<Vec<_>>>()?.into_iter().fold(element_bytes, i64::saturating_mul))
 }

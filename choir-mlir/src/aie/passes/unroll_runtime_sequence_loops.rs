@@ -5,9 +5,10 @@
 
 use crate::aie::build::bind_arguments;
 use crate::aie::design::Design;
-use crate::aie::operands::constant;
 use crate::aie::read::{At, is_used};
-use crate::ir::{Block, Builder, INTEGER_PREDICATES, Op, Type, TypeExt, TypeLike, Value, ValueLike, last_in, ops_in};
+use crate::ir::{
+    Block, Builder, INTEGER_PREDICATES, Op, Type, TypeExt, TypeLike, Value, ValueLike, constant, last_in, ops_in,
+};
 use choir_compiler::Result;
 
 /// How many operations unrolling may make in one sequence.

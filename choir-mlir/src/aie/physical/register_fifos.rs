@@ -2,9 +2,8 @@
 
 use crate::aie::design::Design;
 use crate::aie::fifo::Fifo;
-use crate::aie::operands::constant;
 use crate::aie::read::{At, contents, words};
-use crate::ir::{Builder, New, Op};
+use crate::ir::{Builder, New, Op, constant};
 use choir_compiler::Result;
 
 const MAX_PATTERN_BYTES: usize = 1 << 16;

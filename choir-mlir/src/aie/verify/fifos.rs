@@ -4,9 +4,8 @@ use super::array::on_tile;
 use crate::aie::design::Design;
 use crate::aie::fifo::{Fifo, Link, Rearming};
 use crate::aie::model::{Direction, Kind, Model};
-use crate::aie::operands::constant;
 use crate::aie::read::elements;
-use crate::ir::{Op, TypeExt, ValueLike};
+use crate::ir::{Op, TypeExt, ValueLike, constant};
 use choir_compiler::Result;
 use melior::ir::AttributeLike;
 

@@ -1,7 +1,7 @@
 //! AIR programs often assume waves of 64 lanes. On narrower hardware that must fail, and not read the wrong lane.
 
-use crate::air::build::{Number, constant};
-use crate::ir::{Builder, Op};
+use crate::air::build::Number;
+use crate::ir::{Builder, Op, constant};
 use choir_compiler::Result;
 
 /// No target has fewer lanes.

@@ -1,11 +1,11 @@
 //! Sizes a block for all the herds of a launch, and gives each herd element its threads.
 
+use crate::air::build::Number;
 use crate::air::build::Number::{Fixed, Named};
-use crate::air::build::{Number, constant};
 use crate::air::level::{self, BLOCK, TEAM, is_level, is_transfer};
 use crate::air::memory::is_private;
 use crate::gpu::effects::{is_pure, roots};
-use crate::ir::{Builder, Op, Symbols, Value, id};
+use crate::ir::{Builder, Op, Symbols, Value, constant, id};
 use choir_compiler::Result;
 use std::collections::HashMap;
 

@@ -47,7 +47,7 @@ struct Extractor<'a, 'c> {
     constants: HashMap<Id, i64>,
     windows: HashMap<Id, Window>,
     /// For each tile.
-    known: Vec<Known>,
+    known: Vec<Known<'c>>,
     called: Vec<Core>,
     /// A push or a pop that both vector cores take part in.
     split_transfer: Option<Op<'c>>,

@@ -10,10 +10,14 @@ use std::ops::Range;
 /// Rows and columns, where they are constants.
 type Extents = [Option<i64>; 2];
 
-/// What is constant of a tile wherever it is used.
-#[derive(Clone)]
-pub(super) struct Known {
+/// What is constant of a tile.
+pub(super) struct Known<'c> {
+    /// As `setter` left it.
     valid: Extents,
+    /// What last set the valid region, in the order of the text.
+    setter: Op<'c>,
+    /// Each `pto.set_validshape` of it.
+    changes: Vec<Op<'c>>,
     bytes: Option<Range<i64>>,
 }
 
@@ -36,27 +40,35 @@ impl Verdict {
 
 impl<'c> Extractor<'_, 'c> {
     /// Notes what is known of the tile that `op` starts.
-    pub(super) fn remember(
-        &mut self,
-        op: Op<'c>,
-        tile: &Tile,
-        address: Option<Id>,
-        valid: [Option<Id>; 2],
-    ) -> Result<()> {
-        let changes = uses(op.output()).into_iter().map(|(user, _)| user).filter(|user| user.is("pto.set_validshape"));
-        let given = match changes.collect::<Vec<_>>()[..] {
-            [] => valid,
-            // As a pop is lowered.
-            [only] if op.next() == Some(only) => {
-                [Some(self.steps.of(only.input(1))?), Some(self.steps.of(only.input(2))?)]
-            }
-            _ => [None; 2],
-        };
-        let extent = |axis: usize| tile.valid[axis].map(u64::cast_signed).or_else(|| self.constant(given[axis]?));
+    pub(super) fn remember(&mut self, op: Op<'c>, tile: &Tile, address: Option<Id>) {
+        let users = uses(op.output()).into_iter().map(|(user, _)| user);
+        let changes = users.filter(|user| user.is("pto.set_validshape")).collect();
         let start = address.and_then(|id| self.constant(id));
         let bytes = start.map(|start| start..start.saturating_add(tile.bytes() as i64));
-        self.known.push(Known { valid: [0, 1].map(extent), bytes });
+        self.known.push(Known { valid: [None; 2], setter: op, changes, bytes });
+    }
+
+    pub(super) fn set_valid(&mut self, op: Op<'c>, tile: usize, given: [Option<Id>; 2]) -> Result<()> {
+        let valid = given.map(|id| self.constant(id?));
+        let most @ [rows, columns] = self.function.tiles[tile].shape;
+        if valid.into_iter().zip(most).any(|(extent, most)| extent.is_some_and(|extent| extent as u64 > most)) {
+            let message = format!("a tile of {rows}x{columns} cannot have the valid region {}", shape(valid));
+            return Err(op.error(message, "each valid extent is from 0 to the tile's own"));
+        }
+        self.known[tile].valid = valid;
+        self.known[tile].setter = op;
         Ok(())
+    }
+
+    /// What was last set holds unless `op` can be reached without that, or by way of a later change in a loop.
+    fn valid_at(&self, op: Op<'c>, tile: usize) -> Extents {
+        let Known { valid, setter, ref changes, .. } = self.known[tile];
+        let beside_setter = op.ancestors().find(|outer| outer.parent().is_some() && outer.block() == setter.block());
+        let holds = beside_setter.is_some_and(|outer| {
+            outer == op || !changes.iter().flat_map(|change| change.ancestors()).any(|around| around == outer)
+        });
+        let fixed = self.function.tiles[tile].valid;
+        [0, 1].map(|axis| fixed[axis].map(u64::cast_signed).or(valid[axis].filter(|_| holds)))
     }
 
     pub(super) fn require_of_operands(
@@ -67,7 +79,7 @@ impl<'c> Extractor<'_, 'c> {
         out: usize,
     ) -> Result<()> {
         let Some(&first) = inputs.first() else { return Ok(()) };
-        let valid = self.known[out].valid;
+        let valid = self.valid_at(op, out);
         let ranges = self.known[first].bytes.clone().zip(self.known[out].bytes.clone());
         match operation {
             Operation::Product { adds: true } => {
@@ -76,7 +88,7 @@ impl<'c> Extractor<'_, 'c> {
                 return self.require(op, Requirement::SameAddress { sum: first, out }, verdict);
             }
             Operation::Reduce(_) => {
-                let own = self.known[first].valid;
+                let own = self.valid_at(op, first);
                 let found = format!("reduces {} valid rows into {}", show(own[0]), show(valid[0]));
                 let verdict = Verdict::of(agree(&own[..1], &valid[..1]), found);
                 return self.require(op, Requirement::SameValidRows { input: first, out }, verdict);
@@ -93,7 +105,7 @@ impl<'c> Extractor<'_, 'c> {
             Operation::Product { adds: false } => return Ok(()),
         }
         inputs.iter().filter(|input| **input != out).try_for_each(|&input| {
-            let own = self.known[input].valid;
+            let own = self.valid_at(op, input);
             let found = format!("has an input whose valid region is {}, and an output of {}", shape(own), shape(valid));
             self.require(op, Requirement::SameValidShape { input, out }, Verdict::of(agree(&own, &valid), found))
         })
@@ -108,7 +120,7 @@ impl<'c> Extractor<'_, 'c> {
         extents: Extents,
         certain: bool,
     ) -> Result<()> {
-        let valid = self.known[tile].valid;
+        let valid = self.valid_at(op, tile);
         let holds = agree(&extents, &valid).filter(|holds| certain || !holds);
         let found = format!("has a window of {}, and a tile whose valid region is {}", shape(extents), shape(valid));
         self.require(op, Requirement::FitsWindow { tile, window }, Verdict::of(holds, found))

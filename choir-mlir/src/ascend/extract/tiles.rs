@@ -15,7 +15,10 @@ impl<'c> Extractor<'_, 'c> {
         let action = match (op.name(), &ids[..]) {
             _ if is_pipe(&op) => self.open(op)?,
             ("pto.alloc_tile" | "pto.declare_tile", _) => self.place(op)?,
-            ("pto.set_validshape", &[tile, rows, columns]) => Action::SetValid { tile, valid: [rows, columns] },
+            ("pto.set_validshape", &[tile, rows, columns]) => {
+                self.set_valid(op, tile, [Some(rows), Some(columns)])?;
+                Action::SetValid { tile, valid: [rows, columns] }
+            }
             ("pto.tpush" | "pto.tpop", &[tile, pipe]) => self.transfer(op, tile, pipe),
             ("pto.tfree", &[pipe]) => Action::Free { pipe, split: split(op) },
             ("pto.tprint", &[tile]) => {
@@ -45,8 +48,9 @@ impl<'c> Extractor<'_, 'c> {
             return Err(op.error("this tile must be given just those valid extents that its type leaves open", help));
         }
         self.note_layout(op, layouts::check_tile(&r#type));
-        self.remember(op, &r#type, address, [rows, columns])?;
+        self.remember(op, &r#type, address);
         self.function.tiles.push(r#type);
+        self.set_valid(op, tile, [rows, columns])?;
         self.steps.bind(value, tile);
         Ok(Action::Place { tile, address, valid: [rows, columns] })
     }

@@ -2,8 +2,8 @@
 
 use super::{Extractor, unsupported};
 use crate::ascend::chip::layouts;
-use crate::ascend::syntax::{self, constant, generation, scalar, shaped};
-use crate::ir::{Op, Value, uses};
+use crate::ascend::syntax::{self, generation, scalar, shaped};
+use crate::ir::{Op, Value, constant, uses};
 use choir_abi::ascend::{Action, Dimension, Expression, Generation, Id, Order, Space};
 use choir_compiler::Result;
 
@@ -110,6 +110,7 @@ impl<'c> Extractor<'_, 'c> {
             return Err(op.error(format!("`{}` needs a tile of `{element}`, as its window has", op.name()), ""));
         }
         let id = self.steps.of(window)?;
+        self.warn_of_gaps(op, id);
         let sizes: Vec<_> = self.windows[&id].dimensions.iter().map(|it| self.constant(it.size)).collect();
         let mut typed = shaped(window).0;
         let mut promised = sizes.clone();
@@ -118,6 +119,19 @@ impl<'c> Extractor<'_, 'c> {
             *size = size.or(typed.pop().flatten());
         }
         self.require_fit(op, tile, id, rows_and_columns(&promised), sizes.iter().all(Option::is_some))
+    }
+
+    /// The model follows every stride, but a chip is only known to move whole rows, or whole columns of `dn`.
+    fn warn_of_gaps(&mut self, op: Op<'c>, window: Id) {
+        let Window { dimensions, is_column_major } = &self.windows[&window];
+        let Some(line) = dimensions.iter().rev().nth(usize::from(*is_column_major)) else { return };
+        let stride = self.constant(line.stride).filter(|stride| *stride != 1 && self.constant(line.size) != Some(1));
+        if let Some(stride) = stride {
+            let name = if *is_column_major { "column" } else { "row" };
+            let message =
+                format!("the elements of a {name} are {stride} apart here, and a chip may ignore that stride");
+            self.found.warnings.push(op.error(message, "use a window whose rows or columns are contiguous"));
+        }
     }
 }
 

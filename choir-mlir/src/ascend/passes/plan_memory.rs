@@ -5,8 +5,8 @@
 
 use super::add_scratch;
 use crate::ascend::buffers::{self, IMPORT, RESERVE};
-use crate::ascend::syntax::{addresses, constant, core_of, count, generation, is_pipe, ring_bytes, tile};
-use crate::ir::{Builder, Op, ValueLike, uses};
+use crate::ascend::syntax::{addresses, core_of, count, generation, is_pipe, ring_bytes, tile};
+use crate::ir::{Builder, Op, ValueLike, constant, uses};
 use choir_abi::ascend::Space;
 use choir_compiler::Result;
 use std::collections::HashMap;
