@@ -86,7 +86,7 @@ test)
         cpu=$("$root/scripts/best-cpu")
         export CHOIR_TARGETS_CHOIR_SUITE=$cpu,sm_75,sm_80,sm_90,sm_120,gfx90a,gfx942,gfx11,gfx12
         export CHOIR_TARGETS_CHOIR_EXAMPLES=$cpu,sm_90 CHOIR_TARGETS_CHOIR_MLIR_EXAMPLES=$cpu,sm_90
-        for package in GENERICS KERNELS PROOFS RANDOM WORKLOADS; do
+        for package in EXAMPLE_INTEROP GENERICS KERNELS PROOFS RANDOM WORKLOADS; do
             export "CHOIR_TARGETS_CHOIR_$package=$cpu,sm_90,gfx942,gfx11"
         done
     fi
@@ -105,6 +105,7 @@ test)
         use xrt
         cargo test "${manifest[@]}" "${packages[@]}" --test it -- --ignored npu::xrt
         "$root/scripts/check-llm"
+        "$root/scripts/check-frameworks"
         "$root/scripts/check-toolchains"
         CHOIR_PACKAGES=${packages[*]} "$root/scripts/check-proofs"
     fi

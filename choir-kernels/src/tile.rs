@@ -14,7 +14,7 @@ pub const MOST_ROWS: usize = 1 << 30;
 
 /// Whether each row of `view` is whole, aligned chunks.
 pub fn is_chunked<T>(view: &View<T>, columns: usize) -> bool {
-    (view.as_raw() as usize | (columns * size_of::<T>())).is_multiple_of(size_of::<Chunk>())
+    (view.addr() as usize | (columns * size_of::<T>())).is_multiple_of(size_of::<Chunk>())
 }
 
 /// Whether the device has loaded code for a kernel, and has room for its chunks of shared memory.

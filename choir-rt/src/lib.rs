@@ -29,14 +29,17 @@ pub use glam;
 pub use gpu::float8::{F8E4M3, F8E5M2};
 #[cfg(feature = "cudarc")]
 pub use host::cudarc;
-pub use host::ranks;
 pub use host::{
-    Backend, Buffer, Device, Error, ErrorKind, Event, Extent, Graph, KernelInfo, Loan, MemRef, MemRefMut, Occupancy,
-    Pinned, Properties, Queue, Recorder, Result, Shaped, ShapedMut, Stream, View,
+    Backend, Buffer, Device, DeviceArray, Error, ErrorKind, Event, Extent, Graph, KernelInfo, Loan, MemRef, MemRefMut,
+    Occupancy, Pending, Pinned, Properties, Queue, Recorder, Result, Scope, Shaped, ShapedMut, Stream, View, Wrapped,
+    WrappedMut,
 };
+pub use host::{dlpack, ranks};
 pub use kernel::{
     Captures, Closure, DeviceCopy, Kernel, Lanes, Out, Plain, Scatter, Shared, Tensor, TensorIter, Vector,
 };
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 #[cfg(feature = "num-complex")]
 pub use num_complex;
 pub use {bytemuck, half};

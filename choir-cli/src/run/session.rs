@@ -86,7 +86,7 @@ impl Session {
         flush_c_output();
         let Some(first) = queues.next() else { return Ok(()) };
         let others = queues.map(|launches| Ok((self.device.stream()?, launches))).collect::<Result<Vec<_>>>()?;
-        // On the CPU a launch returns only when it has ended, so each stream needs a thread.
+        // On the CPU a launch on untracked memory returns only when it has ended, so each stream needs a thread.
         std::thread::scope(|scope| -> Result<()> {
             let threads: Vec<_> =
                 others.iter().map(|(stream, launches)| scope.spawn(move || submit(stream, launches))).collect();

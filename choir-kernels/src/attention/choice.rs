@@ -60,7 +60,7 @@ fn tune(on: &impl Queue, task: &Task<'_>, methods: &[Method], mut candidates: Ve
         let others = [0, 1, 2, 4, 8].map(|fill| Choice { method, splits: Splits::Fill(fill) });
         candidates.extend(others.into_iter().filter(|other| !candidates.contains(other)).collect::<Vec<_>>());
     }
-    let offset = task.out.as_raw() as usize % 16 / 2;
+    let offset = task.out.addr() as usize % 16 / 2;
     let mut scratch: Option<Buffer<u16>> = None;
     let trial = |device: &Device, choice: Choice| {
         let scratch = match &mut scratch {

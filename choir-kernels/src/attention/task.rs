@@ -61,7 +61,7 @@ impl Task<'_> {
 
     fn has_chunks(&self, view: &View<u16>, strides: Strides, kind: Kind) -> bool {
         let elements = strides.sequence | strides.token | strides.head | self.problem.head_size as usize;
-        (view.as_raw() as usize | (elements * kind.bytes())).is_multiple_of(size_of::<Chunk>())
+        (view.addr() as usize | (elements * kind.bytes())).is_multiple_of(size_of::<Chunk>())
     }
 
     /// Starts a kernel whose blocks take `height` rows each, and then the merge if their keys are split.

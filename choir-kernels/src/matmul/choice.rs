@@ -150,7 +150,7 @@ fn launch_first(choices: impl Iterator<Item = Choice> + Clone, on: &impl Queue, 
 fn tune(on: &impl Queue, job: &Job<'_>, mut candidates: Vec<Choice>) -> Result<Option<Choice>> {
     let others = Choice::all(on.device().backend());
     candidates.extend(others.into_iter().filter(|other| !candidates.contains(other)).collect::<Vec<_>>());
-    let offset = job.c.halfwords.as_raw() as usize % 16 / 2;
+    let offset = job.c.halfwords.addr() as usize % 16 / 2;
     let mut scratch: Option<Buffer<u16>> = None;
     let trial = |device: &Device, choice: Choice| {
         let scratch = match &mut scratch {
@@ -172,6 +172,6 @@ fn layout_class(Factor { halfwords, shape }: Factor<'_>) -> String {
         (_, 1) => "columns",
         _ => "scattered",
     };
-    let is_aligned = shape.is_in_runs(16 / shape.kind.bytes(), halfwords.as_raw());
+    let is_aligned = shape.is_in_runs(16 / shape.kind.bytes(), halfwords.addr());
     format!("{:?},{order}{}", shape.kind, if is_aligned { ",aligned" } else { "" })
 }

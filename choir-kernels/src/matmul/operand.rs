@@ -127,7 +127,7 @@ impl<'a> Factor<'a> {
     }
 
     pub(super) fn layout(self) -> Layout {
-        self.shape.layout(self.halfwords.as_raw())
+        self.shape.layout(self.halfwords.addr())
     }
 }
 
@@ -138,7 +138,7 @@ impl<'a> Target<'a> {
     }
 
     pub(super) fn layout(&self) -> Layout {
-        self.shape.layout(self.halfwords.as_raw())
+        self.shape.layout(self.halfwords.addr())
     }
 }
 

@@ -12,7 +12,7 @@ use bytemuck::Pod;
 pub fn suits(job: &Job<'_>, bytes: usize) -> bool {
     let is_apt = |Factor { halfwords, shape }: Factor<'_>| {
         let is_short = [shape.rows, shape.columns].iter().all(|axis| axis.size.max(axis.stride) <= MOST_ROWS);
-        is_short && shape.is_in_runs((bytes / shape.kind.bytes()).max(1), halfwords.as_raw())
+        is_short && shape.is_in_runs((bytes / shape.kind.bytes()).max(1), halfwords.addr())
     };
     job.k() > 0 && is_apt(job.a) && is_apt(job.b)
 }

@@ -19,7 +19,7 @@ pub fn launch<T: Word>(
     board: &mut View<u64>,
     output: &mut View<T>,
 ) -> Result<()> {
-    let is_aligned = (input.as_raw() | output.as_raw()).is_multiple_of(16);
+    let is_aligned = (input.addr() | output.addr()).is_multiple_of(16);
     macro_rules! launch {
         ($($generics:tt),*) => {{
             let kernel = include_kernel!(scan_tiles::<$($generics),*>).grid(tiles);

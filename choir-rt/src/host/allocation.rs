@@ -4,7 +4,7 @@ use super::backend::{ALIGNMENT, Memory, MemoryKind, Pointer, Region, Span};
 use super::device::Bypassed;
 use super::engine::{Engine, OpenStream};
 use super::{Device, Error, ErrorKind, Result, lock};
-use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLockReadGuard, Weak};
 
 /// A view's address word holds a byte offset in this many bits, and its allocation's key in the rest.
@@ -29,9 +29,28 @@ pub(crate) struct Allocation {
     /// When work last read it, and wrote it, while another thread was recording.
     pub(super) read: Bypassed,
     pub(super) written: Bypassed,
+    pub(super) terms: Terms,
+    is_exposed: AtomicBool,
     this: Weak<Self>,
     /// What frees foreign memory.
     owner: Mutex<Option<Box<dyn Send>>>,
+}
+
+/// What may not be done with foreign memory.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Terms {
+    /// Whatever has it never gives it out for writing.
+    pub is_read_only: bool,
+    /// It ends with a scope, so no graph may keep it.
+    pub is_borrowed: bool,
+    /// Only the elements of one shape are choir's, so the user never gets a flat view of it.
+    pub has_gaps: bool,
+    /// Other processes use it, so the host cannot borrow it.
+    pub is_shared: bool,
+}
+
+impl Terms {
+    pub const READ_ONLY: Self = Self { is_read_only: true, is_borrowed: false, has_gaps: false, is_shared: false };
 }
 
 /// Bytes in `len` elements, if a buffer can have so many.
@@ -53,19 +72,30 @@ impl Allocation {
         let found =
             if bytes == 0 { Ok((0, Memory::NONE)) } else { device.engine().allocate(kind, bytes, stream.index) };
         let (block, memory) = found.inspect_err(|_| return_key(key))?;
-        Ok(Self::register(device, key, block, memory, None))
+        Ok(Self::register(device, key, block, memory, Terms::default(), None))
     }
 
     /// Somebody else's memory. `owner` is dropped when the work that uses it is complete.
-    pub fn foreign(device: &Device, address: u64, bytes: usize, owner: Box<dyn Send>) -> Result<Arc<Self>> {
+    pub(super) fn foreign(
+        device: &Device,
+        start: Pointer,
+        bytes: usize,
+        terms: Terms,
+        owner: Box<dyn Send>,
+    ) -> Result<Arc<Self>> {
         let (key, engine) = (take_key()?, device.engine());
-        let start =
-            if engine.driver.has_own_memory() { Pointer::on_device(address) } else { Pointer::on_both(address) };
         let memory = if bytes == 0 { Memory::NONE } else { Memory { kind: MemoryKind::Foreign, start, bytes } };
-        Ok(Self::register(device, key, if bytes == 0 { 0 } else { engine.adopt(memory) }, memory, Some(owner)))
+        Ok(Self::register(device, key, if bytes == 0 { 0 } else { engine.adopt(memory) }, memory, terms, Some(owner)))
     }
 
-    fn register(device: &Device, key: usize, block: usize, memory: Memory, owner: Option<Box<dyn Send>>) -> Arc<Self> {
+    fn register(
+        device: &Device,
+        key: usize,
+        block: usize,
+        memory: Memory,
+        terms: Terms,
+        owner: Option<Box<dyn Send>>,
+    ) -> Arc<Self> {
         let allocation = Arc::new_cyclic(|this| Self {
             device: device.clone(),
             engine: device.engine(),
@@ -75,6 +105,8 @@ impl Allocation {
             graphs: AtomicUsize::new(0),
             read: Bypassed::default(),
             written: Bypassed::default(),
+            terms,
+            is_exposed: AtomicBool::new(false),
             this: this.clone(),
             owner: Mutex::new(owner),
         });
@@ -99,6 +131,15 @@ impl Allocation {
     pub fn region(&self, offset: usize, bytes: usize) -> Option<Region> {
         let span = Span { block: self.block, start: offset, end: offset + bytes };
         (bytes != 0).then(|| Region { span, start: self.memory.start.plus(offset) })
+    }
+
+    /// Notes that the program has the address. On the CPU, no work on the memory then outlives its call.
+    #[inline]
+    pub fn expose(&self) {
+        if !self.engine.is_asynchronous && self.memory.bytes != 0 && !self.is_exposed.load(Ordering::Acquire) {
+            self.engine.expose(self.block);
+            self.is_exposed.store(true, Ordering::Release);
+        }
     }
 
     pub fn is_in_a_graph(&self) -> bool {

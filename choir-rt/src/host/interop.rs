@@ -51,7 +51,7 @@ impl Stream {
 impl Event {
     /// The `CUevent` or `hipEvent_t`. It is null on the CPU.
     pub fn as_raw(&self) -> *mut c_void {
-        self.handle.0
+        self.handle().0
     }
 }
 
@@ -107,7 +107,7 @@ impl<'a> Loan<'a> {
             access.map_or(Ok(()), |access| engine.begin_loan(on.stream, access))
         };
         begin().map_err(|error| on.failed("lend a view", error))?;
-        Ok(Self { on, access, writes, address: view.as_raw(), view: PhantomData })
+        Ok(Self { on, access, writes, address: view.addr(), view: PhantomData })
     }
 
     /// The device's address of the first element.

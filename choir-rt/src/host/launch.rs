@@ -3,7 +3,7 @@
 use super::allocation::Allocation;
 use super::backend::{Access, Command, KernelLaunch, LoadedKernel, MemoryKind, Mode};
 use super::destination::Destination;
-use super::engine::Engine;
+use super::engine::{Engine, OpenStream};
 use super::{Config, Error, Image, MemRef, MemRefMut, Queue, Result, ShapedMut, View, cooperation, strides};
 use choir_abi::{MAX_ARGUMENT_BYTES, MAX_PARAMS, MAX_REACH, OutputExtent, Param, ParamKind};
 use std::marker::PhantomData;
@@ -243,6 +243,10 @@ unsafe fn pack_and_submit(
         // SAFETY: the packer has written this many.
         accesses: unsafe { accesses[..accessed].assume_init_ref() }.into(),
     };
+    // On the CPU, the program may use untracked memory as soon as this call returns.
+    let is_tracked = |arg: &Arg<'_>| !matches!(arg.kind, ArgKind::Address(_));
+    let has_backlog = on.stream.has_backlog && args.iter().all(is_tracked);
+    let on = Destination { stream: OpenStream { has_backlog, ..on.stream }, ..on };
     // SAFETY: the packer has checked that each view is on the device and is borrowed as its parameter needs.
     unsafe { on.submit(Command::Launch(launch), args.iter().filter_map(Arg::allocation)) }
 }

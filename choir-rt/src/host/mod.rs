@@ -7,6 +7,7 @@
 compile_error!("choir needs a 64-bit little-endian host, since kernels share its data layouts");
 
 mod allocation;
+mod array;
 pub mod backend;
 mod buffer;
 mod choice;
@@ -16,6 +17,7 @@ mod cooperation;
 pub mod cudarc;
 mod destination;
 mod device;
+pub mod dlpack;
 mod engine;
 mod error;
 mod event;
@@ -28,6 +30,9 @@ mod launch;
 mod launcher;
 mod memref;
 pub mod mlir;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod pending;
 mod pinned;
 mod properties;
 mod queue;
@@ -36,8 +41,11 @@ pub mod raw;
 mod recording;
 mod stream;
 mod strides;
+mod threads;
 mod view;
+mod wrap;
 
+pub use array::DeviceArray;
 pub use buffer::Buffer;
 pub use choice::BuiltFor;
 pub use config::{Config, Extent};
@@ -50,12 +58,14 @@ pub use info::{KernelInfo, Occupancy, info, targets};
 pub use interop::Loan;
 pub use launch::{Arg, ArgList, launch};
 pub use memref::{MemRef, MemRefMut};
+pub use pending::Pending;
 pub use pinned::Pinned;
 pub use properties::{Backend, Properties};
 pub use queue::Queue;
 pub use recording::Recorder;
 pub use stream::Stream;
 pub use view::{Shaped, ShapedMut, View};
+pub use wrap::{Scope, Wrapped, WrappedMut};
 
 use buffer::transfer;
 use std::sync::{Mutex, MutexGuard, PoisonError};

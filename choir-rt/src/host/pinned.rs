@@ -1,7 +1,7 @@
 //! Host memory that a GPU copies to and from while the host goes on.
 
 use super::backend::MemoryKind;
-use super::{Buffer, Device, Error, Result, View, transfer};
+use super::{Buffer, Device, Result, View, transfer};
 use crate::kernel::DeviceCopy;
 use bytemuck::Zeroable;
 use std::fmt;
@@ -43,37 +43,12 @@ impl<T: DeviceCopy> Pinned<T> {
     /// It fails if a panic has spoiled them. It also fails while a graph has this memory, since a replay could
     /// change it under the slice: use [`View::copy_to`] then.
     pub fn as_slice(&self) -> Result<&[T]> {
-        // SAFETY: no work writes the elements, and none can start while they are borrowed.
-        self.host(false).map(|elements| unsafe { std::slice::from_raw_parts(elements, self.len()) })
+        self.0.as_slice()
     }
 
     /// Waits for all work that uses it, and gives its elements. It fails as [`Pinned::as_slice`] does.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        // SAFETY: no work uses the elements, and none can start while they are borrowed.
-        self.host(true).map(|elements| unsafe { std::slice::from_raw_parts_mut(elements, self.len()) })
-    }
-
-    fn host(&self, writes: bool) -> Result<*mut T> {
-        let allocation = self.allocation();
-        let engine = allocation.engine;
-        let on = self.device().destination();
-        let ready = match self.region() {
-            None => Ok(()),
-            // The host may give a new buffer its first value, but nothing that it does comes again at a replay.
-            Some(_)
-                if let Some(recorder) = on.find_recorder()
-                    && (allocation.is_in_a_graph() || !recorder.has_made(allocation)) =>
-            {
-                Err(recorder.refuse("the host's use of pinned memory"))
-            }
-            Some(_) if allocation.is_in_a_graph() => {
-                Err(Error::invalid("a graph has it, and may use it at any time; use `copy_from` and `copy_to`"))
-            }
-            Some(region) => engine.wait_for_block(region.span.block, writes).and_then(|()| engine.check(region.span)),
-        };
-        ready
-            .map(|()| allocation.memory.start.host().cast())
-            .map_err(|error| error.during("borrow pinned memory", engine))
+        self.0.as_mut_slice()
     }
 }
 

@@ -60,7 +60,7 @@ fn with_driver<R>(on: Destination<'_>, operation: &str, call: impl FnOnce(&dyn D
 /// The range is allocated and not empty, and stays so until [`unregister`] or the end of the process.
 pub unsafe fn register(device: &Device, host: *mut u8, bytes: usize) -> Result<u64> {
     // SAFETY: the caller's promise.
-    with_driver(device.destination(), "register host memory", |driver| unsafe { driver.register(host, bytes) })
+    with_driver(device.destination(), "register host memory", |driver| unsafe { driver.register(host, bytes, true) })
 }
 
 /// # Safety

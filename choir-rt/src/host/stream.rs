@@ -3,7 +3,7 @@
 use super::backend::Handle;
 use super::destination::Destination;
 use super::engine::OpenStream;
-use super::{Buffer, Device, Event, Result, View, transfer};
+use super::{Backend, Buffer, Device, Event, Result, View, transfer};
 use crate::kernel::DeviceCopy;
 use bytemuck::Zeroable;
 use std::fmt;
@@ -12,7 +12,7 @@ use std::fmt;
 ///
 /// Work in one stream runs in order, and work in different streams may overlap. Where two streams use one buffer,
 /// choir makes the later work wait for the earlier. Dropping a stream neither waits for its work nor cancels it.
-/// On the CPU, work is complete when its call returns.
+/// On the CPU another thread does a stream's work, whereas a device's own stream does it within each call.
 ///
 /// ```
 /// # let dev = choir_rt::Device::open("cpu")?;
@@ -40,7 +40,8 @@ impl Stream {
     pub(super) fn open(device: &Device, foreign: Option<(Handle, Box<dyn Send + Sync>)>) -> Result<Self> {
         let (engine, (handle, owner)) = (device.engine(), foreign.unzip());
         let open = engine.open_stream(device.own_stream().session, handle);
-        let open = open.map_err(|error| error.during("open a stream", engine))?;
+        let mut open = open.map_err(|error| error.during("open a stream", engine))?;
+        open.has_backlog = device.backend() == Backend::Cpu && !open.is_foreign;
         Ok(Self { device: device.clone(), open, _owner: owner })
     }
 

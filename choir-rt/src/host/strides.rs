@@ -1,5 +1,6 @@
 //! What sizes and strides say of the elements that they reach.
 
+use super::{Error, Result};
 use choir_abi::MAX_RANK;
 
 /// How many elements lie from the first that is reached to the last. It saturates.
@@ -28,6 +29,45 @@ pub(super) fn are_nested(sizes: &[u64], strides: &[u64]) -> bool {
     axes.iter().filter(|(_, size)| *size > 1).try_fold(1, widen).is_some()
 }
 
+/// The memory that a shape lies in.
+pub(super) struct Footprint {
+    /// As [`reach`].
+    pub reach: usize,
+    /// Whether some element within the reach has no index.
+    pub has_gaps: bool,
+}
+
+impl Footprint {
+    pub fn of(shape: &[usize], strides: &[usize]) -> Self {
+        if shape.contains(&0) {
+            return Self { reach: 0, has_gaps: false };
+        }
+        let mut axes: Vec<_> = strides.iter().zip(shape).filter(|&(_, &size)| size > 1).collect();
+        axes.sort_unstable();
+        axes.into_iter().fold(Self { reach: 1, has_gaps: false }, |inner, (&stride, &size)| Self {
+            reach: (size - 1).saturating_mul(stride).saturating_add(inner.reach),
+            has_gaps: inner.has_gaps || stride > inner.reach,
+        })
+    }
+}
+
+pub(super) fn row_major(shape: &[usize]) -> Vec<usize> {
+    let stride = |axis: usize| shape[axis + 1..].iter().copied().fold(1, usize::saturating_mul);
+    (0..shape.len()).map(stride).collect()
+}
+
+/// Another library's strides, unless an axis runs backwards. One that leads to no element may be anything.
+pub(super) fn forwards(shape: &[usize], strides: &[isize]) -> Result<Vec<usize>> {
+    let forward = |(axis, &stride): (usize, &isize)| match usize::try_from(stride) {
+        Ok(stride) => Ok(stride),
+        Err(_) if shape[axis] == 1 || shape.contains(&0) => Ok(0),
+        Err(_) => Err(Error::invalid(format_args!(
+            "axis {axis} of the array runs backwards, with the stride {stride}; reverse it again, or pass a copy"
+        ))),
+    };
+    strides.iter().enumerate().map(forward).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -41,6 +81,9 @@ mod tests {
             let offsets: HashSet<u64> =
                 indices.map(|index| (0..3).map(|axis| index[axis] * strides[axis]).sum()).collect();
             assert_eq!(reach(&sizes, &strides), offsets.iter().max().map_or(0, |last| last + 1));
+            let footprint = Footprint::of(&sizes.map(|it| it as usize), &strides.map(|it| it as usize));
+            assert_eq!(footprint.reach as u64, reach(&sizes, &strides));
+            assert_eq!(footprint.has_gaps, offsets.len() < footprint.reach, "{sizes:?} {strides:?}");
             let are_apart = offsets.len() as u64 == sizes.iter().product();
             assert!(are_apart || !are_nested(&sizes, &strides), "{sizes:?} {strides:?}");
         }

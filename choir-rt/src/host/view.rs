@@ -87,8 +87,17 @@ impl<T> View<T> {
     /// The device's address of the first element: a `CUdeviceptr`, a `hipDeviceptr_t`, or a pointer on the CPU.
     ///
     /// choir does not see work that uses the address. [`View::lend`] and [`View::lend_mut`] order such work.
+    ///
+    /// On the CPU this waits for the work on the buffer, and all later work on that is complete when its call returns.
     #[inline]
     pub fn as_raw(&self) -> u64 {
+        self.allocation().expose();
+        self.addr()
+    }
+
+    /// The same address as a bare number, to test its alignment. It never waits, and is not for reaching the elements.
+    #[inline]
+    pub fn addr(&self) -> u64 {
         self.allocation().memory.start.address + self.offset() as u64
     }
 
@@ -176,7 +185,7 @@ impl<T: Pod> View<T> {
         let (bytes, size, align) = (self.bytes(), size_of::<U>(), align_of::<U>());
         let reason = if size == 0 || !bytes.is_multiple_of(size) {
             format!("its {bytes} bytes do not divide into elements of {size}")
-        } else if !self.as_raw().is_multiple_of(align as u64) {
+        } else if !self.addr().is_multiple_of(align as u64) {
             format!("it starts at byte {} of its buffer, which is not aligned to {align}", self.offset())
         } else {
             return Ok(self.part(0, bytes / size));

@@ -1,6 +1,7 @@
 //! The kernels that the runtime's tests launch.
 
-use choir_rt::layout::Grid;
+use choir_rt::Tensor;
+use choir_rt::layout::{Dims, Grid};
 use choir_rt::prelude::*;
 
 #[kernel]
@@ -80,6 +81,13 @@ pub fn block_size(size: Scatter<u32>) {
 pub fn coordinates(cells: Out<u32, Grid>) {
     for ((row, column), cell) in cells {
         *cell = (row * 2 + column) as u32;
+    }
+}
+
+#[kernel]
+pub fn add_matrix(x: Tensor<u32, 2>, y: Out<u32, Dims<2>>) {
+    for (index, y) in y {
+        *y += x[index];
     }
 }
 

@@ -89,7 +89,7 @@ fn in_runs(shape: Shape) -> ([usize; 3], [usize; 3]) {
 
 fn is_mappable(side: Factor<'_>) -> bool {
     let (_, [batch, row, column]) = in_runs(side.shape);
-    column == 1 && row > 0 && (batch | row).is_multiple_of(8) && side.halfwords.as_raw().is_multiple_of(16)
+    column == 1 && row > 0 && (batch | row).is_multiple_of(8) && side.halfwords.addr().is_multiple_of(16)
 }
 
 fn map_of_side(side: Factor<'_>) -> Result<Map> {
@@ -100,7 +100,7 @@ fn map_of_side(side: Factor<'_>) -> Result<Map> {
 /// There is one only for halves whose rows are whole, aligned chunks.
 fn map_of_result(c: &View<u16>, batches: usize, Plan { m, n, ending, .. }: Plan) -> Result<Option<Map>> {
     let layout = ending.c;
-    let is_chunked = (n | layout.batch | layout.row).is_multiple_of(8) && c.as_raw().is_multiple_of(16);
+    let is_chunked = (n | layout.batch | layout.row).is_multiple_of(8) && c.addr().is_multiple_of(16);
     let map = || {
         TensorMap::strided(
             c.strided([batches, m, n], [layout.batch, layout.row, 1])?,

@@ -66,7 +66,7 @@ pub(crate) trait Driver: Any + Send + Sync + RefUnwindSafe {
     ///
     /// # Safety
     /// The range is allocated, and stays so until [`Self::unregister`].
-    unsafe fn register(&self, host: *mut u8, bytes: usize) -> Result<u64> {
+    unsafe fn register(&self, host: *mut u8, bytes: usize, writes: bool) -> Result<u64> {
         Ok(Pointer::on_host(host).address)
     }
 
@@ -134,6 +134,7 @@ pub(crate) trait Driver: Any + Send + Sync + RefUnwindSafe {
         Ok(())
     }
 
+    /// A thread that waits for a timed event sleeps, since futures do that. One that waits for any other may spin.
     fn create_event(&self, is_timed: bool) -> Result<Handle> {
         Ok(Handle::NULL)
     }

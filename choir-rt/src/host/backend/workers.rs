@@ -89,6 +89,14 @@ pub(super) fn share(all: Range<u64>, work: &RangeWork<'_>) {
 #[cfg(not(choir_device))]
 pub(crate) use rayon::{current_num_threads as count, spawn};
 
+/// Whether this thread is one of a rayon pool's.
+pub(crate) fn is_in_a_pool() -> bool {
+    #[cfg(not(choir_device))]
+    return rayon::current_thread_index().is_some();
+    #[cfg(choir_device)]
+    false
+}
+
 /// Host code is only type-checked in the device pass, which is quicker without rayon.
 #[cfg(choir_device)]
 pub(crate) fn count() -> usize {

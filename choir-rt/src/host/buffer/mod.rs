@@ -1,9 +1,10 @@
 //! Owned device memory.
 
+mod slices;
 pub(super) mod transfer;
 
-use super::allocation::{Allocation, bytes_for};
-use super::backend::MemoryKind;
+use super::allocation::{Allocation, Terms, bytes_for};
+use super::backend::{MemoryKind, Pointer};
 use super::destination::Destination;
 use super::recording::RecordedBuffer;
 use super::{Device, Error, Result, View};
@@ -115,14 +116,44 @@ impl<T: DeviceCopy> Buffer<T> {
     /// `owner` is dropped. Earlier work on them is complete, and later work goes through this buffer or
     /// [`View::lend`] and [`View::lend_mut`].
     pub unsafe fn from_raw(device: &Device, address: u64, len: usize, owner: impl Send + 'static) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::adopt(device, address, len, Terms::default(), Box::new(owner)) }
+    }
+
+    /// # Safety
+    /// As for [`Self::from_raw`].
+    pub(super) unsafe fn adopt(
+        device: &Device,
+        address: u64,
+        len: usize,
+        terms: Terms,
+        owner: Box<dyn Send>,
+    ) -> Result<Self> {
+        let engine = device.engine();
         let adopted = bytes_for::<T>(len).and_then(|bytes| {
             if bytes != 0 && (address == 0 || !address.is_multiple_of(align_of::<T>() as u64)) {
                 return Err(Error::invalid(format_args!("the address {address:#x} is null or misaligned")));
             }
-            Allocation::foreign(device, address, bytes, Box::new(owner))
+            let start =
+                if engine.driver.has_own_memory() { Pointer::on_device(address) } else { Pointer::on_both(address) };
+            // SAFETY: the caller's promise.
+            unsafe { Self::foreign(device, start, len, terms, owner) }
         });
-        let failed = |error: Error| error.during(format_args!("adopt [{}; {len}]", type_name::<T>()), device.engine());
-        Ok(Self { allocation: adopted.map_err(failed)?, len, element: PhantomData })
+        let failed = |error: Error| error.during(format_args!("adopt [{}; {len}]", type_name::<T>()), engine);
+        adopted.inspect(|buffer| buffer.allocation.expose()).map_err(failed)
+    }
+
+    /// # Safety
+    /// `start` is that of `len` valid elements, which are the buffer's on these terms until `owner` is dropped.
+    pub(super) unsafe fn foreign(
+        device: &Device,
+        start: Pointer,
+        len: usize,
+        terms: Terms,
+        owner: Box<dyn Send>,
+    ) -> Result<Self> {
+        let allocation = Allocation::foreign(device, start, bytes_for::<T>(len)?, terms, owner)?;
+        Ok(Self { allocation, len, element: PhantomData })
     }
 }
 

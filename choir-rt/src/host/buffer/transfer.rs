@@ -148,6 +148,10 @@ pub(in crate::host) fn write<T: DeviceCopy>(on: Destination<'_>, view: &mut View
     }
     let _replays = view.allocation().hold_replays();
     // SAFETY: the lengths are equal, and the view is borrowed for writing.
+    if unsafe { engine.defer_upload(on.stream, to, from) } {
+        return Ok(());
+    }
+    // SAFETY: the same.
     unsafe { write_region(on, to, from)? };
     engine.lock().spoiled.heal(to.span);
     Ok(())

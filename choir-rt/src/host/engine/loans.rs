@@ -12,6 +12,8 @@ impl Engine {
     pub fn begin_loan(&self, stream: OpenStream, loan: Access) -> Result<()> {
         if self.is_asynchronous {
             self.begin(self.enter()?, stream)?.access(loan.span.block, loan.writes())?;
+        } else {
+            self.wait_for_block(loan.span.block, loan.writes())?;
         }
         self.lock().streams[stream.index].loans.push(loan);
         Ok(())
@@ -35,7 +37,9 @@ impl Engine {
         };
         if !self.is_asynchronous || log().is_err() {
             // Work that is complete needs no place in the log.
-            let _ = self.drain(stream);
+            if self.is_asynchronous {
+                let _ = self.drain(stream);
+            }
             self.lock().apply(stream.index, Dataflow::Compute, &together);
         }
     }

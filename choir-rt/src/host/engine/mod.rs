@@ -3,7 +3,9 @@
 //! An engine lives as long as the process, and every [`Device`](super::Device) opened by its name shares it. All of
 //! its bookkeeping is behind one lock, which is held while work is put in a stream but not while the host waits.
 
+mod backlog;
 mod effects;
+mod jobs;
 mod loans;
 mod panics;
 mod pool;
@@ -12,14 +14,17 @@ mod profile;
 mod spoiled;
 mod streams;
 mod submission;
+mod watch;
 
 pub(crate) use effects::{Dataflow, Effect, GraphStep};
+pub(crate) use jobs::Point;
 pub(crate) use panics::Cause;
 pub(crate) use profile::{Direction, Work};
 
 use super::backend::{self, DeviceId, Driver, Handle};
 use super::{Properties, Result, lock};
 use std::fmt;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, MutexGuard, RwLock};
 
 pub(crate) struct Engine {
@@ -33,6 +38,8 @@ pub(crate) struct Engine {
     /// A graph borrows nothing, so the borrow checker cannot keep its replay apart from what the host does to its
     /// buffers. A replay takes this for writing; unqueued work on a graph's buffer takes it for reading.
     pub replays: RwLock<()>,
+    /// The unfinished jobs in all backlogs. With none, work on the CPU need not ask what it must follow.
+    jobs: AtomicUsize,
     state: Mutex<EngineState>,
     profiler: Option<Box<profile::Profiler>>,
 }
@@ -59,6 +66,8 @@ pub(crate) struct OpenStream {
     pub identity: u64,
     /// Whether the stream is another library's.
     pub is_foreign: bool,
+    /// Whether it is a stream on the CPU whose work may run after the call that gives it.
+    pub has_backlog: bool,
 }
 
 impl Engine {
@@ -78,6 +87,7 @@ impl Engine {
             profiler: profile::Profiler::start(&*driver)?,
             driver,
             replays: RwLock::new(()),
+            jobs: AtomicUsize::new(0),
             state: Mutex::default(),
         }));
         engines.push(engine);
@@ -111,6 +121,7 @@ impl Engine {
         let mut state = self.lock();
         state.sessions.retain(|&open| open != session);
         state.panics.retain(|panic| panic.stream.session != session);
+        state = self.finish_last_jobs(state);
         // If the driver cannot tell that the work is over, its memory must stay. The next last session tries again.
         if let Ok(driver) = driver
             && state.sessions.is_empty()

@@ -79,7 +79,12 @@ impl Engine {
 impl EngineState {
     #[cold]
     pub(super) fn note_panic(&mut self, index: usize, loaded: &LoadedKernel, fault: &Fault) -> Cause {
-        let cause = Cause::new(Error::new(ErrorKind::Panic, describe(loaded, fault)));
+        self.note_failure(index, Error::new(ErrorKind::Panic, describe(loaded, fault)))
+    }
+
+    /// Keeps the error for the stream's next `synchronize`.
+    pub(super) fn note_failure(&mut self, index: usize, error: Error) -> Cause {
+        let cause = Cause::new(error);
         let stream = self.streams[index].owner;
         if self.sessions.contains(&stream.session) {
             self.panics.retain(|panic| panic.unreported() > 0);

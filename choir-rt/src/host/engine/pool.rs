@@ -36,9 +36,22 @@ pub(super) struct PooledBlock {
     memory: Memory,
     /// The last write, and every stream's last read since.
     pub uses: Vec<BlockUse>,
+    /// Whether the program has its address, so that work on the CPU must be complete when its call returns.
+    pub is_exposed: bool,
 }
 
 impl PooledBlock {
+    /// Notes an operation that comes after all that it conflicts with.
+    pub fn note_use(&mut self, stream: usize, number: u64, writes: bool) {
+        if writes {
+            self.uses.clear();
+        }
+        match self.uses.iter_mut().find(|used| used.stream == stream) {
+            Some(used) => used.last = number,
+            None => self.uses.push(BlockUse { stream, write: if writes { number } else { 0 }, last: number }),
+        }
+    }
+
     /// The streams whose work on it is not known to be complete.
     fn busy_in(&self, streams: &[StreamState]) -> impl Iterator<Item = usize> {
         self.uses.iter().filter(|used| streams[used.stream].completed < used.last).map(|used| used.stream)
@@ -79,7 +92,7 @@ impl Engine {
     /// Starts to track `memory` as a block.
     pub fn adopt(&self, memory: Memory) -> usize {
         let mut state = self.lock();
-        let block = PooledBlock { memory, uses: Vec::with_capacity(4) };
+        let block = PooledBlock { memory, uses: Vec::with_capacity(4), is_exposed: false };
         if let Some(index) = state.pool.vacant.pop() {
             state.blocks[index] = block;
             return index;
@@ -101,10 +114,11 @@ impl Engine {
         let most = self.properties.memory_bytes.map_or(MOST_KEPT_ON_THE_HOST, |bytes| bytes / 4);
         let mut state = self.lock();
         let memory = state.blocks[block].memory;
+        state.blocks[block].is_exposed = false;
         state.pool.kept.entry((memory.bytes, memory.kind)).or_default().push_back(block);
         state.pool.kept_bytes += memory.bytes;
         // Work in flight may still read a failure here. The next buffer's first value heals what that has of the block.
-        if !state.spoiled.is_empty() && state.blocks[block].busy_in(&state.streams).next().is_none() {
+        if !state.spoiled.is_empty() && !state.is_busy(block) {
             state.spoiled.heal_block(block);
         }
         if state.pool.kept_bytes > most {
@@ -129,6 +143,9 @@ impl Engine {
 
     /// Blocks until the host may read the block, or write it.
     pub fn wait_for_block(&self, block: usize, writes: bool) -> Result<()> {
+        if !self.is_asynchronous && !self.has_jobs() {
+            return Ok(());
+        }
         let uses = self.lock().blocks[block].uses.clone();
         uses.iter().try_for_each(|used| self.wait(used.stream, used.conflict(writes)))
     }
@@ -140,6 +157,10 @@ impl Engine {
 }
 
 impl EngineState {
+    pub(super) fn is_busy(&self, block: usize) -> bool {
+        self.blocks[block].busy_in(&self.streams).next().is_some()
+    }
+
     fn take_kept(&mut self, kind: MemoryKind, size: usize, stream: usize) -> Option<(usize, Memory)> {
         let kept = self.pool.kept.get_mut(&(size, kind))?;
         let ready = |&block: &usize| self.blocks[block].busy_in(&self.streams).all(|busy| busy == stream);
@@ -171,7 +192,7 @@ impl EngineState {
     fn vacate(&mut self, index: usize) -> Memory {
         self.pool.vacant.push(index);
         self.spoiled.heal_block(index);
-        let vacant = PooledBlock { memory: Memory::NONE, uses: Vec::new() };
+        let vacant = PooledBlock { memory: Memory::NONE, uses: Vec::new(), is_exposed: false };
         std::mem::replace(&mut self.blocks[index], vacant).memory
     }
 }

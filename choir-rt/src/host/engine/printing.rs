@@ -15,7 +15,7 @@ impl Engine {
     /// # Safety
     /// As for [`Self::submit`].
     #[cold]
-    pub(super) unsafe fn submit_and_print(&self, stream: OpenStream, command: &Command<'_>) -> Result<()> {
+    pub(super) unsafe fn submit_and_print(&'static self, stream: OpenStream, command: &Command<'_>) -> Result<()> {
         let (block, memory) = self.allocate(MemoryKind::Pinned, BYTES, stream.index)?;
         // SAFETY: the block is this long, and its earlier work is complete. The rest is the caller's promise.
         let submitted = self.wait_for_block(block, true).and_then(|()| unsafe {

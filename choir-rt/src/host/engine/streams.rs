@@ -5,11 +5,14 @@
 //! passes to a new stream, so an old index and number stay meaningful.
 
 use super::effects::Log;
-use super::{Engine, EngineState, OpenStream};
+use super::jobs::Backlog;
+use super::watch::Watchers;
+use super::{Engine, EngineState, OpenStream, Point};
 use crate::host::backend::{Access, Driver, Handle, Memory, MemoryKind};
 use crate::host::{Error, Result};
 use choir_abi::Fault;
 use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
 
 /// The most operations of a stream that are not known to be complete. Drivers queue about half as many.
 pub(super) const IN_FLIGHT: u64 = 2048;
@@ -49,6 +52,8 @@ pub(super) struct StreamState {
     pub staging_readers: [u64; STAGING_SLOTS],
     pub next_staging_slot: usize,
     pub last_kernel: Option<(u64, &'static str)>,
+    pub backlog: Backlog,
+    pub watchers: Arc<Mutex<Watchers>>,
 }
 
 impl Engine {
@@ -58,8 +63,8 @@ impl Engine {
         let mut state = self.lock();
         let index = state.idle_stream(driver)?;
         let handle = foreign.map_or_else(|| driver.create_stream(), Ok)?;
-        let stream =
-            OpenStream { index, handle, session, identity: state.new_identity(), is_foreign: foreign.is_some() };
+        let identity = state.new_identity();
+        let stream = OpenStream { index, handle, session, identity, is_foreign: foreign.is_some(), has_backlog: false };
         state.streams[index].owner = stream;
         state.streams[index].is_open = true;
         Ok(stream)
@@ -70,11 +75,13 @@ impl Engine {
         // If the device cannot be entered, the stream stays open and usable for waiting.
         let Ok(driver) = self.enter() else { return };
         let mut state = self.lock();
-        let last = state.streams[index].issue();
-        if state.mark(driver, index).is_err() {
-            // This fails too only if the device has stopped for good.
-            let _ = driver.synchronize_stream(handle).or_else(|_| driver.synchronize());
-            state.complete(index, last);
+        if self.is_asynchronous {
+            let last = state.streams[index].issue();
+            if state.mark(driver, index).is_err() {
+                // This fails too only if the device has stopped for good.
+                let _ = driver.synchronize_stream(handle).or_else(|_| driver.synchronize());
+                state.complete(index, last);
+            }
         }
         if !is_foreign {
             // SAFETY: its owner is going, and a closed stream's handle is never used.
@@ -86,6 +93,10 @@ impl Engine {
 
     /// Blocks until operation `number` of a stream is complete.
     pub fn wait(&self, index: usize, number: u64) -> Result<()> {
+        if !self.is_asynchronous {
+            drop(self.finish_jobs(self.lock(), Point { stream: index, number }));
+            return Ok(());
+        }
         let driver = self.enter()?;
         let mut state = self.lock();
         if state.is_complete(index, number) {
@@ -110,6 +121,9 @@ impl Engine {
     pub fn drain(&self, stream: OpenStream) -> Result<()> {
         let driver = self.enter()?;
         let last = self.lock().streams[stream.index].issued;
+        if !self.is_asynchronous {
+            return self.wait(stream.index, last);
+        }
         let waited = driver.synchronize_stream(stream.handle);
         self.lock().waited(stream.index, last, waited)
     }
@@ -118,10 +132,12 @@ impl Engine {
     pub fn drain_where(&self, chosen: impl Fn(&OpenStream) -> bool) -> Result<()> {
         for index in 0.. {
             let mut state = self.lock();
-            let Some(stream) = state.streams.get_mut(index).filter(|_| self.is_asynchronous) else { break };
+            let Some(stream) = state.streams.get_mut(index).filter(|_| self.is_asynchronous || self.has_jobs()) else {
+                break;
+            };
             if chosen(&stream.owner) {
                 // A fresh number gets a fresh event, which also follows work that came through the raw handle.
-                let last = if stream.is_open { stream.issue() } else { stream.issued };
+                let last = if stream.is_open && self.is_asynchronous { stream.issue() } else { stream.issued };
                 drop(state);
                 self.wait(index, last)?;
             }
@@ -160,7 +176,14 @@ impl EngineState {
         let index = self.streams.len();
         self.spare_events.reserve(room((index + 1) * IN_FLIGHT as usize));
         self.streams.push(StreamState {
-            owner: OpenStream { index, handle: Handle::NULL, session: 0, identity: 0, is_foreign: false },
+            owner: OpenStream {
+                index,
+                handle: Handle::NULL,
+                session: 0,
+                identity: 0,
+                is_foreign: false,
+                has_backlog: false,
+            },
             is_open: false,
             issued: 0,
             completed: 0,
@@ -173,6 +196,8 @@ impl EngineState {
             staging_readers: [0; STAGING_SLOTS],
             next_staging_slot: 0,
             last_kernel: None,
+            backlog: Backlog::default(),
+            watchers: Arc::default(),
         });
         self.streams.iter_mut().for_each(|stream| stream.waited.resize(index + 1, 0));
         Ok(index)

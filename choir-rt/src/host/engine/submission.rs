@@ -1,6 +1,5 @@
 //! Puts one operation in a stream, after the work in other streams that it conflicts with.
 
-use super::pool::BlockUse;
 use super::streams::{IN_FLIGHT, LOG_ENTRIES, STAGING_BYTES, STAGING_OFFSET, STAGING_SLOTS};
 use super::{Dataflow, Direction, Effect, Engine, EngineState, OpenStream, Work};
 use crate::host::Result;
@@ -34,7 +33,7 @@ impl Engine {
     /// The command's memory is this engine's, and is borrowed as the command uses it. If the device is synchronous,
     /// no graph that has it is being replayed by another thread. A kernel is safe to run with its arguments.
     #[inline]
-    pub unsafe fn submit(&self, to: OpenStream, command: &Command<'_>) -> Result<()> {
+    pub unsafe fn submit(&'static self, to: OpenStream, command: &Command<'_>) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
             if command.prints() { self.submit_and_print(to, command) } else { self.submit_with(to, command, None) }
@@ -44,12 +43,24 @@ impl Engine {
     /// # Safety
     /// As for [`Self::submit`]. `own` is a zeroed record, valid until the command is complete.
     #[inline]
-    pub(super) unsafe fn submit_with(&self, to: OpenStream, command: &Command<'_>, own: Option<Pointer>) -> Result<()> {
+    pub(super) unsafe fn submit_with(
+        &'static self,
+        to: OpenStream,
+        command: &Command<'_>,
+        own: Option<Pointer>,
+    ) -> Result<()> {
         let driver = self.enter()?;
         if !self.is_asynchronous {
+            if to.has_backlog && own.is_none() && command.with_accesses(|accesses| self.may_defer(to, accesses)) {
+                // SAFETY: the caller's promise.
+                unsafe { self.defer(to, command) };
+                return Ok(());
+            } else if self.has_jobs() {
+                command.with_accesses(|accesses| self.catch_up(to, accesses))?;
+            }
             let mut record = Fault::default();
             let fault = own.unwrap_or(Pointer::on_host(&raw mut record));
-            // SAFETY: the caller's borrows rule out other users, since no work here outlives its call.
+            // SAFETY: the caller's borrows rule out other users, and the jobs that conflict with it are complete.
             self.timed(to, || Work::of(command), || unsafe { driver.issue(command, to.handle, fault) })?;
             command.with_accesses(|accesses| self.lock().apply(to.index, Dataflow::of(command, fault), accesses));
             return Ok(());
@@ -111,14 +122,7 @@ impl Submission<'_> {
                 self.follow(used.stream, used.conflict(writes))?;
             }
         }
-        let uses = &mut self.state.blocks[block].uses;
-        if writes {
-            uses.clear();
-        }
-        match uses.iter_mut().find(|used| used.stream == stream) {
-            Some(used) => used.last = number,
-            None => uses.push(BlockUse { stream, write: if writes { number } else { 0 }, last: number }),
-        }
+        self.state.blocks[block].note_use(stream, number, writes);
         Ok(())
     }
 

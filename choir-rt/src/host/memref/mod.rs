@@ -3,6 +3,7 @@
 mod parts;
 
 use super::ranks::Symmetric;
+use super::strides::Footprint;
 use super::{Buffer, Error, Result, Shaped, ShapedMut, View};
 use choir_abi::mlir::Layout;
 
@@ -54,6 +55,16 @@ impl<const RANK: usize> Strided<RANK> {
         unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), 2 * RANK) }
     }
 
+    /// How much of `view`, which has this shape, the user may have as a flat view.
+    fn own_len<T>(&self, view: &View<T>) -> usize {
+        if !view.allocation().terms.has_gaps {
+            return view.len();
+        }
+        let [sizes, strides] = [self.sizes, self.strides].map(|numbers| numbers.map(|number| number as usize));
+        let Footprint { reach, has_gaps } = Footprint::of(&sizes, &strides);
+        if has_gaps { 0 } else { reach }
+    }
+
     fn dense(sizes: [usize; RANK]) -> Self {
         let sizes = sizes.map(|size| size as u64);
         let stride = |axis: usize| sizes[axis + 1..].iter().copied().fold(1, u64::saturating_mul);
@@ -87,8 +98,10 @@ impl<'a, T, const RANK: usize> MemRef<'a, T, RANK> {
     }
 
     /// The memory from the first element on. It may go on past the last.
+    ///
+    /// Another library's array may have gaps that are not its own. A part of it that spans one gives an empty view.
     pub fn view(&self) -> &'a View<T> {
-        self.view
+        self.view.slice(..self.shape.own_len(self.view)).expect("a shape lies within its view")
     }
 }
 
@@ -103,9 +116,10 @@ impl<'a, T, const RANK: usize> MemRefMut<'a, T, RANK> {
         self.shape.strides.map(|stride| stride as usize)
     }
 
-    /// The memory from the first element on. It may go on past the last.
+    /// As [`MemRef::view`].
     pub fn into_view(self) -> &'a mut View<T> {
-        self.view
+        let len = self.shape.own_len(self.view);
+        self.view.slice_mut(..len).expect("a shape lies within its view")
     }
 }
 

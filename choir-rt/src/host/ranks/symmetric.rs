@@ -5,7 +5,7 @@ use super::failures::Mapped;
 use super::link::Call;
 use super::world::on_host;
 use crate::DeviceCopy;
-use crate::host::allocation::bytes_for;
+use crate::host::allocation::{Terms, bytes_for};
 use crate::host::backend::ALIGNMENT;
 use crate::host::{Buffer, Error, ErrorKind, Result, View, lock, transfer};
 use bytemuck::{Pod, cast_slice};
@@ -80,9 +80,10 @@ impl World {
             // After this no rank still uses whatever was in the range, and all know that it is the same range.
             self.barrier_for(Call::on::<T>(Call::ALLOCATE, len, lease.as_ref().map_or(FULL, |it| it.offset as u64)))?;
             let lease = Arc::new(lease?);
+            let terms = Terms { is_shared: true, ..Terms::default() };
             let adopt = |base: u64| {
                 // SAFETY: the lease keeps the range mapped and apart from all others, and any bytes are a valid `T`.
-                unsafe { Buffer::from_raw(self.device(), base + lease.offset as u64, len, lease.clone()) }
+                unsafe { Buffer::adopt(self.device(), base + lease.offset as u64, len, terms, Box::new(lease.clone())) }
             };
             let copies = self.0.bases.iter().map(|base| base.map(adopt).transpose()).collect::<Result<_>>()?;
             let mut buffer = Symmetric { copies, lease };

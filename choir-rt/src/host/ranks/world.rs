@@ -228,8 +228,9 @@ pub(super) fn on_host<T: DeviceCopy + Pod>(
     };
     on.bypass(view.allocation(), true);
     let _replays = view.allocation().hold_replays();
+    engine.wait_for_block(region.span.block, true)?;
     view.slice(input)?.region().map_or(Ok(()), |input| engine.check(input.span))?;
-    // SAFETY: the view is borrowed for writing, the device has no work in flight, and any bytes are a valid `T`.
+    // SAFETY: the view is borrowed for writing, no work uses it, and any bytes are a valid `T`.
     work(unsafe { std::slice::from_raw_parts_mut(region.start.host(), region.bytes()) })?;
     engine.lock().spoiled.heal(region.span);
     Ok(())

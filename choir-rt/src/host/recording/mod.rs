@@ -125,9 +125,15 @@ impl Recorder {
         commands: impl IntoIterator<Item = Command<'static>>,
         allocations: impl Iterator<Item = &'a Allocation>,
     ) {
+        let allocations: Vec<_> = allocations.collect();
+        if allocations.iter().any(|allocation| allocation.terms.is_borrowed) {
+            // The recording then fails as a whole.
+            self.refuse("work on a slice that a scope has borrowed");
+            return;
+        }
         let work = &mut self.draft().work;
         work.commands.extend(commands);
-        allocations.for_each(|allocation| work.keep(allocation));
+        allocations.into_iter().for_each(|allocation| work.keep(allocation));
     }
 
     /// The error that says that `what` cannot be recorded. The recording fails with it too.

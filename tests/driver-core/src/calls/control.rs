@@ -27,7 +27,9 @@ pub fn count(what: &str, prefix: &str) -> i64 {
         "graphs" => driver.graphs.0.len(),
         "contexts" => driver.contexts.0.len(),
         "calls" => driver.counts.iter().filter(|(name, _)| name.starts_with(prefix)).map(|(_, &n)| n as usize).sum(),
-        name if name.starts_with(prefix) || matches!(name, "violations" | "injected" | "abandoned") => {
+        name if name.starts_with(prefix)
+            || matches!(name, "violations" | "injected" | "abandoned" | "spinning_waits") =>
+        {
             driver.counts.get(name).map_or(0, |&count| count as usize)
         }
         _ => return -1,

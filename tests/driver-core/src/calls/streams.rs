@@ -6,6 +6,7 @@ use crate::pointers::{Out, check_flags};
 use std::sync::Arc;
 
 const NON_BLOCKING: u32 = 1;
+const BLOCKING_SYNC: u32 = 1;
 const DISABLE_TIMING: u32 = 2;
 
 pub fn create_stream(driver: &mut Driver, stream: &Out<Handle>, flags: u32) -> Result {
@@ -32,6 +33,7 @@ fn observe(driver: &mut Driver, context: Handle, point: Option<Point>, waits: bo
 pub fn observe_stream(driver: &mut Driver, stream: Handle, waits: bool) -> Result {
     let stream = driver.resolve(stream)?;
     let (context, end) = (driver.streams.get(stream)?.owner.context, driver.end_of(stream)?);
+    driver.count("spinning_waits", waits.into());
     observe(driver, context, Some(end), waits)
 }
 
@@ -42,6 +44,8 @@ pub fn observe_event(driver: &mut Driver, event: Handle, waits: bool) -> Result 
         return Err(violation!(CAPTURED_EVENT, "the event was last recorded in a capture"));
     }
     let (context, point) = (event.context, event.recorded.as_ref().map(|(point, _)| *point));
+    let spins = waits && !event.blocks;
+    driver.count("spinning_waits", spins.into());
     observe(driver, context, point, waits)
 }
 
@@ -86,7 +90,10 @@ pub fn wait_for_event(driver: &mut Driver, stream: Handle, event: Handle, flags:
 pub fn create_event(driver: &mut Driver, event: Out<Handle>, flags: u32) -> Result {
     let (context, handle, timed) = (driver.current()?.context, driver.new_handle(), flags & DISABLE_TIMING == 0);
     check_flags(flags, 3).and(event.set(handle))?;
-    driver.events.0.insert(handle, Event { context, timed, recorded: None, captured: None });
+    driver
+        .events
+        .0
+        .insert(handle, Event { context, blocks: flags & BLOCKING_SYNC != 0, timed, recorded: None, captured: None });
     Ok(())
 }
 
@@ -114,6 +121,7 @@ pub fn synchronize_context(driver: &mut Driver) -> Result {
     if let Some(capture) = own.find_map(|stream| stream.capture) {
         return Err(driver.captures.get(capture)?.refuse("waiting for the whole context"));
     }
+    driver.count("spinning_waits", 1);
     driver.drain(Some(context));
     driver.health(context)
 }

@@ -68,7 +68,7 @@ pub struct Driver {
     /// Physical allocations, each as the file that backs it.
     pub shareables: Table<std::fs::File>,
     pub injection: Option<Injection>,
-    /// By the name of a call, and for `violations`, `injected` and `abandoned`.
+    /// By the name of a call, and for `violations`, `injected`, `abandoned` and `spinning_waits`.
     pub counts: BTreeMap<&'static str, u64>,
     pub last_failure: String,
     last_handle: Handle,
@@ -132,7 +132,7 @@ impl Driver {
         }
     }
 
-    fn count(&mut self, name: &'static str, more: usize) {
+    pub(crate) fn count(&mut self, name: &'static str, more: usize) {
         *self.counts.entry(name).or_default() += more as u64;
     }
 

@@ -69,6 +69,8 @@ struct Item {
 
 pub struct Event {
     pub context: Handle,
+    /// Whether a thread that waits for it sleeps.
+    pub blocks: bool,
     pub timed: bool,
     pub recorded: Option<(Point, Arc<OnceLock<Instant>>)>,
     /// The capture and stream in which it was last recorded, and how much that stream had captured.

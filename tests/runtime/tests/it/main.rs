@@ -1,12 +1,15 @@
 //! The runtime's tests. They run on the device that `CHOIR_DEVICE` names. Those that need a driver to misbehave, or
 //! that count its objects, run only under `tests/emulator/run`.
 
+mod arrays;
 mod buffers;
 #[cfg(feature = "cudarc")]
 mod cudarc;
 mod devices;
+mod dlpack;
 mod drivers;
 mod failures;
+mod futures;
 mod gpu_check;
 mod graphs;
 mod heap;
@@ -22,6 +25,7 @@ mod streams;
 mod stress;
 mod support;
 mod vendors;
+mod wrapping;
 
 #[cfg(not(feature = "cudarc"))]
 #[test]

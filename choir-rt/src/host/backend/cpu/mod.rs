@@ -1,4 +1,4 @@
-//! The CPU back end. Its work is complete when a call returns, so it has no queues.
+//! The CPU back end. Its work is complete when a call returns; a stream's queue is the engine's.
 
 mod clusters;
 mod grid;

@@ -102,11 +102,15 @@ impl Driver for Gpu {
         };
     }
 
-    unsafe fn register(&self, host: *mut u8, bytes: usize) -> Result<u64> {
+    unsafe fn register(&self, host: *mut u8, bytes: usize, writes: bool) -> Result<u64> {
         let mut address = 0;
         // SAFETY: the caller's promise.
         unsafe {
-            call!(self.api, host_register(host, bytes, REGISTER_PORTABLE | REGISTER_MAPPED))?;
+            let register =
+                |flags| call!(self.api, host_register(host, bytes, REGISTER_PORTABLE | REGISTER_MAPPED | flags));
+            // Pages that are mapped for reading alone need the flag, which not every GPU has.
+            register(0)
+                .or_else(|error| if writes { Err(error) } else { register(REGISTER_READ_ONLY).map_err(|_| error) })?;
             call!(self.api, host_address(&mut address, host, 0)).inspect_err(|_| drop(self.unregister(host)))?;
         }
         Ok(address)
@@ -194,7 +198,7 @@ impl Driver for Gpu {
 
     fn create_event(&self, is_timed: bool) -> Result<Handle> {
         let mut event = Handle::NULL;
-        let flags = if is_timed { 0 } else { EVENT_WITHOUT_TIMING };
+        let flags = if is_timed { EVENT_BLOCKS } else { EVENT_WITHOUT_TIMING };
         // SAFETY: the pointer is to a local.
         unsafe { call!(self.api, event_create(&mut event, flags)).map(|()| event) }
     }

@@ -52,7 +52,9 @@ constants! {
     HIP_COHERENT: u32 = 0x4000_0000, "" | "hipHostMallocCoherent";
     REGISTER_PORTABLE: u32 = 1, "CU_MEMHOSTREGISTER_PORTABLE" | "hipHostRegisterPortable";
     REGISTER_MAPPED: u32 = 2, "CU_MEMHOSTREGISTER_DEVICEMAP" | "hipHostRegisterMapped";
+    REGISTER_READ_ONLY: u32 = 8, "CU_MEMHOSTREGISTER_READ_ONLY" | "hipHostRegisterReadOnly";
     STREAM_NON_BLOCKING: u32 = 1, "CU_STREAM_NON_BLOCKING" | "hipStreamNonBlocking";
+    EVENT_BLOCKS: u32 = 1, "CU_EVENT_BLOCKING_SYNC" | "hipEventBlockingSync";
     EVENT_WITHOUT_TIMING: u32 = 2, "CU_EVENT_DISABLE_TIMING" | "hipEventDisableTiming";
 
     CUDA_HOST_MEMORY: u32 = 1, "CU_MEMORYTYPE_HOST" | "";

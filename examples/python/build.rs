@@ -1,0 +1,3 @@
+fn main() {
+    choir_build::compile();
+}
