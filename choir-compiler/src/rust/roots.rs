@@ -43,7 +43,9 @@ impl<'a> Roots<'a> {
         let own_keys =
             archive.device_symbols().filter_map(|(it, owner)| it.strip_prefix(ENTRY).filter(|_| is_ours(owner)));
         let prefix = format!("{crate_name}::");
-        let listed = own_keys.filter(|key| key.starts_with(&prefix) && known.iter().all(|it| it != key)).collect();
+        // A crate whose name is a keyword, as a program `async.rs` is, has a raw identifier in its paths.
+        let is_in_crate = |key: &str| key.strip_prefix("r#").unwrap_or(key).starts_with(&prefix);
+        let listed = own_keys.filter(|key| is_in_crate(key) && known.iter().all(|it| it != key)).collect();
 
         // By the type's path, and then by that with its crates' hashes: a symbol, and whether any crate has compiled it.
         let mut by_path = BTreeMap::<String, BTreeMap<String, (&str, bool)>>::new();

@@ -4,7 +4,7 @@
 //! backlog of jobs. They have numbers and note their uses of blocks as a GPU's operations do, so the pool and the host's
 //! waits serve both. A thread is started for a backlog, and whoever waits for a job runs it if that thread is late.
 
-use super::jobs::{Job, Action};
+use super::jobs::{Action, Job};
 use super::streams::IN_FLIGHT;
 use super::{Dataflow, Direction, Engine, EngineState, OpenStream, Point, Work};
 use crate::host::backend::{Access, Command, Mode, Pointer, Region, host_memory, workers};
