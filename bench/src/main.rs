@@ -9,6 +9,7 @@ mod amd_listing;
 mod beside_numpy;
 mod builds;
 mod cases;
+mod checker;
 mod cpu;
 #[cfg(feature = "library")]
 mod cpu_library;
@@ -56,6 +57,8 @@ const SUITES: &[(&str, Suite)] = &[
     ("linalg", linalg::beside_numpy),
     #[cfg(feature = "mlir")]
     ("linalg-sass", linalg::hot_loops),
+    ("checker-time", checker::time),
+    ("checker-memory", checker::memory),
     ("llm", llm::run),
     #[cfg(feature = "mpi")]
     ("ranks", ranks::run),

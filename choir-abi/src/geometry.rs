@@ -139,7 +139,9 @@ impl Geometry {
     pub fn choose(kernel: &Kernel<'_>, code: &Code<'_>, request: &GridRequest) -> Option<Self> {
         let OutputExtent { kind, planes, rows, columns, has_elements, address_bits, has_spread_rows } = request.outputs;
         let on_cpu = code.target.is_cpu();
-        let in_runs = on_cpu && !kernel.observes_grid;
+        // Two elements of one run could not race.
+        let seeks_races = || code.check.is_some() && kernel.params.iter().any(|it| it.kind == ParamKind::Scatter);
+        let in_runs = on_cpu && !kernel.observes_grid && !seeks_races();
         let fast = code.fast.as_ref().filter(|_| !has_spread_rows);
         let fast_block = fast.map(|fast| fast.default_block.map(|block| block.map(u64::from)));
         let block = request.block.unwrap_or_else(|| match fast_block {

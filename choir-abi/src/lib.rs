@@ -5,6 +5,7 @@
 pub mod aie;
 pub mod ascend;
 mod bundle;
+pub mod check;
 mod codec;
 pub mod condition;
 mod cooperation;

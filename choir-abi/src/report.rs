@@ -64,6 +64,8 @@ pub enum Piece {
     BadRange,
     /// An array of `usize`, such as a shape, in the next one or two values.
     Sizes(PackedSizes),
+    /// It shows nothing, and says that only a checked kernel can fail here.
+    Finding,
 }
 
 /// How an array of so many sizes is recorded. Each half of it fills one value, so that a message has room for two shapes.
@@ -129,6 +131,7 @@ impl Site {
         let mut next = || values.next().unwrap_or(0);
         let show = |piece: &Piece| match piece {
             Piece::Text(text) => text.clone(),
+            Piece::Finding => String::new(),
             Piece::Value(kind, field) => print::show(field, &kind.words(next())).unwrap_or_else(|| "..".into()),
             Piece::Sizes(sizes) => sizes.show(&Vec::from_iter((0..sizes.values()).map(|_| next()))),
             Piece::BadRange => match [next(), next(), next()] {

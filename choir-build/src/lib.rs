@@ -32,6 +32,9 @@ pub fn compile() {
 pub struct Build {
     targets: Vec<String>,
     line_tables: bool,
+    check: bool,
+    check_warp64: bool,
+    check_strictly: bool,
     mlir_passes: Vec<MlirPass>,
     keep_mlir: Option<PathBuf>,
     host_features: Vec<String>,
@@ -74,6 +77,25 @@ impl Build {
     /// Keeps source lines in the compiled kernels, for profilers and sanitizers.
     pub fn line_tables(&mut self, keep: bool) -> &mut Self {
         self.line_tables = keep;
+        self
+    }
+
+    /// Builds the CPU's code for the checker, so that a launch fails at a race, a read of unwritten shared memory, an
+    /// access out of bounds, an incomplete warp operation or an overflow. `CHOIR_CHECK` overrides it, and the two below.
+    pub fn check(&mut self, check: bool) -> &mut Self {
+        self.check = check;
+        self
+    }
+
+    /// Gives checked code warps of 64 lanes, as AMD's largest GPUs have.
+    pub fn check_warp64(&mut self, wide: bool) -> &mut Self {
+        self.check_warp64 = wide;
+        self
+    }
+
+    /// Has the checker report what is harmless on today's GPUs too, such as two threads that write the same value.
+    pub fn check_strictly(&mut self, strict: bool) -> &mut Self {
+        self.check_strictly = strict;
         self
     }
 

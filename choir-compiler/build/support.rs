@@ -56,6 +56,9 @@ fn compile(package: &Path, work: &Path) -> PathBuf {
     fs::create_dir_all(work).expect("OUT_DIR is writable");
     fs::write(work.join("Cargo.toml"), manifest).expect("OUT_DIR is writable");
 
+    let watch = work.join("watch.rs");
+    fs::write(&watch, choir_abi::check::WATCH_SOURCE).expect("OUT_DIR is writable");
+
     let raw = work.join("raw.bc");
     let mut cargo = Command::new(variable("CARGO"));
     let leaks = ["CARGO_FEATURE_", "CARGO_CFG_", "CARGO_PROFILE_", "DEP_"];
@@ -74,6 +77,7 @@ fn compile(package: &Path, work: &Path) -> PathBuf {
         .env("CARGO_RESOLVER_LOCKFILE_PATH", work.join("Cargo.lock"))
         .env("CARGO_BUILD_WARNINGS", "warn")
         .env("RUSTC", choir_llvm::Rustc::find().expect("its LLVM is linked").program)
+        .env("CHOIR_WATCH", watch)
         .env("CARGO_INCREMENTAL", "0")
         .env("RUSTC_WRAPPER", "")
         .env("RUSTC_WORKSPACE_WRAPPER", "")

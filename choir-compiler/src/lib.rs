@@ -4,6 +4,7 @@
 
 mod analysis;
 mod backend;
+pub mod check;
 mod error;
 pub mod ir;
 pub mod names;

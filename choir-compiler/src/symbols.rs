@@ -43,6 +43,15 @@ pub const CLUSTER_STRIDE: &str = "__choir_op_pure_cluster_stride";
 pub const CPU_MEET: &str = "__choir_cpu_meet";
 /// What [`CLUSTER_STRIDE`] becomes before the operations are linked.
 pub const CPU_STRIDE: &str = "__choir_cpu_cluster_stride";
+/// `void ()` and `iN (iN mask)`: on the CPU, a block's barrier, and a meeting of lanes, which gives those that came.
+pub const CPU_BARRIER: &str = "__choir_cpu_barrier";
+pub const CPU_WARP_SYNC: &str = "__choir_cpu_warp_sync";
+/// `void (i64 mask)`: the only warp operation that orders memory.
+pub const SYNC_WARP: &str = "__choir_op_sync_warp";
+/// `void (ptr to, ptr from, i64 size, i64 align)`: a load of a `Scatter` or a `Shared`.
+pub const RACY_LOAD: &str = "__choir_racy_load";
+/// `ptr (ptr site, i64 size, i64 align)`: the memory of a `shared!`.
+pub const SHARED_SITE: &str = "__choir_shared_site";
 /// `void ()`: what `spin_loop` becomes.
 pub const SPIN: &str = "__choir_op_spin";
 /// `void ()`: the block's other threads run before this one goes on.
@@ -62,6 +71,8 @@ pub const PURE_OP: &str = "__choir_op_pure_";
 pub const ATOMIC: &str = "__choir_op_atomic_";
 pub const MEET: &str = "__choir_meet_";
 pub const CPU: &str = "__choir_cpu_";
+/// See [`crate::check`].
+pub const MARK: &str = "__choir_mark_";
 
 /// The address space of shared memory, on every target.
 pub const SHARED: u32 = 3;
@@ -104,6 +115,7 @@ pub fn describe(function: Value) {
         function.add_attribute(Position::Function, Attribute::NO_MEMORY);
         add(&["speculatable", "nounwind", "willreturn", "nosync"]);
     } else if [PANIC, LINE, WAIT_LINE, UNROLL, UNROLL_BY].contains(&&*name)
+        || name.starts_with(MARK)
         || matches!(cpu, Some("publish" | "peek" | "peek_eight"))
     {
         function.remove_attributes(&["convergent"]);

@@ -1,6 +1,7 @@
 //! What goes into a back end, and what comes out.
 
 use crate::ProvedChecks;
+use choir_abi::check::{Checked, Mode};
 use choir_abi::{Code, CodeTarget, Cooperation, FastEntry, Kernel, Param, RemainingCheck, Site, Sm, Table, Target};
 use serde::{Deserialize, Serialize};
 
@@ -32,9 +33,29 @@ pub struct Unit {
     /// Defines `__choir_body`.
     #[serde(with = "serde_bytes")]
     pub bitcode: Vec<u8>,
+    /// If `bitcode` has the checker's marks, what the front end knows for it. Such a unit is only for the CPU.
+    pub check: Option<Checked>,
+    /// What the CPU's code is made of, if not of this. Its sites are among this one's.
+    pub checked: Option<Box<Self>>,
 }
 
 impl Unit {
+    pub(crate) fn mode(&self) -> Option<Mode> {
+        self.check.as_ref().map(|check| check.mode)
+    }
+
+    pub(crate) fn warp_size(&self, target: Target) -> u32 {
+        self.mode().map_or(target.warp_size(), Mode::warp_size)
+    }
+
+    /// What the code for `target` is made of.
+    pub fn for_target(&self, target: Target) -> Self {
+        match (&self.checked, target) {
+            (Some(checked), Target::Cpu(_)) => Self { sites: self.sites.clone(), ..Self::clone(checked) },
+            (_, Target::Cpu(_) | Target::Nvptx(_) | Target::Amdgpu(_)) => Self { checked: None, ..self.clone() },
+        }
+    }
+
     /// The kernel as a bundle stores it.
     pub fn kernel<'a>(&self, mut code: Vec<Code<'a>>) -> Kernel<'a> {
         share_ptx(&mut code);
@@ -82,6 +103,7 @@ pub struct Emitted {
     pub static_shared: u32,
     pub scratch: u64,
     pub checks: Option<Vec<RemainingCheck>>,
+    pub check: Option<Checked>,
 }
 
 impl Emitted {
@@ -96,6 +118,7 @@ impl Emitted {
             static_shared,
             scratch,
             checks: self.checks.clone(),
+            check: self.check.clone(),
         }
     }
 }

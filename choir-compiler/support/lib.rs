@@ -4,6 +4,7 @@
 
 #![no_std]
 
+mod check;
 mod error_function;
 mod exponential;
 mod exports;

@@ -1,10 +1,37 @@
 //! Chooses which threads of a block run next on the CPU, when they do not all wait in one place.
 
-const WARP: usize = 32;
+use core::ops::{BitAnd, BitOr, Shl};
+
 const FINISHED: u32 = 0;
 /// Added to the state of the threads that were chosen.
 const CHOSEN: u32 = 1 << 31;
 const ALL_PAUSED: u32 = CHOSEN;
+
+/// A bit for each lane of a warp.
+trait Lanes:
+    Copy + PartialEq + From<bool> + BitAnd<Output = Self> + BitOr<Output = Self> + Shl<usize, Output = Self>
+{
+}
+impl Lanes for u32 {}
+impl Lanes for u64 {}
+
+macro_rules! export {
+    ($($name:ident $lanes:ty),*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(
+            states: *mut u32,
+            masks: *const $lanes,
+            arrived: *mut $lanes,
+            threads: u32,
+            first_barrier: u32,
+            first_pause: u32,
+        ) -> u32 {
+            // SAFETY: the caller's promise.
+            unsafe { schedule(states, masks, arrived, threads, first_barrier, first_pause) }
+        }
+    )*};
+}
+export!(__choir_cpu_schedule u32, __choir_cpu_schedule_wide u64);
 
 /// Each thread's state is the place where it waits: warp operations are numbered from 1 in program order,
 /// barriers from `first_barrier`, and pauses from `first_pause`, which is 0 if there are none. Returns the place whose
@@ -13,20 +40,20 @@ const ALL_PAUSED: u32 = CHOSEN;
 ///
 /// # Safety
 /// `states` and `masks` have an element for each thread, and `arrived` one for each warp.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __choir_cpu_schedule(
+#[inline(always)]
+unsafe fn schedule<L: Lanes>(
     states: *mut u32,
-    masks: *const u32,
-    arrived: *mut u32,
+    masks: *const L,
+    arrived: *mut L,
     threads: u32,
     first_barrier: u32,
     first_pause: u32,
 ) -> u32 {
-    let threads = threads as usize;
+    let (threads, warp) = (threads as usize, 8 * size_of::<L>());
     // SAFETY: by the caller's promise.
     let (states, masks, arrived) = unsafe {
         use core::slice::{from_raw_parts, from_raw_parts_mut};
-        let warps = threads.div_ceil(WARP);
+        let warps = threads.div_ceil(warp);
         (from_raw_parts_mut(states, threads), from_raw_parts(masks, threads), from_raw_parts_mut(arrived, warps))
     };
     let earliest_after = |states: &[u32], place: u32| {
@@ -42,12 +69,12 @@ unsafe extern "C" fn __choir_cpu_schedule(
     }
     let mut place = earliest;
     while place < first_barrier {
-        let mut any = 0;
-        for ((states, masks), arrived) in states.chunks_mut(WARP).zip(masks.chunks(WARP)).zip(&mut *arrived) {
+        let mut any = L::from(false);
+        for ((states, masks), arrived) in states.chunks_mut(warp).zip(masks.chunks(warp)).zip(&mut *arrived) {
             *arrived = release(states, masks, place);
-            any |= *arrived;
+            any = any | *arrived;
         }
-        if any != 0 {
+        if any != false.into() {
             return place;
         }
         place = earliest_after(states, place);
@@ -66,14 +93,14 @@ unsafe extern "C" fn __choir_cpu_schedule(
 }
 
 /// Chooses the lanes at `place` whose masks name no lane that waits elsewhere.
-fn release(states: &mut [u32], masks: &[u32], place: u32) -> u32 {
-    let elsewhere = |state: u32| u32::from(state != place && state != FINISHED);
-    let absent = states.iter().enumerate().fold(0, |lanes, (lane, &state)| lanes | elsewhere(state) << lane);
-    let mut released = 0;
-    for (lane, (state, mask)) in states.iter_mut().zip(masks).enumerate() {
-        let ready = u32::from(*state == place && mask & absent == 0);
-        *state |= ready * CHOSEN;
-        released |= ready << lane;
+fn release<L: Lanes>(states: &mut [u32], masks: &[L], place: u32) -> L {
+    let (none, elsewhere) = (L::from(false), |state: u32| L::from(state != place && state != FINISHED));
+    let absent = states.iter().enumerate().fold(none, |lanes, (lane, &state)| lanes | elsewhere(state) << lane);
+    let mut released = none;
+    for (lane, (state, &mask)) in states.iter_mut().zip(masks).enumerate() {
+        let is_ready = *state == place && mask & absent == none;
+        *state |= u32::from(is_ready) * CHOSEN;
+        released = released | L::from(is_ready) << lane;
     }
     released
 }

@@ -30,6 +30,8 @@ pub struct Options {
     /// Peano's folder, which has `bin`.
     pub peano: Option<PathBuf>,
     pub sequence: SequenceValues,
+    /// Whether the CPU's code is for the checker.
+    pub check: Option<choir_abi::check::Mode>,
 }
 
 /// What the scalar arguments of one of a design's runtime sequences are.

@@ -77,6 +77,7 @@ impl<'a> From<CodeV1<'a>> for Code<'a> {
                 static_shared,
                 scratch,
                 checks: None,
+                check: None,
             },
         }
     }

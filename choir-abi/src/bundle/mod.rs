@@ -3,6 +3,7 @@
 mod format_1;
 mod stored;
 
+use crate::check::Checked;
 use crate::{BundleError, CodeTarget, Condition, Cooperation, Envelope, Param, RemainingCheck, Site, Table};
 use stored::Stored;
 
@@ -52,6 +53,8 @@ pub struct Code<'a> {
     pub scratch: u64,
     /// What can fail in the entry that an ordinary launch takes, if that was noted.
     pub checks: Option<Vec<RemainingCheck>>,
+    /// CPU only: it was built for the checker, and cannot run without.
+    pub check: Option<Checked>,
 }
 
 /// An entry for ordinary launches. It needs the grid and the alignment that [`crate::Geometry::choose`] checks for.
@@ -76,7 +79,17 @@ fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, 
 
 impl<'a> Code<'a> {
     pub fn for_npu(target: CodeTarget, bytes: &'a [u8]) -> Self {
-        Self { target, bytes, entry: String::new(), fast: None, version: 0, static_shared: 0, scratch: 0, checks: None }
+        Self {
+            target,
+            bytes,
+            entry: String::new(),
+            fast: None,
+            version: 0,
+            static_shared: 0,
+            scratch: 0,
+            checks: None,
+            check: None,
+        }
     }
 }
 

@@ -66,7 +66,7 @@ impl Element {
 }
 
 /// What a memref's type fixes. `None` stands for `?`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "codec", derive(serde::Serialize, serde::Deserialize))]
 pub struct Layout {
     pub offset: Option<i64>,

@@ -1,6 +1,7 @@
 //! One run of the build script.
 
 mod bindings;
+mod checking;
 #[cfg(feature = "compiler")]
 mod compiler;
 mod format_1;
@@ -62,10 +63,15 @@ fn needs_no_code() -> bool {
 #[cfg(feature = "compiler")]
 fn fill(build: &Build, folder: &Path) -> Result<()> {
     let lacks_mlir = cfg!(not(feature = "mlir")) && !kernel_files::find()?.is_empty();
-    if (prebuilt::is_packaged()? || lacks_mlir)
+    let is_checked = checking::of_build(build)?.is_some();
+    if is_checked && prebuilt::is_asked_for()? {
+        return Err(Error::Setup("checked kernels cannot be prebuilt: set CHOIR_CHECK=0 beside CHOIR_PREBUILD".into()));
+    }
+    if ((prebuilt::is_packaged()? && !is_checked) || lacks_mlir)
         && !prebuilt::is_asked_for()?
         && let Ok(products) = prebuilt::load(build)
     {
+        checking::warn_if_asked_for(build)?;
         return bindings::write_all(folder, &products, Default::default());
     }
     compiler::fill(build, folder)
@@ -76,6 +82,7 @@ fn fill(build: &Build, folder: &Path) -> Result<()> {
     if prebuilt::is_asked_for()? {
         return Err(Error::Setup("CHOIR_PREBUILD needs the compiler: add `--features choir-build/compiler`".into()));
     }
+    checking::warn_if_asked_for(build)?;
     match prebuilt::load(build) {
         Ok(products) => bindings::write_all(folder, &products, Default::default()),
         Err(_) if needs_no_code() && kernel_files::find()?.is_empty() => write(&folder.join("skipped"), ""),

@@ -14,8 +14,9 @@ mod tensor_map;
 
 pub use session::flush_c_output;
 
-use crate::failure::{Failure, Result, bail, print};
+use crate::failure::{Failure, Result, bail, failure, print};
 use crate::input::Input;
+use choir_abi::check;
 use choir_mlir::{FileKind, Options, Program, Source};
 use choir_rt::__private::ranks::{MAX_LOCAL_RANKS, device};
 use choir_rt::{Backend, Device};
@@ -53,6 +54,8 @@ impl Run {
     pub fn run(self) -> Result<()> {
         let mut options = self.input.options()?;
         options.air.heap_size = self.heap_size;
+        let asked = std::env::var(check::VARIABLE).unwrap_or_default();
+        options.check = check::Mode::parse(&asked).map_err(|why| failure!("in {}: {why}", check::VARIABLE))?;
         // The command that started this rank has read the file, which may have been a pipe.
         let source = if is_rank() { self.input.receive() } else { self.input.read() }?;
         if let Some(count) = self.ranks.filter(|_| !is_rank()) {

@@ -26,6 +26,17 @@ pub(crate) fn base_object(mut pointer: Value) -> Value {
     pointer
 }
 
+/// The objects that `pointer` may point into, by any of the choices on its way.
+pub(crate) fn pointer_roots(pointer: Value) -> Vec<Value> {
+    let choices = |base: Value| match base.opcode() {
+        Some(Opcode::LLVMPHI | Opcode::LLVMFreeze) => base.operands(),
+        Some(Opcode::LLVMSelect) => base.operands().split_off(1),
+        _ => Vec::new(),
+    };
+    let bases = closure([base_object(pointer)], |base| choices(base).into_iter().map(base_object));
+    bases.into_iter().filter(|&base| choices(base).is_empty()).collect()
+}
+
 /// Each operand of `user` that is `value`, with the instruction before which it is needed.
 pub(crate) fn uses(user: Value, value: Value) -> Vec<(usize, Value)> {
     let needed_at = |index: usize| if user.is_phi() { user.incoming()[index].1.terminator() } else { user };

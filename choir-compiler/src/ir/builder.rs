@@ -51,6 +51,14 @@ impl Builder {
         builder
     }
 
+    /// New instructions take the source location of `instruction`, wherever they go.
+    pub fn locate_at(&self, instruction: Value) {
+        llvm!(LLVMSetCurrentDebugLocation2(
+            self.raw,
+            inkwell::llvm_sys::debuginfo::LLVMInstructionGetDebugLoc(instruction.0)
+        ));
+    }
+
     pub fn move_to(&self, block: Block) {
         llvm!(LLVMPositionBuilderAtEnd(self.raw, block.0));
     }

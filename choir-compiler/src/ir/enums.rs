@@ -11,6 +11,7 @@ use super::diagnostics::report;
 
 unsafe extern "C" {
     pub(super) fn LLVMGetAtomicRMWBinOp(atomic: LLVMValueRef) -> u32;
+    pub(super) fn LLVMGetCmpXchgSuccessOrdering(swap: LLVMValueRef) -> u32;
     pub(super) fn LLVMGetConstOpcode(expression: LLVMValueRef) -> u32;
     pub(super) fn LLVMGetFCmpPredicate(comparison: LLVMValueRef) -> u32;
     pub(super) fn LLVMGetICmpPredicate(comparison: LLVMValueRef) -> u32;

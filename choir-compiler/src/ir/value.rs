@@ -323,6 +323,27 @@ impl Value {
         !is_atomic && llvm!(LLVMGetVolatile(self.0)) == 0
     }
 
+    /// Whether a memory access or a fence has this ordering, or one that both acquires and releases.
+    fn has_ordering(self, least: LLVMAtomicOrdering) -> bool {
+        let is_swap = self.is(Opcode::LLVMAtomicCmpXchg);
+        let own =
+            llvm!(if is_swap { enums::LLVMGetCmpXchgSuccessOrdering(self.0) } else { enums::LLVMGetOrdering(self.0) });
+        own == least as u32 || own >= LLVMAtomicOrdering::LLVMAtomicOrderingAcquireRelease as u32
+    }
+
+    pub fn acquires(self) -> bool {
+        self.has_ordering(LLVMAtomicOrdering::LLVMAtomicOrderingAcquire)
+    }
+
+    pub fn releases(self) -> bool {
+        self.has_ordering(LLVMAtomicOrdering::LLVMAtomicOrderingRelease)
+    }
+
+    /// Whether it is an atomic or a fence of the narrowest scope, which on the CPU is a block's.
+    pub fn is_single_thread(self) -> bool {
+        llvm!(LLVMIsAtomic(self.0) != 0 && LLVMIsAtomicSingleThread(self.0) != 0)
+    }
+
     pub fn volatile(self) -> Self {
         llvm!(LLVMSetVolatile(self.0, 1));
         self

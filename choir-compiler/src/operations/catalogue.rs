@@ -1,4 +1,4 @@
-//! The device operations, lowered ahead of time for every target. `./x operations` writes `catalogue.bin`.
+//! The device operations, lowered ahead of time for every target. `./x operations` writes `catalogue.bin` and `wide.bin`.
 //!
 //! They are kept as bitcode, which later LLVMs read; their text may change from one LLVM to the next.
 
@@ -49,6 +49,19 @@ impl Catalogue {
 }
 
 impl Part {
+    /// The CPU's operations that are different for a checked kernel with warps of 64.
+    pub fn shipped_wide() -> &'static Self {
+        static SHIPPED: LazyLock<Part> = LazyLock::new(|| {
+            let payload = ENVELOPE.open(include_bytes!("wide.bin"));
+            payload.and_then(|payload| payload.decode()).expect("`./x operations` wrote this file")
+        });
+        &SHIPPED
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        ENVELOPE.seal(self)
+    }
+
     pub fn new(targets: Vec<Target>, symbols: BTreeSet<String>, bitcode: &[u8]) -> Self {
         let deflated = miniz_oxide::deflate::compress_to_vec(bitcode, 9);
         Self { targets, symbols, deflated, bitcode: OnceLock::new() }

@@ -13,23 +13,23 @@ pub use requirement::Requirement;
 
 use crate::ir::{Linkage, Module, Position, Value};
 use crate::symbols::{self, OP, SITE_ATTRIBUTE};
-use crate::{Error, Frame, Result};
+use crate::{Error, Frame, Result, Unit};
 use choir_abi::{Site, Target};
 use inline_ptx::Statement;
 use std::collections::{BTreeSet, HashSet};
 
 /// Links and marks for inlining the operations whose names `wanted` accepts. Returns the PTX version that they need.
-pub(crate) fn link(module: &Module<'_>, sites: &[Site], target: Target, wanted: impl Fn(&str) -> bool) -> Result<u32> {
+pub(crate) fn link(module: &Module<'_>, unit: &Unit, target: Target, wanted: impl Fn(&str) -> bool) -> Result<u32> {
     let names = undefined(module, wanted);
     if names.is_empty() {
         return Ok(0);
     }
     let mut lowest_ptx = 0;
     for name in &names {
-        let needed = check(name, target, |reason| refusal(reason, &module.calls(name), sites))?;
+        let needed = check(name, target, |reason| refusal(reason, &module.calls(name), &unit.sites))?;
         lowest_ptx = lowest_ptx.max(needed);
     }
-    define(module, target, &names)?;
+    define(module, target, unit.mode().is_some_and(|mode| mode.is_wide), &names)?;
     for function in names.iter().filter_map(|name| module.function(name)) {
         function.set_linkage(Linkage::LLVMInternalLinkage);
         function.add_flags(Position::Function, &["alwaysinline"]);
@@ -78,10 +78,14 @@ fn refusal(reason: String, calls: &[Value], sites: &[Site]) -> Error {
 }
 
 /// Defines the declared operations `names`, all of which the target has.
-fn define(module: &Module<'_>, target: Target, names: &BTreeSet<String>) -> Result<()> {
+fn define(module: &Module<'_>, target: Target, is_wide: bool, names: &BTreeSet<String>) -> Result<()> {
     let own: HashSet<Value> = module.symbols().into_iter().filter(|symbol| !symbol.is_declaration()).collect();
-    for part in Catalogue::shipped().parts_for(target).filter(|part| !part.symbols.is_disjoint(names)) {
-        link_chosen(module, part.bitcode()?, |name| names.contains(name))?;
+    let mut missing = names.clone();
+    for part in is_wide.then(Part::shipped_wide).into_iter().chain(Catalogue::shipped().parts_for(target)) {
+        if !part.symbols.is_disjoint(&missing) {
+            link_chosen(module, part.bitcode()?, |name| missing.contains(name))?;
+            missing.retain(|name| !part.symbols.contains(name));
+        }
     }
     for name in names {
         if let Some((statement, declaration)) = Statement::of(name).zip(module.function(name)) {

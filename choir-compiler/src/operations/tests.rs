@@ -22,7 +22,7 @@ fn check(file: &str) {
             let module = Module::new(&context);
             Machine::new(target(name), 0).unwrap().adopt(&module);
             module.add_function(&symbol, module.void().function(&[]));
-            super::define(&module, target(name), &[symbol.clone()].into()).unwrap();
+            super::define(&module, target(name), false, &[symbol.clone()].into()).unwrap();
             module.verify().unwrap();
             format!("== {label} ==\n{}\n", module.inner.get_function(&symbol).unwrap().print_to_string().to_string())
         };

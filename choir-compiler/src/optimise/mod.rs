@@ -48,8 +48,17 @@ impl Lowering {
     pub fn new(unit: &Unit, plans: Vec<EntryPlan>, target: Target, version: u32, machine: Rc<TargetMachine>) -> Self {
         let entry = plans[0].symbol.clone();
         let fast = plans.get(1).map(EntryPlan::as_fast);
-        let emitted =
-            Emitted { target, bytes: Vec::new(), entry, fast, version, static_shared: 0, scratch: 0, checks: None };
+        let emitted = Emitted {
+            target,
+            bytes: Vec::new(),
+            entry,
+            fast,
+            version,
+            static_shared: 0,
+            scratch: 0,
+            checks: None,
+            check: None,
+        };
         Self { plans, ..Self::resume(unit, Vec::new(), emitted, machine) }
     }
 
@@ -61,7 +70,7 @@ impl Lowering {
     /// See [`operations::link`].
     pub fn link(&mut self, module: &Module<'_>, wanted: impl Fn(&str) -> bool) -> Result<u32> {
         self.operations.extend(operations::undefined(module, &wanted));
-        operations::link(module, &self.unit.sites, self.emitted.target, wanted)
+        operations::link(module, &self.unit, self.emitted.target, wanted)
     }
 
     /// The entries, and the user's functions that stay calls.

@@ -3,6 +3,7 @@
 use super::flatten::{Flattening, cooperation, kept_calls};
 use super::no_bounds_checks;
 use crate::analysis::kept;
+use crate::check::marks;
 use crate::ir::{Attribute, Context, Module, Position, Value};
 use crate::steps::{self, IrStep::*, Steps};
 use crate::symbols::{self, BODY, FAIL, OP, PANIC, PRINT, SHARED, SITE_ATTRIBUTE, WAIT_LINE};
@@ -61,7 +62,7 @@ fn renumber_sites(_: &Module<'_>, Flattening { kernels, sites, unit, .. }: &mut 
         }))
     };
     for call in kept::all_parts(kernels).into_iter().flat_map(Value::instructions).filter(|it| it.is_call()) {
-        if [PANIC, FAIL, WAIT_LINE].contains(&&*call.callee_name()) {
+        if [PANIC, FAIL, WAIT_LINE].contains(&&*call.callee_name()) || marks::is_mark(call) {
             let old = call.operand(0);
             call.set_operand(0, old.ty().constant(renumber(old.as_int())?));
         } else if let Some(old) = call.text_attribute(SITE_ATTRIBUTE) {

@@ -2,6 +2,7 @@
 
 mod about;
 mod archive;
+mod checked;
 mod extract;
 mod flatten;
 mod no_bounds_checks;
@@ -14,11 +15,13 @@ pub use about::{About, InstanceName};
 pub(crate) use flatten::Flattening;
 pub use tables::TableObject;
 
+use crate::check::overflow;
 use crate::ir::{Context, Module, Subject};
 use crate::steps::{self, IrStep::*, Steps};
 use crate::{Error, Machine, Result, STACK_BYTES, System, Unit};
 use archive::Archive;
 use choir_abi::Target;
+use choir_abi::check::Mode;
 use choir_abi::instances::MacroCall;
 use flatten::inlining;
 use outputs::{Findings, guard, markers};
@@ -29,9 +32,13 @@ use std::path::{Path, PathBuf};
 use std::{panic, thread};
 
 /// What comes before flattening, in the copy that is compiled and in the one that is audited.
-const PLAIN: Steps<Flattening> = &[OnModule("markers.switch_off", |module| markers::switch(module, false))];
+const PLAIN: Steps<Flattening> = &[
+    OnModule("markers.switch_off", |module| markers::switch(module, false)),
+    OnModule("overflow.wrap", overflow::wrap),
+];
 const AUDITED: Steps<Flattening> = &[
     OnModule("markers.switch_on", |module| markers::switch(module, true)),
+    OnModule("overflow.wrap", overflow::wrap),
     // The audit does not look into calls.
     OnFunctions("inlining.forget_requests", |_, function| inlining::forget_request(function)),
 ];
@@ -41,8 +48,19 @@ const UNMARK: Steps<Flattening> = &[OnEntries("markers.erase", |_, _, kernel| ma
 const TABLES: Steps<Flattening> =
     &[Try("tables", |module, state| tables::take_out(module).map(|it| state.tables = it))];
 #[cfg(test)]
-pub(crate) const PIPELINES: [Steps<Flattening>; 9] =
-    [PLAIN, AUDITED, flatten::ROUND, flatten::PROMOTE, GUARD, UNMARK, flatten::FINISH, TABLES, extract::STEPS];
+pub(crate) const PIPELINES: [Steps<Flattening>; 11] = [
+    PLAIN,
+    AUDITED,
+    checked::PLAIN,
+    checked::GUARDED,
+    flatten::ROUND,
+    flatten::PROMOTE,
+    GUARD,
+    UNMARK,
+    flatten::FINISH,
+    TABLES,
+    extract::STEPS,
+];
 
 /// How to read a crate.
 #[derive(Clone, Serialize, Deserialize)]
@@ -62,6 +80,8 @@ pub struct Options {
     pub self_compiled: Vec<String>,
     /// The keys of listed instances that are not wanted.
     pub known: Vec<String>,
+    /// Whether each unit gets a copy for the checker. rustc must then have kept its tests for overflow.
+    pub check: Option<Mode>,
 }
 
 /// What a crate has for devices.
@@ -99,15 +119,67 @@ pub fn read(files: &[&[u8]], options: &Options) -> Result<CrateKernels> {
     let mut kernels = CrateKernels { macro_calls, ..plain? };
     let Audit { mut verdicts, tables } = audited?;
     kernels.tables.extend(tables);
+    let mut guarded_keys = Vec::new();
     for (about, unit) in &mut kernels.units {
         let (Ok(plain), Some(verdict)) = (&*unit, verdicts.remove(&about.key)) else { continue };
         *unit = verdict.map(|(findings, guarded)| {
+            guarded_keys.extend(findings.needs_guard.then(|| about.key.clone()));
             let mut unit = guarded.unwrap_or_else(|| plain.clone());
             unit.params.iter_mut().zip(findings.overwrites).for_each(|(param, it)| param.overwrites = it);
             unit
         });
     }
+    if let Some(mode) = options.check {
+        for has_guard in [false, true] {
+            let is_wanted = |key: &String| guarded_keys.contains(key) == has_guard;
+            add_checked(
+                &archive,
+                &roots,
+                options,
+                &mut kernels,
+                CheckedGroup { mode, has_guard, is_wanted: &is_wanted },
+            )?;
+        }
+    }
     Ok(kernels)
+}
+
+/// Kernels whose checked copies are made together.
+struct CheckedGroup<'a> {
+    mode: Mode,
+    has_guard: bool,
+    /// By the kernel's key.
+    is_wanted: &'a dyn Fn(&String) -> bool,
+}
+
+fn add_checked(
+    archive: &Archive<'_>,
+    roots: &Roots<'_>,
+    options: &Options,
+    CrateKernels { units, tables, .. }: &mut CrateKernels,
+    CheckedGroup { mode, has_guard, is_wanted }: CheckedGroup<'_>,
+) -> Result<()> {
+    let is_chosen = |(about, unit): &(About, Result<Unit>)| unit.is_ok() && is_wanted(&about.key);
+    if !units.iter().any(is_chosen) {
+        return Ok(());
+    }
+    let context = Context::create();
+    let module = Module::new(&context);
+    let described = roots.link(&module, archive, options.has_host_code)?;
+    let chosen = Vec::from_iter(units.iter_mut().zip(described).filter(|(unit, _)| is_chosen(unit)));
+    let keys = Vec::from_iter(chosen.iter().map(|(_, (about, _))| &*about.key));
+    let mut state = flattened(&module, archive, &keys, if has_guard { checked::GUARDED } else { checked::PLAIN })?;
+    steps::run(if has_guard { &[All(GUARD), All(UNMARK)] } else { &[] }, &module, &mut state)?;
+    let blanks = chosen.iter().map(|((_, plain), (_, blank))| Some(checked::blank(blank, plain.as_ref().ok()?, mode)));
+    let (copies, further_tables) = into_units(module, state, blanks.collect(), options)?;
+    tables.extend(further_tables);
+    for (((_, unit), _), copy) in chosen.into_iter().zip(copies) {
+        match (unit.as_mut(), copy) {
+            (Ok(plain), Ok(copy)) => checked::attach(plain, copy),
+            (_, copy) => *unit = copy,
+        }
+    }
+    Ok(())
 }
 
 /// The kernels as they are without the audit.

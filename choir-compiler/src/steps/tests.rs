@@ -75,6 +75,7 @@ impl<'a> Case<'a> {
             match option {
                 "assembly" => case.wants_assembly = true,
                 "block" => unit.block = Some([value.parse().unwrap(), 1, 1]),
+                "checked" => unit.check = Some(Default::default()),
                 "cluster" => unit.cooperation = Cooperation::Cluster([value.parse().unwrap(), 1, 1]),
                 "cooperative" => unit.cooperation = Cooperation::Grid { meets_in_output_loop: false },
                 "fast" => case.has_fast = true,
@@ -146,11 +147,12 @@ impl<'a> Case<'a> {
             state.entries.push(EntryPoint { function, shape, fault: fault.unwrap_or(module.pointer(0).poison()) });
         }
         self.run(lowering_passes(target), module, &mut state)?;
-        let Emitted { version, static_shared, scratch, checks, .. } = state.emitted;
+        let Emitted { version, static_shared, scratch, checks, check, .. } = state.emitted;
         if !self.wants_assembly {
             let results = format!("; version {version}, static shared {static_shared}, scratch {scratch}\n");
             let checks: String = checks.iter().flatten().map(|check| format!("; {check:?}\n")).collect();
-            return Ok(results + &checks + &module.inner.to_string());
+            let check = check.map(|check| format!("; {check:?}\n")).unwrap_or_default();
+            return Ok(results + &checks + &check + &module.inner.to_string());
         }
         module.verify()?;
         let machine = Machine::new(target, version)?;
@@ -199,7 +201,7 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
 
 fn check_file(path: &Path, prints: bool) {
     let text = fs::read_to_string(path).unwrap();
-    let is_rust = path.starts_with(folder("tests/rust"));
+    let is_rust = ["tests/rust", "tests/check"].iter().any(|stage| path.starts_with(folder(stage)));
     let wanted: Vec<&str> = directive(&text, "TARGETS").unwrap_or("CPU").split(' ').collect();
     let mut targets = TARGETS.to_vec();
     targets.retain(|(_, prefixes)| prefixes.split(',').any(|prefix| wanted.contains(&prefix)));

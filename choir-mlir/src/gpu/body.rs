@@ -1,17 +1,26 @@
 //! Wraps a lowered kernel in `__choir_body`, the form that every target starts from.
 
 use super::passes::lower_asserts::FAILED;
-use choir_abi::Target;
+use crate::lowering::BLOCK_VARIABLES;
 use choir_abi::mlir::{Layout, Type};
+use choir_abi::{Site, Target};
 use choir_compiler::ir::{Builder, Context, Module, Position, Value};
 use choir_compiler::symbols::{self, BODY, PANIC};
-use choir_compiler::{Error, Result, SHARED};
+use choir_compiler::{Error, Result, SHARED, check};
 
 /// The name that a kernel has once it is alone in its module, where the user's could clash with a C function's.
 pub(crate) const KERNEL: &str = "__choir_kernel";
 const AMD_GLOBAL: u32 = 1;
 
-pub(crate) fn wrap(module: &Module<'_>, params: &[Type], symbol: &str, target: Target) -> Result<()> {
+/// A kernel that is to be checked comes with its sites, and has debug information.
+pub(crate) fn wrap(
+    module: &Module<'_>,
+    params: &[Type],
+    symbol: &str,
+    target: Target,
+    checked_sites: Option<&mut Vec<Site>>,
+) -> Result<()> {
+    let ours = Vec::from_iter(module.variables().into_iter().filter(|it| it.name().starts_with(BLOCK_VARIABLES)));
     let kernel = module.function(KERNEL).ok_or_else(|| Error::internal("lowering lost the kernel"))?;
     let signature = module.void().function(&[module.pointer(0), module.int(32), module.int(64)]);
     let body = module.add_function(BODY, signature);
@@ -51,7 +60,11 @@ pub(crate) fn wrap(module: &Module<'_>, params: &[Type], symbol: &str, target: T
         function.remove_attributes(&["noinline", "optnone"]);
         function.add_flags(Position::Function, &["alwaysinline"]);
     }
-    module.run("always-inline,globaldce,function(simplifycfg)", None)?;
+    module.run("always-inline,globaldce", None)?;
+    if let Some(sites) = checked_sites {
+        check::mark_lowered(module, body, &ours, sites)?;
+    }
+    module.run("function(simplifycfg)", None)?;
     if let Some(function) = module.definitions().into_iter().find(|function| *function != body) {
         let message = format!("`{}` is recursive or is called through a value", function.name());
         return Err(Error::kernel(message, "a kernel's calls must all be inlined; use a loop", Vec::new()));

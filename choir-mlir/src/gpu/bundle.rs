@@ -43,7 +43,8 @@ impl Codegen<'_> {
         }
         // A fault in the kernel says more than a target's lack of an operation.
         let mut reason = reasons.into_iter().min_by_key(|reason| reason.kind == DiagnosticKind::TargetLacksOperation);
-        let Some((unit, _)) = built.first() else {
+        // A checked unit has further sites.
+        let Some((unit, _)) = built.iter().find(|(unit, _)| unit.check.is_some()).or(built.first()) else {
             return Err(reason.map_or_else(|| Error::Toolchain("the build has no targets".into()), Error::Kernel));
         };
         if let Some(reason) = &mut reason {

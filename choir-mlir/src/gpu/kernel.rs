@@ -3,9 +3,11 @@
 use super::effects::{is_workgroup, writers};
 use super::{body, linalg, passes, plan};
 use crate::ir::{Op, Symbols, capture, new_context, parse_own, to_bitcode};
+use crate::lowering::cpu;
 use crate::source::parse_bytes;
 use crate::{Options, with_large_stack};
 use choir_abi::Target;
+use choir_abi::check::Checked;
 use choir_abi::mlir::Type;
 use choir_compiler::ir::{self, Subject};
 use choir_compiler::{CodeFormat, Error, Frame, Result, Unit, is_library_function};
@@ -61,15 +63,23 @@ impl GpuKernel {
             let module = capture(&context, || parse_bytes(&context, &self.bytecode))?;
             let (device, mut sites) = (Op::root(&module).children()[0], Vec::new());
             let is_one_thread = matches!(target, Target::Cpu(_)) && linalg::ignores_threads_on_cpu(device);
+            let mode = options.check.filter(|_| matches!(target, Target::Cpu(_)));
+            mode.inspect(|&mode| cpu::set_checked(device, mode));
             let lowest_ptx = passes::lower_device(device, target, &mut sites)?;
             check_calls(device)?;
+            if mode.is_some() {
+                Op::root(&module).run_passes("ensure-debug-info-scope-on-llvm-func")?;
+            }
             options.keep_module(&format!("{}.{target}", self.entry), device)?;
 
             let llvm = ir::Context::create();
             let lowered = ir::Module::parse(&llvm, &to_bitcode(device)?)?;
-            body::wrap(&lowered, &self.params, &symbol, target).map_err(|error| self.locate(error))?;
+            body::wrap(&lowered, &self.params, &symbol, target, mode.map(|_| &mut sites))
+                .map_err(|error| self.locate(error))?;
             options.keep(&format!("{}.{target}.ll", self.entry), || Ok(lowered.inner.to_string()))?;
+            let layouts = self.params.iter().map(|param| param.layout.clone()).collect();
             Ok(Unit {
+                check: mode.map(|mode| Checked { mode, layouts, ..Checked::default() }),
                 name: self.name.clone(),
                 symbol,
                 params: self.params.iter().enumerate().map(|(index, param)| param.param(index)).collect(),

@@ -1,6 +1,7 @@
 //! Makes `cp.async` a plain copy where the target has none. There is then nothing to commit or wait for.
 
-use crate::ir::{Op, Value, rewrite};
+use super::cpu;
+use crate::ir::{Builder, Op, Value, rewrite};
 use choir_abi::Target;
 use choir_compiler::Result;
 use choir_compiler::operations::Requirement;
@@ -12,6 +13,10 @@ pub(super) fn emulate_async_copy<'c>(module: Op<'c>, target: Target) -> Result<(
         return Ok(());
     }
     rewrite(module, &OPERATIONS, |s, op, operands| {
+        if cpu::is_checked(op) {
+            call_operation(s, op, operands);
+            return Ok(Some(Vec::new()));
+        }
         let &[to, from, ref length @ ..] = operands else { return Ok(Some(Vec::new())) };
         let size = op.integer("size").unwrap_or(4);
         let (ty, align) = (format!("vector<{}xi32>", size / 4), size as u32);
@@ -31,4 +36,17 @@ pub(super) fn emulate_async_copy<'c>(module: Op<'c>, target: Target) -> Result<(
         }
         Ok(Some(Vec::new()))
     })
+}
+
+/// The checker must see where a copy starts, and where it is waited for.
+fn call_operation<'c>(s: &Builder<'c>, op: Op<'c>, operands: &[Value<'c>]) {
+    if let &[to, from, ref length @ ..] = operands {
+        let size = op.integer("size").unwrap_or(4);
+        let [to, from] = [to, from].map(|address| s.cast("llvm.addrspacecast", address, "!llvm.ptr"));
+        let length = length.first().map_or_else(|| s.int("i32", size), |&length| s.resize(length, "i32"));
+        cpu::operation(s, &format!("copy_start_{size}"), &[to, from, length], None);
+    } else {
+        let name = op.integer("n").map_or("copy_commit".into(), |pending| format!("copy_wait_{}", pending.clamp(0, 7)));
+        cpu::operation(s, &name, &[], None);
+    }
 }

@@ -3,7 +3,7 @@
 //! Lane `8m + r` gives the address of row `r` of matrix `m`. Lane `4r + p` receives pair `p` of row `r` of each.
 
 use super::cpu;
-use super::lanes::{all_lanes, lane_id, shuffle};
+use super::lanes::{all_lanes, in_own_half, lane_id, shuffle};
 use crate::ir::{Builder, Op, Value, rewrite};
 use choir_abi::Target;
 use choir_compiler::Result;
@@ -47,10 +47,11 @@ fn word_reader<'a, 'c>(
     let mask = all_lanes(s, target);
     if let Target::Cpu(_) = target {
         // Each lane reads its row before the sync point, for afterwards a lane that runs first might overwrite it.
-        let (ty, has_row) = ("vector<4xi32>", s.compare_to("ult", lane_id(s), 8 * count));
+        let lane = if cpu::lanes(s) == 32 { lane_id(s) } else { s.arith_by("andi", lane_id(s), 31) };
+        let (ty, has_row) = ("vector<4xi32>", s.compare_to("ult", lane, 8 * count));
         let words = s.either(has_row, ty, || s.load(row, ty, 16), || s.zero(ty));
         cpu::meet(s, mask, &s.elements(words));
-        return Box::new(|lane, word| cpu::ask(s, "peek", &[word, lane]));
+        return Box::new(|lane, word| cpu::ask(s, "peek", &[word, in_own_half(s, lane)]));
     }
     let address = s.cast("llvm.ptrtoint", row, "i32");
     Box::new(move |lane, word| {

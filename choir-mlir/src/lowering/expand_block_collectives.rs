@@ -14,6 +14,8 @@ use choir_compiler::Result;
 const MOST_WARPS: u32 = 32;
 /// Partial results that one load reads.
 const GROUP: i64 = 8;
+/// How the names of the shared variables start.
+pub(crate) const BLOCK_VARIABLES: &str = "__choir_block_";
 /// The attribute that names the function which a region became.
 const OUTLINED: &str = "choir.combiner";
 
@@ -64,7 +66,7 @@ pub(crate) fn reduce_whole_block<'c>(
         // All threads run from a barrier to their next stop before any goes on, so the last results have been read.
         Target::Cpu(_) => {
             cpu::meet(s, warp.mask, &s.words(value));
-            s.when(is_first, || store_partial(s, warp.fold_published(value, s.int("i32", -1))));
+            s.when(is_first, || store_partial(s, warp.fold_published(value, s.int(cpu::set_type(s), -1))));
         }
         Target::Nvptx(_) | Target::Amdgpu(_) => {
             let partial = warp.reduce_whole(value);
@@ -89,11 +91,11 @@ fn shared<'c>(s: &Builder<'c>, name: &str, ty: &str) -> Value<'c> {
 }
 
 fn partials<'c>(s: &Builder<'c>) -> Value<'c> {
-    shared(s, "__choir_block_partials", &format!("!llvm.array<{MOST_WARPS} x i64>"))
+    shared(s, &format!("{BLOCK_VARIABLES}partials"), &format!("!llvm.array<{MOST_WARPS} x i64>"))
 }
 
 fn flags<'c>(s: &Builder<'c>) -> Value<'c> {
-    shared(s, "__choir_block_flags", "i32")
+    shared(s, &format!("{BLOCK_VARIABLES}flags"), "i32")
 }
 
 fn read_flags<'c>(s: &Builder<'c>) -> Value<'c> {

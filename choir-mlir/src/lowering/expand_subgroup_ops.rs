@@ -1,7 +1,7 @@
 //! Writes the `gpu` dialect's warp operations in terms of the `choir` dialect's, which every target has.
 
 use super::expand_warp_collectives::{Warp, named_combiner};
-use super::lanes::{active_lanes, all_lanes, lane_id, live_lanes, lowest, shuffle};
+use super::lanes::{active_lanes, all_lanes, lane_id, live_lanes, lowest, shuffle, warp_size};
 use crate::ir::{Builder, Op, Type, TypeExt, TypeLike, Value, ValueLike, rewrite};
 use choir_abi::Target;
 use choir_compiler::Result;
@@ -18,7 +18,7 @@ pub(super) fn expand_subgroup_ops<'c>(module: Op<'c>, target: Target) -> Result<
             return Ok(None);
         }
         let value = if given.is_index() { s.cast("arith.index_cast", operands[0], "i64") } else { operands[0] };
-        let (ty, size) = (value.r#type(), target.warp_size());
+        let (ty, size) = (value.r#type(), warp_size(s, target));
         Ok(Some(match op.name() {
             // Upstream keeps the mode, which saves working out the source lane. It clamps `up` rightly only in a whole warp.
             "gpu.shuffle"
@@ -72,9 +72,9 @@ fn reduce<'c>(s: &Builder<'c>, op: Op<'c>, target: Target, mask: Value<'c>, valu
     let warp = |mask| Warp { s, target, combiner, mask };
     let Some(size) = op.integer("cluster_size") else { return Ok(warp(mask).reduce(value).0) };
     let stride = op.integer("cluster_stride").unwrap_or(1);
-    if size < 1 || stride < 1 || size * stride > target.warp_size().into() {
+    if size < 1 || stride < 1 || size * stride > warp_size(s, target).into() {
         let message = format!("a cluster of {size} lanes, {stride} apart, does not fit a warp of {target}");
-        return Err(op.error(message, format!("its warps have {} lanes", target.warp_size())));
+        return Err(op.error(message, format!("its warps have {} lanes", warp_size(s, target))));
     }
     let members = live_lanes(s, mask);
     let whole = || warp(mask).butterfly(value, (0..size.ilog2()).map(|bit| stride << bit));

@@ -2,7 +2,7 @@
 //!
 //! A butterfly needs every lane as a relay. So a warp that has lost lanes, or never had them, takes a loop instead.
 
-use super::lanes::{Combiner, all_lanes, below, lane_id, live_lanes, lowest, shuffle, without_lowest};
+use super::lanes::{Combiner, all_lanes, below, lane_id, live_lanes, lowest, shuffle, warp_size, without_lowest};
 use super::{amd_rows, cpu};
 use crate::ir::{Builder, Op, Type, TypeExt, Value, ValueLike, rewrite};
 use choir_abi::Target;
@@ -72,7 +72,7 @@ impl<'c> Warp<'_, 'c> {
     pub fn butterfly(&self, value: Value<'c>, steps: impl Iterator<Item = i64>) -> Value<'c> {
         let Self { s, target, combiner, .. } = *self;
         steps.fold(value, |total, step| {
-            let other = shuffle(s, "xor", all_lanes(s, target), total, s.int("i32", step), target.warp_size());
+            let other = shuffle(s, "xor", all_lanes(s, target), total, s.int("i32", step), warp_size(s, target));
             combiner.apply(s, total, other)
         })
     }
@@ -85,7 +85,7 @@ impl<'c> Warp<'_, 'c> {
         let start = start.expect("a named combiner has an identity");
         if let Target::Cpu(_) = target {
             let came = cpu::meet(s, mask, &s.words(value));
-            let earlier = s.arith("andi", came, below(s, lane_id(s), !exclusive));
+            let earlier = s.arith("andi", came, below(s, s.resize(lane_id(s), cpu::set_type(s)), !exclusive));
             let total = s.select(s.compare_to("eq", earlier, 0), start, self.fold_published(value, earlier));
             return (total, s.resize(came, "i64"));
         }
@@ -129,7 +129,7 @@ impl<'c> Warp<'_, 'c> {
         let count = ty.bits().div_ceil(32) as usize;
         let read = |lane| s.join_words(&(0..count).map(|slot| cpu::peek(s, slot, lane)).collect::<Vec<_>>(), ty);
         let Some(neutral) = self.combiner.neutral(s, ty) else { return self.combiner.fold_set(s, set, read) };
-        let values: Vec<_> = (0..32).map(|lane| read(s.int("i32", lane))).collect();
+        let values: Vec<_> = (0..cpu::lanes(s)).map(|lane| read(s.int("i32", lane.into()))).collect();
         self.combiner.fold_vector(s, s.vector(&values), set, neutral)
     }
 

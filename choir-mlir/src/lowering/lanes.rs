@@ -8,9 +8,21 @@ pub(crate) fn lane_id<'c>(s: &Builder<'c>) -> Value<'c> {
     s.narrow_index(s.ask("gpu.lane_id"))
 }
 
+pub(crate) fn warp_size(s: &Builder<'_>, target: Target) -> u32 {
+    match target {
+        Target::Cpu(_) => cpu::lanes(s),
+        Target::Nvptx(_) | Target::Amdgpu(_) => target.warp_size(),
+    }
+}
+
+/// On the CPU, the place in the warp of `lane`, which counts within this thread's 32.
+pub(super) fn in_own_half<'c>(s: &Builder<'c>, lane: Value<'c>) -> Value<'c> {
+    if cpu::lanes(s) == 32 { lane } else { s.arith("ori", lane, s.arith_by("andi", lane_id(s), 32)) }
+}
+
 /// The mask of a whole warp.
 pub(crate) fn all_lanes<'c>(s: &Builder<'c>, target: Target) -> Value<'c> {
-    s.int("i64", (u64::MAX >> (64 - target.warp_size())) as i64)
+    s.int("i64", (u64::MAX >> (64 - warp_size(s, target))) as i64)
 }
 
 pub(crate) fn shuffle<'c>(
@@ -50,9 +62,9 @@ fn count_zeros<'c>(s: &Builder<'c>, intrinsic: &str, set: Value<'c>) -> Value<'c
     s.resize(count, "i32")
 }
 
-/// The `i32` set of the places below `place`, and `place` too if `inclusive`.
+/// The set of the places below `place`, and `place` too if `inclusive`. It has the type of `place`.
 pub(super) fn below<'c>(s: &Builder<'c>, place: Value<'c>, inclusive: bool) -> Value<'c> {
-    s.arith_by("subi", s.arith("shli", s.int("i32", 1 + i64::from(inclusive)), place), 1)
+    s.arith_by("subi", s.arith("shli", s.int(place.r#type(), 1 + i64::from(inclusive)), place), 1)
 }
 
 /// Words that each lane offers to the others. A CPU pays for one sync point, however many are read.
@@ -77,7 +89,7 @@ impl<'a, 'c> Exchange<'a, 'c> {
     pub fn read(&self, slot: usize, lane: Value<'c>, width: u32) -> Value<'c> {
         match self.mask {
             Some(mask) => shuffle(self.s, "idx", mask, self.words[slot], lane, width),
-            None => cpu::peek(self.s, slot, lane),
+            None => cpu::peek(self.s, slot, in_own_half(self.s, lane)),
         }
     }
 }

@@ -33,6 +33,7 @@ pub(super) fn lower_barriers(module: Op<'_>, target: Target) -> Result<()> {
     })?;
     rewrite(module, &["gpu.barrier", "choir.aligned_barrier", "choir.sync_warp"], |s, op, operands| {
         match (target, operands) {
+            (Target::Cpu(_), &[mask]) if cpu::is_checked(op) => _ = cpu::operation(s, "sync_warp", &[mask], None),
             (Target::Cpu(_), &[mask]) => _ = cpu::meet(s, mask, &[]),
             (Target::Cpu(_), _) => cpu::tell(s, "barrier", &[]),
             (Target::Nvptx(_), &[mask]) => _ = s.op("nvvm.bar.warp.sync", &[s.resize(mask, "i32")]).add(),

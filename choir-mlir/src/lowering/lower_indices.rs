@@ -1,6 +1,7 @@
 //! Lowers the `gpu` dialect's indices, wherever upstream has no lowering or needs a vendor's library.
 
 use super::cpu;
+use super::lanes::warp_size;
 use crate::ir::{Builder, Op, Value, rewrite};
 use choir_abi::Target;
 use choir_compiler::Result;
@@ -11,8 +12,8 @@ const HIDDEN_BLOCK_COUNTS: i64 = 0;
 const HIDDEN_GROUP_SIZES: i64 = 12;
 
 pub(super) fn lower_indices(module: Op<'_>, target: Target) -> Result<()> {
-    let warp_size = i64::from(target.warp_size());
     rewrite(module, &["gpu."], |s, op, _| {
+        let warp_size = i64::from(warp_size(s, target));
         let dimension = op.word("dimension");
         let axis = AXES.iter().position(|&axis| dimension.as_deref() == Some(axis));
         let read = |name: &str, axis: usize| read(s, target, name, axis);

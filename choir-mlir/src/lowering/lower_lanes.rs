@@ -1,7 +1,7 @@
 //! Lowers shuffles and votes, on which every other warp operation is built.
 
 use super::cpu;
-use super::lanes::lane_id;
+use super::lanes::{lane_id, warp_size};
 use crate::ir::{Builder, Op, Value, ValueLike, rewrite};
 use choir_abi::Target;
 use choir_compiler::Result;
@@ -31,9 +31,9 @@ fn ballot<'c>(s: &Builder<'c>, target: Target, mask: Value<'c>, predicate: Value
     let votes = match target {
         Target::Cpu(_) => {
             let came = cpu::meet(s, mask, &[s.resize(predicate, "i32")]);
-            let words: Vec<_> = (0..32).map(|lane| cpu::peek(s, 0, s.int("i32", lane))).collect();
-            let flags = s.cast("arith.trunci", s.vector(&words), "vector<32xi1>");
-            s.arith("andi", s.bitcast(flags, "i32"), came)
+            let words: Vec<_> = (0..cpu::lanes(s)).map(|lane| cpu::peek(s, 0, s.int("i32", lane.into()))).collect();
+            let flags = s.cast("arith.trunci", s.vector(&words), &format!("vector<{}xi1>", words.len()));
+            s.arith("andi", s.bitcast(flags, cpu::set_type(s)), came)
         }
         Target::Nvptx(_) => {
             let vote = s.op("nvvm.vote.sync", &[s.resize(mask, "i32"), predicate]);
@@ -71,6 +71,13 @@ fn shuffle<'c>(
             let one = |&word| s.op("rocdl.ds_bpermute", &[address, word]).value("i32");
             words.iter().map(one).collect()
         }
+        Target::Cpu(_) if cpu::is_checked(s.place()) => {
+            let name = format!("shuffle_{mode}_i32");
+            words
+                .iter()
+                .map(|&word| cpu::operation(s, &name, &[mask, word, offset, width], Some("i32")).output())
+                .collect()
+        }
         Target::Cpu(_) => {
             let mut read = Vec::new();
             for part in words.chunks(cpu::SLOTS) {
@@ -86,7 +93,7 @@ fn shuffle<'c>(
 /// The lane that PTX's `shfl` would read.
 fn source_lane<'c>(s: &Builder<'c>, target: Target, mode: &str, offset: Value<'c>, width: Value<'c>) -> Value<'c> {
     let (lane, last) = (lane_id(s), s.arith_by("subi", width, 1));
-    let offset = s.arith_by("andi", offset, i64::from(target.warp_size()) - 1);
+    let offset = s.arith_by("andi", offset, i64::from(warp_size(s, target)) - 1);
     let end = s.arith("ori", lane, last);
     let start = s.arith("xori", end, last);
     let (source, predicate, bound) = match mode {

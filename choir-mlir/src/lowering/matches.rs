@@ -16,8 +16,13 @@ pub(crate) fn match_any<'c>(s: &Builder<'c>, target: Target, mask: Value<'c>, va
             let words = s.words(value);
             let came = cpu::meet(s, mask, &words);
             let narrow_down = |lanes, (slot, &own): (usize, &Value<'c>)| {
-                let all: Vec<_> = (0..32).map(|lane| cpu::peek(s, slot, s.int("i32", lane))).collect();
-                s.arith("andi", lanes, s.bitcast(s.compare("eq", s.vector(&all), s.vector(&[own; 32])), "i32"))
+                let all: Vec<_> =
+                    (0..cpu::lanes(s)).map(|lane| cpu::peek(s, slot, s.int("i32", lane.into()))).collect();
+                s.arith(
+                    "andi",
+                    lanes,
+                    s.bitcast(s.compare("eq", s.vector(&all), s.vector(&vec![own; all.len()])), cpu::set_type(s)),
+                )
             };
             s.resize(words.iter().enumerate().fold(came, narrow_down), "i64")
         }

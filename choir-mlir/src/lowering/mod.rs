@@ -24,7 +24,7 @@ mod scope_atomics;
 mod tests;
 mod tidy_symbols;
 
-pub(crate) use expand_block_collectives::reduce_whole_block;
+pub(crate) use expand_block_collectives::{BLOCK_VARIABLES, reduce_whole_block};
 pub(crate) use matches::match_any;
 
 use crate::ir::Op;

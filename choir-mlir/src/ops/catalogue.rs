@@ -3,7 +3,7 @@
 use super::{Function, GROUPS, Group};
 use crate::ir::{Op, new_context, parse_own, to_bitcode};
 use crate::lowering;
-use choir_abi::Target;
+use choir_abi::{Isa, Target};
 use choir_compiler::ir::{Context, Module, Opcode};
 use choir_compiler::operations::{Catalogue, Part, Requirement, link_chosen};
 use choir_compiler::symbols::OP;
@@ -13,7 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub fn catalogue() -> Result<Catalogue> {
     let targets: Vec<Target> = Target::all().collect();
-    let lowered = targets.par_iter().map(|&target| Ok((target, lower(target)?))).collect::<Result<BTreeMap<_, _>>>()?;
+    let lowered =
+        targets.par_iter().map(|&target| Ok((target, lower(target, false)?))).collect::<Result<BTreeMap<_, _>>>()?;
     let mut catalogue = Catalogue::default();
     let mut sharers: BTreeMap<Vec<Target>, BTreeSet<String>> = BTreeMap::new();
     for (symbol, requirement) in &lowered[&targets[0]].requirements {
@@ -36,6 +37,17 @@ pub fn catalogue() -> Result<Catalogue> {
     Ok(catalogue)
 }
 
+/// The CPU's operations that are different with warps of 64. They are the same for every instruction set.
+pub fn wide_operations() -> Result<Part> {
+    let target = Target::Cpu(Isa::X86_64V3);
+    let (usual, wide) = (lower(target, false)?, lower(target, true)?);
+    let symbols = BTreeSet::from_iter(wide.texts.keys().filter(|&it| wide.texts[it] != usual.texts[it]).cloned());
+    let context = Context::create();
+    let module = Module::new(&context);
+    link_chosen(&module, &wide.bitcode, |name| symbols.contains(name))?;
+    Ok(Part::new(vec![target], symbols, &module.to_bitcode()))
+}
+
 /// All the operations that one target has.
 struct Lowered {
     bitcode: Vec<u8>,
@@ -44,10 +56,13 @@ struct Lowered {
     requirements: BTreeMap<String, Option<(Requirement, &'static str)>>,
 }
 
-fn lower(target: Target) -> Result<Lowered> {
+fn lower(target: Target, is_wide: bool) -> Result<Lowered> {
     let context = new_context();
     let module = parse_own(&context, "gpu.module @operations {}")?;
     let operations = Op::root(&module).children()[0];
+    if is_wide {
+        lowering::cpu::set_wide(operations);
+    }
     let (mut symbols, mut requirements) = (Vec::new(), BTreeMap::new());
     for (symbol, (group, words)) in definitions() {
         let mut function = Function::new(operations, &symbol, target);

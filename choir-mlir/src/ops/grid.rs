@@ -1,6 +1,7 @@
 //! Indices, block barriers, and questions about the target.
 
 use super::{Function, Group, float8};
+use crate::lowering::lanes::warp_size;
 use choir_abi::{Isa, Target};
 use choir_compiler::operations::Requirement;
 
@@ -30,6 +31,7 @@ fn define(f: &mut Function<'_>, name: &[&str]) -> Option<()> {
         }
         ["pure", "lane", "id"] => f.result = Some(s.narrow_index(s.ask("gpu.lane_id"))),
         ["pure", "warp", "id"] => f.result = Some(s.narrow_index(s.ask("gpu.subgroup_id"))),
+        ["pure", "target", "warp", "size"] => f.result = Some(s.int("i32", warp_size(s, f.target).into())),
         ["pure", "target", ref question @ ..] => f.result = Some(s.int("i32", answer(question, f.target)?.into())),
         ["barrier"] => _ = s.op("gpu.barrier", &[]).add(),
         ["spin"] => _ = s.op("choir.pause", &[]).add(),
@@ -41,7 +43,6 @@ fn define(f: &mut Function<'_>, name: &[&str]) -> Option<()> {
 fn answer(question: &[&str], target: Target) -> Option<u32> {
     let has = |requirement: Requirement| requirement.is_met(target).into();
     Some(match question {
-        ["warp", "size"] => target.warp_size(),
         ["is", "cpu"] => matches!(target, Target::Cpu(_)).into(),
         ["is", "amd"] => has(Requirement::Amd),
         ["sm"] => match target {

@@ -3,7 +3,7 @@
 use super::halves::narrow_to_bf16;
 use super::{Function, Group};
 use crate::ir::{Builder, Value, types};
-use crate::lowering::lanes::live_lanes;
+use crate::lowering::lanes::{live_lanes, warp_size};
 use choir_abi::Target;
 
 pub(super) const GROUP: Group = Group {
@@ -17,7 +17,8 @@ fn define(f: &mut Function<'_>, name: &[&str]) -> Option<()> {
             let s = &f.code;
             let here = live_lanes(s, s.int("i64", -1));
             // Each half of a wave of 64 holds fragments of its own.
-            let first = s.arith_by("andi", s.narrow_index(s.ask("gpu.lane_id")), i64::from(f.target.warp_size()) - 32);
+            let first =
+                s.arith_by("andi", s.narrow_index(s.ask("gpu.lane_id")), i64::from(warp_size(s, f.target)) - 32);
             let ours = s.resize(s.arith("shrui", here, s.resize(first, "i64")), "i32");
             f.result = Some(s.resize(s.compare_to("eq", ours, -1), "i32"));
         }

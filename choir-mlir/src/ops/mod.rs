@@ -17,7 +17,7 @@ mod tests;
 mod time;
 mod warp;
 
-pub use catalogue::catalogue;
+pub use catalogue::{catalogue, wide_operations};
 
 use crate::ir::{Builder, New, Op, Value};
 use choir_abi::Target;

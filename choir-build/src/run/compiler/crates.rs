@@ -174,6 +174,7 @@ impl<'a> Crates<'a> {
             has_host_code: reach != Reach::Kernels,
             self_compiled,
             known: known.to_vec(),
+            check: pass.check.filter(|_| self.setting.targets.iter().any(|it| matches!(it, Target::Cpu(_)))),
         };
         let files: Vec<&[u8]> = files.iter().map(Vec::as_slice).collect();
         let kernels = progress::compiling(cargo, &self.kernels_of(target), || choir_bridge::read(&files, &options))?;

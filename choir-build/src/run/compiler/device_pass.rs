@@ -8,6 +8,7 @@ use super::toolchain::Toolchain;
 use super::{manifest, recheck};
 use crate::run::{Error, REPLAY, Result, at, hash, variable, watch, write};
 use cargo_metadata::Target;
+use choir_abi::check::Mode;
 use choir_abi::mlir::SIGNATURE_SOCKET;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -19,7 +20,6 @@ const RUSTFLAGS: &[&str] = &[
     "--cap-lints=allow",
     "-Copt-level=0",
     "-Cdebug-assertions=off",
-    "-Coverflow-checks=off",
     "-Cpanic=abort",
     "-Clinker-plugin-lto",
     "-Cembed-bitcode=yes",
@@ -85,10 +85,17 @@ pub(super) struct DevicePass<'a> {
     script: String,
     /// Few builds ask it anything, so where it cannot start only those fail.
     signatures: Option<SignatureServer>,
+    pub check: Option<Mode>,
 }
 
 impl<'a> DevicePass<'a> {
-    pub fn prepare(project: &'a Project, toolchain: &'a Toolchain, out: &Path, shared: PathBuf) -> Result<Self> {
+    pub fn prepare(
+        project: &'a Project,
+        toolchain: &'a Toolchain,
+        out: &Path,
+        shared: PathBuf,
+        check: Option<Mode>,
+    ) -> Result<Self> {
         let stub = shared.join(STUB);
         write(&stub.join("Cargo.toml"), manifest::stub().to_string())?;
         write(&stub.join("kernels/skipped"), "")?;
@@ -103,7 +110,15 @@ impl<'a> DevicePass<'a> {
             file.exists().then(|| watch(&file));
         }
         let signatures = SignatureServer::start(stub.join("kernels")).ok();
-        Ok(Self { project, toolchain, packages: out.join("device"), shared, script: replaying_script()?, signatures })
+        Ok(Self {
+            project,
+            toolchain,
+            packages: out.join("device"),
+            shared,
+            script: replaying_script()?,
+            signatures,
+            check,
+        })
     }
 
     /// Writes the packages that [`Self::compile`] builds, with the host's features.
@@ -229,6 +244,7 @@ impl<'a> DevicePass<'a> {
         let outer = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default().replace("--cfg\x1f", "--cfg=");
         let mut flags: Vec<&str> =
             outer.split('\x1f').filter(|flag| flag.starts_with("--cfg=")).chain(RUSTFLAGS.iter().copied()).collect();
+        flags.push(if self.check.is_some() { "-Coverflow-checks=on" } else { "-Coverflow-checks=off" });
         if variable("CARGO_CFG_TARGET_ARCH")? == "aarch64" {
             // Apple's chips have it by default, and the `half` crate then computes in inline assembly.
             flags.push("-Ctarget-feature=-fp16");

@@ -2,7 +2,7 @@
 
 use super::cache::Cache;
 use crate::run::products::{FileEntry, KernelFile, TableFile, Weights};
-use crate::run::{Error, Result, bindings, hash, kernel_files, package_folder, setting, variable, watch};
+use crate::run::{Error, Result, bindings, checking, hash, kernel_files, package_folder, setting, variable, watch};
 use crate::{Build, MlirPass};
 use choir_abi::Target;
 use choir_bridge::mlir::{Codegen, Export, LoadError, LoadedFile, Message, Options, PEANO, Pipeline, Source, UserPass};
@@ -40,6 +40,7 @@ pub(super) fn load_all(build: &Build, folder: &Path) -> Result<Vec<Loaded>> {
             host_arch: Some(variable("CARGO_CFG_TARGET_ARCH")?),
             host_system: super::toolchain::target_system()?,
             peano: setting(PEANO).map(PathBuf::from),
+            check: checking::of_build(build)?,
             ..Options::default()
         };
         Loaded::new(Source::open(path, &name)?, options)

@@ -21,7 +21,7 @@ mod toolchain;
 mod users_of_choir;
 
 use super::products::Products;
-use super::{Error, Result, bindings, needs_no_code, prebuilt, targets, variable, watch, write};
+use super::{Error, Result, bindings, checking, needs_no_code, prebuilt, targets, variable, watch, write};
 use crate::Build;
 use cache::Cache;
 use choir_abi::instances::{CrateRecord, Purpose};
@@ -75,7 +75,7 @@ fn compile(build: &Build, folder: &Path) -> Result<()> {
         let what = format!("the kernel files of {} {}", project.package.name, progress::for_targets(&targets));
         products.files.push(progress::compiling(cargo, &what, || file.compile(&targets, &cache))?);
     }
-    let pass = DevicePass::prepare(&project, &toolchain, out, shared)?;
+    let pass = DevicePass::prepare(&project, &toolchain, out, shared, checking::of_build(build)?)?;
     let setting = Setting { build, project: &project, pass, host: &host, targets: &targets, cache: &cache };
     let mut crates = Crates::new(setting, products);
     if let Some(recheck) = recheck {

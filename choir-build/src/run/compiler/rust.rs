@@ -29,9 +29,12 @@ pub(super) fn emit_all(
             // CPU objects share the program's one table of symbols.
             let namesakes = names[..index].iter().filter(|name| **name == names[index]).count();
             let distinction = format!("h{:016x}", hash(&(owner, &unit.name, namesakes)));
-            let linked = Unit { symbol: choir_compiler::names::after(&unit.symbol, &distinction), ..unit.clone() };
             let emit = |family: &Vec<Target>| {
-                cache.emit(if CodeFormat::of(family[0]).is_linked_in { &linked } else { &unit }, family)
+                let mut own = unit.for_target(family[0]);
+                if CodeFormat::of(family[0]).is_linked_in {
+                    own.symbol = choir_compiler::names::after(&unit.symbol, &distinction);
+                }
+                cache.emit(&own, family)
             };
             let mut targets = admitted(&about, targets)?;
             targets.retain(|&target| unit.cooperation.is_possible_on(target));

@@ -1,7 +1,7 @@
 //! The function that will run a whole block. After the slots it takes [`BLOCK_VALUES`], how many blocks to run
 //! if it [joins](super::joined_blocks) them, and then the scratch space.
 
-use crate::ir::{Attribute, Module, Position, Value};
+use crate::ir::{Attribute, Builder, Module, Position, Value};
 use crate::optimise::Lowering;
 use crate::optimise::entry::{self, EntryPoint, Passing};
 
@@ -19,6 +19,12 @@ pub(super) fn add(module: &Module<'_>, Lowering { unit, plans, entries, .. }: &m
     let mut extra = vec![module.int(32); 3 * BLOCK_VALUES.len() + 1];
     extra.push(module.pointer(0));
     entries.extend(plans.iter().map(|plan| entry::add(module, unit, plan, &passing, &extra)));
+}
+
+pub(super) fn linear_id(builder: &Builder) -> Value {
+    let call = builder.call_named(LINEAR_ID, builder.int_type(32), &[]);
+    crate::symbols::describe(call.called());
+    call
 }
 
 pub(super) fn scratch(function: Value) -> Value {

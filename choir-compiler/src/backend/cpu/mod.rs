@@ -5,6 +5,7 @@ mod bisections;
 mod block_atomics;
 mod block_function;
 mod buffers;
+mod check;
 mod checks;
 mod folded_loads;
 mod grid_loop;
@@ -71,6 +72,9 @@ impl TargetBackend for CpuBackend {
 
     fn plan(&self, unit: &Unit, body: Value) -> Vec<EntryPlan> {
         let general = EntryPlan::general(unit, self.symbol(unit), partition::RUNS);
+        if unit.check.is_some() {
+            return vec![general];
+        }
         let fast = entry::default_grid(unit, !unit.observes_grid).and_then(|(output, block)| {
             // LLVM vectorises no loop over elements that has loops inside it, so the elements then get a thread each.
             if has_nested_loops(body) {
@@ -119,18 +123,26 @@ const STEPS: Steps<Lowering> = &[
     All(optimise::SPECIALISE),
     All(optimise::EXPOSE_COUNTERS),
     All(optimise::READY_LOOPS),
-    WithState("checks.before_unrolling", checks::hoist_before_unrolling),
+    If(is_plain, &[WithState("checks.before_unrolling", checks::hoist_before_unrolling)]),
     All(optimise::FOLD_TESTS),
     OnEntries("cpu.note_lines", |module, _, entry| note_lines(module, entry.function)),
-    OnEntries("whole_warps", |_, state, entry| whole_warps::answer(entry, state.emitted.target.warp_size(), true)),
-    OnEntries("whole_blocks", |_, state, entry| whole_blocks::count(entry, state.emitted.target.warp_size(), true)),
+    OnEntries("whole_warps", |_, state, entry| whole_warps::answer(entry, warp_size(state), true)),
+    OnEntries("whole_blocks", |_, state, entry| whole_blocks::count(entry, warp_size(state), true)),
     OnModule("meetings", meetings::lower),
     OnEntries("pauses", |module, _, entry| pauses::insert(module, entry)),
+    If(
+        is_checked,
+        &[OnEntries("strays", |_, _, entry| check::strays::run(entry.function)), Try("accesses", check::accesses::run)],
+    ),
     All(optimise::CONNECT),
     optimise::LINK_OPERATIONS,
     optimise::INLINE,
+    If(
+        is_checked,
+        &[OnEntries("warps", |module, state, entry| check::warps::run(module, entry.function, warp_size(state)))],
+    ),
     OnEntries("block_function.read_values", |module, _, entry| block_function::read_values(module, entry)),
-    OnEntries("joined_blocks", |module, _, entry| joined_blocks::run(module, entry)),
+    If(is_plain, &[OnEntries("joined_blocks", |module, _, entry| joined_blocks::run(module, entry))]),
     OnEntries("word_pairs", |_, _, entry| word_pairs::run(entry.function)),
     // The optimiser must not move a shared variable's address into a callee: only the block's function gets the real one.
     OnModule("cpu.expose_calls", |module| link_kept_as(module, Linkage::LLVMExternalLinkage)),
@@ -138,7 +150,7 @@ const STEPS: Steps<Lowering> = &[
     OnModule("cpu.hide_calls", |module| link_kept_as(module, Linkage::LLVMInternalLinkage)),
     OnFunctions("plain_counters", |_, function| plain_counters::run(function)),
     OnEntries("joined_blocks.note_tiles", |module, _, entry| joined_blocks::note_tiles(module, entry.function)),
-    optimise::MEASURE_SHARED,
+    If(is_plain, &[optimise::MEASURE_SHARED]),
     Try("thread_loops", thread_loops::run),
     OnEntries("whole_values.restore", |_, _, entry| whole_values::restore_noalias(entry.function)),
     Llvm("drop_unused", "globaldce"),
@@ -153,15 +165,12 @@ const OWN_STEPS: Steps<Lowering> = &[
         |_, state| state.emitted.target != Target::Cpu(Isa::Aarch64),
         &[OnFunctions("saturating_casts", |_, function| saturating_casts::lower(function))],
     ),
-    IfChanges("lockstep", run_in_lockstep, &[LlvmOnFunctions("tidy_lanes", &[lockstep::TIDY, CANONICAL_LOOPS])]),
-    OnEntries("block_atomics", |_, _, entry| block_atomics::lower(entry.function)),
-    IfChanges("stretches", cut_into_stretches, &[LlvmOnFunctions("tidy_stretches", &[TIDY, CANONICAL_LOOPS])]),
-    WithState("checks.hoist", checks::hoist),
+    If(is_plain, VECTORISE),
     OnEntries("grid_loop", |module, state, entry| grid_loop::add(module, &state.unit, entry.function)),
     OnModule("remaining_checks.note", optimise::remaining_checks::note),
     OnModule("record_panics.define", |module| record_panics::define(module, "", "noinline")),
     If(
-        |module, _| module.function(thread_loops::SCHEDULE).is_some(),
+        |module, state| is_checked(module, state) || module.function(thread_loops::SCHEDULE).is_some(),
         &[Try("math_calls.link", |module, _| math_calls::link(module))],
     ),
     OnFunctions("partial_sums", |_, function| partial_sums::run(function)),
@@ -177,6 +186,25 @@ const OWN_STEPS: Steps<Lowering> = &[
     WithState("bfloat_rounding", bfloat_rounding::define),
     optimise::SETTLE,
 ];
+
+const VECTORISE: Steps<Lowering> = &[
+    IfChanges("lockstep", run_in_lockstep, &[LlvmOnFunctions("tidy_lanes", &[lockstep::TIDY, CANONICAL_LOOPS])]),
+    OnEntries("block_atomics", |_, _, entry| block_atomics::lower(entry.function)),
+    IfChanges("stretches", cut_into_stretches, &[LlvmOnFunctions("tidy_stretches", &[TIDY, CANONICAL_LOOPS])]),
+    WithState("checks.hoist", checks::hoist),
+];
+
+fn is_checked(_: &Module<'_>, state: &Lowering) -> bool {
+    state.unit.check.is_some()
+}
+
+fn is_plain(module: &Module<'_>, state: &Lowering) -> bool {
+    !is_checked(module, state)
+}
+
+fn warp_size(state: &Lowering) -> u32 {
+    state.unit.warp_size(state.emitted.target)
+}
 
 /// Notes the site of each operation that synchronises, before inlining forgets it.
 fn note_lines(module: &Module<'_>, function: Value) {

@@ -22,6 +22,7 @@ mod shared_sites;
 use super::archive::Archive;
 use super::tables::TableContent;
 use crate::analysis::{Waits, kept};
+use crate::check;
 use crate::ir::{Module, Value};
 use crate::steps::{self, IrStep::*, StageState, Steps};
 use crate::{Result, Unit};
@@ -35,6 +36,9 @@ const MOST_INDIRECT: usize = 3;
 /// Branches stay branches: an iterator's `Option` threads away only once the entry says that pointers are not null.
 const TIDY: &str = "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg<no-speculate-blocks>";
 
+/// It neither merges nor moves an access of anything but a local variable.
+const GENTLE: &str = "sroa,instsimplify,simplifycfg<no-speculate-blocks>,sroa";
+
 /// A crate's kernels, on their way to units.
 #[derive(Default)]
 pub(crate) struct Flattening {
@@ -47,6 +51,9 @@ pub(crate) struct Flattening {
     pub tables: Vec<(Table, TableContent)>,
     /// That of the kernel which is being cut out.
     pub unit: Unit,
+    /// Whether this copy of the kernels is for the checker, and whether its accesses have their marks by now.
+    pub is_checked: bool,
+    pub is_marked: bool,
 }
 
 impl StageState for Flattening {
@@ -72,7 +79,9 @@ pub(crate) const ROUND: Steps<Flattening> = &[
     Llvm("drop_unused", "globaldce"),
     Try("host_attributes", |module, _| host_attributes::remove(module)),
     LlvmOnFunctions("promote_locals", &["sroa,simplifycfg<no-speculate-blocks>"]),
+    If(|_, state| state.is_checked && !state.is_marked, MARK),
     Try("inlining", |module, state| inlining::run(module, &state.kernels, TIDY)),
+    If(|_, state| state.is_checked, &[All(DROP_MARKS), All(DROP_MARKS)]),
     OnModule("host_intrinsics.replace", host_intrinsics::replace),
     OnModule("rows_in_place", rows_in_place::run),
     OnModule("racy_loads", racy_loads::lower),
@@ -85,6 +94,25 @@ pub(crate) const ROUND: Steps<Flattening> = &[
     Llvm("drop_unused", "globaldce"),
 ];
 
+const MARK: Steps<Flattening> = &[
+    Try("inlining", |module, state| inlining::run(module, &state.kernels, GENTLE)),
+    OnModule("rows_in_place", rows_in_place::run),
+    OnModule("racy_loads.lower_aggregates", racy_loads::lower_aggregates),
+    LlvmOnFunctions("drop_unread_parts", &["sroa,dce"]),
+    WithState("accesses.mark", |module, state| {
+        let mark = |function| check::accesses::mark(module, function, state.kernels.contains(&function), &[]);
+        module.definitions().into_iter().for_each(mark);
+        state.is_marked = true;
+    }),
+    OnEntries("stops", |_, _, kernel| check::stops::mark(kernel)),
+];
+
+/// A variable that loses its marks may be what has hidden another.
+const DROP_MARKS: Steps<Flattening> = &[
+    OnFunctions("accesses.drop_private", |_, function| check::accesses::drop_private(function)),
+    LlvmOnFunctions("promote_locals", &[TIDY]),
+];
+
 pub(crate) const PROMOTE: Steps<Flattening> =
     &[OnEntries("indirect_calls.promote", |_, _, kernel| indirect_calls::promote(kernel))];
 
@@ -93,6 +121,7 @@ pub(crate) const FINISH: Steps<Flattening> = &[
     WithState("forbid", judge),
     OnEntries("note_operations", |_, state, kernel| note_operations::run(kernel, &mut state.sites)),
     WithState("note_waits", |module, state| note_waits::run(module, &state.kernels, &mut state.sites)),
+    If(|_, state| state.is_checked, &[WithState("sites", give_marks_sites)]),
     OnModule("indirect_calls.number_addresses", indirect_calls::number_addresses),
     OnModule("byte_offsets", byte_offsets::fix),
 ];
@@ -100,6 +129,12 @@ pub(crate) const FINISH: Steps<Flattening> = &[
 fn internalise(module: &Module<'_>, state: &mut Flattening) {
     let names: HashSet<String> = state.kernels.iter().map(|kernel| kernel.name()).collect();
     module.internalise(|name| names.contains(name));
+}
+
+fn give_marks_sites(module: &Module<'_>, Flattening { kernels, sites, .. }: &mut Flattening) {
+    for function in kept::all_parts(kernels) {
+        check::sites::give(module, function, kernels.contains(&function), sites, panics::users_line);
+    }
 }
 
 fn judge(module: &Module<'_>, state: &mut Flattening) {

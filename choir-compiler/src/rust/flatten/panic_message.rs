@@ -3,6 +3,7 @@
 //! No formatting code reaches the device. Numbers, `bool`, `char`, arrays of `usize` and constant strings are shown; any
 //! other argument is shown as `..`.
 
+use crate::check::overflow;
 use crate::ir::{Builder, ConstAddress, Module, Value};
 use choir_abi::print::{self, Tag};
 use choir_abi::{MAX_RANK, PackedSizes, Piece, ValueKind};
@@ -52,7 +53,7 @@ pub(super) fn fixed_text(name: &str) -> Option<&'static str> {
         "panic_const_rem_by_zero" => "attempt to calculate the remainder with a divisor of zero",
         "panic_const_div_overflow" => "attempt to divide with overflow",
         "panic_const_rem_overflow" => "attempt to calculate the remainder with overflow",
-        _ => return None,
+        _ => return overflow::message(name),
     })
 }
 
@@ -85,6 +86,7 @@ impl TextWriter<'_, '_> {
         let is_size = |value: Value| value.ty().int_bits() == Some(64);
         self.message.is_out_of_bounds =
             matches!(name, "panic_bounds_check" | "slice_index_fail" | AXIS_INDEX | AXIS_RANGE);
+        self.message.pieces.extend(overflow::message(name).map(|_| Piece::Finding));
         match (name, arguments) {
             (AXIS_INDEX, [numbers @ .., _]) => {
                 self.numbers("index {} is out of bounds for axis {} of size {}", numbers)

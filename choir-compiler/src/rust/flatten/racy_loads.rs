@@ -1,17 +1,28 @@
 //! Lowers the loads of `Scatter` and `Shared` to a plain load and a `freeze`. Unlike atomics, those vectorise.
 
 use crate::ir::{Builder, Module};
+use crate::symbols::RACY_LOAD;
 
-/// `void (ptr to, ptr from, i64 size, i64 align)`
-pub(super) const RACY_LOAD: &str = "__choir_racy_load";
 /// Past this many pieces, a loop is smaller.
 const MOST_PIECES: u64 = 64;
 
 /// Runs after inlining, when each call's size and alignment are constants.
 pub(crate) fn lower(module: &Module<'_>) {
+    lower_from(module, 0);
+}
+
+/// Lowers those of arrays and structs, so that the checker sees which of their parts the kernel reads.
+pub(crate) fn lower_aggregates(module: &Module<'_>) {
+    lower_from(module, 2);
+}
+
+fn lower_from(module: &Module<'_>, least_parts: i64) {
     for call in module.calls(RACY_LOAD) {
         let [to, from, size, align] = call.arguments()[..] else { continue };
         let (Some(size), Some(align)) = (size.as_int(), align.as_int()) else { continue };
+        if size < least_parts * align {
+            continue;
+        }
         let width = align.min(16) as u64;
         let ty = if width == 16 { module.int(32).vector(4) } else { module.int(width as u32 * 8) };
         let copy = |b: &Builder, index| {
@@ -27,6 +38,7 @@ pub(crate) fn lower(module: &Module<'_>) {
             let (before, each) = (after.split_off_head(call), after.function().append_block());
             before.redirect(after, each);
             let b = Builder::at_end(each);
+            b.locate_at(call);
             let index = b.phi(module.int(64));
             copy(&b, index);
             let next = b.add_exact(index, b.i64(1));

@@ -3,9 +3,9 @@
 //! The copy must not be told from the original. So the thread does nothing between the copy and a read that could change
 //! the original, and no byte is read twice, since another thread may change it meanwhile.
 
-use super::racy_loads::RACY_LOAD;
 use crate::analysis::{Flow, base_object, is_arithmetic};
 use crate::ir::{Builder, Module, Opcode, Value};
+use crate::symbols::RACY_LOAD;
 
 /// A load from the copy, at the sum of some terms and a constant.
 struct Read {

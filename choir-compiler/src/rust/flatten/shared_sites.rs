@@ -1,11 +1,11 @@
 //! Gives each `shared!` call site, and the shared memory that is sized at launch, a variable.
 
 use crate::ir::{Linkage, Module};
-use crate::symbols::SHARED;
+use crate::symbols::{SHARED, SHARED_SITE};
 
 /// Runs after inlining, when each call's arguments are constants.
 pub(crate) fn allocate(module: &Module<'_>) {
-    for call in module.calls("__choir_shared_site") {
+    for call in module.calls(SHARED_SITE) {
         let [site, size, align] = call.arguments()[..] else { continue };
         let (true, Some(size), Some(align)) = (site.is_function(), size.as_int(), align.as_int()) else { continue };
         // With the crates' hashes, which tell two versions of one crate apart.

@@ -98,6 +98,7 @@ impl Builds {
             static_shared: 0,
             scratch: 0,
             checks: None,
+            check: None,
         }))
     }
 }

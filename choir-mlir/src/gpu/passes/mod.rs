@@ -19,6 +19,7 @@ pub(crate) mod lower_asserts;
 pub(crate) mod lower_host;
 mod lower_printf;
 pub(crate) mod map_to_grid;
+mod mark_rules;
 pub(crate) mod merge_twins;
 mod note_lines;
 mod pass_tensor_maps;
@@ -45,6 +46,7 @@ pub(crate) fn outline(module: Op<'_>) -> Result<()> {
 pub(crate) fn lower_device(module: Op<'_>, target: Target, sites: &mut Vec<Site>) -> Result<u32> {
     check_vectors::run(module)?;
     expand_reshapes::run(module)?;
+    mark_rules::run(module)?;
     super::linalg::expand(module, Some(target))?;
     expand_softmax::run(module)?;
     place_allocations::run(module)?;

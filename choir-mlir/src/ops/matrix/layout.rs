@@ -7,7 +7,7 @@
 //! and compute the transpose. A lane then has part of a row, which is where the next product wants it.
 
 use crate::ir::{Builder, Value};
-use crate::lowering::lanes::lane_id;
+use crate::lowering::lanes::{lane_id, warp_size};
 use choir_abi::{Gfx, Target};
 
 const LINES: i64 = 16;
@@ -71,7 +71,7 @@ pub(super) struct Place<T> {
 }
 
 impl Layout {
-    pub fn of(target: Target, kind: Kind) -> Self {
+    pub fn of(s: &Builder<'_>, target: Target, kind: Kind) -> Self {
         let pattern = match (target, kind) {
             (Target::Nvptx(_), _) => Pattern::Quads,
             (Target::Amdgpu(Gfx::Gfx90a | Gfx::Gfx942 | Gfx::Gfx950 | Gfx::Gfx12), _) => Pattern::Shares,
@@ -83,7 +83,7 @@ impl Layout {
         };
         let runs_in_line = match pattern {
             Pattern::Quads => 8,
-            Pattern::Shares => i64::from(target.warp_size()) / LINES,
+            Pattern::Shares => i64::from(warp_size(s, target)) / LINES,
             Pattern::Whole | Pattern::WholeDealt => 1,
             Pattern::Local => 2,
         };

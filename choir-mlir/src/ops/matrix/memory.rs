@@ -59,7 +59,7 @@ impl<'c> Tile<'c> {
     }
 
     fn for_each_piece(&self, s: &Builder<'c>, fragment: Value<'c>, visit: impl Fn(Piece<'c>)) {
-        let layout = Layout::of(self.target, self.kind);
+        let layout = Layout::of(s, self.target, self.kind);
         let size = self.kind.bits() / 8;
         let element = format!("i{}", self.kind.bits());
         let address = |line: i64, depth: i64| {

@@ -10,7 +10,7 @@ mod products;
 use super::mma::{load_words, round_pair};
 use super::{Function, Group};
 use crate::ir::{Builder, Value};
-use crate::lowering::lanes::{all_lanes, lane_id, shuffle};
+use crate::lowering::lanes::{all_lanes, lane_id, shuffle, warp_size};
 use choir_abi::Target;
 use choir_compiler::operations::Requirement;
 use layout::{Kind, Layout};
@@ -38,14 +38,14 @@ fn define(f: &mut Function<'_>, name: &[&str]) -> Option<()> {
         ["pure", "target", "matrix", "elements"] => {
             let [kind] = f.takes(["i32"]);
             let s = &f.code;
-            let count = |&kind: &Kind| Some(s.int("i32", Layout::of(target, kind).elements()));
+            let count = |&kind: &Kind| Some(s.int("i32", Layout::of(s, target, kind).elements()));
             f.result = s.switch(kind, Some("i32"), &Kind::ALL, count);
         }
         ["pure", "matrix", "place"] => {
             let [kind, element] = f.takes(["i32", "i32"]);
             let s = &f.code;
             f.result =
-                s.switch(kind, Some("i32"), &Kind::ALL, |&kind| Some(Layout::of(target, kind).place(s, element)));
+                s.switch(kind, Some("i32"), &Kind::ALL, |&kind| Some(Layout::of(s, target, kind).place(s, element)));
         }
         ["matrix", "load", ref from @ ..] => {
             let is_shared = from == ["shared"];
@@ -93,10 +93,20 @@ fn define(f: &mut Function<'_>, name: &[&str]) -> Option<()> {
 
 /// The words of the left factor that has the same elements as `sums`.
 fn round<'c>(s: &Builder<'c>, target: Target, element: &str, sums: Value<'c>) -> Vec<Value<'c>> {
-    let sums = load_words(s, sums, "f32", Layout::of(target, Kind::Sums).elements());
+    let sums = load_words(s, sums, "f32", Layout::of(s, target, Kind::Sums).elements());
     let own: Vec<_> = sums.chunks(2).map(|pair| round_pair(s, target, element, [pair[0], pair[1]])).collect();
-    if Layout::of(target, Kind::A { bits: 16 }).words() == own.len() as i64 {
+    if Layout::of(s, target, Kind::A { bits: 16 }).words() == own.len() as i64 {
         return own;
+    }
+    if warp_size(s, target) == 64 {
+        let row = s.arith_by("andi", lane_id(s), 15);
+        let of = |quarter: i64, word| {
+            shuffle(s, "idx", all_lanes(s, target), word, s.arith_by("ori", row, 16 * quarter), 64)
+        };
+        return (0..4)
+            .flat_map(|quarter| own.iter().map(move |&word| (quarter, word)))
+            .map(|(quarter, word)| of(quarter, word))
+            .collect();
     }
     // A lane needs its whole row, and the other half of that is 16 lanes away.
     let across = |&word| shuffle(s, "xor", all_lanes(s, target), word, s.int("i32", 16), 32);

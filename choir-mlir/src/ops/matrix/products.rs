@@ -29,7 +29,7 @@ fn sum_type(element: &str) -> &'static str {
 /// Readies B for the products that follow. On a CPU that is the one sync point of them all.
 pub(super) fn offer<'c>(s: &Builder<'c>, target: Target, element: &str, b: Value<'c>) {
     if let Target::Cpu(_) = target {
-        let words = load_words(s, b, "i32", Layout::of(target, Kind::B { bits: bits(element) }).words());
+        let words = load_words(s, b, "i32", Layout::of(s, target, Kind::B { bits: bits(element) }).words());
         cpu::meet(s, all_lanes(s, target), &s.words(widen(s, element, &words)));
     }
 }
@@ -42,7 +42,7 @@ pub(super) fn multiply_add<'c>(
     a: Value<'c>,
     b: Value<'c>,
 ) {
-    let words = |kind| Layout::of(target, kind).words();
+    let words = |kind| Layout::of(s, target, kind).words();
     let product = Product {
         s,
         element,
@@ -51,6 +51,7 @@ pub(super) fn multiply_add<'c>(
         sums: s.load(sums, &format!("vector<{}x{}>", words(Kind::Sums), sum_type(element)), 4),
     };
     let result = match target {
+        Target::Cpu(_) if cpu::lanes(s) == 64 => product.with_quarters(),
         Target::Cpu(_) => product.with_vectors(),
         Target::Nvptx(sm) if sm.number == 75 && element != "bf16" => product.with_short_mma(),
         Target::Nvptx(_) => product.with_mma(),
@@ -159,6 +160,25 @@ impl<'c> Product<'_, 'c> {
             }
         }
         s.vector(&sums)
+    }
+
+    /// The same as [`Self::with_vectors`] for a warp of 64, in which a lane has four sums.
+    fn with_quarters(&self) -> Value<'c> {
+        let s = self.s;
+        let row = s.elements(widen(s, self.element, &self.a));
+        let run = row.len() / 4;
+        let first_column = s.arith_by("shli", s.arith_by("shrui", lane_id(s), 4), 2);
+        let of_column = |(column, sum): (usize, Value<'c>)| {
+            row.iter().enumerate().fold(sum, |sum, (k, &a)| {
+                let holder = s.arith_by("addi", first_column, (k / run * 16 + column) as i64);
+                let b = s.bitcast(cpu::peek(s, k % run, holder), a.r#type());
+                match self.element {
+                    "i8" => s.arith("addi", sum, s.arith("muli", a, b)),
+                    _ => s.intrinsic("f32", "fmuladd", &[a, b, sum]),
+                }
+            })
+        };
+        s.vector(&Vec::from_iter(s.elements(self.sums).into_iter().enumerate().map(of_column)))
     }
 
     /// Each lane has a row of A, and keeps its eight sums in one vector. [`offer`] has laid out B row by row.

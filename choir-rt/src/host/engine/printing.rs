@@ -4,8 +4,8 @@
 //! and nothing is printed under the engine's lock.
 
 use super::{Engine, OpenStream};
-use crate::host::Result;
 use crate::host::backend::{Command, MemoryKind};
+use crate::host::{ErrorKind, Result};
 use choir_abi::Fault;
 use choir_abi::print::{self, HEADER, LOG_WORDS};
 
@@ -22,7 +22,11 @@ impl Engine {
             memory.start.host().write_bytes(0, BYTES);
             self.submit_with(stream, command, Some(memory.start))
         });
-        submitted.inspect_err(|_| self.release(block))?;
+        // A launch that the checker has failed did run.
+        if submitted.as_ref().is_err_and(|error| error.kind() != ErrorKind::Panic) {
+            self.release(block);
+            return submitted;
+        }
 
         // After a crash the log is printed too, since that is when it is wanted most.
         let finished = self.drain(stream);
@@ -32,6 +36,6 @@ impl Engine {
         let used = (word(0) as usize).saturating_add(HEADER).min(LOG_WORDS);
         print!("{}", print::render(&(0..used).map(word).collect::<Vec<_>>()));
         // If the wait failed, the device and the stream's log may still use the block, so it must stay.
-        finished.map(|()| self.release(block))
+        finished.map(|()| self.release(block)).and(submitted)
     }
 }

@@ -34,8 +34,10 @@ impl WarpTables {
             .unwrap_or(1);
         let row_bytes = scratch.threads * 4;
         let [published, delivered] = [(); 2].map(|()| scratch.take(setup, slots * row_bytes, 64));
-        let [masks, arrived] = [(); 2].map(|()| scratch.for_each_thread(setup, 4, 4));
-        let int = module.int(32);
+        let size = scratch.warp_size;
+        let mask_bytes = u64::from(size / 8);
+        let [masks, arrived] = [(); 2].map(|()| scratch.for_each_thread(setup, mask_bytes, mask_bytes));
+        let (int, set) = (module.int(32), module.int(size));
         let word =
             |b: &Builder, table, slot, thread| b.element(int, b.element(module.bytes(row_bytes), table, slot), thread);
 
@@ -47,23 +49,27 @@ impl WarpTables {
         for call in peeking.into_iter().chain(module.calls_in(function, CPU_PEEK_EIGHT)) {
             let b = Builder::before(call);
             let slot = b.intrinsic("llvm.umin", &[int], &[call.operand(0), b.i32(slots as u32 - 1)]);
-            let lane = b.and(call.operand(1), b.i32(32 - call.ty().lanes().unwrap_or(1)));
-            let thread = b.or(b.and(linear_id(&b), b.i32(!31)), lane);
+            let lane = b.and(call.operand(1), b.i32(size - call.ty().lanes().unwrap_or(1)));
+            let thread = b.or(b.and(linear_id(&b), b.i32(!(size - 1))), lane);
             call.replace(b.freeze(b.load(call.ty(), word(&b, delivered, slot, thread)).aligned(4)));
         }
         for stop in stops.iter().filter(|stop| stop.call.callee_name() == WARP_SYNC) {
             let (mask, b) = (stop.call.operand(0), Builder::before(stop.resume.start()));
+            let all = set.constant(-1);
             let here = if together {
-                let lanes =
-                    b.intrinsic("llvm.umin", &[int], &[b.sub(threads, b.and(linear_id(&b), b.i32(!31))), b.i32(32)]);
-                let whole = b.compare(Predicate::LLVMIntEQ, b.and(threads, b.i32(31)), b.i32(0));
-                b.select(whole, b.i32(!0), b.lshr(b.i32(!0), b.sub(b.i32(32), lanes)))
+                let lanes = b.intrinsic(
+                    "llvm.umin",
+                    &[int],
+                    &[b.sub(threads, b.and(linear_id(&b), b.i32(!(size - 1)))), b.i32(size)],
+                );
+                let whole = b.compare(Predicate::LLVMIntEQ, b.and(threads, b.i32(size - 1)), b.i32(0));
+                b.select(whole, all, b.lshr(all, b.resize(b.sub(b.i32(size), lanes), set, false)))
             } else {
                 let waiting = Builder::before(stop.call);
-                waiting.store(mask, waiting.element(int, masks, linear_id(&waiting)));
-                b.load(int, b.element(int, arrived, b.lshr(linear_id(&b), b.i32(5))))
+                waiting.store(mask, waiting.element(set, masks, linear_id(&waiting)));
+                b.load(set, b.element(set, arrived, b.lshr(linear_id(&b), b.i32(size.ilog2()))))
             };
-            let wanted = b.select(b.compare(Predicate::LLVMIntEQ, mask, b.i32(0)), b.i32(!0), mask);
+            let wanted = b.select(b.compare(Predicate::LLVMIntEQ, mask, set.zero()), all, mask);
             stop.call.replace_uses(b.and(here, wanted));
         }
         Self { published, delivered, slots, row_bytes, masks, arrived }

@@ -17,7 +17,8 @@ mod turn;
 
 pub(crate) use turn::TurnRef;
 
-use super::block_function::{self, LINEAR_ID, THREAD_ID};
+use super::block_function::{self, LINEAR_ID, THREAD_ID, linear_id};
+use super::check::hook;
 use super::joined_blocks;
 use crate::Result;
 use crate::analysis::{Flow, Uniformity};
@@ -25,19 +26,22 @@ use crate::ir::{Attribute, Block, Builder, Module, Opcode, Position, Predicate, 
 use crate::optimise::entry::{self, EntryPoint};
 use crate::optimise::indices::LaunchShape;
 use crate::optimise::{Lowering, record_panics, shared_memory};
-use crate::symbols::{CPU_MEET as MEET, CPU_PAUSE as PAUSE, CPU_STRIDE, LINE, RECORD};
+use crate::symbols::{
+    CPU_BARRIER as BARRIER, CPU_MEET as MEET, CPU_PAUSE as PAUSE, CPU_STRIDE, CPU_WARP_SYNC as WARP_SYNC, LINE, RECORD,
+};
 use carried::Carried;
+use choir_abi::check::Header;
 use choir_abi::{CpuTurn, Slot, SlotKind, Slots};
 use exchange::WarpTables;
 use meeting::Meetings;
 use region::ThreadLoop;
 use std::mem::offset_of;
 
-const BARRIER: &str = "__choir_cpu_barrier";
-const WARP_SYNC: &str = "__choir_cpu_warp_sync";
 /// The kinds of stop, in the order in which the scheduler has them numbered.
 const STOPS: [&str; 4] = [WARP_SYNC, BARRIER, MEET, PAUSE];
 pub(super) const SCHEDULE: &str = "__choir_cpu_schedule";
+/// The same for warps of 64.
+const SCHEDULE_WIDE: &str = "__choir_cpu_schedule_wide";
 /// On a block's function: see [`can_pause`].
 const PAUSES: &str = "choir-pauses";
 /// The states that the scheduler knows, beside the numbers of the stops.
@@ -55,6 +59,9 @@ struct BlockParams {
     scratch: Value,
     /// The kernel's arguments that lie on the caller's stack.
     by_address: Vec<(Value, Slot)>,
+    warp_size: u32,
+    /// Whether the scratch space starts with the checker's [`Header`].
+    is_checked: bool,
 }
 
 /// Hands out the worker's scratch space.
@@ -63,6 +70,7 @@ struct ScratchMap {
     used: u64,
     /// The most threads in a block, in whole warps.
     threads: u64,
+    warp_size: u32,
 }
 
 impl ScratchMap {
@@ -98,6 +106,7 @@ pub(super) fn can_pause(function: Value) -> bool {
 }
 
 pub(super) fn run(module: &Module<'_>, Lowering { unit, entries, emitted, .. }: &mut Lowering) -> Result<()> {
+    let (warp_size, is_checked) = (unit.warp_size(emitted.target), unit.check.is_some());
     for &entry @ EntryPoint { function, shape, fault } in &*entries {
         let [block_idx, block_dim, _] = block_function::block_values(module, entry);
         let scratch = block_function::scratch(function);
@@ -108,10 +117,10 @@ pub(super) fn run(module: &Module<'_>, Lowering { unit, entries, emitted, .. }: 
         for param in [fault, scratch].into_iter().filter_map(|param| function.position_of(param)) {
             function.remove_attributes_at(param, &["readnone", "readonly", "writeonly", "captures"]);
         }
-        let params = BlockParams { shape, fault, block_idx, block_dim, scratch, by_address };
+        let params = BlockParams { shape, fault, block_idx, block_dim, scratch, by_address, warp_size, is_checked };
         emitted.scratch = emitted.scratch.max(form(module, function, &params)?);
     }
-    entries.iter().for_each(|entry| place_dynamic_shared(module, entry.function, emitted.scratch));
+    entries.iter().for_each(|entry| place_dynamic_shared(module, entry.function, emitted.scratch, is_checked));
     Ok(())
 }
 
@@ -139,8 +148,9 @@ fn form(module: &Module<'_>, function: Value, params: &BlockParams) -> Result<u6
     if joined_width.is_none() {
         setup.assume(setup.compare(Predicate::LLVMIntULE, threads, setup.i32(1024)));
     }
-    let most_threads = u64::from(params.shape.most_threads()).next_multiple_of(32);
-    let mut scratch = ScratchMap { base: params.scratch, used: 0, threads: most_threads };
+    let most_threads = u64::from(params.shape.most_threads()).next_multiple_of(params.warp_size.into());
+    let used = if params.is_checked { size_of::<Header>() as u64 } else { 0 };
+    let mut scratch = ScratchMap { base: params.scratch, used, threads: most_threads, warp_size: params.warp_size };
     let starts: Vec<Block> = [first].into_iter().chain(stops.iter().map(|stop| stop.resume)).collect();
     own_order::mark(module, function, &starts);
     if [PAUSE, MEET, CPU_STRIDE].iter().any(|name| !module.calls_in(function, name).is_empty()) {
@@ -174,6 +184,9 @@ fn form(module: &Module<'_>, function: Value, params: &BlockParams) -> Result<u6
     for (index, each) in loops.iter().enumerate() {
         if index > 0 && stops[index - 1].call.callee_name() == WARP_SYNC {
             exchange.deliver(&Builder::before(each.before.terminator()), threads);
+        }
+        if index > 0 && stops[index - 1].call.callee_name() == BARRIER && params.is_checked {
+            hook(&Builder::before(each.before.terminator()), "barrier", module.void(), &[params.scratch]);
         }
         let blocks = &regions[index];
         let mut outcomes = Vec::new();
@@ -287,18 +300,15 @@ fn place_shared(module: &Module<'_>, setup: &Builder, scratch: &mut ScratchMap) 
     }
 }
 
-/// Puts the shared memory that is sized at launch at `offset`, past what any entry needs of the scratch space.
-fn place_dynamic_shared(module: &Module<'_>, function: Value, offset: u64) {
+/// Puts the shared memory that is sized at launch at `offset`, past what any entry needs of the scratch space. The
+/// checker has its own place for it.
+fn place_dynamic_shared(module: &Module<'_>, function: Value, offset: u64, is_checked: bool) {
     let setup = Builder::before(function.entry_block().terminator());
     for variable in shared_memory::variables(module, false) {
-        move_shared(&setup, variable, setup.offset(block_function::scratch(function), offset));
+        let scratch = block_function::scratch(function);
+        let provided = || setup.load(scratch.ty(), setup.offset(scratch, offset_of!(Header, shared) as u64));
+        move_shared(&setup, variable, if is_checked { provided() } else { setup.offset(scratch, offset) });
     }
-}
-
-fn linear_id(builder: &Builder) -> Value {
-    let call = builder.call_named(LINEAR_ID, builder.int_type(32), &[]);
-    crate::symbols::describe(call.called());
-    call
 }
 
 /// The block that asks the scheduler for the next region.
@@ -315,7 +325,8 @@ fn schedule(
     let first_barrier = 1 + stops.iter().filter(|stop| stop.call.callee_name() == WARP_SYNC).count();
     let first_pause = stops.iter().position(|stop| stop.call.callee_name() == PAUSE).map_or(0, |at| at + 1);
     let arguments = [&tables[..], &[first_barrier, first_pause].map(|first| b.i32(first as u32))].concat();
-    let choice = b.call_named(SCHEDULE, module.int(32), &arguments);
+    let choice =
+        b.call_named(if params.warp_size == 64 { SCHEDULE_WIDE } else { SCHEDULE }, module.int(32), &arguments);
     let switch = b.switch(choice, stuck);
     switch.add_case(b.i32(FINISHED), done);
     (1..regions.len()).for_each(|index| switch.add_case(b.i32(index as u32), regions[index]));
@@ -328,10 +339,25 @@ fn schedule(
     }
 
     b.move_to(stuck);
+    if params.is_checked {
+        let [states, ..] = tables;
+        hook(&b, "deadlock", module.void(), &[params.scratch, states, site_table(module, stops)]);
+    }
     let site = (1..).zip(stops).fold(b.i32(u32::MAX), |other, (number, stop): (u32, _)| {
         b.select(b.compare(Predicate::LLVMIntEQ, choice, b.i32(!number)), stop.site, other)
     });
     record_panics::record(&b, module, params.fault, site, [params.block_idx, [b.i32(0); 3]], &[b.i64(0); 4]);
     b.ret(None);
     ask
+}
+
+/// A constant with the site of each stop.
+fn site_table(module: &Module<'_>, stops: &[SyncPoint]) -> Value {
+    let bytes = Vec::from_iter(stops.iter().flat_map(|stop| (stop.site.as_int().unwrap_or(0) as u32).to_le_bytes()));
+    let content = module.packed_constant(&bytes, &[]);
+    let table = module.add_variable("stops", content.ty(), 0).aligned(4);
+    table.set_initializer(content);
+    table.set_read_only();
+    table.set_linkage(crate::ir::Linkage::LLVMPrivateLinkage);
+    table
 }

@@ -28,7 +28,7 @@ thread_local! {
 
 /// A kernel's entries for the best instruction set that the CPU has.
 pub(crate) struct Entries {
-    general: CpuEntry,
+    pub(super) general: CpuEntry,
     fast: Option<CpuEntry>,
     scratch: usize,
     /// The bits of an `f32`: the last launch's nanoseconds of work for each unit of its size.
@@ -37,17 +37,41 @@ pub(crate) struct Entries {
 
 impl Executable for Entries {
     unsafe fn launch(&self, launch: &KernelLaunch<'_>, _: Handle, fault: Pointer) -> Result<()> {
-        let KernelLaunch { loaded, fast, dims, shared, elements, ref arguments, .. } = *launch;
-        let entry = self.fast.filter(|_| fast).unwrap_or(self.general);
-        let threads = dims.grid.iter().chain(&dims.block).fold(1, |all: u64, &size| all.saturating_mul(size.into()));
+        let entry = self.fast.filter(|_| launch.fast).unwrap_or(self.general);
         let fault = fault.host().cast::<Fault>();
         let mut block = [MaybeUninit::uninit(); MAX_ARGUMENT_BYTES];
-        block[..arguments.len()].copy_from_slice(arguments);
-        // SAFETY: the caller's promise. The last slot has eight bytes, and the scratch is what the entry asks.
+        pack(launch, fault, &mut block);
+        // SAFETY: the caller's promise.
+        unsafe { self.run_grid(launch, entry, block.as_ptr().cast(), launch.shared as usize, fault) }
+    }
+}
+
+/// Copies the launch's packed block, and fills in its last slot.
+#[inline]
+pub(super) fn pack(launch: &KernelLaunch<'_>, fault: *mut Fault, block: &mut [MaybeUninit<u8>; MAX_ARGUMENT_BYTES]) {
+    let block = &mut block[..launch.arguments.len()];
+    block.copy_from_slice(&launch.arguments);
+    block[launch.arguments.len() - 8..].write_copy_of_slice(&fault.expose_provenance().to_ne_bytes());
+}
+
+impl Entries {
+    /// Runs all the launch's blocks. Each has `shared` bytes after the scratch memory that the kernel asks for.
+    ///
+    /// # Safety
+    /// `entry` is safe to run with `arguments` for each block, and `fault` is the launch's record.
+    #[inline]
+    pub(super) unsafe fn run_grid(
+        &self,
+        &KernelLaunch { loaded, dims, elements, .. }: &KernelLaunch<'_>,
+        entry: CpuEntry,
+        arguments: *const u8,
+        shared: usize,
+        fault: *mut Fault,
+    ) -> Result<()> {
+        let threads = dims.grid.iter().chain(&dims.block).fold(1, |all: u64, &size| all.saturating_mul(size.into()));
+        // SAFETY: the caller's promise.
         unsafe {
-            block.as_mut_ptr().add(arguments.len() - 8).cast::<*mut Fault>().write_unaligned(fault);
-            let scratch = self.scratch + shared as usize;
-            let grid = LaunchedGrid::new(entry, block.as_ptr().cast(), dims, scratch, loaded.kernel.cooperation);
+            let grid = LaunchedGrid::new(entry, arguments, dims, self.scratch + shared, loaded.kernel.cooperation);
             let mut grid =
                 grid.ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "there is no room for all its blocks"))?;
             loop {
@@ -60,9 +84,7 @@ impl Executable for Entries {
             }
         }
     }
-}
 
-impl Entries {
     pub fn find(&LoadRequest { kernel, code, cpu, .. }: &LoadRequest) -> Result<Self> {
         let count = |code: &Code<'_>| 1 + usize::from(code.fast.is_some());
         let earlier = kernel.code.iter().take_while(|other| other.target != code.target);

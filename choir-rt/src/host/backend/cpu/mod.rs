@@ -1,5 +1,7 @@
 //! The CPU back end. Its work is complete when a call returns; a stream's queue is the engine's.
 
+#[cfg(not(choir_device))]
+mod check;
 mod clusters;
 mod grid;
 mod kernel;
@@ -9,6 +11,7 @@ mod waiting;
 
 use super::{Devices, Driver, Executable, LoadRequest, Registration, workers};
 use crate::host::{Backend, Properties, Result};
+use choir_abi::check::{Mode, VARIABLE};
 use choir_abi::{CodeTarget, Target};
 
 pub(super) const CPU: Registration =
@@ -22,7 +25,12 @@ impl Driver for Cpu {
     }
 
     fn load(&'static self, request: &LoadRequest) -> Result<Box<dyn Executable>> {
-        Ok(Box::new(kernel::Entries::find(request)?))
+        let entries = kernel::Entries::find(request)?;
+        #[cfg(not(choir_device))]
+        if let Some(checked) = &request.code.check {
+            return Ok(Box::new(check::CheckedEntries { entries, checked }));
+        }
+        Ok(Box::new(entries))
     }
 }
 
@@ -38,7 +46,7 @@ fn properties() -> Properties {
         memory_bytes: None,
         l2_bytes: None,
         multiprocessors: workers::count(),
-        warp_size: 32,
+        warp_size: warp_size(),
         // A block has the limits of the largest GPUs, so that what is tested here also launches there.
         max_threads_per_block: 1024,
         max_threads_per_multiprocessor: 1024,
@@ -46,4 +54,10 @@ fn properties() -> Properties {
         max_grid: [i32::MAX as usize; 3],
         max_shared_bytes: 227 << 10,
     }
+}
+
+/// Host code may size its launches by it, so it follows what the checker was asked for.
+fn warp_size() -> usize {
+    let asked = std::env::var(VARIABLE).ok().and_then(|text| Mode::parse(&text).ok()?);
+    asked.unwrap_or_default().warp_size() as usize
 }

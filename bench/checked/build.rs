@@ -1,0 +1,3 @@
+fn main() {
+    choir_build::Build::new().target("cpu").check(true).compile();
+}
