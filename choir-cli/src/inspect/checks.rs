@@ -32,6 +32,7 @@ fn summary(site: &Site) -> String {
         Piece::Text(text) => text.clone(),
         Piece::Value(..) | Piece::Sizes(_) => "{}".into(),
         Piece::BadRange => "range out of bounds".into(),
+        Piece::Finding => String::new(),
     };
     let message: String = site.message.iter().map(show).collect();
     let line = message.lines().next().unwrap_or_default();
