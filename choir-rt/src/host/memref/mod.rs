@@ -62,7 +62,7 @@ impl<const RANK: usize> Strided<RANK> {
         }
         let [sizes, strides] = [self.sizes, self.strides].map(|numbers| numbers.map(|number| number as usize));
         let Footprint { reach, has_gaps } = Footprint::of(&sizes, &strides);
-        if has_gaps { 0 } else { reach }
+        if has_gaps { 0 } else { reach.min(view.len()) }
     }
 
     fn dense(sizes: [usize; RANK]) -> Self {
