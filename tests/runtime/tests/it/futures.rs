@@ -54,7 +54,7 @@ fn a_download_has_the_elements_as_they_were_at_its_call() -> Result<()> {
     let expected = [1, 2, 3].map(|x| churn(rounds).wrapping_add(x));
     assert_eq!(std::thread::spawn(|| block_on(part)).join().unwrap()?, expected[1..]);
     assert_eq!(block_on(whole)?, expected);
-    assert_eq!(block_on(x.slice(..0)?.to_vec_async())?, []);
+    assert!(block_on(x.slice(..0)?.to_vec_async())?.is_empty());
     assert_eq!(block_on(dev.filled(2, ())?.to_vec_async())?, [(); 2]);
     Ok(())
 }
