@@ -243,9 +243,10 @@ unsafe fn pack_and_submit(
         // SAFETY: the packer has written this many.
         accesses: unsafe { accesses[..accessed].assume_init_ref() }.into(),
     };
-    // On the CPU, the program may use untracked memory as soon as this call returns.
+    // On the CPU, the program may use untracked memory as soon as this call returns, and it is this call that fails
+    // with what the checker finds.
     let is_tracked = |arg: &Arg<'_>| !matches!(arg.kind, ArgKind::Address(_));
-    let has_backlog = on.stream.has_backlog && args.iter().all(is_tracked);
+    let has_backlog = on.stream.has_backlog && loaded.code.check.is_none() && args.iter().all(is_tracked);
     let on = Destination { stream: OpenStream { has_backlog, ..on.stream }, ..on };
     // SAFETY: the packer has checked that each view is on the device and is borrowed as its parameter needs.
     unsafe { on.submit(Command::Launch(launch), args.iter().filter_map(Arg::allocation)) }

@@ -83,8 +83,8 @@ fn axes(tensor: &ManagedTensor) -> Result<Axes> {
     let DLTensor { ndim, shape, strides, .. } = tensor.tensor;
     let rank = usize::try_from(ndim).ok().filter(|&rank| rank <= MAX_RANK);
     let rank = rank.ok_or_else(|| Error::invalid(format_args!("it has {ndim} axes, and the limit is {MAX_RANK}")))?;
-    // SAFETY: a valid tensor's lists are null, or have a number for each axis. Hosts have 64 bits.
     let list = |first: *mut i64| {
+        // SAFETY: a valid tensor's lists are null, or have a number for each axis. Hosts have 64 bits.
         (!first.is_null()).then(|| unsafe { std::slice::from_raw_parts(first.cast::<isize>(), rank) })
     };
     let sizes = list(shape).unwrap_or_default();
