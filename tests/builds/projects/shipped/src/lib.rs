@@ -27,3 +27,15 @@ pub fn scale_pair(dev: &Device, pair: &mut View<f32>) -> choir_rt::Result<()> {
     // SAFETY: each of the two threads has an element.
     unsafe { include_kernel!("kernels/scale.mlir", scale).grid(1).block(2).launch(dev, 1.5, pair) }
 }
+
+/// Its weights must reach whichever program calls this.
+pub fn check_model(dev: &Device) -> choir_rt::Result<()> {
+    let (x, mut y, mut squares) = (dev.upload(&[1.0f32, 2.0])?, dev.zeros(2)?, dev.zeros(2)?);
+    // SAFETY: linalg ops stay within their operands.
+    unsafe {
+        include_kernel!("kernels/model.mlir", main).launch(dev, x.memref([1, 2])?, y.memref_mut([1, 2])?)?;
+        include_kernel!("kernels/model.mlir", square).launch(dev, &y, &mut squares)?;
+    }
+    assert_eq!(squares.to_vec()?, [64.0, 16.0]);
+    Ok(())
+}

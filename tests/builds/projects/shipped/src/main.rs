@@ -2,6 +2,7 @@ use choir_rt::prelude::*;
 
 fn main() -> choir_rt::Result<()> {
     let dev = Device::best()?;
+    shipped::check_model(&dev)?;
     let (mut points, mut reversed) = (dev.zeros(4)?, dev.zeros(4)?);
     include_kernel!(shipped::draw::<u32>).launch(&dev, shipped::Line { start: 1, slope: 2 }, &mut points)?;
     include_kernel!(shipped::reverse).grid(1).launch(&dev, &points, &mut reversed)?;
