@@ -56,8 +56,9 @@ fn as_archive(word: &OsStr) -> Option<(PathBuf, Option<&str>)> {
     if Path::new(word).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz")) {
         return Some((word.into(), None));
     }
-    let (stem, key) = word.to_str()?.rsplit_once(".npz:")?;
-    Some((format!("{stem}.npz").into(), Some(key)))
+    let word = word.to_str()?;
+    let colon = word.to_ascii_lowercase().rfind(".npz:")? + ".npz".len();
+    Some((word[..colon].into(), Some(&word[colon + 1..])))
 }
 
 /// Argument `index`, which must be a `wanted`.

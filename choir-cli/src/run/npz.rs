@@ -11,7 +11,7 @@ pub struct Member {
     pub npy: Vec<u8>,
 }
 
-/// The arrays in the order in which they were saved.
+/// The arrays in the order of the arguments of `numpy.savez`.
 pub fn read(path: &Path) -> Result<Vec<Member>, String> {
     let bytes = std::fs::read(path).map_err(|why| format!("cannot be read: {why}"))?;
     members(&bytes).map_err(|why| format!("is not a whole .npz file: {why}"))
@@ -35,5 +35,7 @@ fn members(bytes: &[u8]) -> Result<Vec<Member>, Box<dyn Error>> {
         entry.verifying_reader(unpacked).read_to_end(&mut npy)?;
         members.push(Member { name: name.into(), npy });
     }
+    // NumPy stores those with keywords first.
+    members.sort_by_key(|member| member.name.strip_prefix("arr_").and_then(|it| it.parse().ok()).unwrap_or(usize::MAX));
     Ok(members)
 }

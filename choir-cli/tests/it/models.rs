@@ -121,6 +121,49 @@ fn results_have_the_sizes_that_the_inputs_give_and_views_are_checked() {
 }
 
 #[test]
+fn sizes_are_followed_through_views_of_views() {
+    let folder = Folder::new();
+    folder.put("x.npy", "3, 2", [0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
+    folder.model("cpu", "--kernel views --arg x.npy").ok();
+    assert_eq!(folder.result(0).1, [1.0, 3.0, 5.0]);
+
+    let turned = "memref<?x?xf32, strided<[1, ?]>>";
+    let file = format!(
+        "func.func @main(%x: memref<?x?xf32>, %y: memref<?x?xf32>, %first: i1) {{
+           %either = arith.select %first, %x, %y : memref<?x?xf32>
+           %turned = memref.transpose %either (i, j) -> (j, i) : memref<?x?xf32> to {turned}
+           linalg.copy ins(%turned : {turned}) outs(%y : memref<?x?xf32>)
+           return }}"
+    );
+    folder.put("y.npy", "2, 3", [0.0; 6]);
+    let file = folder.write("turn.mlir", file);
+    folder.run(&file, "cpu", "--arg x.npy --arg y.npy --arg false").fails(&["must have the size of"]);
+    folder.run(&file, "cpu", "--arg x.npy --arg y.npy --arg true").ok();
+    assert_eq!(folder.saved(1).1, [0.0, 2.0, 4.0, 1.0, 3.0, 5.0]);
+}
+
+#[test]
+fn an_index_is_checked_if_the_host_can_work_it_out() {
+    let folder = Folder::new();
+    folder.put("x.npy", "4,", [5.0, 6.0, 7.0, 8.0]);
+    folder.model("cpu", "--kernel element --arg x.npy --arg 3").ok();
+    assert_eq!(folder.result(0).1, [8.0]);
+    folder.model("cpu", "--kernel element --arg x.npy --arg 4").fails(&["the index does not lie within dimension 0"]);
+    folder.model("cpu", &format!("--kernel wide --arg x.npy --arg {}", 3u64 << 32)).ok();
+    assert_eq!([folder.result(0).1, folder.result(1).1], [[8.0]; 2]);
+}
+
+#[test]
+fn a_carried_tensor_keeps_its_sizes() {
+    let folder = Folder::new();
+    folder.put("x.npy", "2,", [1.0, 2.0]);
+    folder.put("none.npy", "0,", []);
+    folder.model("cpu", "--kernel grows --arg x.npy --arg none.npy --arg 2").ok();
+    assert_eq!(folder.result(0).1, [1.0, 2.0]);
+    folder.model("cpu", "--kernel grows --arg x.npy --arg x.npy --arg 2").fails(&["the same sizes in each trip"]);
+}
+
+#[test]
 fn other_dialects_are_lowered_first() {
     let folder = Folder::new();
     folder.put("x.npy", "3,", [1.0, -2.0, 3.0]);
@@ -181,6 +224,13 @@ fn an_archive_gives_its_arrays_in_order_or_by_key() {
     assert_eq!(folder.result(0).1, [8.0, 2.0]);
     run("--arg packed.npz:y --arg stored.npz:z").ok();
     assert_eq!(folder.result(0).1, [7.0, 1.0]);
+    // This is what `numpy.savez(file, z, y=y)` writes.
+    folder.write("arr_0.npy", folder.read("z.npy"));
+    folder.write("MIXED.NPZ", folder.archive(CompressionMethod::STORE, &["y.npy", "arr_0.npy"]));
+    for arguments in ["--arg MIXED.NPZ", "--arg MIXED.NPZ:arr_0 --arg y.npy"] {
+        run(arguments).ok();
+        assert_eq!(folder.result(0).1, [8.0, 2.0]);
+    }
 
     run("--arg packed.npz:w").fails(&["has no array `w`; it has `y`, `z`"]);
     run("--arg packed.npz --arg z.npy").fails(&["needs 2 `--arg`, and has 3"]);
@@ -248,6 +298,33 @@ fn a_large_constant_of_a_function_on_memrefs_is_data_too() {
     folder.put("y.npy", "1024,", [1.0; 1024]);
     folder.run(&folder.write("table.mlir", file), "cpu", "--arg y.npy").ok();
     assert_eq!(folder.saved(0).1, Vec::from_iter((1..=1024u16).map(f32::from)));
+}
+
+#[test]
+fn constants_stay_in_a_kernel_that_has_no_room_for_them() {
+    const TYPE: &str = "memref<1024xf32>";
+    let each = |line: &dyn Fn(usize) -> String| String::from_iter((0..35).map(line));
+    let globals = each(&|n| format!("memref.global constant @g{n} : {TYPE} = dense<{n}.0>\n"));
+    let sums = each(&|n| {
+        format!(
+            "%g{n} = memref.get_global @g{n} : {TYPE}
+             %v{n} = memref.load %g{n}[%i] : {TYPE}
+             %s{} = arith.addf %s{n}, %v{n} : f32\n",
+            n + 1
+        )
+    });
+    let file = format!(
+        "{globals}func.func @main(%y: {TYPE}) {{
+           scf.forall (%i) in (1024) {{
+             %s0 = memref.load %y[%i] : {TYPE}
+             {sums}memref.store %s35, %y[%i] : {TYPE}
+           }}
+           return }}"
+    );
+    let folder = Folder::new();
+    folder.put("y.npy", "1024,", [5.0; 1024]);
+    folder.run(&folder.write("tables.mlir", file), "cpu", "--arg y.npy").ok();
+    assert_eq!(folder.saved(0).1, [600.0; 1024]);
 }
 
 #[test]

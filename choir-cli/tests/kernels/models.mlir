@@ -100,6 +100,50 @@ func.func @branches(%x: tensor<?xf32>) -> tensor<?xf32> {
   return %y : tensor<?xf32>
 }
 
+// The last column, as torch-mlir writes `x[:, -1]`.
+func.func @views(%x: tensor<?x2xf32>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %rows = tensor.dim %x, %c0 : tensor<?x2xf32>
+  %slice = tensor.extract_slice %x[0, 1] [%rows, 1] [1, 1] : tensor<?x2xf32> to tensor<?x1xf32>
+  %column = tensor.collapse_shape %slice [[0, 1]] : tensor<?x1xf32> into tensor<?xf32>
+  return %column : tensor<?xf32>
+}
+
+// Appends `more` to x so many times.
+func.func @grows(%x: tensor<?xf32>, %more: tensor<?xf32>, %times: index) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %y = scf.for %trip = %c0 to %times step %c1 iter_args(%now = %x) -> tensor<?xf32> {
+    %longer = tensor.concat dim(0) %now, %more : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+    scf.yield %longer : tensor<?xf32>
+  }
+  return %y : tensor<?xf32>
+}
+
+// The element at a third of the high word of n squared, which is worked out twice.
+func.func @wide(%x: tensor<?xf32>, %n: i64) -> (f32, f32) {
+  %three = arith.constant 3 : i64
+  %word = arith.constant 64 : i128
+  %wide = arith.extui %n : i64 to i128
+  %square = arith.muli %wide, %wide : i128
+  %shifted = arith.shrui %square, %word : i128
+  %high = arith.trunci %shifted : i128 to i64
+  %third = arith.divui %high, %three : i64
+  %at = arith.index_cast %third : i64 to index
+  %element = tensor.extract %x[%at] : tensor<?xf32>
+
+  %low, %same_high = arith.mului_extended %n, %n : i64
+  %same_third = arith.divui %same_high, %three : i64
+  %same_at = arith.index_cast %same_third : i64 to index
+  %same_element = tensor.extract %x[%same_at] : tensor<?xf32>
+  return %element, %same_element : f32, f32
+}
+
+func.func @element(%x: tensor<?xf32>, %at: index) -> f32 {
+  %element = tensor.extract %x[%at] : tensor<?xf32>
+  return %element : f32
+}
+
 func.func @dialects(%x: tensor<?xf32>) -> (tensor<?xf32>, tensor<1xf32>) {
   %positive = tosa.abs %x : (tensor<?xf32>) -> tensor<?xf32>
   %shape = shape.shape_of %x : tensor<?xf32> -> tensor<1xindex>

@@ -1,19 +1,22 @@
 //! Takes constants out of a file's code. They are stored once, as data, and functions get them as parameters.
 
+use super::effects::{is_memref, roots};
 use super::types;
 use crate::Options;
-use crate::ir::{Op, Symbols, TypeExt, ValueLike, stored_elements};
-use choir_abi::Target;
+use crate::ir::{Op, Symbols, TypeExt, ValueLike, id, stored_elements};
+use choir_abi::{MAX_PARAMS, Target};
 use choir_compiler::ir::{Context, Module};
 use choir_compiler::{Error, Machine, Result, Tools};
 use melior::ir::attribute::DenseElementsAttribute;
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// That of a buffer of its own, which kernels may count on.
 const ALIGNMENT: usize = 256;
 /// In a function on memrefs, a constant of fewer bytes stays in its kernel.
 const LARGE: usize = 4096;
+/// An operation with more memrefs than this may need the rest of its kernel's parameters for sizes.
+const CROWD: usize = MAX_PARAMS / 2;
 /// So many of a constant's first bytes tell most apart.
 const PREFIX: usize = 64;
 
@@ -32,10 +35,13 @@ impl Weights {
         Ok(self.hoist(function, constants))
     }
 
-    /// The same, for its large constants alone.
+    /// The same, for its large constants alone, and only where kernels have room for more parameters.
     pub fn hoist_large<'c>(&mut self, symbols: &Symbols<'c>, function: Op<'c>) -> Vec<usize> {
         let read = |op| Some((op, elements(symbols, op).ok().filter(|bytes| bytes.len() >= LARGE)?));
-        self.hoist(function, function.find("memref.get_global").into_iter().filter_map(read).collect())
+        let crowded: Vec<_> = function.children().into_iter().map(buffers).filter(|all| all.len() > CROWD).collect();
+        let has_room = |op: &Op<'c>| !crowded.iter().any(|all| all.contains(&id(op.output())));
+        let globals = function.find("memref.get_global").into_iter().filter(has_room);
+        self.hoist(function, globals.filter_map(read).collect())
     }
 
     fn hoist<'c>(&mut self, function: Op<'c>, constants: Vec<(Op<'c>, Cow<'c, [u8]>)>) -> Vec<usize> {
@@ -67,6 +73,11 @@ impl Weights {
         alike.push(start);
         start
     }
+}
+
+/// The memrefs that `op` uses, or uses views of.
+fn buffers(op: Op<'_>) -> HashSet<usize> {
+    op.walk().into_iter().flat_map(Op::operands).filter(|it| is_memref(*it)).flat_map(roots).map(id).collect()
 }
 
 /// The bytes of the constant that a `memref.get_global` names.

@@ -50,6 +50,29 @@ fn a_model_with_weights_and_temporaries_can_be_recorded() -> Result<()> {
 }
 
 #[test]
+fn calls_on_several_streams_share_the_weights_and_nothing_else() -> Result<()> {
+    let dev = Device::best()?;
+    let project = include_kernel!("kernels/models.mlir", project);
+    let call_often = |scale: i32| -> Result<()> {
+        let stream = dev.stream()?;
+        let x = dev.upload(&[scale, 0])?;
+        let mut results = (0..20).map(|_| dev.zeros::<i32>(2)).collect::<Result<Vec<_>>>()?;
+        for y in &mut results {
+            // SAFETY: linalg ops stay within their operands.
+            unsafe { project.launch(&stream, &x, y) }?;
+        }
+        for y in results {
+            assert_eq!(y.to_vec()?, [1214 * scale, -184 * scale]);
+        }
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        let callers = [1, 2, 3, 4].map(|scale| scope.spawn(move || call_often(scale)));
+        callers.into_iter().try_for_each(|caller| caller.join().unwrap())
+    })
+}
+
+#[test]
 fn the_program_holds_the_weights_once() {
     let program = std::fs::read(std::env::current_exe().unwrap()).unwrap();
     let table: Vec<u8> = std::hint::black_box([17i8, -2, 30, 5, -5, 60])

@@ -7,6 +7,8 @@ use crate::ir::{Builder, Op, TypeExt, Value, ValueLike, arguments, dynamic_sizes
 use choir_compiler::Result;
 
 pub(super) const CONTROL: [&str; 4] = ["scf.for", "scf.if", "scf.index_switch", "scf.while"];
+const SIZES_CHANGE: &str = "a tensor must have the same sizes in each trip of a loop, and from each side of a branch; \
+                            pad it to its largest";
 
 /// Operands of one operation, from this one on, that set the carried values.
 #[derive(Clone, Copy)]
@@ -87,6 +89,9 @@ fn copy_along<'c>(edge: Edge<'c>, homes: &[(usize, Value<'c>)]) {
         edge.op.set_operand(edge.first + position, home);
         if source == home {
             continue;
+        }
+        for (given, kept) in code.shape(source).into_iter().zip(code.shape(home)) {
+            code.assert(code.compare("eq", given, kept), SIZES_CHANGE);
         }
         if roots(source).iter().any(|root| buffers.contains(root)) {
             let ty = dense_like(source);

@@ -1,4 +1,4 @@
-//! Checks at the launch that each view of a dynamic shape fits what it is a view of. MLIR takes that on trust.
+//! Checks at the launch that each view and each single element lies within its memref. MLIR takes that on trust.
 
 use crate::gpu::steps::is_known_to_host;
 use crate::ir::{Builder, Op, TypeExt, Value, ValueLike, integers};
@@ -9,6 +9,8 @@ pub(super) fn run(function: Op<'_>) {
         match op.name() {
             "memref.cast" => check_cast(&code, op),
             "memref.expand_shape" => check_expansion(&code, op),
+            "memref.load" => check_element(&code, &op.operands()),
+            "memref.store" => check_element(&code, &op.operands()[1..]),
             "memref.subview" => check_slice(&code, op),
             _ => {}
         }
@@ -28,6 +30,13 @@ fn check_cast<'c>(code: &Builder<'c>, op: Op<'c>) {
         if let Some(wanted) = wanted {
             require(code, code.compare_to("eq", size, wanted), &format!("dimension {dim} must have the size {wanted}"));
         }
+    }
+}
+
+/// `place` is a memref, and then the indices.
+fn check_element<'c>(code: &Builder<'c>, place: &[Value<'c>]) {
+    for (dim, (size, index)) in code.shape(place[0]).into_iter().zip(&place[1..]).enumerate() {
+        require(code, code.compare("ult", *index, size), &format!("the index does not lie within dimension {dim}"));
     }
 }
 

@@ -154,7 +154,7 @@ fn check(interface: &Interface, arguments: &[Argument<'_>]) -> Result<Vec<i64>> 
         )));
     }
     let values = evaluate(&interface.steps, |param, dim| arguments[param].number(dim));
-    let values = values.ok_or_else(|| Error::invalid("its grid has a division by zero"))?;
+    let values = values.ok_or_else(|| Error::invalid("these arguments lead to a division by zero"))?;
     match interface.checks.iter().find(|check| values[check.condition] == 0) {
         Some(check) => Err(Error::invalid(&check.message)),
         None => Ok(values),

@@ -1,7 +1,9 @@
 //! Translates a function's arithmetic on sizes into steps that the runtime can evaluate.
 
+mod sizes;
+
 use super::effects::is_load;
-use crate::ir::{INTEGER_PREDICATES, Op, TypeExt, TypeLike, Value, ValueLike, id, integers};
+use crate::ir::{INTEGER_PREDICATES, Op, TypeExt, TypeLike, Value, ValueLike, id};
 use choir_abi::mlir::{Binary, Float, Step};
 use choir_compiler::Result;
 use melior::ir::attribute::FloatAttribute;
@@ -137,6 +139,9 @@ impl<'c> Steps<'c> {
             op.error(format!("`{}` cannot be evaluated on the host before a launch", op.name()), help)
         };
         let operands = op.operands();
+        if operands.iter().chain(&op.results()).any(|it| it.r#type().is_integer() && !fits_a_step(*it)) {
+            return Err(unknown());
+        }
         let name = op.name().strip_prefix("arith.").unwrap_or(op.name());
         match (name, &operands[..]) {
             ("constant", _) => Ok(self.push(Step::Constant(constant(op).ok_or_else(unknown)?))),
@@ -163,44 +168,6 @@ impl<'c> Steps<'c> {
         }
     }
 
-    /// One size of a parameter, or of a view that reshapes or casts one.
-    fn size(&mut self, memref: Value<'c>, dim: usize) -> Result<Option<usize>> {
-        if let Some(param) = self.param(memref) {
-            return Ok(Some(self.push(Step::Size { param, dim })));
-        }
-        let (Some(view), Some(&size)) = (Op::defining(memref), memref.r#type().sizes().get(dim)) else {
-            return Ok(None);
-        };
-        match (size, view.name()) {
-            (Some(size), _) => Ok(Some(self.push(Step::Constant(size)))),
-            (_, "memref.assume_alignment" | "memref.cast" | "memref.memory_space_cast") => {
-                self.size(view.input(0), dim)
-            }
-            (_, "memref.alloc") => self.of(view.input(dynamic_before(memref, dim))).map(Some),
-            (_, "memref.reinterpret_cast") => {
-                let sizes = &view.segments()[2];
-                sizes.get(dynamic_before(memref, dim)).map(|size| self.of(*size)).transpose()
-            }
-            (_, "memref.collapse_shape") => {
-                let mut product = self.push(Step::Constant(1));
-                for part in view.array("reassociation").get(dim).copied().and_then(integers).unwrap_or_default() {
-                    let Some(factor) = self.size(view.input(0), part as usize)? else { return Ok(None) };
-                    product = self.push(Step::Binary(Binary::Mul, product, factor));
-                }
-                Ok(Some(product))
-            }
-            (_, "memref.expand_shape") => {
-                let shape = view.integers("static_output_shape").unwrap_or_default();
-                let earlier = shape[..dim].iter().filter(|size| **size < 0).count();
-                match shape[dim] {
-                    ..0 => self.of(view.operands()[1 + earlier]).map(Some),
-                    size => Ok(Some(self.push(Step::Constant(size)))),
-                }
-            }
-            _ => Ok(None),
-        }
-    }
-
     fn compare(&mut self, predicate: &str, a: Value<'c>, b: Value<'c>) -> Result<usize> {
         let less = if predicate.starts_with('s') { Binary::LtS } else { Binary::LtU };
         let result = match predicate {
@@ -219,10 +186,12 @@ pub(crate) fn is_known_to_host(value: Value<'_>) -> bool {
     let (mut pending, mut seen) = (vec![value], HashSet::new());
     while let Some(op) = pending.pop().map(Op::defining) {
         let Some(op) = op.filter(|op| seen.insert(op.id())) else { continue };
-        let is_on_integers = op.operands().iter().all(|it| it.r#type().is_integer() || it.r#type().is_index());
+        let is_on_integers = op.operands().into_iter().chain(op.results()).all(fits_a_step);
         match op.dialect() {
             _ if op.is("memref.dim") || op.is("choir.repeat") => {}
             _ if is_simple_float(op) => pending.extend(op.operands()),
+            "arith" if op.is("arith.constant") && is_plain(op.output()) => {}
+            "arith" if op.results().len() > 1 => return false,
             "affine" | "arith" | "index" if is_on_integers => pending.extend(op.operands()),
             _ => return false,
         }
@@ -230,14 +199,17 @@ pub(crate) fn is_known_to_host(value: Value<'_>) -> bool {
     true
 }
 
-fn is_simple_float(op: Op<'_>) -> bool {
-    let is_plain = |it: Value<'_>| it.r#type().is_f32() || it.r#type().is_f64() || it.r#type().is_integer();
-    ON_FLOATS.iter().any(|(name, _)| op.is(name)) && op.operands().into_iter().chain(op.results()).all(is_plain)
+/// Whether it is an integer of no more bits than a step has.
+fn fits_a_step(value: Value<'_>) -> bool {
+    value.r#type().is_index() || value.r#type().is_integer() && value.r#type().bits() <= 64
 }
 
-/// How many of the dimensions before `dim` are dynamic.
-fn dynamic_before(memref: Value<'_>, dim: usize) -> usize {
-    memref.r#type().sizes()[..dim].iter().filter(|size| size.is_none()).count()
+fn is_plain(value: Value<'_>) -> bool {
+    value.r#type().is_f32() || value.r#type().is_f64() || fits_a_step(value)
+}
+
+fn is_simple_float(op: Op<'_>) -> bool {
+    ON_FLOATS.iter().any(|(name, _)| op.is(name)) && op.operands().into_iter().chain(op.results()).all(is_plain)
 }
 
 fn binary_named(name: &str) -> Option<Binary> {
