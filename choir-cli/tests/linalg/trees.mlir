@@ -94,6 +94,27 @@ func.func @maxima_with_nans(%x: memref<40x50xf32>, %y: memref<40xf32>, %z: memre
   return
 }
 
+// As JAX writes it. The first NaN wins.
+func.func @first_maximum_with_nans(%x: memref<20x200xf32>, %y: memref<20xf32>, %at: memref<20xi32>) {
+  linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i)>],
+      iterator_types = ["parallel", "reduction"]} ins(%x : memref<20x200xf32>) outs(%y, %at : memref<20xf32>, memref<20xi32>) {
+  ^bb0(%x0: f32, %y0: f32, %at0: i32):
+    %j = linalg.index 1 : index
+    %here = arith.index_cast %j : index to i32
+    %greater = arith.cmpf ogt, %y0, %x0 : f32
+    %is_nan = arith.cmpf une, %y0, %y0 : f32
+    %keeps = arith.ori %greater, %is_nan : i1
+    %equal = arith.cmpf oeq, %y0, %x0 : f32
+    %earlier = arith.cmpi slt, %at0, %here : i32
+    %wins_tie = arith.andi %equal, %earlier : i1
+    %keeps_index = arith.ori %keeps, %wins_tie : i1
+    %value = arith.select %keeps, %y0, %x0 : f32
+    %index = arith.select %keeps_index, %at0, %here : i32
+    linalg.yield %value, %index : f32, i32
+  }
+  return
+}
+
 // As torch-mlir writes it. There are many ties.
 // SIZES: x=33x70 y=33 at=33
 // SIZES: x=1x16500 y=1 at=1

@@ -11,7 +11,7 @@ mod trial;
 use super::body::Body;
 use crate::ir::{Builder, FLOAT_PREDICATES, INTEGER_PREDICATES, Op, TypeExt, Value, ValueLike, id, number};
 use std::collections::{BTreeSet, HashMap};
-use trial::Trial;
+use trial::{Agreement, Trial};
 
 const MOST_NODES: usize = 64;
 
@@ -69,11 +69,12 @@ impl<'c> Selection<'c> {
         }
         for tied in this.tied_outputs() {
             let trial = Trial::new(&this, &tied)?;
-            if !trial.passes(None) {
-                let mut victories = tied.iter().filter_map(|output| this.victory_of(*output));
-                let victory = victories.find(|victory| this.victory.is_none() && trial.passes(Some(*victory)))?;
-                this.victory = Some(victory);
-            }
+            let victories =
+                tied.iter().filter_map(|output| this.victory_of(*output)).filter(|_| this.victory.is_none());
+            let ways: Vec<_> = [None].into_iter().chain(victories.map(Some)).collect();
+            let first_way = |agreement| ways.iter().copied().find(|way| trial.passes(*way, agreement));
+            let way = first_way(Agreement::Exact).or_else(|| first_way(Agreement::ButBesideNan))?;
+            this.victory = this.victory.or(way);
         }
         Some(this)
     }

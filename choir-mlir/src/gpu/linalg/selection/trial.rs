@@ -22,6 +22,14 @@ pub(super) struct Trial<'a, 'c> {
     keys: Vec<Option<usize>>,
 }
 
+/// How near merged parts must come to one loop.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Agreement {
+    Exact,
+    /// As torch-mlir writes an argmax, the index beside a NaN depends on the order, and means nothing.
+    ButBesideNan,
+}
+
 /// A state, and the position of its winner.
 #[derive(Clone, Copy)]
 struct Part {
@@ -82,16 +90,16 @@ impl<'a, 'c> Trial<'a, 'c> {
         states.filter(|state| self.keys.iter().enumerate().all(|key| fits(*state, key))).collect()
     }
 
-    /// An index that is kept beside a NaN depends on the order, as exporters write it, and means nothing.
-    fn agree(&self, expected: usize, found: usize) -> bool {
+    fn agree(&self, expected: usize, found: usize, agreement: Agreement) -> bool {
         let mut floats = (0..self.keys.len()).filter(|place| self.keys[*place] == Some(VALUES));
         expected == found
-            || floats.clone().any(|place| digit(expected, place) == NAN)
+            || agreement == Agreement::ButBesideNan
+                && floats.clone().any(|place| digit(expected, place) == NAN)
                 && floats.all(|place| digit(expected, place) == digit(found, place))
     }
 
     /// Whether parts can be merged, in any order or else by the positions that `victory` gives.
-    pub fn passes(&self, victory: Option<Victory>) -> bool {
+    pub fn passes(&self, victory: Option<Victory>, agreement: Agreement) -> bool {
         let states = VALUES.pow(self.outputs.len() as u32);
         let outcome = |pair: usize| {
             let values = self.run(pair / states, pair % states);
@@ -111,7 +119,7 @@ impl<'a, 'c> Trial<'a, 'c> {
             DIVISIONS.iter().all(|division| {
                 let mut parts = [start; 3];
                 (0..3).for_each(|term| parts[division[term]] = step(parts[division[term]], terms[term]));
-                self.agree(expected.state, merge(merge(parts[0], parts[1]), parts[2]).state)
+                self.agree(expected.state, merge(merge(parts[0], parts[1]), parts[2]).state, agreement)
             })
         };
         let [starts, firsts, seconds, thirds] = [0, 1, 2, 3].map(|position| {
