@@ -1,7 +1,7 @@
 //! Futures for events, streams and downloads. They need no particular executor.
 
 use super::allocation::Terms;
-use super::backend::{MemoryKind, Pointer};
+use super::backend::{MemoryKind, Pointer, Span};
 use super::destination::Destination;
 use super::{Buffer, Error, ErrorKind, Event, Result, Stream, View, lock, transfer};
 use crate::kernel::DeviceCopy;
@@ -14,7 +14,7 @@ use std::task::{Context, Poll, Waker};
 /// The future of work that is already in a stream: an [`Event`], [`Stream::synchronize_async`] or a download.
 ///
 /// One of choir's threads sleeps until the work is complete, and then wakes the task. The future borrows nothing.
-/// Dropping it, or forgetting it, neither waits for the work nor cancels it.
+/// Dropping it, or forgetting it, neither waits for the work nor cancels it, and leaves a panic for the next call to report.
 ///
 /// ```
 /// async fn sevens(dev: &choir_rt::Device) -> choir_rt::Result<Vec<u32>> {
@@ -29,17 +29,24 @@ pub struct Pending<T>(Arc<Mutex<Slot<T>>>);
 
 enum Slot<T> {
     Waiting(Option<Waker>),
-    Ready(Result<T>),
+    Ready(Outcome<T>),
     Taken,
+}
+
+/// Gives the result, in the last poll. A panic counts as reported only then, so a future that is dropped loses none.
+type Outcome<T> = Box<dyn FnOnce() -> Result<T> + Send>;
+
+fn settled<T: Send + 'static>(result: Result<T>) -> Outcome<T> {
+    Box::new(move || result)
 }
 
 impl<T: Send + 'static> Pending<T> {
     fn ready(result: Result<T>) -> Self {
-        Self(Arc::new(Mutex::new(Slot::Ready(result))))
+        Self(Arc::new(Mutex::new(Slot::Ready(settled(result)))))
     }
 
     /// Gives the result of `finish`, which another thread calls once the event has happened.
-    fn after(event: Event, finish: impl FnOnce(Result<()>) -> Result<T> + Send + 'static) -> Self {
+    fn after(event: Event, finish: impl FnOnce(Result<()>) -> Outcome<T> + Send + 'static) -> Self {
         let slot = Arc::new(Mutex::new(Slot::Waiting(None)));
         let future = Self(Arc::clone(&slot));
         let (engine, point) = (event.device().engine(), event.point());
@@ -47,8 +54,8 @@ impl<T: Send + 'static> Pending<T> {
             let waited = event.synchronize();
             // Whoever is woken must find that all which the wait held is gone.
             drop(event);
-            let result = finish(waited);
-            let before = std::mem::replace(&mut *lock(&slot), Slot::Ready(result));
+            let outcome = finish(waited);
+            let before = std::mem::replace(&mut *lock(&slot), Slot::Ready(outcome));
             if let Slot::Waiting(Some(waker)) = before {
                 // A waker's panic must not end the thread, which other futures depend on.
                 let _ = catch_unwind(AssertUnwindSafe(|| waker.wake()));
@@ -70,7 +77,7 @@ impl<T> Future for Pending<T> {
         drop(slot);
         match before {
             Slot::Waiting(_) => Poll::Pending,
-            Slot::Ready(result) => Poll::Ready(result),
+            Slot::Ready(outcome) => Poll::Ready(outcome()),
             Slot::Taken => Poll::Ready(Err(Error::invalid("the future was polled again after it gave its result"))),
         }
     }
@@ -97,7 +104,7 @@ impl IntoFuture for &Event {
 
     fn into_future(self) -> Pending<()> {
         match self.is_complete() {
-            Ok(false) => Pending::after(self.share(), |waited| waited),
+            Ok(false) => Pending::after(self.share(), settled),
             known => Pending::ready(known.map(drop)),
         }
     }
@@ -118,9 +125,10 @@ impl Stream {
         let (engine, identity) = (self.device().engine(), self.destination().stream.identity);
         // Panics are kept only as long as their device is open.
         let device = self.device().clone();
-        let report = move |waited: Result<()>| {
+        let report = move |waited: Result<()>| -> Outcome<()> {
             let _open = device;
-            waited.and_then(|()| engine.report_panics(|stream| stream.identity == identity))
+            let report = engine.report_panics_later(move |stream| stream.identity == identity);
+            Box::new(move || waited.and_then(|()| report()))
         };
         self.event().map_or_else(|error| Pending::ready(Err(error)), |event| Pending::after(event, report))
     }
@@ -152,12 +160,30 @@ fn download<T: DeviceCopy>(on: Destination<'_>, view: &View<T>) -> Result<Pendin
     if on.device.engine().driver.has_own_memory() {
         // Only a copy to pinned memory leaves the host free.
         let staging = Buffer::new(on, MemoryKind::Pinned, view.len(), None, |on, to| transfer::copy(on, view, to))?;
-        return Ok(Pending::after(Event::record(on)?, move |waited| waited.and_then(|()| staging.to_vec())));
+        let target = staging.region().map(|region| region.span);
+        return after_copy(on, target, move || staging.to_vec());
     }
     let mut landing = Landing::new(on, view.len())?;
     transfer::copy(on, view, &mut landing.buffer)?;
+    let target = landing.buffer.region().map(|region| region.span);
     // SAFETY: the copy covers the buffer.
-    Ok(Pending::after(Event::record(on)?, move |waited| waited.and_then(|()| unsafe { landing.into_vec() })))
+    after_copy(on, target, move || unsafe { landing.into_vec() })
+}
+
+/// The future of the stream's last operation, which is a copy to `target`. `take` owns that, and gives its elements.
+fn after_copy<T: DeviceCopy>(
+    on: Destination<'_>,
+    target: Option<Span>,
+    take: impl FnOnce() -> Result<Vec<T>> + Send + 'static,
+) -> Result<Pending<Vec<T>>> {
+    let engine = on.device.engine();
+    let finish = move |waited: Result<()>| -> Outcome<Vec<T>> {
+        match target.and_then(|span| engine.lock().spoiled.cause(span)) {
+            Some(cause) if waited.is_ok() => Box::new(move || Err(cause.report())),
+            _ => settled(waited.and_then(|()| take())),
+        }
+    };
+    Ok(Pending::after(Event::record(on)?, finish))
 }
 
 /// A vector whose room the device fills.

@@ -88,7 +88,8 @@ impl<T> View<T> {
     ///
     /// choir does not see work that uses the address. [`View::lend`] and [`View::lend_mut`] order such work.
     ///
-    /// On the CPU this waits for the work on the buffer, and all later work on that is complete when its call returns.
+    /// On the CPU this waits for the work on the buffer. Until the buffer is dropped, all later work on it, and every
+    /// launch, is then complete when its call returns.
     #[inline]
     pub fn as_raw(&self) -> u64 {
         self.allocation().expose();

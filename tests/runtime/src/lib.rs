@@ -57,6 +57,13 @@ pub fn slow_copy(rounds: u32, x: &[u32], y: Out<u32>) {
     }
 }
 
+/// Writes `churn(rounds)` to memory that the runtime does not see. `address` is that of a `u32`.
+#[kernel(block = 1)]
+pub fn slow_store(rounds: u32, address: u64) {
+    // SAFETY: the tests give it the address of a buffer that nothing else uses.
+    unsafe { std::ptr::with_exposed_provenance_mut::<u32>(address as usize).write(churn(rounds)) };
+}
+
 /// Never zero.
 pub fn churn(rounds: u32) -> u32 {
     (0..rounds).fold(1, |mut state: u32, _| {

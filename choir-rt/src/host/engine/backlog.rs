@@ -24,11 +24,22 @@ impl Engine {
         self.jobs.load(Ordering::Acquire) != 0
     }
 
-    /// Whether the stream can take work on this memory for later.
+    /// Whether the stream can take the command for later.
     ///
+    /// An address that the program has, or that it has on loan in this stream, may reach a kernel as a number or in a
+    /// table. Nothing would then keep the memory, or its next reader, waiting for that kernel.
+    pub fn may_defer(&self, to: OpenStream, command: &Command<'_>) -> bool {
+        let may_use_addresses = || {
+            let state = self.lock();
+            state.pool.exposed > 0 || !state.streams[to.index].loans.is_empty()
+        };
+        command.with_accesses(|accesses| self.may_defer_accesses(to, accesses))
+            && !(command.kernel().is_some() && may_use_addresses())
+    }
+
     /// Memory that the program has the address of may be read as soon as the call returns. A caller inside a rayon
     /// pool has chosen that pool for the work.
-    pub fn may_defer(&self, to: OpenStream, accesses: &[Access]) -> bool {
+    fn may_defer_accesses(&self, to: OpenStream, accesses: &[Access]) -> bool {
         if !to.has_backlog || workers::is_in_a_pool() {
             return false;
         }
@@ -38,7 +49,7 @@ impl Engine {
 
     /// Notes that the program has the block's address, and finishes the jobs that use it.
     pub fn expose(&self, block: usize) {
-        self.lock().blocks[block].is_exposed = true;
+        self.lock().set_exposed(block, true);
         // A wait for jobs cannot fail.
         let _ = self.wait_for_block(block, true);
     }
@@ -65,7 +76,7 @@ impl Engine {
         let target = Access { span: to.span, mode: Mode::Overwrite };
         let mut bytes = Vec::new();
         let defers = self.has_jobs()
-            && self.may_defer(stream, &[target])
+            && self.may_defer_accesses(stream, &[target])
             && self.lock().is_busy(to.span.block)
             && bytes.try_reserve_exact(to.bytes()).is_ok();
         if defers {

@@ -28,7 +28,8 @@ impl Cause {
         self.0.reported.load(Ordering::Relaxed)
     }
 
-    fn report(&self) -> Error {
+    /// The error, which `synchronize` then no longer owes to the user.
+    pub fn report(&self) -> Error {
         self.0.reported.store(true, Ordering::Relaxed);
         self.0.error.clone()
     }
@@ -43,6 +44,7 @@ impl PartialEq for Cause {
 impl Eq for Cause {}
 
 /// A panic that `synchronize` must report, unless a read does so first.
+#[derive(Clone)]
 pub(super) struct Pending {
     cause: Cause,
     pub stream: OpenStream,
@@ -59,14 +61,21 @@ impl Pending {
 impl Engine {
     /// Fails if the chosen streams have had a panic that no call has reported yet.
     pub fn report_panics(&self, chosen: impl Fn(&OpenStream) -> bool) -> Result<()> {
-        let mut found: Vec<_> = self.lock().panics.extract_if(.., |panic| chosen(&panic.stream)).collect();
-        found.retain(|panic| panic.unreported() > 0);
-        let count: usize = found.iter().map(Pending::unreported).sum();
-        let errors: Vec<_> = found.iter().map(|panic| panic.cause.report()).collect();
-        match errors.into_iter().next() {
-            None => Ok(()),
-            Some(first) if count > 1 => Err(first.and(format_args!("{} more launch(es) panicked", count - 1))),
-            Some(only) => Err(only),
+        let found = self.lock().panics.extract_if(.., |panic| chosen(&panic.stream)).collect();
+        report(found)
+    }
+
+    /// [`Self::report_panics`] for the panics so far, as a call that may never be made. Until then they stay unreported.
+    pub fn report_panics_later<F: Fn(&OpenStream) -> bool>(
+        &'static self,
+        chosen: F,
+    ) -> impl FnOnce() -> Result<()> + use<F> {
+        let found: Vec<_> = self.lock().panics.iter().filter(|panic| chosen(&panic.stream)).cloned().collect();
+        move || {
+            if !found.is_empty() {
+                self.lock().panics.retain(|panic| found.iter().all(|own| own.cause != panic.cause));
+            }
+            report(found)
         }
     }
 
@@ -95,6 +104,17 @@ impl EngineState {
             self.panics.push(Pending { cause: cause.clone(), stream, earlier });
         }
         cause
+    }
+}
+
+fn report(mut found: Vec<Pending>) -> Result<()> {
+    found.retain(|panic| panic.unreported() > 0);
+    let count: usize = found.iter().map(Pending::unreported).sum();
+    let errors: Vec<_> = found.iter().map(|panic| panic.cause.report()).collect();
+    match errors.into_iter().next() {
+        None => Ok(()),
+        Some(first) if count > 1 => Err(first.and(format_args!("{} more launch(es) panicked", count - 1))),
+        Some(only) => Err(only),
     }
 }
 

@@ -65,6 +65,8 @@ pub(super) struct Pool {
     kept_bytes: usize,
     /// Entries of [`EngineState::blocks`] that have no memory.
     vacant: Vec<usize>,
+    /// How many blocks the program has the address of.
+    pub exposed: usize,
 }
 
 /// Rounds up by at most an eighth, so that similar sizes share blocks.
@@ -114,7 +116,7 @@ impl Engine {
         let most = self.properties.memory_bytes.map_or(MOST_KEPT_ON_THE_HOST, |bytes| bytes / 4);
         let mut state = self.lock();
         let memory = state.blocks[block].memory;
-        state.blocks[block].is_exposed = false;
+        state.set_exposed(block, false);
         state.pool.kept.entry((memory.bytes, memory.kind)).or_default().push_back(block);
         state.pool.kept_bytes += memory.bytes;
         // Work in flight may still read a failure here. The next buffer's first value heals what that has of the block.
@@ -161,6 +163,11 @@ impl EngineState {
         self.blocks[block].busy_in(&self.streams).next().is_some()
     }
 
+    pub(super) fn set_exposed(&mut self, block: usize, is_exposed: bool) {
+        let was_exposed = std::mem::replace(&mut self.blocks[block].is_exposed, is_exposed);
+        self.pool.exposed = self.pool.exposed + usize::from(is_exposed) - usize::from(was_exposed);
+    }
+
     fn take_kept(&mut self, kind: MemoryKind, size: usize, stream: usize) -> Option<(usize, Memory)> {
         let kept = self.pool.kept.get_mut(&(size, kind))?;
         let ready = |&block: &usize| self.blocks[block].busy_in(&self.streams).all(|busy| busy == stream);
@@ -190,6 +197,7 @@ impl EngineState {
     }
 
     fn vacate(&mut self, index: usize) -> Memory {
+        self.set_exposed(index, false);
         self.pool.vacant.push(index);
         self.spoiled.heal_block(index);
         let vacant = PooledBlock { memory: Memory::NONE, uses: Vec::new(), is_exposed: false };

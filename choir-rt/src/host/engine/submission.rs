@@ -51,7 +51,7 @@ impl Engine {
     ) -> Result<()> {
         let driver = self.enter()?;
         if !self.is_asynchronous {
-            if to.has_backlog && own.is_none() && command.with_accesses(|accesses| self.may_defer(to, accesses)) {
+            if to.has_backlog && own.is_none() && self.may_defer(to, command) {
                 // SAFETY: the caller's promise.
                 unsafe { self.defer(to, command) };
                 return Ok(());

@@ -4,7 +4,7 @@ use crate::support::{emulated, fails, mix_on_host, slow_rounds};
 use choir_rt::ErrorKind::{Driver, InvalidArgument, Panic};
 use choir_rt::prelude::*;
 use choir_rt::{Backend, Result, Stream};
-use choir_runtime_tests::{churn, gather, mix, slow_copy};
+use choir_runtime_tests::{churn, gather, mix, slow_copy, slow_store};
 use std::pin::pin;
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
@@ -90,6 +90,21 @@ fn futures_report_panics_as_the_blocking_calls_do() -> Result<()> {
 }
 
 #[test]
+fn a_future_that_is_not_awaited_leaves_a_panic_for_the_next_call() -> Result<()> {
+    let dev = Device::best()?;
+    let (stream, table, mut found) = (dev.stream()?, dev.upload(&[1])?, dev.zeros(1)?);
+    include_kernel!(gather).launch(&stream, &table, &table, &mut found)?;
+    drop((stream.synchronize_async(), stream.download(&found)));
+    let kept = (stream.synchronize_async(), stream.download(&found));
+    // One thread completes a stream's futures in their order.
+    block_on(stream.download(&table))?;
+    fails(stream.synchronize(), Panic, &["gather"]);
+    block_on(kept.0)?;
+    fails(block_on(kept.1), Panic, &["gather"]);
+    Ok(())
+}
+
+#[test]
 fn dropped_and_forgotten_futures_leave_memory_to_its_next_user() -> Result<()> {
     let dev = Device::best()?;
     let (stream, rounds, x) = (dev.stream()?, slow_rounds(&dev), dev.upload(&[1; 64])?);
@@ -113,7 +128,13 @@ fn dropped_and_forgotten_futures_leave_memory_to_its_next_user() -> Result<()> {
 
 #[test]
 fn no_call_waits_for_a_busy_stream_on_the_cpu() -> Result<()> {
+    // Another test may have the address of a buffer.
+    crate::support::alone(&[], no_call_waits)
+}
+
+fn no_call_waits() -> Result<()> {
     let dev = Device::open("cpu")?;
+    dev.zeros::<u32>(1)?.as_raw();
     let (stream, other, mut x) = (dev.stream()?, dev.stream()?, dev.zeros(1)?);
     let start = stream.event()?;
     let mut noise = keep_busy(&stream)?;
@@ -151,6 +172,21 @@ fn work_on_an_address_that_the_program_has_is_complete_when_its_call_returns() -
     include_kernel!(slow_copy).launch(&stream, rounds, &z, &mut y)?;
     assert_eq!(read(), churn(rounds).wrapping_mul(3));
     Ok(())
+}
+
+#[test]
+fn a_kernel_that_may_have_an_address_is_complete_when_its_launch_returns() -> Result<()> {
+    crate::support::alone(&[], || {
+        let dev = Device::open("cpu")?;
+        let (stream, mut y, rounds) = (dev.stream()?, dev.zeros::<u32>(1)?, 2_000_000);
+        let loan = y.lend_mut(&stream)?;
+        include_kernel!(slow_store).grid(1).launch(&stream, rounds, loan.address())?;
+        drop(loan);
+        assert_eq!(y.to_vec()?, [churn(rounds)]);
+        include_kernel!(slow_store).grid(1).launch(&stream, rounds + 1, y.as_raw())?;
+        assert_eq!(y.to_vec()?, [churn(rounds + 1)]);
+        Ok(())
+    })
 }
 
 #[test]
