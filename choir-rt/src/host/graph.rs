@@ -2,7 +2,7 @@
 
 use super::backend::{Access, Command, Driver, Handle, Memory, MemoryKind, Pointer};
 use super::destination::Destination;
-use super::engine::{Dataflow, Effect, GraphStep, OpenStream, Work};
+use super::engine::{Dataflow, Effect, GraphStep, OpenStream};
 use super::recording::RecordedWork;
 use super::{Device, Error, Queue, Recorder, Result, View, lock, transfer};
 use crate::kernel::DeviceCopy;
@@ -151,7 +151,7 @@ impl Graph {
         let _alone = engine.replays.write().unwrap_or_else(PoisonError::into_inner);
         // SAFETY: the graph keeps the memory, and every other user of it holds the lock for reading.
         let submit = || self.work.commands.iter().try_for_each(|command| unsafe { engine.submit(on.stream, command) });
-        engine.timed(on.stream, || Some(Work::Replay { commands: self.len() }), submit)
+        engine.timed_replay(on.stream, self.len(), submit)
     }
 
     fn launch_instance(&self, driver: &dyn Driver, stream: OpenStream) -> Result<()> {

@@ -99,6 +99,23 @@ impl Engine {
         end
     }
 
+    /// As [`Self::timed`], for a graph's commands. In a backlog they run after `submit` has returned.
+    pub fn timed_replay(
+        &'static self,
+        stream: OpenStream,
+        commands: usize,
+        submit: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        if !(self.is_profiled() && stream.has_backlog) {
+            return self.timed(stream, || Some(Work::Replay { commands }), submit);
+        }
+        let start = Arc::default();
+        self.stamp(stream, &start);
+        submit()?;
+        self.add_job(stream, Vec::new(), Action::EndOfReplay { start, commands });
+        Ok(())
+    }
+
     /// Makes the later work of a stream on the CPU follow `point`.
     pub fn follow_job(&'static self, stream: OpenStream, point: Point) {
         if stream.has_backlog {
@@ -221,6 +238,9 @@ impl Engine {
                 self.timed_on_host(stream, Work::Copy { direction: Direction::Upload, bytes: to.bytes() }, copy);
             }
             Action::Stamp(time) => _ = time.get_or_init(Instant::now),
+            Action::EndOfReplay { start, commands } => {
+                self.report_since(*start.get_or_init(Instant::now), stream, Work::Replay { commands: *commands });
+            }
             Action::Nothing => {}
         }
         Ok(())

@@ -32,8 +32,16 @@ pub(super) struct Job {
 
 pub(super) enum Action {
     Command(Command<'static>),
-    Upload { to: Region, bytes: Box<[MaybeUninit<u8>]> },
+    Upload {
+        to: Region,
+        bytes: Box<[MaybeUninit<u8>]>,
+    },
     Stamp(Arc<OnceLock<Instant>>),
+    /// Gives the profile a replay of so many commands, whose start an earlier job has stamped.
+    EndOfReplay {
+        start: Arc<OnceLock<Instant>>,
+        commands: usize,
+    },
     Nothing,
 }
 
@@ -42,7 +50,7 @@ impl Action {
         match self {
             Self::Command(command) => command.with_accesses(visit),
             Self::Upload { to, .. } => visit(&[Access { span: to.span, mode: Mode::Overwrite }]),
-            Self::Stamp(_) | Self::Nothing => visit(&[]),
+            Self::Stamp(_) | Self::EndOfReplay { .. } | Self::Nothing => visit(&[]),
         }
     }
 }

@@ -96,7 +96,9 @@ fn a_replay_spans_its_commands() -> Result<()> {
             graph.fill(&mut y, 5)?;
             include_kernel!(add).launch(graph, &step, &mut y)
         })?;
-        (0..3).try_for_each(|_| graph.replay(&dev))?;
+        let stream = dev.stream()?;
+        graph.replay(&dev)?;
+        (0..2).try_for_each(|_| graph.replay(&stream))?;
         assert_eq!(y.to_vec()?, [7; 4]);
         Ok(())
     };
@@ -132,14 +134,17 @@ fn work_that_nobody_waits_for_is_there_with_each_device() -> Result<()> {
     let body = || {
         for dev in [Device::open("cpu")?, Device::best()?] {
             let (step, mut y) = (dev.upload(&[2])?, dev.upload(&[0u32; 4])?);
-            include_kernel!(add).launch(&dev, &step, &mut y)?;
-            std::mem::forget((dev, step, y));
+            let stream = dev.stream()?;
+            include_kernel!(add).launch(&stream, &step, &mut y)?;
+            std::mem::forget((dev, stream, step, y));
         }
         Ok(())
     };
     profiled(&["choir: time on cpu"], body, |slices| {
-        assert_eq!(names(slices), ["upload", "upload", ADD].repeat(2));
-        assert_eq!(slices[5]["args"]["device"], Device::best().unwrap().name());
+        let launches = slices.iter().filter(|slice| slice["name"] == ADD);
+        let mut devices = Vec::from_iter(launches.map(|slice| slice["args"]["device"].as_str().unwrap()));
+        devices.sort_unstable();
+        assert_eq!(devices, ["cpu", Device::best().unwrap().name()]);
     })
 }
 

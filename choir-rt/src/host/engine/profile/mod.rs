@@ -16,14 +16,15 @@ use crate::host::{Result, lock};
 use device_clock::DeviceClock;
 use report::Report;
 use std::sync::Mutex;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 use work::Slice;
 
-/// How long an exit waits for a GPU's unfinished work, which may never end.
+/// How long an exit waits for unfinished work, which may never end.
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(2);
 
 /// The engines whose handler has yet to run at the exit, in the order of their opening.
-static UNFINISHED: Mutex<Vec<&Engine>> = Mutex::new(Vec::new());
+static PROFILED: Mutex<Vec<&Engine>> = Mutex::new(Vec::new());
 
 /// What one device needs for its work to be timed.
 pub(super) struct Profiler {
@@ -61,10 +62,16 @@ impl Engine {
     /// As [`Self::timed`], for work that the host does itself, whatever the device.
     #[inline]
     pub fn timed_on_host(&self, stream: OpenStream, work: Work, run: impl FnOnce()) {
-        let Some(profiler) = &self.profiler else { return run() };
-        let start = Instant::now();
+        let start = self.is_profiled().then(Instant::now);
         run();
-        profiler.report.add_since(start, Slice::new(self.id, stream.identity, work));
+        start.inspect(|&start| self.report_since(start, stream, work));
+    }
+
+    /// Reports work that began at `start` by the host's clock, and has just ended.
+    pub(super) fn report_since(&self, start: Instant, stream: OpenStream, work: Work) {
+        if let Some(profiler) = &self.profiler {
+            profiler.report.add_since(start, Slice::new(self.id, stream.identity, work));
+        }
     }
 
     #[cold]
@@ -98,7 +105,7 @@ impl Engine {
             safe fn atexit(handler: extern "C" fn()) -> i32;
         }
         if self.is_profiled() {
-            lock(&UNFINISHED).push(self);
+            lock(&PROFILED).push(self);
             atexit(finish_one_engine);
         }
     }
@@ -113,9 +120,18 @@ impl Engine {
         }
     }
 
-    fn wait_for_timed_work(&self, clock: &DeviceClock) {
+    fn clock(&self) -> Option<&DeviceClock> {
+        self.profiler.as_ref()?.clock.as_ref()
+    }
+
+    /// The operations that a GPU's streams, or the CPU's, have yet to complete.
+    fn unfinished(&self) -> usize {
+        self.clock().map_or_else(|| self.jobs.load(Ordering::Acquire), DeviceClock::unfinished)
+    }
+
+    fn wait_for_timed_work(&self) {
         let start = Instant::now();
-        while clock.unfinished() > 0 && start.elapsed() < PATIENCE_AT_EXIT && self.enter().is_ok() {
+        while self.unfinished() > 0 && start.elapsed() < PATIENCE_AT_EXIT && self.enter().is_ok() {
             self.flush_profile();
             std::thread::sleep(Duration::from_millis(1));
         }
@@ -125,17 +141,15 @@ impl Engine {
 extern "C" fn finish_one_engine() {
     // A forked child has the handlers too, and neither the devices nor a right to the file.
     let Some(report) = Report::of_this_process() else { return };
-    let mut unfinished = lock(&UNFINISHED);
-    let Some(engine) = unfinished.pop() else { return };
-    if let Some(clock) = engine.profiler.as_ref().and_then(|profiler| profiler.clock.as_ref()) {
-        if clock.unfinished() > 0 {
-            // This thread's thread-locals are gone by now, and drivers need theirs.
-            let waiter = std::thread::Builder::new().spawn(|| engine.wait_for_timed_work(clock));
-            let _ = waiter.map(std::thread::JoinHandle::join);
-        }
-        report.note_untimed(clock.untimed() + clock.unfinished());
+    let mut engines = lock(&PROFILED);
+    let Some(engine) = engines.pop() else { return };
+    if engine.unfinished() > 0 {
+        // This thread's thread-locals are gone by now, and drivers need theirs.
+        let waiter = std::thread::Builder::new().spawn(|| engine.wait_for_timed_work());
+        let _ = waiter.map(std::thread::JoinHandle::join);
     }
-    if unfinished.is_empty() {
+    report.note_untimed(engine.unfinished() + engine.clock().map_or(0, DeviceClock::untimed));
+    if engines.is_empty() {
         report.finish();
     }
 }

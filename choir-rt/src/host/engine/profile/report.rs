@@ -37,7 +37,7 @@ impl Report {
 
     fn start(path: &Path) -> Result<Self> {
         let trace = Trace::create(path).map_err(|why| {
-            let mend = "name a file in a folder that exists, or unset the variable";
+            let mend = "name a plain file in a folder that exists, or unset the variable";
             Error::invalid(format_args!("cannot write `{}`, which CHOIR_PROFILE names: {why}; {mend}", path.display()))
         })?;
         let contents = Mutex::new(Contents { trace, table: Table::default(), untimed: 0 });
@@ -78,6 +78,7 @@ impl Report {
         }
         let path = trace.path().display();
         text += &match trace.failure() {
+            None if trace.path() == Path::new("/dev/null") => String::new(),
             None => format!("choir: the trace is in {path}, which Perfetto opens\n"),
             Some(why) => format!("choir: the trace in {path} is cut short: {why}\n"),
         };
