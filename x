@@ -85,7 +85,7 @@ test)
         # Only the CPU's best code runs, and the suite covers every kind of GPU.
         cpu=$("$root/scripts/best-cpu")
         export CHOIR_TARGETS_CHOIR_SUITE=$cpu,sm_75,sm_80,sm_90,sm_120,gfx90a,gfx942,gfx11,gfx12
-        export CHOIR_TARGETS_CHOIR_EXAMPLES=$cpu,sm_90 CHOIR_TARGETS_CHOIR_MLIR_EXAMPLES=$cpu,sm_90
+        export CHOIR_TARGETS_CHOIR_EXAMPLES=$cpu,sm_90 CHOIR_TARGETS_CHOIR_MLIR_EXAMPLES=$cpu,sm_90 CHOIR_TARGETS_CHOIR_BENCH_CHECKED=$cpu
         for package in EXAMPLE_INTEROP GENERICS KERNELS PROOFS RANDOM WORKLOADS; do
             export "CHOIR_TARGETS_CHOIR_$package=$cpu,sm_90,gfx942,gfx11"
         done
@@ -104,6 +104,7 @@ test)
         CHOIR_DEVICE=cuda:0 "$root/tests/emulator/run" cargo test "${manifest[@]}" -p choir-kernels --features from-source,wgmma --test it
         use xrt
         cargo test "${manifest[@]}" "${packages[@]}" --test it -- --ignored npu::xrt
+        CHOIR_PACKAGES=${packages[*]} "$root/scripts/check-kernels"
         "$root/scripts/check-llm"
         "$root/scripts/check-frameworks"
         "$root/scripts/check-toolchains"

@@ -115,13 +115,16 @@ pub fn describe(function: Value) {
         function.add_attribute(Position::Function, Attribute::NO_MEMORY);
         add(&["speculatable", "nounwind", "willreturn", "nosync"]);
     } else if [PANIC, LINE, WAIT_LINE, UNROLL, UNROLL_BY].contains(&&*name)
-        || name.starts_with(MARK)
         || matches!(cpu, Some("publish" | "peek" | "peek_eight"))
     {
         function.remove_attributes(&["convergent"]);
         function.add_attribute(Position::Function, Attribute::HIDDEN_MEMORY);
         add(&["nounwind", "willreturn", "nomerge"]);
         add(if name == PANIC { &["cold"] } else { &[] });
+    } else if name.starts_with(MARK) {
+        // If it were sure to return, the access or the division that follows would be proof that its test passes.
+        function.add_attribute(Position::Function, Attribute::HIDDEN_MEMORY);
+        add(&["nounwind", "nomerge"]);
     } else if name == FAIL {
         add(&["noreturn", "nounwind", "nomerge", "cold"]);
     } else if name.starts_with(ATOMIC) || name == RECORD || matches!(name.strip_prefix(OP), Some("clock" | "sleep")) {

@@ -57,6 +57,8 @@ pub struct Checked {
     /// In the order of their offsets.
     pub shared: Vec<SharedArray>,
     pub shared_alignment: u64,
+    /// The bits of a stamp that its kind and its site take.
+    pub thread_shift: u32,
     pub synchronisation: Synchronisation,
 }
 
@@ -104,6 +106,19 @@ pub struct Synchronisation {
     pub partial_syncs: bool,
     pub fences: bool,
     pub block_fences: bool,
+    /// The barrier of a grid or a cluster.
+    pub meetings: bool,
+}
+
+impl Synchronisation {
+    /// Whether one thread's time can move on without the others'.
+    pub fn is_by_threads(self) -> bool {
+        self.warp_operations || self.fences || self.meetings
+    }
+
+    pub fn is_none(self) -> bool {
+        !self.barriers && !self.is_by_threads()
+    }
 }
 
 #[cfg(test)]

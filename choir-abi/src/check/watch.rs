@@ -12,7 +12,7 @@ use core::sync::atomic::{AtomicU32, Ordering};
 /// What an access is. It is the lowest bits of a stamp and of a label.
 pub mod kind {
     pub const WRITE: u32 = 0;
-    /// An asynchronous copy that is under way, and so comes before nothing.
+    /// An asynchronous copy that is under way. It comes before nothing, so its stamp has the latest time of all.
     pub const COPY: u32 = 1;
     /// A write whose value another thread has written too.
     pub const ECHO: u32 = 2;
@@ -77,9 +77,22 @@ pub mod event {
     pub const DEADLOCK: u32 = 8;
 }
 
-/// In place of a cell's last write: the runtime has the cell's stamps. No stamp has site zero.
-pub const SPILLED: u64 = kind::COPY as u64;
-/// In place of a cell's last write: only atomics have written it.
+/// What the compiler knows of an access that it tests in place.
+pub mod known {
+    pub const IS_SHARED: u32 = 1;
+    /// Its stamps have 64 bits.
+    pub const IS_WIDE: u32 = 2;
+    /// Only barriers move a thread's time on.
+    pub const TIMES_ARE_THE_BLOCKS: u32 = 4;
+    /// Its object overlaps no other, so it is tracked just as the kernel's own use of it asks.
+    pub const IS_ALONE: u32 = 8;
+    /// If so, whether it has all its planes.
+    pub const IS_READ: u32 = 16;
+}
+
+/// In place of a cell's last write: the runtime has the cell's stamps. It looks like a copy, so no quick test passes.
+pub const SPILLED: u64 = !(kind::COUNT as u64 - 1) | kind::COPY as u64;
+/// In place of a cell's last write: only atomics have written it. No stamp has site zero.
 pub const INITIALISED: u64 = kind::ECHO as u64;
 /// A block owns so many cells of a buffer at a time, as a power of two.
 pub const CHUNK_SHIFT: u32 = 6;
@@ -93,11 +106,46 @@ pub struct Header {
     pub watch: *mut Watch,
     /// The block's shared memory, which the runtime provides.
     pub shared: *mut u8,
-    /// Copies of the watch's fields, which can stay in registers.
-    pub quiet: usize,
-    pub interval: u32,
     /// The runtime's own.
     pub team: *mut (),
+    /// The rest are copies of the watch's fields, which can stay in registers.
+    pub objects: *const Object,
+    pub lanes: *mut Lane,
+    pub quiet: usize,
+    pub identity: u64,
+    pub warp_mask: u64,
+    pub floor: u64,
+    pub settled: u64,
+    pub shared_horizon: u64,
+    pub interval: u32,
+    pub owner: u32,
+}
+
+impl Header {
+    /// # Safety
+    /// `watch` is valid.
+    pub unsafe fn new(watch: *mut Watch, shared: *mut u8, team: *mut ()) -> Self {
+        // SAFETY: the caller's promise.
+        let own = unsafe { &*watch };
+        let Watch { objects, lanes, quiet, identity, warp_mask, floor, settled, interval, owner, .. } = *own;
+        let shared_horizon = own.horizon(true);
+        Self {
+            turn: 0,
+            watch,
+            shared,
+            team,
+            objects,
+            lanes,
+            quiet,
+            identity,
+            warp_mask,
+            floor,
+            settled,
+            shared_horizon,
+            interval,
+            owner,
+        }
+    }
 }
 
 /// A buffer or a shared array, and its stamps.
@@ -112,7 +160,7 @@ pub struct Object {
     pub is_tracked: bool,
     pub is_read_only: bool,
     pub is_shared: bool,
-    /// Whether its stamps have 32 bits.
+    /// Whether its stamps have 32 bits, of which the highest is set only in [`SPILLED`].
     pub is_narrow: bool,
     /// Whether it has all three planes, or only the first.
     pub is_read: bool,
@@ -123,15 +171,14 @@ pub struct Object {
     pub carries_news: bool,
     /// Where cell zero would be in each plane: the last write, and two later accesses.
     pub planes: [usize; 3],
-    /// Likewise for the owner of each chunk. It is zero if one worker has the object to itself.
+    /// Likewise for the owner of each chunk. It is zero for shared memory.
     pub owners: usize,
 }
 
 impl Object {
     #[inline(always)]
     pub fn holds(&self, address: usize, bytes: usize) -> bool {
-        let offset = address.wrapping_sub(self.start);
-        (bytes <= self.bytes && offset <= self.bytes - bytes) || bytes == 0
+        bytes == 0 || address.wrapping_sub(self.start) < self.bytes.saturating_sub(bytes - 1)
     }
 
     #[inline(always)]
@@ -147,7 +194,7 @@ impl Object {
         let plane = with_exposed_provenance::<u64>(self.planes[plane]);
         // SAFETY: the caller's promise.
         unsafe {
-            if self.is_narrow { (*plane.cast::<u32>().wrapping_add(cell)).into() } else { *plane.wrapping_add(cell) }
+            if self.is_narrow { *plane.cast::<i32>().wrapping_add(cell) as u64 } else { *plane.wrapping_add(cell) }
         }
     }
 
@@ -323,10 +370,10 @@ impl Watch {
         }
     }
 
-    /// The time before which no access to `object` can race with any that is to come.
+    /// The time before which no access to shared memory, or to a buffer, can race with any that is to come.
     #[inline(always)]
-    pub fn horizon(&self, object: &Object) -> u64 {
-        if object.is_shared && !self.is_clustered { self.floor } else { self.settled }
+    pub fn horizon(&self, is_shared: bool) -> u64 {
+        if is_shared && !self.is_clustered { self.floor } else { self.settled }
     }
 
     /// 0 for stamps of one thread, 1 within a warp, 2 within a block, and else 3.

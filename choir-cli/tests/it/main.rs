@@ -8,6 +8,7 @@ mod air;
 mod ascend;
 #[cfg(all(feature = "aie", feature = "air", feature = "pto"))]
 mod attributes;
+mod checker;
 mod compile;
 mod corpus;
 mod input;

@@ -9,6 +9,9 @@ use choir_abi::check::{event, flag, kind};
 
 /// The bytes in an element of each kind of tile, as `choir_rt::gpu::matrix` numbers them. The sums are last.
 const TILE_ELEMENTS: [i64; 5] = [2, 2, 1, 1, 4];
+/// How the paths of the methods of `Scatter` and `Shared` start.
+const CELLS: &str = "<choir_rt::kernel::cells::";
+const RACY_LOAD_PATH: &str = "choir_rt::kernel::cells::racy_load";
 const TILE_LENGTH: &str = "__choir_op_pure_target_matrix_elements";
 
 /// `ours` are variables whose accesses are not the user's.
@@ -38,6 +41,18 @@ fn is_private(object: Value) -> bool {
     object.is(Opcode::LLVMAlloca) || (object.is_variable() && object.ty().address_space() != Some(SHARED))
 }
 
+/// Whether it is part of a row that `Shared::load` copies to local memory, and not the first. The kernel may well never
+/// look at it, so it need not have been written: rows are often padded.
+fn is_later_part_of_copy(load: Value) -> bool {
+    let only_user = |value: Value| if let [user] = value.users()[..] { Some(user) } else { None };
+    let store = only_user(load).filter(|it| it.is(Opcode::LLVMFreeze)).and_then(only_user);
+    let address = load.operand(0);
+    store.is_some_and(|it| it.is(Opcode::LLVMStore) && base_object(it.operand(1)).is(Opcode::LLVMAlloca))
+        && load.frames().last().is_some_and(|frame| frame.function.starts_with(RACY_LOAD_PATH))
+        && address.is(Opcode::LLVMGetElementPtr)
+        && address.operand(1).as_int() != Some(0)
+}
+
 struct Marker<'a, 'c> {
     module: &'a Module<'c>,
     b: Builder,
@@ -62,6 +77,9 @@ impl Marker<'_, '_> {
             self.place(address, self.module.stored_size_of(value.ty()) as i64, it.alignment().into())
         };
         match it.opcode() {
+            Some(Opcode::LLVMLoad) if is_later_part_of_copy(it) => {
+                self.access(place(it.operand(0), it), b.i32(kind::READ | flag::IS_WITHIN), None);
+            }
             Some(Opcode::LLVMLoad) if it.is_plain_access() && !starts_update => self.read(place(it.operand(0), it)),
             Some(Opcode::LLVMLoad) => self.native_atomic(place(it.operand(0), it), false, flag::READS, None),
             Some(Opcode::LLVMStore) => {
@@ -91,7 +109,7 @@ impl Marker<'_, '_> {
             self.intrinsic(intrinsic.strip_prefix("masked.").unwrap_or(intrinsic), &arguments);
         } else if name == RACY_LOAD {
             let place = Place { address: arguments[1], bytes: arguments[2], align: constant(3).unwrap_or(1) as u64 };
-            self.access(place, b.i32(kind::READ | flag::IS_WITHIN), None);
+            self.access(place, b.i32(kind::READ | flag::READS | flag::IS_WITHIN), None);
         } else if name == SHARED_SITE {
             marks::add(&self.after(), DECLARED, b.void(), &[it]);
         } else if name == CLUSTER_ARRIVE {
@@ -110,7 +128,8 @@ impl Marker<'_, '_> {
                 ["copy", "wait", pending] => self.event(b, event::WAIT_FOR_COPIES, b.i64(number(pending))),
                 ["ldmatrix", _] => self.read(self.place(arguments[1], 16, 16)),
                 ["matrix", "load"] => {
-                    constant(3).inspect(|&tile| self.tile(&arguments, tile as usize, arguments[4], kind::READ));
+                    constant(3)
+                        .inspect(|&tile| self.tile(&arguments, tile as usize, arguments[4], kind::READ | flag::READS));
                 }
                 ["matrix", "store"] => self.tile(&arguments, TILE_ELEMENTS.len() - 1, arguments[3], kind::WRITE),
                 _ => {}
@@ -137,7 +156,7 @@ impl Marker<'_, '_> {
                 let byte = arguments[1].as_int().map(|byte| b.int_type(8).vector(16).constant(byte));
                 self.write(bytes_at(0), byte.and_then(|bytes| self.bits(bytes)));
             }
-            "load" | "gather" | "expandload" => self.lanes(name, arguments[0], it, kind::READ),
+            "load" | "gather" | "expandload" => self.lanes(name, arguments[0], it, kind::READ | flag::READS),
             "store" | "scatter" | "compressstore" => self.lanes(name, arguments[1], arguments[0], kind::WRITE),
             _ => {}
         }
@@ -252,11 +271,15 @@ impl Marker<'_, '_> {
     }
 
     fn read(&self, place: Place) {
-        self.access(place, self.b.i32(kind::READ), None);
+        self.access(place, self.b.i32(kind::READ | flag::READS), None);
     }
 
     fn write(&self, place: Place, value: Option<Value>) {
-        self.access(place, self.b.i32(kind::WRITE | value.map_or(0, |_| flag::HAS_VALUE)), value);
+        let innermost = self.instruction.frames().into_iter().rfind(|frame| !frame.is_standard());
+        let is_of_cells =
+            innermost.is_some_and(|it| it.function.starts_with(CELLS) && it.function.ends_with(">::store"));
+        let flags = value.map_or(0, |_| flag::HAS_VALUE) | if is_of_cells { flag::IS_WITHIN } else { 0 };
+        self.access(place, self.b.i32(kind::WRITE | flags), value);
     }
 
     fn access(&self, Place { address, bytes, align }: Place, label: Value, value: Option<Value>) {

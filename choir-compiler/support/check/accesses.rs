@@ -1,6 +1,6 @@
 //! The tests in front of an access. Each gives 1 if the thread may go on.
 
-use super::watch::{Access, Header, Object, Watch, flag, kind};
+use super::watch::{Access, Header, Object, Watch, kind};
 use core::ptr::with_exposed_provenance_mut;
 
 /// For an object that threads cannot race on.
@@ -14,35 +14,11 @@ unsafe extern "C" fn __choir_check_bounds(
     label: u32,
 ) -> u32 {
     unsafe {
-        let watch = (*header).watch;
-        if object_of(watch, object).holds(address, bytes) {
+        if (*(*header).objects.add(object as usize)).holds(address, bytes) {
             return 1;
         }
-        ask(watch, thread, object, address, bytes, label, 0, 0);
+        ask((*header).watch, thread, object, address, bytes, label, 0, 0);
         0
-    }
-}
-
-/// A plain read of shared memory. The shifts are the object's and the quiet plane's, as constants.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __choir_check_shared_read(
-    header: *mut Header,
-    thread: u32,
-    object: u32,
-    address: usize,
-    bytes: usize,
-    label: u32,
-    shift: u32,
-    quiet_shift: u32,
-) -> u32 {
-    unsafe {
-        let mut is_quiet = label & flag::IS_WITHIN != 0 || object_of((*header).watch, object).holds(address, bytes);
-        let mut offset = 0;
-        while is_quiet && offset < bytes {
-            is_quiet = *quiet_mark((*header).quiet, (address + offset) >> quiet_shift) == (*header).interval;
-            offset += 1 << shift;
-        }
-        u32::from(is_quiet || share_shared((*header).watch, thread, object, address, bytes, label))
     }
 }
 
@@ -57,7 +33,7 @@ unsafe extern "C" fn __choir_check_access(
     low: u64,
     high: u64,
 ) -> u32 {
-    unsafe { u32::from(visit((*header).watch, thread, object, address, bytes, label, low, high)) }
+    unsafe { u32::from(visit_apart((*header).watch, thread, object, address, bytes, label, low, high)) }
 }
 
 /// For an address that is derived from `root`, whose object the compiler does not know.
@@ -75,7 +51,7 @@ unsafe extern "C" fn __choir_check_anywhere(
     unsafe {
         let watch = (*header).watch;
         let object = find(watch, root, address, bytes);
-        u32::from(object == NOWHERE || visit(watch, thread, object, address, bytes, label, low, high))
+        u32::from(object == NOWHERE || visit_apart(watch, thread, object, address, bytes, label, low, high))
     }
 }
 
@@ -104,12 +80,31 @@ unsafe fn object_of<'a>(watch: *mut Watch, object: u32) -> &'a Object {
 }
 
 #[inline(always)]
-fn quiet_mark(plane: usize, cell: usize) -> *mut u32 {
-    with_exposed_provenance_mut::<u32>(plane).wrapping_add(cell)
+pub(super) fn quiet_mark(plane: usize, address: usize, shift: u32) -> *mut u32 {
+    // The address is a cell's first, so for cells of four bytes this is one addition.
+    with_exposed_provenance_mut(plane.wrapping_add(if shift <= 2 {
+        address << (2 - shift)
+    } else {
+        address >> (shift - 2)
+    }))
+}
+
+#[inline(never)]
+unsafe fn visit_apart(
+    watch: *mut Watch,
+    thread: u32,
+    index: u32,
+    address: usize,
+    bytes: usize,
+    label: u32,
+    low: u64,
+    high: u64,
+) -> bool {
+    unsafe { visit(watch, thread, index, address, bytes, label, low, high) }
 }
 
 #[inline(always)]
-unsafe fn visit(
+pub(super) unsafe fn visit(
     watch: *mut Watch,
     thread: u32,
     index: u32,
@@ -126,8 +121,10 @@ unsafe fn visit(
                 _ if !object.is_tracked => !(object.is_read_only && kind::writes(kind)),
                 kind::WRITE => write(&mut *watch, thread, object, address, bytes, label),
                 kind::COPY => false,
-                kind::READ => share(&mut *watch, thread, object, address, bytes, label),
-                _ => !object.carries_news && share(&mut *watch, thread, object, address, bytes, label),
+                _ => {
+                    (kind == kind::READ || !object.carries_news)
+                        && share(&mut *watch, thread, object, address, bytes, label)
+                }
             };
         is_settled || ask(watch, thread, index, address, bytes, label, low, high)
     }
@@ -149,7 +146,7 @@ unsafe fn ask(
 }
 
 /// Stamps a write, if all that the cells have seen is plainly before it.
-#[inline(never)]
+#[inline(always)]
 unsafe fn write(watch: &mut Watch, thread: u32, object: &Object, address: usize, bytes: usize, label: u32) -> bool {
     unsafe {
         let lane = &*watch.lane(thread);
@@ -174,36 +171,13 @@ unsafe fn write(watch: &mut Watch, thread: u32, object: &Object, address: usize,
     }
 }
 
-#[inline(never)]
-unsafe fn share(watch: &mut Watch, thread: u32, object: &Object, address: usize, bytes: usize, label: u32) -> bool {
-    unsafe { stamp_shared_access(watch, thread, object, address, bytes, label) }
-}
-
-/// All that follows the test of the quiet plane, for what is known of such a read.
-#[inline(never)]
-unsafe fn share_shared(watch: *mut Watch, thread: u32, index: u32, address: usize, bytes: usize, label: u32) -> bool {
-    unsafe {
-        let object = Object { is_shared: true, is_narrow: false, owners: 0, ..*object_of(watch, index) };
-        let read = label & !(kind::COUNT - 1) | kind::READ;
-        (object.holds(address, bytes) && stamp_shared_access(&mut *watch, thread, &object, address, bytes, read))
-            || ask(watch, thread, index, address, bytes, label, 0, 0)
-    }
-}
-
 /// Stamps a read or an atomic, if the cells' last writes are plainly before it and all since then is of its own kind.
 #[inline(always)]
-unsafe fn stamp_shared_access(
-    watch: &mut Watch,
-    thread: u32,
-    object: &Object,
-    address: usize,
-    bytes: usize,
-    label: u32,
-) -> bool {
+unsafe fn share(watch: &mut Watch, thread: u32, object: &Object, address: usize, bytes: usize, label: u32) -> bool {
     unsafe {
         let lane = &*watch.lane(thread);
         let (stamp, own) = (watch.stamp(thread, lane, label), kind::of(label.into()));
-        let horizon = watch.horizon(object);
+        let horizon = watch.horizon(object.is_shared);
         for cell in object.cells(address, bytes) {
             if !watch.try_own(object, cell) {
                 return false;
@@ -238,7 +212,7 @@ unsafe fn stamp_shared_access(
                 object.set(2, cell, stamp);
             }
             if object.is_shared && !object.is_exact && own == kind::READ && distance == 2 {
-                *quiet_mark(watch.quiet, cell << object.shift >> watch.quiet_shift) = watch.interval;
+                *quiet_mark(watch.quiet, cell << object.shift, watch.quiet_shift) = watch.interval;
             }
         }
         true

@@ -3,6 +3,7 @@
 //! Every function has one obligation: the runtime has filled the header in, and the thread and the object are its block's.
 
 mod accesses;
+mod inline;
 mod warps;
 
 #[allow(dead_code)]
@@ -34,6 +35,8 @@ unsafe extern "C" fn __choir_check_barrier(header: *mut Header) {
         let watch = &mut *(*header).watch;
         watch.pass_barrier();
         (*header).interval = watch.interval;
+        (*header).floor = watch.floor;
+        (*header).shared_horizon = watch.horizon(true);
         if watch.has_news {
             tell(watch, 0, event::BARRIER, 0, 0);
         }

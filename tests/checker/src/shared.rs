@@ -59,6 +59,23 @@ fn a_tile_may_not_be_refilled_while_it_is_read_even_with_the_same_values() {
     assert_eq!(y.to_vec().unwrap(), [16.0; 64]);
 }
 
+#[kernel(block = 8)]
+fn padded(rows: usize, y: Scatter<u32>) {
+    let (tile, t) = (shared!([[u32; 9]; 8]), gpu::thread_idx().x);
+    (0..rows).for_each(|row| tile.row(row).store(t, 1));
+    gpu::barrier();
+    let row = tile.load(t); // padded
+    y.store(t, row[t / 2] + row[t / 2 + 1]);
+}
+
+#[test]
+fn a_rows_padding_need_not_be_written() {
+    let dev = cpu();
+    let launch = |rows| include_kernel!(padded).grid(1).launch(&dev, rows, &mut dev.zeros(8)?);
+    launch(8).unwrap();
+    found(launch(7), "padded", &["nothing has written element 63"]);
+}
+
 #[kernel]
 fn histogram(bug: u32, bins: Shared<u32>, keys: &[u32], counts: Scatter<u32>) {
     let t = gpu::thread_idx().x;

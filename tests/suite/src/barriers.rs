@@ -214,8 +214,7 @@ mod tests {
         kernel.launch(&dev, 64, &mut results).unwrap();
         assert_eq!(results.to_vec().unwrap(), [64, 0]);
 
-        kernel.launch(&dev, 20, &mut results).unwrap();
-        let error = dev.synchronize().unwrap_err().to_string();
+        let error = kernel.launch(&dev, 20, &mut results).and_then(|()| dev.synchronize()).unwrap_err().to_string();
         let names_a_barrier =
             [4, 7].iter().any(|below| error.contains(&format!("barriers.rs:{}:", MISMATCHED_AT + below)));
         assert!(names_a_barrier && error.contains("wait at another barrier"), "{error}");

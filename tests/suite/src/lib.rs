@@ -55,6 +55,18 @@ fn device() -> Device {
 #[cfg(test)]
 use choir_abi::{CodeTarget, Target};
 
+/// Whether a kernel was built for the checker.
+#[cfg(test)]
+fn is_checked<K: choir_rt::Kernel>(_: K) -> bool {
+    K::__image().kernel().unwrap().code.iter().any(|code| code.check.is_some())
+}
+
+/// The same, for a test that then has to skip, since the checker rightly refuses what it does on purpose.
+#[cfg(test)]
+fn skips_if_checked<K: choir_rt::Kernel>(kernel: K) -> bool {
+    is_checked(kernel).then(|| choir_skip::skip("the checker does not allow what this tests")).is_some()
+}
+
 /// The bundles of all kernels.
 #[cfg(test)]
 fn bundles() -> Vec<choir_abi::Kernel<'static>> {

@@ -82,6 +82,9 @@ fn shared_slots(index: usize, dynamic: Shared<u32>, results: Scatter<u32>) {
 /// rust-cuda#317, numba-cuda-mlir#178 and numba-cuda-mlir#143.
 #[test]
 fn unwritten_dynamic_and_static_shared_memory() {
+    if crate::skips_if_checked(include_kernel!(shared_slots)) {
+        return;
+    }
     let (dev, kernel) = (crate::device(), include_kernel!(shared_slots).grid(1));
     let mut results = dev.zeros(4).unwrap();
     kernel.launch(&dev, 0, 49_152 / 4, &mut results).unwrap();

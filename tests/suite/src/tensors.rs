@@ -251,6 +251,9 @@ mod tests {
 
     #[test]
     fn the_option_removes_a_tensors_checks() -> Result<()> {
+        if crate::skips_if_checked(include_kernel!(unchecked)) {
+            return Ok(());
+        }
         let dev = crate::device();
         let (x, mut y) = (counting(&dev, 12)?, dev.zeros(3)?);
         include_kernel!(unchecked).launch(&dev, x.memref([3, 4])?, &mut y)?;

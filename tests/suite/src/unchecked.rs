@@ -31,6 +31,9 @@ fn checked_mix(keys: &[u32], values: &[u32], sums: Scatter<u32>) {
 
 #[test]
 fn only_the_checks_of_bounds_go() {
+    if crate::skips_if_checked(include_kernel!(unchecked_mix)) {
+        return;
+    }
     fn messages<K: choir_rt::Kernel>(_: K) -> Vec<String> {
         K::__image().kernel().unwrap().sites.iter().map(|site| site.render(&[1, 2, 0])).collect()
     }

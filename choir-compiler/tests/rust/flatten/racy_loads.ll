@@ -29,3 +29,15 @@ define void @not_yet_inlined(ptr %to, ptr %from, i64 %size) {
 }
 
 declare void @__choir_racy_load(ptr, ptr, i64, i64)
+; -----
+; RUN: racy_loads.lower_aggregates
+; CHECK-LABEL: define void @only_aggregates
+; CHECK-NEXT: call void @__choir_racy_load(ptr %to, ptr %from, i64 4, i64 4)
+; CHECK-COUNT-2: freeze
+; CHECK-NOT: call void
+declare void @__choir_racy_load(ptr, ptr, i64, i64)
+define void @only_aggregates(ptr %to, ptr %from) {
+  call void @__choir_racy_load(ptr %to, ptr %from, i64 4, i64 4)
+  call void @__choir_racy_load(ptr %to, ptr %from, i64 8, i64 4)
+  ret void
+}

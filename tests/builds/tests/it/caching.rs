@@ -1,6 +1,6 @@
 //! What a build keeps for the next, and what it must not depend on.
 
-use crate::project::{CPU, Project, succeeds, target_folder};
+use crate::project::{CPU, Project, fails, succeeds, target_folder};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -54,4 +54,21 @@ fn a_host_edit_lowers_nothing_and_half_written_code_is_not_trusted() {
 fn the_target_folder_may_be_named_by_way_of_a_parent() {
     let project = Project::new("small", "roundabout");
     succeeds(project.cargo("run").env("CARGO_TARGET_DIR", target_folder().join("debug/..")));
+}
+
+#[test]
+fn the_checker_comes_and_goes_with_its_variable() {
+    let project = Project::new("small", "checked");
+    project.edit("src/main.rs", "value: 5", "value: u32::MAX");
+    let run = |value: &str| {
+        let mut cargo = project.cargo("run");
+        cargo.env("CHOIR_CHECK", value).env("CHOIR_DEVICE", "cpu");
+        cargo
+    };
+    assert!(succeeds(&mut run("")).output.starts_with("[4294967295, 0, 1]"));
+    let log = fails(&mut run("1"));
+    assert!(log.contains("attempt to add with overflow") && log.contains("src/main.rs:11:"), "{log}");
+    assert!(succeeds(run("1").env("CHOIR_CHECK_SMALL", "0")).output.starts_with("[4294967295, 0, 1]"));
+    assert!(fails(&mut run("yes")).contains("in CHOIR_CHECK: `yes` is not 0, 1"));
+    assert!(fails(run("1").env("CHOIR_PREBUILD", "small")).contains("checked kernels cannot be prebuilt"));
 }

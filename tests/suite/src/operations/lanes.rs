@@ -92,6 +92,9 @@ fn exchanges(stays: &[u32], values: &[u64], distance: usize, out: Scatter<[u64; 
 
 #[test]
 fn votes_and_shuffles_leave_out_absent_lanes() -> Result<()> {
+    if crate::skips_if_checked(include_kernel!(exchanges)) {
+        return Ok(());
+    }
     let dev = crate::device();
     let size = dev.properties().warp_size;
     for stays in attendances() {
@@ -189,6 +192,9 @@ pub fn fixed_exchanges(stays: &[u32], out: Scatter<[u32; FIXED]>) {
 
 #[test]
 fn shuffles_by_constants_need_only_their_sources() -> Result<()> {
+    if crate::skips_if_checked(include_kernel!(fixed_exchanges)) {
+        return Ok(());
+    }
     let dev = crate::device();
     let size = dev.properties().warp_size;
     for stays in attendances() {

@@ -8,9 +8,13 @@ use crate::backend::cpu::block_function;
 use crate::check::marks::{Access, DECLARED, EVENT, HEADER, STOP, THREAD};
 use crate::ir::{Builder, Module, Opcode, Predicate, Value};
 use crate::optimise::{Lowering, shared_memory};
-use crate::symbols::{BARRIER, CPU_BARRIER, CPU_MEET, SYNC_WARP};
-use choir_abi::ParamKind;
-use choir_abi::check::{Checked, Synchronisation, Usage, event, kind};
+use crate::symbols::{BARRIER, CPU_BARRIER, SYNC_WARP};
+use choir_abi::check::{Checked, Synchronisation, Usage, event, kind, known};
+use choir_abi::{Cooperation, Param, ParamKind};
+
+/// Tests in place are quicker, but a kernel with more accesses than this would take too long to compile with them.
+const MOST_IN_PLACE: usize = 200;
+const MOST_CELLS_IN_PLACE: i64 = 8;
 
 pub(in crate::backend::cpu) fn run(
     module: &Module<'_>,
@@ -33,39 +37,26 @@ pub(in crate::backend::cpu) fn run(
         }
     }
 
-    let quiet_shift = usages[unit.params.len()..].iter().map(|usage| usage.shift).min().unwrap_or(0);
+    let last_site = marks.iter().filter_map(|(_, access)| access.site.as_int()).max().unwrap_or(1);
+    let checked = Checked {
+        usages,
+        shared: objects.shared.clone(),
+        shared_alignment: objects.shared_alignment,
+        thread_shift: kind::BITS + last_site.max(1).ilog2() + 1,
+        synchronisation: synchronisation(module, unit.cooperation),
+        ..checked.clone()
+    };
+    let tests = Tests { params: &unit.params, checked: &checked, is_small: marks.len() <= MOST_IN_PLACE };
     let mut roots = Roots::default();
     for (&(mark, access), origins) in marks.iter().zip(&origins) {
         let b = Builder::before(mark);
-        let only_kind = access.label.as_int().map(|label| kind::of(label as u64));
-        let value = || {
-            let value = b.freeze(access.value);
-            [value, b.lshr(value, value.ty().constant(64))].map(|half| b.resize(half, b.int_type(64), false))
-        };
-        let may_go_on = match origins[..] {
+        mark.replace(match origins[..] {
             [] | [Origin::Private] => b.bool(true),
-            [Origin::Object(number)] => {
-                let object = b.i32(number as u32);
-                match unit.params.get(number).map(|param| param.kind) {
-                    None if only_kind == Some(kind::READ) => {
-                        let shifts = [usages[number].shift, quiet_shift].map(|shift| b.i32(shift.into()));
-                        test(&b, "shared_read", access, object, &shifts)
-                    }
-                    None | Some(ParamKind::Scatter | ParamKind::MemRef { .. }) => {
-                        test(&b, "access", access, object, &value())
-                    }
-                    Some(own) if own.is_out() || only_kind == Some(kind::READ) => {
-                        test(&b, "bounds", access, object, &[])
-                    }
-                    Some(_) => test(&b, "access", access, object, &value()),
-                }
-            }
-            _ => test(&b, "anywhere", access, roots.of(&b, access.address), &value()),
-        };
-        mark.replace(may_go_on);
+            [Origin::Object(number)] => tests.of_object(mark, access, number),
+            _ => test(&b, "anywhere", access, roots.of(&b, access.address), &value(&b, access)),
+        });
     }
 
-    let synchronisation = synchronisation(module);
     for mark in module.calls(EVENT) {
         let [site, header, thread, event, number] = mark.arguments()[..] else { continue };
         hook(&Builder::before(mark), "event", module.void(), &[header, thread, event, site, number]);
@@ -73,10 +64,82 @@ pub(in crate::backend::cpu) fn run(
     }
     module.calls(HEADER).into_iter().for_each(|call| call.replace(block_function::scratch(entry.function)));
     module.calls(THREAD).into_iter().for_each(|call| call.replace(block_function::linear_id(&Builder::before(call))));
-    let (shared, shared_alignment) = (objects.shared.clone(), objects.shared_alignment);
-    emitted.check = Some(Checked { usages, shared, shared_alignment, synchronisation, ..checked.clone() });
+    emitted.check = Some(checked);
     objects.gather_shared(module);
     Ok(())
+}
+
+struct Tests<'a> {
+    params: &'a [Param],
+    checked: &'a Checked,
+    /// Whether the kernel can have its tests in place.
+    is_small: bool,
+}
+
+impl Tests<'_> {
+    /// Gives whether the thread may go on.
+    fn of_object(&self, mark: Value, access: Access, number: usize) -> Value {
+        let (b, usage) = (Builder::before(mark), self.checked.usages[number]);
+        let (param, object) = (self.params.get(number).map(|param| param.kind), b.i32(number as u32));
+        let is_read = access.label.as_int().is_some_and(|label| kind::of(label as u64) == kind::READ);
+        let cannot_race = match param {
+            None | Some(ParamKind::MemRef { .. }) => false,
+            Some(ParamKind::Scatter) => !usage.kinds().any(kind::writes) && is_read,
+            Some(other) => other.is_out() || is_read,
+        };
+        if cannot_race {
+            return test(&b, "bounds", access, object, &[]);
+        } else if param.is_some() || !is_read || !self.is_short(access, number) {
+            return self.stamping(&b, access, number);
+        }
+
+        let is_quiet = test(&b, "is_quiet", access, object, &[b.i32(usage.shift.into()), b.i32(self.quiet_shift())]);
+        let after = mark.block();
+        let (before, otherwise) = (after.split_off_head(mark), after.function().append_block());
+        before.terminator().erase();
+        Builder::at_end(before).branch(is_quiet, after, otherwise);
+        let may_go_on = b.phi(b.int_type(1));
+        b.move_to(otherwise);
+        may_go_on.add_incoming(b.bool(true), before);
+        may_go_on.add_incoming(self.stamping(&b, access, number), otherwise);
+        b.jump(after);
+        may_go_on
+    }
+
+    fn stamping(&self, b: &Builder, access: Access, number: usize) -> Value {
+        let (usage, ways) = (self.checked.usages[number], self.checked.synchronisation);
+        let (param, object) = (self.params.get(number).map(|param| param.kind), b.i32(number as u32));
+        let is_plain =
+            access.label.as_int().is_some_and(|label| [kind::READ, kind::WRITE].contains(&kind::of(label as u64)));
+        let is_open = matches!(param, None | Some(ParamKind::Scatter | ParamKind::MemRef { .. }));
+        if !(self.is_small && is_plain && is_open && self.is_short(access, number)) {
+            return test(b, "access", access, object, &value(b, access));
+        }
+        let facts = [
+            (known::IS_SHARED, param.is_none()),
+            (known::IS_WIDE, param.is_none() || !ways.is_none()),
+            (known::TIMES_ARE_THE_BLOCKS, !ways.is_by_threads()),
+            (known::IS_ALONE, matches!(param, None | Some(ParamKind::Scatter))),
+            (known::IS_READ, usage.kinds().any(|own| own != kind::WRITE) || param.is_none()),
+        ];
+        let facts = facts.into_iter().filter_map(|(fact, holds)| holds.then_some(fact)).sum();
+        let constants = [usage.shift.into(), self.quiet_shift(), self.checked.thread_shift, facts].map(|it| b.i32(it));
+        test(b, "inline", access, object, &[&value(b, access)[..], &constants].concat())
+    }
+
+    fn is_short(&self, access: Access, number: usize) -> bool {
+        access.bytes.as_int().is_some_and(|bytes| bytes >> self.checked.usages[number].shift <= MOST_CELLS_IN_PLACE)
+    }
+
+    fn quiet_shift(&self) -> u32 {
+        self.checked.usages[self.params.len()..].iter().map(|usage| usage.shift.into()).min().unwrap_or(0)
+    }
+}
+
+/// The low and the high half of what it writes.
+fn value(b: &Builder, access: Access) -> [Value; 2] {
+    let value = b.freeze(access.value);
+    [value, b.lshr(value, value.ty().constant(64))].map(|half| b.resize(half, b.int_type(64), false))
 }
 
 /// `object` is a number, or a root.
@@ -111,16 +174,17 @@ fn kinds(label: Value) -> u8 {
     }
 }
 
-fn synchronisation(module: &Module<'_>) -> Synchronisation {
+fn synchronisation(module: &Module<'_>, cooperation: Cooperation) -> Synchronisation {
     let is_called = |name: &str| !module.calls(name).is_empty();
     let mut fences = module.calls(EVENT);
     fences.retain(|mark| mark.operand(3).as_int() == Some(event::FENCE.into()));
     let is_of_block = |mark: &Value| mark.operand(4).as_int().is_none_or(|bits| bits as u64 & event::SPANS_BLOCKS == 0);
     let is_partial = |sync: &Value| sync.operand(0).as_int() != Some(-1);
     Synchronisation {
-        barriers: [BARRIER, CPU_BARRIER, CPU_MEET].into_iter().any(is_called),
+        barriers: [BARRIER, CPU_BARRIER].into_iter().any(is_called),
         warp_operations: is_called(STOP),
         partial_syncs: module.calls(SYNC_WARP).iter().any(is_partial),
+        meetings: cooperation != Cooperation::None,
         fences: !fences.is_empty(),
         block_fences: fences.iter().any(is_of_block),
     }

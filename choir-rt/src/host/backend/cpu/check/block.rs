@@ -159,8 +159,8 @@ impl Block {
             // SAFETY: the cell is in bounds, and is this block's.
             let mut history = unsafe { common.spills.take(&object, cell) };
             let place = place(access.address.max(cell << object.shift));
-            if object.is_shared && history.write == 0 {
-                let reads = act.kind == kind::READ || access.label & flag::READS != 0;
+            let reads = access.label & flag::READS != 0;
+            if object.is_shared && history.write == 0 && (reads || kind::writes(act.kind)) {
                 self.doubt = self.doubt.or(reads.then_some(Finding::Unwritten(place, act)));
                 history.write = INITIALISED;
             }
@@ -237,7 +237,10 @@ impl Block {
         let added = match own {
             kind::WRITE if is_echo => std::mem::replace(&mut history.write, stamp) | u64::from(kind::ECHO),
             kind::WRITE | kind::COPY => {
-                *history = History { write: stamp, others: Vec::new() };
+                *history = History {
+                    write: if own == kind::COPY { stamp | !(watch.tick - 1) } else { stamp },
+                    others: Vec::new(),
+                };
                 return Ok(());
             }
             _ => stamp,
@@ -246,7 +249,7 @@ impl Block {
         // A long list is looked through only as it doubles.
         if count <= 4 || count.is_power_of_two() {
             let is_covered = |earlier: u64| !is_echo && kind::of(earlier) == own && is_before(earlier);
-            history.others.retain(|&earlier| earlier >= watch.horizon(object) && !is_covered(earlier));
+            history.others.retain(|&earlier| earlier >= watch.horizon(object.is_shared) && !is_covered(earlier));
         }
         let alike = history.of_kind(kind::of(added));
         if alike.last() != Some(&added) {

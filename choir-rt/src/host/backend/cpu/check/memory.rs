@@ -1,55 +1,12 @@
 //! A launch's buffers and a block's shared memory, as objects with planes of stamps.
 
+use super::zeroed::Zeroed;
 use crate::host::backend::KernelLaunch;
-use crate::host::{Error, ErrorKind, Result};
+use crate::host::{Error, Result};
 use choir_abi::check::{CHUNK_SHIFT, Checked, Object, Usage, kind};
 use choir_abi::mlir::Layout;
 use choir_abi::{Cooperation, ParamKind, SlotKind, Slots};
-use std::alloc;
 use std::ops::Range;
-
-/// Memory that starts as zeros. The pages that nothing writes cost nothing.
-pub(super) struct Zeroed {
-    start: usize,
-    layout: alloc::Layout,
-}
-
-impl Zeroed {
-    pub fn new(bytes: usize) -> Result<Self> {
-        let full = || Error::new(ErrorKind::OutOfMemory, format_args!("the checker has no room for {bytes} bytes"));
-        let layout = alloc::Layout::from_size_align(bytes.max(1), 16).map_err(|_| full())?;
-        // SAFETY: the size is not zero.
-        let start = unsafe { alloc::alloc_zeroed(layout) }.expose_provenance();
-        (start != 0).then(|| Self { start, layout }).inspect(Self::ask_for_large_pages).ok_or_else(full)
-    }
-
-    /// Small pages would take longer to fault in than the kernel takes to run.
-    fn ask_for_large_pages(&self) {
-        #[cfg(target_os = "linux")]
-        {
-            const LARGE: usize = 2 << 20;
-            let (first, end) = (self.start.next_multiple_of(LARGE), (self.start + self.layout.size()) / LARGE * LARGE);
-            if first < end {
-                // SAFETY: the range is ours, and the advice changes none of its content.
-                unsafe {
-                    libc::madvise(std::ptr::with_exposed_provenance_mut(first), end - first, libc::MADV_HUGEPAGE)
-                };
-            }
-        }
-    }
-
-    pub fn clear(&mut self) {
-        // SAFETY: it is all of the allocation.
-        unsafe { std::ptr::with_exposed_provenance_mut::<u8>(self.start).write_bytes(0, self.layout.size()) };
-    }
-}
-
-impl Drop for Zeroed {
-    fn drop(&mut self) {
-        // SAFETY: it was allocated with this layout.
-        unsafe { alloc::dealloc(std::ptr::with_exposed_provenance_mut(self.start), self.layout) };
-    }
-}
 
 /// Where entry zero of a table would be, if it starts at `start` with entry `first`.
 fn origin(start: usize, first: usize, each: usize) -> usize {
@@ -122,16 +79,9 @@ pub(super) struct Buffers {
     _planes: Vec<Zeroed>,
 }
 
-/// What the planes of a launch's buffers depend on.
-pub(super) struct Needs {
-    /// Whether a stamp fits in 32 bits.
-    pub is_narrow: bool,
-    /// Whether several workers may run blocks.
-    pub has_owners: bool,
-}
-
 impl Buffers {
-    pub fn new(launch: &KernelLaunch<'_>, checked: &Checked, arguments: &[Argument], needs: Needs) -> Result<Self> {
+    /// `is_narrow` says that a stamp fits in 32 bits.
+    pub fn new(launch: &KernelLaunch<'_>, checked: &Checked, arguments: &[Argument], is_narrow: bool) -> Result<Self> {
         let (kernel, ways) = (launch.loaded.kernel, checked.synchronisation);
         let untracked = |(Argument { extent, .. }, param): (&Argument, &choir_abi::Param)| match param.kind {
             ParamKind::Value | ParamKind::Shared => Object::default(),
@@ -151,10 +101,12 @@ impl Buffers {
             let shift = u32::from(group.usage.shift);
             let cells = group.extent.start >> shift..(group.extent.end >> shift) + 1;
             let is_read = group.usage.kinds().any(|kind| kind != kind::WRITE);
-            let each = if needs.is_narrow { size_of::<u32>() } else { size_of::<u64>() };
+            let each = if is_narrow { size_of::<u32>() } else { size_of::<u64>() };
             let mut table = |entries: Range<usize>, each: usize| {
-                let memory = Zeroed::new(entries.len().saturating_mul(each))?;
-                let origin = origin(memory.start, entries.start, each);
+                // Or a cell's entries, and the cell, would all compete for one set of the cache.
+                let stagger = (all_planes.len() % 8 + 1) * 448;
+                let memory = Zeroed::new(entries.len().saturating_mul(each).saturating_add(stagger))?;
+                let origin = origin(memory.start + stagger, entries.start, each);
                 all_planes.push(memory);
                 Ok::<_, Error>(origin)
             };
@@ -163,8 +115,8 @@ impl Buffers {
                 *plane = table(cells.clone(), each)?;
             }
             let chunks = cells.start >> CHUNK_SHIFT..(cells.end >> CHUNK_SHIFT) + 1;
-            let owners = if needs.has_owners { table(chunks, size_of::<u32>())? } else { 0 };
-            let (is_narrow, carries_news) = (needs.is_narrow, ways.fences);
+            let owners = table(chunks, size_of::<u32>())?;
+            let carries_news = ways.fences;
             for &member in &group.members {
                 let own = objects[member];
                 objects[member] = Object {
@@ -200,7 +152,8 @@ impl Group {
         let mut groups: Vec<Self> = Vec::new();
         for index in open {
             let (extent, usage) = (arguments[index].extent.clone(), checked.usages[index]);
-            match groups.last_mut().filter(|last| extent.start < last.extent.end) {
+            let may_overlap = params[index].kind != ParamKind::Scatter;
+            match groups.last_mut().filter(|last| may_overlap && extent.start < last.extent.end) {
                 Some(last) => {
                     last.extent.end = last.extent.end.max(extent.end);
                     last.usage = last.usage.and(usage);

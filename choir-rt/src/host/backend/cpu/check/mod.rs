@@ -13,9 +13,10 @@ mod knowledge;
 mod memory;
 mod order;
 mod stamps;
+mod zeroed;
 
 use super::kernel::{Entries, pack};
-use crate::host::backend::{Executable, Handle, KernelLaunch, Pointer, workers};
+use crate::host::backend::{Executable, Handle, KernelLaunch, Pointer};
 use crate::host::{Error, ErrorKind, Result, lock};
 use block::{Block, Common};
 use choir_abi::check::{Checked, Header, Object};
@@ -23,7 +24,7 @@ use choir_abi::{Cooperation, CpuDims, CpuEntry, CpuTurn, Fault, MAX_ARGUMENT_BYT
 use finding::{Finding, Reporter};
 use history::Spills;
 use knowledge::Knowledge;
-use memory::{Argument, Buffers, Needs, SharedMemory};
+use memory::{Argument, Buffers, SharedMemory};
 use stamps::Stamps;
 use std::mem::MaybeUninit;
 use std::sync::Mutex;
@@ -103,13 +104,9 @@ impl Run {
     ) -> Result<Self> {
         let (kernel, ways) = (launch.loaded.kernel, checked.synchronisation);
         let lanes = if ways.warp_operations { checked.mode.warp_size() } else { 1 };
-        let stamps = Stamps::new(launch.dims, kernel.sites.len(), lanes)?;
-        let has_times = ways.barriers || ways.warp_operations || ways.fences || kernel.cooperation != Cooperation::None;
-        let needs = Needs {
-            is_narrow: !has_times && stamps.time_shift <= u32::BITS,
-            has_owners: workers::count() > 1 && launch.dims.grid != [1; 3],
-        };
-        let buffers = Buffers::new(launch, checked, arguments, needs)?;
+        let stamps = Stamps::new(launch.dims, checked.thread_shift, lanes)?;
+        let is_narrow = ways.is_none() && stamps.time_shift < u32::BITS;
+        let buffers = Buffers::new(launch, checked, arguments, is_narrow)?;
         let tracked: usize = buffers.objects.iter().filter(|object| object.is_tracked).map(|object| object.bytes).sum();
         let common = Common {
             checked,
@@ -195,8 +192,7 @@ impl Run {
         // SAFETY: the header is as the entry needs it, and the rest is the caller's promise.
         unsafe {
             let shared = std::ptr::with_exposed_provenance_mut(team.shared.parts[rank].start);
-            let (quiet, interval) = ((*watch).quiet, (*watch).interval);
-            header.write(Header { turn: 0, watch, shared, quiet, interval, team: pointer.cast() });
+            header.write(Header::new(watch, shared, pointer.cast()));
             (self.entry)(self.packed, std::ptr::from_mut(turn).cast(), number, number + 1, scratch);
         }
         turn.cluster_stride = scratch_stride;

@@ -24,10 +24,9 @@ pub(super) struct Act {
 }
 
 impl Stamps {
-    pub fn new(dims: CpuDims, sites: usize, warp_size: u32) -> Result<Self> {
+    pub fn new(dims: CpuDims, thread_shift: u32, warp_size: u32) -> Result<Self> {
         let bits = |count: u64| u64::BITS - count.saturating_sub(1).leading_zeros();
         let product = |sizes: [u32; 3]| sizes.into_iter().fold(1, |all: u64, size| all.saturating_mul(size.into()));
-        let thread_shift = kind::BITS + bits(sites as u64 + 1);
         let block_shift = thread_shift + bits(product(dims.block).max(warp_size.into()));
         let time_shift = block_shift + bits(product(dims.grid));
         if time_shift > u64::BITS - LEAST_TIME_BITS {
