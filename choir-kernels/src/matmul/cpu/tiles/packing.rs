@@ -29,7 +29,8 @@ impl Lines {
     pub fn stage<T: Element>(self, elements: &[T], strip: Shared<'_, f32>) {
         let strip = strip.slice(0..STRIP_LEN);
         if self.layout.is_row_major() {
-            for line in 0..self.count {
+            // A tile multiplies all its rows, and stale values might be slow subnormal ones.
+            for line in 0..Tile::wide().rows {
                 let run = Run { start: self.start_of(line), stride: 1, len: self.depth };
                 run.copy(elements, strip.part(line * DEPTH, DEPTH));
             }
@@ -67,7 +68,7 @@ impl Lines {
         if copied > 0 {
             self.copy_groups(elements, panels, copied);
         }
-        for group in copied..self.count.div_ceil(GROUP) {
+        for group in copied..self.count.next_multiple_of(Tile::narrow().columns) / GROUP {
             self.gather_group(elements, panels, group);
         }
     }

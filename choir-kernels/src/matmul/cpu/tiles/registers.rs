@@ -29,7 +29,7 @@ impl Tile {
     }
 
     /// For the last few columns.
-    fn narrow() -> Self {
+    pub fn narrow() -> Self {
         Self { columns: lanes().max(GROUP), ..Self::wide() }
     }
 }
