@@ -2,6 +2,7 @@
 
 use crate::ir::{Attribute, Builder, Module, Position, Type, Value};
 use crate::symbols::{self, MARK};
+use choir_abi::check::kind;
 
 /// See [`Access`]. It gives whether the thread may go on.
 pub(crate) const ACCESS: &str = "__choir_mark_access";
@@ -40,6 +41,10 @@ impl Access {
         let arguments = (instruction.callee_name() == ACCESS).then(|| instruction.arguments())?;
         let [site, header, thread, address, bytes, label, align, value] = arguments[..] else { return None };
         Some(Self { site, header, thread, address, bytes, label, align, value })
+    }
+
+    pub fn may_write(self) -> bool {
+        self.label.as_int().is_none_or(|label| kind::writes(kind::of(label as u64)))
     }
 }
 

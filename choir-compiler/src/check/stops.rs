@@ -7,7 +7,6 @@ use super::marks::{self, Access, PASSED, STOP};
 use crate::analysis::Flow;
 use crate::ir::{Block, Builder, Value};
 use crate::symbols::{CPU_WARP_SYNC, OP, SYNC_WARP};
-use choir_abi::check::kind;
 use std::collections::HashMap;
 
 const WARP_OPERATIONS: [&str; 11] = [
@@ -59,8 +58,7 @@ pub(crate) fn mark(kernel: Value) {
 }
 
 fn is_work(instruction: Value) -> bool {
-    let writes = |access: Access| access.label.as_int().is_none_or(|label| kind::writes(kind::of(label as u64)));
-    instruction.is_convergent() || Access::of(instruction).is_some_and(writes)
+    instruction.is_convergent() || Access::of(instruction).is_some_and(Access::may_write)
 }
 
 /// The first blocks after `block` that a lane can come to while others are yet to run it.

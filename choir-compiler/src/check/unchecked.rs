@@ -40,6 +40,13 @@ fn test(call: Value, index_type: &str) {
         ("Range<usize>>", &[len, start, end]) => range(start, end, len),
         ("RangeFrom<usize>>", &[len, start]) => range(start, len, len),
         ("RangeTo<usize>>", &[len, end]) => range(b.i64(0), end, len),
+        ("RangeToInclusive<usize>>", &[len, last]) => range(b.i64(0), b.add(last, b.i64(1)), len),
+        ("RangeInclusive<usize>>", &[len]) => {
+            // It is passed by its address, after the slice.
+            let Some(&bounds) = call.arguments().get(2) else { return };
+            let [start, last] = [0, 8].map(|offset| b.load(b.int_type(64), b.offset(bounds, offset)));
+            range(start, b.add(last, b.i64(1)), len);
+        }
         _ => {}
     }
 }

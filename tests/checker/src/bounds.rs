@@ -50,6 +50,31 @@ fn each_unsafe_form_is_held_against_its_own_object() {
     found(launch(7, 1), "7", &["element 1 of `x` is read-only"]);
 }
 
+#[kernel(block = 1)]
+fn inclusive(has_start: bool, last: usize, x: &[u32], y: Scatter<u32>) {
+    // SAFETY: none, as above.
+    let part = unsafe {
+        if has_start {
+            x[..3].get_unchecked(1..=last) // both
+        } else {
+            x[..3].get_unchecked(..=last) // end
+        }
+    };
+    y.store(0, part.iter().sum());
+}
+
+#[test]
+fn an_inclusive_range_is_held_against_its_slice() {
+    let dev = cpu();
+    let x = dev.zeros(8).unwrap();
+    let launch =
+        |has_start, last| include_kernel!(inclusive).grid(1).launch(&dev, has_start, last, &x, &mut dev.zeros(1)?);
+    for (has_start, tag, range) in [(true, "both", "range 1..4"), (false, "end", "range 0..4")] {
+        launch(has_start, 2).unwrap();
+        found(launch(has_start, 3), tag, &[range]);
+    }
+}
+
 #[kernel(unsafe(no_bounds_checks))]
 #[allow(unsafe_code)]
 fn promised(x: &[u32], y: Out<u32>) {

@@ -96,6 +96,30 @@ fn a_shuffle_may_read_a_finished_lane_only_if_nothing_comes_of_it() {
     found(include_kernel!(ragged).grid(1).launch(&dev, 20, 32, &mut y), "ragged", &["does not arrive"]);
 }
 
+#[kernel(block = 32)]
+fn from_last(n: usize, is_index: bool, y: Scatter<f32>) {
+    let t = gpu::thread_idx().x;
+    if t >= n {
+        return;
+    }
+    let last = warp::shuffle(t, 31) % 32;
+    if is_index {
+        y.fetch_add(last, 1.0); // index
+    } else {
+        y.store(t, (last as f32).exp()); // function
+    }
+}
+
+#[test]
+fn a_finished_lanes_value_is_followed_through_functions_and_into_indices() {
+    let dev = cpu();
+    let launch = |n, is_index| include_kernel!(from_last).grid(1).launch(&dev, n, is_index, &mut dev.zeros(32)?);
+    for (is_index, tag) in [(true, "index"), (false, "function")] {
+        launch(32, is_index).unwrap();
+        found(launch(20, is_index), tag, &["lane 31 does not arrive"]);
+    }
+}
+
 #[kernel(block = 128)]
 fn reduce(x: &[u32], y: Scatter<u32>) {
     let (parts, t) = (shared!([u32; 4]), gpu::thread_idx().x);
