@@ -77,7 +77,8 @@ fn rust_kernels_compile_beside_a_prebuilt_mlir_file_with_no_mlir() {
 
     project.edit("kernels/scale.mlir", "mulf", "addf");
     let log = fails(&mut in_user("check"));
-    assert!(log.contains("kernels/scale.mlir needs choir-build's feature `mlir`"), "{log}");
+    // One edit outdates the package's whole prebuilt file, and its first source is named.
+    assert!(log.contains("kernels/model.mlir needs choir-build's feature `mlir`"), "{log}");
 }
 
 /// `projects/format-1` is never written again. It holds a package as the first release prebuilt it.
