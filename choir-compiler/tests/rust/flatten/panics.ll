@@ -1,12 +1,17 @@
 ; RUN: panics.keep_entries
 
-; CHECK: define internal void @"core::panicking::panic_const::panic_const_add_overflow"(
-define internal void @"core::panicking::panic_const::panic_const_add_overflow"(ptr %location) noinline noreturn {
+; CHECK: define internal void @"core::panicking::panic_const::panic_const_async_fn_resumed"(
+define internal void @"core::panicking::panic_const::panic_const_async_fn_resumed"(ptr %location) noinline noreturn {
   unreachable
 }
 
 ; CHECK: declare void @"core::panicking::panic_bounds_check"(i64, i64, ptr)
 define internal void @"core::panicking::panic_bounds_check"(i64 %index, i64 %length, ptr %location) noinline noreturn {
+  unreachable
+}
+
+; CHECK: declare void @"core::panicking::panic_const::panic_const_add_overflow"(ptr)
+define internal void @"core::panicking::panic_const::panic_const_add_overflow"(ptr %location) noinline noreturn {
   unreachable
 }
 
