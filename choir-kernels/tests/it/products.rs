@@ -74,8 +74,10 @@ fn by_wgmma() {
     let dev = device();
     let Some(method) = wgmma_methods(&dev) else { return };
     let check = |case: Case, fill| {
-        let is_wanted = |it: &Choice| it.family == Family::Tiled(method) && it.fill == fill && !it.is_swapped;
-        assert_eq!(check_each(&dev, case, is_wanted).len(), 1, "it refused {case:?}");
+        let (mut prepared, choice) = (case.on(&dev), Choice { family: Family::Tiled(method), is_swapped: false, fill });
+        let (product, c) = prepared.arguments();
+        assert!(run_as(choice, product, &dev, c).unwrap(), "it refused {case:?}");
+        prepared.check(choice);
     };
     let small = [[520, 264, 72], [24, 1288, 72], [264, 136, 8], [8, 16, 2056]];
     let large = [[2056, 2040, 72], [104, 30008, 72], [1400, 1400, 136]].into_iter().filter(|_| is_large_gpu(&dev));

@@ -150,9 +150,9 @@ impl Writer<'_> {
             (32 * at + lane) % (32 * VALUES)
         };
         warp::sync();
-        for at in 0..VALUES {
+        for (at, &sum) in sums.iter().enumerate() {
             gpu::unroll();
-            panel.store(32 * at + warp::lane(), sums[at]);
+            panel.store(32 * at + warp::lane(), sum);
         }
         warp::sync();
         for pass in 0..VALUES {
