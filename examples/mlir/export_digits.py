@@ -9,11 +9,11 @@ LIT = ["1111110", "0110000", "1101101", "1111001", "0110011", "1011011", "101111
 
 
 class Reader(nn.Module):
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__()
         self.layers = nn.Sequential(nn.Linear(7, 16), nn.GELU(), nn.Linear(16, 10))
 
-    def forward(self, segments):
+    def forward(self, segments: torch.Tensor) -> torch.Tensor:
         scores = self.layers(segments)
         return scores.argmax(1), scores.softmax(1)
 
