@@ -20,7 +20,8 @@ pub fn run(report: &mut Report) -> Outcome {
     }
     let peers: HashMap<&str, Peer> = kernel_set::checked().into_iter().map(|pair| (pair.name, pair.peer)).collect();
     let sources = cases.iter().map(|(name, _)| (peers[name].file, peers[name].source)).collect();
-    let cubins = compile(&device, sources)?;
+    // Fused products send a ray tracer's rays elsewhere, so results are compared without them. nvcc's default is timed.
+    let (usual, unfused) = (compile(&device, &sources, "-fmad=true")?, compile(&device, &sources, "-fmad=false")?);
     let mut wrong = Vec::new();
     for (name, make) in cases {
         let peer = &peers[name];
@@ -28,7 +29,8 @@ pub fn run(report: &mut Report) -> Outcome {
         let twin = Twin::of(name, &ours.case);
         let inputs = ours.case.inputs.iter().map(|words| device.upload(words)).collect::<Result<Vec<_>, _>>()?;
         let mut output = device.upload(&ours.case.output)?;
-        let kernel = CudaKernel::load(&device, &cubins[peer.file], peer.entry)?;
+        let timed = CudaKernel::load(&device, &usual[peer.file], peer.entry)?;
+        let compared = CudaKernel::load(&device, &unfused[peer.file], peer.entry)?;
 
         let (inputs, start) = inputs.split_at(inputs.len() - usize::from(twin.works_in_place));
         let part_bytes = (output.len() * size_of::<u32>() / twin.outputs) as u64;
@@ -37,34 +39,37 @@ pub fn run(report: &mut Report) -> Outcome {
         let mut values = twin.values.clone();
         let mut arguments: Vec<Handle> = values.iter_mut().map(|value| ptr::from_mut(value).cast()).collect();
         arguments.extend(addresses.iter_mut().map(|address| ptr::from_mut(address) as Handle));
-        let mut launch_peer = |output: &mut choir_rt::Buffer<u32>| {
+        let mut launch_peer = |kernel: &CudaKernel, output: &mut choir_rt::Buffer<u32>| {
             start.iter().try_for_each(|start| output.copy_from_view(start))?;
             // SAFETY: the sizes of the buffers follow from the same constants as the threads and the arguments. The
             // kernel is dropped before them, and waits.
             unsafe { kernel.launch(twin.grid(), twin.block.map(|side| side as u32), &mut arguments) }
         };
 
-        launch_peer(&mut output)?;
+        launch_peer(&compared, &mut output)?;
         wrong.extend(ours.check(name, &output.to_vec()?).err().map(|error| error.to_string()));
-        let [our_time, peer_time] = medians(&device, [&mut || ours.launch(), &mut || launch_peer(&mut output)])?;
+        let [our_time, peer_time] =
+            medians(&device, [&mut || ours.launch(), &mut || launch_peer(&timed, &mut output)])?;
         report.row(name, our_time * 1e3, peer_time * 1e3, "us");
     }
     if wrong.is_empty() { Ok(()) } else { Err(wrong.join("; ").into()) }
 }
 
 /// The cubin of each file.
-fn compile<'a>(device: &Device, sources: HashMap<&'a str, &str>) -> Outcome<HashMap<&'a str, Vec<u8>>> {
+fn compile<'a>(device: &Device, sources: &HashMap<&'a str, &str>, fusing: &str) -> Outcome<HashMap<&'a str, Vec<u8>>> {
     let nvcc = cuda_tool("nvcc").unwrap_or("nvcc".into());
     Command::new(&nvcc)
         .arg("--version")
         .output()
         .map_err(|error| NotMeasured(format!("nvcc does not start: {error}")))?;
     let (folder, architecture) = (tempfile::tempdir()?, format!("-arch={}", device.properties().architecture));
-    let compile = |(file, source): (&'a str, &str)| {
+    let compile = |(&file, &source): (&&'a str, &&str)| {
         let (text, cubin) = (folder.path().join(format!("{file}.cu")), folder.path().join(file));
         fs::write(&text, source)?;
-        let run =
-            Command::new(&nvcc).args(["-cubin", "-DWARP=32", &architecture, "-o"]).args([&cubin, &text]).output()?;
+        let run = Command::new(&nvcc)
+            .args(["-cubin", "-DWARP=32", fusing, &architecture, "-o"])
+            .args([&cubin, &text])
+            .output()?;
         if !run.status.success() {
             return Err(std::io::Error::other(format!("nvcc failed: {}", String::from_utf8_lossy(&run.stderr))));
         }
