@@ -1,6 +1,6 @@
 //! cuBLAS's matrix product, loaded at run time.
 
-use crate::harness::{NotMeasured, Outcome};
+use crate::harness::{NotMeasured, Outcome, check_status};
 use choir_rt::{Device, View};
 use half::{bf16, f16};
 use libloading::Library;
@@ -69,10 +69,6 @@ pub struct Cublas {
     destroy: Destroy,
 }
 
-fn check(function: &str, status: i32) -> Outcome {
-    if status == 0 { Ok(()) } else { Err(format!("{function} gave status {status}").into()) }
-}
-
 /// Where PyTorch's wheels put cuBLAS: in a package of NVIDIA's beside its own, or within its own.
 fn beside_pytorch() -> Vec<PathBuf> {
     const PLACES: [&str; 5] = [
@@ -105,9 +101,12 @@ impl Cublas {
             let library = Box::leak(Box::new(library));
             let (gemm, destroy) = (*library.get(b"cublasGemmEx")?, *library.get(b"cublasDestroy_v2")?);
             let mut handle = null_mut();
-            check("cublasCreate", library.get::<Create>(b"cublasCreate_v2")?(&mut handle))?;
+            check_status("cublasCreate", library.get::<Create>(b"cublasCreate_v2")?(&mut handle))?;
             let this = Self { device: device.clone(), handle, gemm, destroy };
-            check("cublasSetStream", library.get::<SetStream>(b"cublasSetStream_v2")?(handle, device.raw_stream()))?;
+            check_status(
+                "cublasSetStream",
+                library.get::<SetStream>(b"cublasSetStream_v2")?(handle, device.raw_stream()),
+            )?;
             Ok(this)
         }
     }
@@ -131,7 +130,7 @@ impl Cublas {
                 SUMS_IN_F32, DEFAULT_ALGORITHM,
             )
         };
-        check("cublasGemmEx", status)
+        check_status("cublasGemmEx", status)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Kernels that are loaded and launched with the CUDA driver's own functions, in a device's stream.
 
-use crate::harness::Outcome;
+use crate::harness::{Outcome, check_status};
 use choir_rt::Device;
 use std::ffi::{CString, c_char, c_void};
 use std::mem::transmute;
@@ -24,10 +24,6 @@ pub struct CudaKernel {
     _device: Device,
 }
 
-fn check(function: &str, status: i32) -> Outcome {
-    if status == 0 { Ok(()) } else { Err(format!("{function} gave status {status}").into()) }
-}
-
 impl CudaKernel {
     /// `image` is a cubin, or PTX.
     pub fn load(device: &Device, image: &[u8], entry: &str) -> Outcome<Self> {
@@ -39,8 +35,8 @@ impl CudaKernel {
         unsafe {
             let load = transmute::<Handle, Load>(symbol("cuModuleLoadData")?);
             let find = transmute::<Handle, Find>(symbol("cuModuleGetFunction")?);
-            check("cuModuleLoadData", load(&mut module, image.as_ptr()))?;
-            check("cuModuleGetFunction", find(&mut function, module, entry.as_ptr()))?;
+            check_status("cuModuleLoadData", load(&mut module, image.as_ptr()))?;
+            check_status("cuModuleGetFunction", find(&mut function, module, entry.as_ptr()))?;
             Ok(Self {
                 launch: transmute::<Handle, Launch>(symbol("cuLaunchKernel")?),
                 synchronize: transmute::<Handle, OnHandle>(symbol("cuStreamSynchronize")?),
@@ -63,12 +59,12 @@ impl CudaKernel {
         let status = unsafe {
             (self.launch)(self.function, x, y, z, width, height, depth, 0, self.stream, arguments, null_mut())
         };
-        check("cuLaunchKernel", status)
+        check_status("cuLaunchKernel", status)
     }
 
     pub fn wait(&self) -> Outcome {
         // SAFETY: the device keeps its stream.
-        check("cuStreamSynchronize", unsafe { (self.synchronize)(self.stream) })
+        check_status("cuStreamSynchronize", unsafe { (self.synchronize)(self.stream) })
     }
 }
 

@@ -96,6 +96,11 @@ impl Report {
     }
 }
 
+/// The outcome of a C library's function, whose status is 0 if all went well.
+pub fn check_status(function: &str, status: i32) -> Outcome {
+    if status == 0 { Ok(()) } else { Err(format!("{function} gave status {status}").into()) }
+}
+
 /// The shortest time of each, in milliseconds. They take turns, so that both meet the same disturbances.
 pub fn race(ours: impl FnMut() -> Outcome, peer: impl FnMut() -> Outcome) -> Outcome<(f64, f64)> {
     race_for(Duration::from_secs(1), ours, peer)

@@ -1,6 +1,6 @@
 //! Just enough of OpenCL to run a kernel on PoCL, which is loaded at run time.
 
-use crate::harness::{NotMeasured, Outcome};
+use crate::harness::{NotMeasured, Outcome, check_status};
 use libloading::Library;
 use std::ffi::{CString, c_void};
 use std::path::Path;
@@ -18,18 +18,14 @@ const PROGRAM_BUILD_LOG: u32 = 0x1183;
 macro_rules! call {
     ($library:expr, $name:ident($($argument:expr => $ty:ty),*)) => {{
         let function = $library.get::<unsafe extern "C" fn($($ty),*) -> i32>(stringify!($name).as_bytes())?;
-        check(stringify!($name), function($($argument),*))
+        check_status(stringify!($name), function($($argument),*))
     }};
     ($library:expr, $name:ident($($argument:expr => $ty:ty),*) -> Handle) => {{
         let function = $library.get::<unsafe extern "C" fn($($ty,)* *mut i32) -> Handle>(stringify!($name).as_bytes())?;
         let mut status = 0;
         let handle = function($($argument,)* &mut status);
-        check(stringify!($name), status).map(|()| handle)
+        check_status(stringify!($name), status).map(|()| handle)
     }};
-}
-
-fn check(function: &str, status: i32) -> Outcome {
-    if status == 0 { Ok(()) } else { Err(format!("{function} gave {status}").into()) }
 }
 
 fn text(bytes: &[u8]) -> String {
